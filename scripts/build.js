@@ -1,0 +1,75 @@
+// Keeps dist/ in step with the sources. Run as a script, it makes the full, type-checked build with declarations.
+const { spawnSync } = require("node:child_process");
+const { createHash } = require("node:crypto");
+const fs = require("node:fs");
+const path = require("node:path");
+
+const root = path.join(__dirname, "..");
+const dist = path.join(root, "dist");
+const stampFile = path.join(dist, ".stamp.json");
+const read = (file) => fs.readFileSync(path.join(root, file));
+const outputOf = (file) => path.join(dist, file.replace(/\.ts$/, ".js"));
+
+/** Every file that goes into dist/, with a digest of its content and of the compiler's settings. */
+function digests() {
+  const settings = read("tsconfig.json");
+  const files = JSON.parse(settings)
+    .include.filter((folder) => fs.existsSync(path.join(root, folder)))
+    .flatMap((folder) =>
+      fs.readdirSync(path.join(root, folder), { recursive: true }).map((file) => path.join(folder, file)),
+    )
+    .filter((file) => /\.(ts|sh)$/.test(file));
+  return Object.fromEntries(
+    files.map((file) => [file, createHash("sha256").update(settings).update(read(file)).digest("hex")]),
+  );
+}
+
+/** Writes by rename, because the program and the dynamic provider may both be building. */
+function write(file, content) {
+  const temporary = `${file}.${process.pid}`;
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  fs.writeFileSync(temporary, content);
+  fs.renameSync(temporary, file);
+}
+
+function compile(file) {
+  if (!file.endsWith(".ts")) return read(file);
+  const ts = require("typescript");
+  const { options } = ts.convertCompilerOptionsFromJson(JSON.parse(read("tsconfig.json")).compilerOptions, root);
+  const { outputText, diagnostics } = ts.transpileModule(read(file).toString(), {
+    fileName: path.join(root, file),
+    reportDiagnostics: true,
+    compilerOptions: { ...options, module: ts.ModuleKind.CommonJS },
+  });
+  if (diagnostics.length > 0) {
+    const host = { getCanonicalFileName: String, getCurrentDirectory: () => root, getNewLine: () => "\n" };
+    throw new Error(`Croft's sources do not compile:\n${ts.formatDiagnostics(diagnostics, host)}`);
+  }
+  return outputText;
+}
+
+/** Recompiles the files that changed since the last build, without type checks, and drops those that are gone. */
+function refresh() {
+  const before = fs.existsSync(stampFile) ? JSON.parse(fs.readFileSync(stampFile, "utf8")) : {};
+  const now = digests();
+  const changed = Object.keys(now).filter((file) => now[file] !== before[file] || !fs.existsSync(outputOf(file)));
+  const gone = Object.keys(before).filter((file) => !(file in now));
+  if (changed.length + gone.length === 0) return;
+  // Until the last line the stamp vouches for none of these, so an interrupted build is done again.
+  write(stampFile, JSON.stringify({ ...before, ...Object.fromEntries([...changed, ...gone].map((f) => [f, ""])) }));
+  for (const file of gone) fs.rmSync(outputOf(file), { force: true });
+  for (const file of changed) write(outputOf(file), compile(file));
+  write(stampFile, JSON.stringify(now));
+}
+
+function build() {
+  const now = digests();
+  fs.rmSync(dist, { recursive: true, force: true });
+  const tsc = spawnSync(process.execPath, [require.resolve("typescript/bin/tsc")], { cwd: root, stdio: "inherit" });
+  if (tsc.status !== 0) process.exit(1);
+  for (const file of Object.keys(now)) if (!file.endsWith(".ts")) write(outputOf(file), read(file));
+  write(stampFile, JSON.stringify(now));
+}
+
+module.exports = { refresh };
+if (require.main === module) build();
