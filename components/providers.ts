@@ -1,0 +1,15 @@
+// The providers behind Croft's dynamic resources. State refers to them by these names, so a name is never changed.
+import type { dynamic } from "@pulumi/pulumi";
+import { CroftError } from "./core/errors";
+
+const PROVIDERS: Record<string, () => { provider: dynamic.ResourceProvider }> = {
+  Bucket: () => require("./s3/bucket-provider"),
+  RotationClock: () => require("./secrets/clock-provider"),
+  SecretRecord: () => require("./secrets/record-provider"),
+};
+
+export function load(type: string): dynamic.ResourceProvider {
+  const module = PROVIDERS[type];
+  if (!module) throw new CroftError(`This stack holds a ${type}, made by a newer pulumi-croft. Upgrade the package.`);
+  return module().provider;
+}
