@@ -1,0 +1,189 @@
+// Serves a Provider to the Pulumi engine. A plugin starts for every command, so this loads none of the SDK's index.
+import { createRequire } from "node:module";
+import type * as Grpc from "@grpc/grpc-js";
+import type * as Messages from "@pulumi/pulumi/proto/provider_pb";
+import type { Struct } from "google-protobuf/google/protobuf/struct_pb";
+import { PartialFailure } from "./provider";
+import type { CheckRequest, CheckResult, DiffRequest, DiffResult, Existing, Provider, Resource } from "./provider";
+import type { Props } from "./values";
+
+export * from "./provider";
+export * from "./values";
+
+// These must be the very copies that the SDK's generated code uses, wherever the package manager put them.
+const sdk = createRequire(require.resolve("@pulumi/pulumi/package.json"));
+const grpc: typeof Grpc = sdk("@grpc/grpc-js");
+const pb: typeof Messages = sdk("./proto/provider_pb");
+const structs: { Struct: typeof Struct } = sdk("google-protobuf/google/protobuf/struct_pb");
+const { Empty }: typeof import("google-protobuf/google/protobuf/empty_pb") = sdk(
+  "google-protobuf/google/protobuf/empty_pb",
+);
+const { PluginInfo }: typeof import("@pulumi/pulumi/proto/plugin_pb") = sdk("./proto/plugin_pb");
+const { ResourceProviderService }: { ResourceProviderService: Grpc.ServiceDefinition } =
+  sdk("./proto/provider_grpc_pb");
+
+const MAX_MESSAGE_BYTES = 400 * 1024 * 1024;
+
+const decode = (struct: Struct | undefined): Props => (struct?.toJavaScript() ?? {}) as Props;
+// The trip through JSON drops `undefined`, which a Struct cannot hold.
+const encode = (props: Props): Struct => structs.Struct.fromJavaScript(JSON.parse(JSON.stringify(props)));
+
+/** Older engines send only the URN: `urn:pulumi:STACK::PROJECT::PARENT$TYPE::NAME`. */
+function resource(request: { getUrn(): string }): Resource {
+  const urn = request.getUrn();
+  const [, , types = "", ...name] = urn.split("::");
+  return { urn, type: types.slice(types.lastIndexOf("$") + 1), name: name.join("::") };
+}
+
+function existing(request: { getUrn(): string; getId(): string }, olds?: Struct, oldInputs?: Struct): Existing {
+  return { ...resource(request), id: request.getId(), olds: decode(olds), oldInputs: decode(oldInputs) };
+}
+
+const checkRequest = (request: Messages.CheckRequest): CheckRequest => ({
+  ...resource(request),
+  olds: decode(request.getOlds()),
+  news: decode(request.getNews()),
+  randomSeed: request.getRandomseed_asU8(),
+});
+
+const diffRequest = (request: Messages.DiffRequest | Messages.UpdateRequest): DiffRequest => ({
+  ...existing(request, request.getOlds(), request.getOldInputs()),
+  news: decode(request.getNews()),
+  ignoreChanges: request.getIgnorechangesList(),
+});
+
+function checkResponse({ inputs, failures = [] }: CheckResult): Messages.CheckResponse {
+  const list = failures.map(({ property = "", reason }) =>
+    new pb.CheckFailure().setProperty(property).setReason(reason),
+  );
+  return new pb.CheckResponse().setInputs(encode(inputs)).setFailuresList(list);
+}
+
+function diffResponse({ changes, deleteBeforeReplace = false }: DiffResult): Messages.DiffResponse {
+  const { Kind } = pb.PropertyDiff;
+  const inPlace = { add: Kind.ADD, delete: Kind.DELETE, update: Kind.UPDATE };
+  const replacing = { add: Kind.ADD_REPLACE, delete: Kind.DELETE_REPLACE, update: Kind.UPDATE_REPLACE };
+  const roots = (list: DiffResult["changes"]) => [...new Set(list.map(({ path }) => path.replace(/[.[].*/s, "")))];
+  const response = new pb.DiffResponse()
+    .setChanges(changes.length > 0 ? pb.DiffResponse.DiffChanges.DIFF_SOME : pb.DiffResponse.DiffChanges.DIFF_NONE)
+    .setDiffsList(roots(changes))
+    .setReplacesList(roots(changes.filter((change) => change.replace)))
+    .setDeletebeforereplace(deleteBeforeReplace)
+    .setHasdetaileddiff(true);
+  for (const { path, kind, replace, inputDiff = false } of changes) {
+    const diff = new pb.PropertyDiff().setKind((replace ? replacing : inPlace)[kind]).setInputdiff(inputDiff);
+    response.getDetaileddiffMap().set(path, diff);
+  }
+  return response;
+}
+
+function status(error: unknown): Partial<Grpc.StatusObject> {
+  const details = error instanceof Error ? error.message : String(error);
+  const metadata = new grpc.Metadata();
+  if (error instanceof PartialFailure) {
+    const { Any }: typeof import("google-protobuf/google/protobuf/any_pb") = sdk(
+      "google-protobuf/google/protobuf/any_pb",
+    );
+    const { Status } = sdk("./proto/status_pb");
+    const { id, outputs, inputs } = error.resource;
+    const failed = new pb.ErrorResourceInitFailed().setId(id).setProperties(encode(outputs)).setReasonsList([details]);
+    if (inputs) failed.setInputs(encode(inputs));
+    const packed = new Any();
+    packed.pack(failed.serializeBinary(), "pulumirpc.ErrorResourceInitFailed");
+    const rich = new Status().setCode(grpc.status.UNKNOWN).setMessage(details).setDetailsList([packed]);
+    metadata.add("grpc-status-details-bin", Buffer.from(rich.serializeBinary()));
+  }
+  return { code: grpc.status.UNKNOWN, details, metadata };
+}
+
+function unary<Request, Response>(
+  answer: (request: Request) => Promise<Response>,
+): Grpc.handleUnaryCall<Request, Response> {
+  return (call, reply) => {
+    answer(call.request).then(
+      (response) => reply(null, response),
+      (error: unknown) => reply(status(error)),
+    );
+  };
+}
+
+/** A method left out here is answered with "unimplemented", which the engine expects of optional ones. */
+function methods(provider: Provider): Grpc.UntypedServiceImplementation {
+  const cancellation = new AbortController();
+  const operation = (request: { getTimeout(): number }) => ({
+    timeoutSeconds: request.getTimeout() || undefined,
+    signal: cancellation.signal,
+  });
+  return {
+    getPluginInfo: unary(async () => new PluginInfo().setVersion(provider.version)),
+    cancel: unary(async () => {
+      cancellation.abort(new Error("the operation was cancelled"));
+      return new Empty();
+    }),
+    checkConfig: unary(async (message: Messages.CheckRequest) => {
+      const request = checkRequest(message);
+      return checkResponse((await provider.checkConfig?.(request)) ?? { inputs: request.news });
+    }),
+    diffConfig: unary(async (request: Messages.DiffRequest) =>
+      provider.diffConfig ? diffResponse(await provider.diffConfig(diffRequest(request))) : new pb.DiffResponse(),
+    ),
+    configure: unary(async (request: Messages.ConfigureRequest) => {
+      await provider.configure?.(decode(request.getArgs()));
+      return new pb.ConfigureResponse().setAcceptsecrets(true).setSupportspreview(true);
+    }),
+    check: unary(async (request: Messages.CheckRequest) => checkResponse(await provider.check(checkRequest(request)))),
+    diff: unary(async (request: Messages.DiffRequest) => diffResponse(await provider.diff(diffRequest(request)))),
+    create: unary(async (request: Messages.CreateRequest) => {
+      const { id, outputs } = await provider.create({
+        ...resource(request),
+        ...operation(request),
+        inputs: decode(request.getProperties()),
+        preview: request.getPreview(),
+      });
+      return new pb.CreateResponse().setId(id).setProperties(encode(outputs));
+    }),
+    update: unary(async (request: Messages.UpdateRequest) => {
+      const outputs = await provider.update({
+        ...diffRequest(request),
+        ...operation(request),
+        preview: request.getPreview(),
+      });
+      return new pb.UpdateResponse().setProperties(encode(outputs));
+    }),
+    read: unary(async (request: Messages.ReadRequest) => {
+      const found = await provider.read(existing(request, request.getProperties(), request.getInputs()));
+      if (!found) return new pb.ReadResponse();
+      const response = new pb.ReadResponse().setId(found.id).setProperties(encode(found.outputs));
+      return found.inputs ? response.setInputs(encode(found.inputs)) : response;
+    }),
+    delete: unary(async (request: Messages.DeleteRequest) => {
+      await provider.delete({
+        ...existing(request, request.getProperties(), request.getOldInputs()),
+        ...operation(request),
+      });
+      return new Empty();
+    }),
+    invoke: unary(async (request: Messages.InvokeRequest) => {
+      if (!provider.invoke) throw new Error(`the sandbox's stand-in has no function ${request.getTok()}`);
+      const result = await provider.invoke(request.getTok(), decode(request.getArgs()));
+      return new pb.InvokeResponse().setReturn(encode(result));
+    }),
+  };
+}
+
+/** The engine puts a plugin in a process group of its own, so a killed engine would leave it running for ever. */
+function exitWithParent(): void {
+  const parent = process.ppid;
+  setInterval(() => process.ppid !== parent && process.exit(1), 1000).unref();
+}
+
+/** Listens on loopback and prints the port, which is how the engine finds a plugin that it started. */
+export function serve(provider: Provider): void {
+  const server = new grpc.Server({ "grpc.max_receive_message_length": MAX_MESSAGE_BYTES });
+  server.addService(ResourceProviderService, methods(provider));
+  server.bindAsync("127.0.0.1:0", grpc.ServerCredentials.createInsecure(), (error, port) => {
+    if (error) throw error;
+    process.stdout.write(`${port}\n`);
+  });
+  exitWithParent();
+}
