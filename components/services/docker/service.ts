@@ -1,0 +1,80 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { z } from "zod";
+import { Component } from "../../core/component";
+import { refuse } from "../../core/errors";
+import { toLabel } from "../../core/names";
+import { HostGroup } from "../group";
+import { declareFleet, type Fleet, FLEET_CHILDREN, type FleetTransforms, summarize } from "../host/fleet";
+import type { Service, ServiceSummary } from "../registry";
+import { dockerServiceSchema, ownGroupShape } from "./schema";
+import { dockerWorkload } from "./workload";
+
+export interface DockerServiceArgs extends z.input<typeof dockerServiceSchema> {
+  /**
+   * The network, SSH key and settings to share with other services.
+   * @default a group of its own, made from `cloud`, `environment`, `rootDomain`, `dnsZone` and `hosts`
+   */
+  group?: HostGroup;
+  /** Edits the arguments of the children. */
+  transform?: FleetTransforms;
+}
+
+/**
+ * A container on a Hetzner server of its own, run by systemd behind Caddy, with its data on a protected volume.
+ *
+ * @example
+ * const web = new DockerService("web", { image: "nginx:1.29", endpoints: [{ containerPort: 80 }] });
+ * export const url = web.url;
+ */
+export class DockerService extends Component implements Service {
+  /** The first instance's URL. A worker has none. */
+  readonly url: pulumi.Output<string> | undefined;
+  readonly summary: pulumi.Output<ServiceSummary>;
+  readonly nodes: Fleet & { group: HostGroup };
+
+  constructor(name: string, args: DockerServiceArgs, opts?: pulumi.ComponentResourceOptions) {
+    super("DockerService", name, opts);
+    const { group: shared, ...rest } = args;
+    const valid = this.validate(dockerServiceSchema, rest, FLEET_CHILDREN);
+    const service = valid.name ?? toLabel(name);
+    const group = this.#groupOf(name, { ...valid, name: service }, shared);
+    const environmentVars = { ...group.settings.environmentVars, ...valid.environmentVars };
+    const config = { ...valid, name: service, environmentVars };
+    const serves = config.endpoints.length > 0;
+
+    const fleet = declareFleet(
+      name,
+      {
+        subject: this.subject,
+        group,
+        config,
+        named: serves,
+        workload: ({ domain }) => dockerWorkload(config, domain, group.settings.hosts?.acme),
+        transform: args.transform,
+      },
+      this,
+    );
+
+    // A URL waits for its release, so that whatever uses it finds the service there.
+    const urls = (serves ? fleet.hosts : []).map(({ domain, address, release }) =>
+      pulumi.all([address, release.urn]).apply(([ip]) => (domain ? `https://${domain}` : `http://${ip}`)),
+    );
+    this.url = urls[0];
+    this.summary = summarize("docker", fleet, urls);
+    this.nodes = { ...fleet, group };
+    this.registerOutputs({ summary: this.summary });
+  }
+
+  #groupOf(name: string, config: z.output<typeof dockerServiceSchema>, shared: HostGroup | undefined): HostGroup {
+    const given = Object.entries(config).filter(([key, value]) => key in ownGroupShape && value !== undefined);
+    if (!shared) {
+      const own = { ...Object.fromEntries(given), name: config.name, defaultLocation: config.hetznerLocation };
+      return new HostGroup(`${name}-hosts`, own, { parent: this });
+    }
+    refuse(
+      this.subject,
+      given.map(([key]) => ({ path: [key], message: 'cannot stand beside "group"', fix: "set it on the group" })),
+    );
+    return shared;
+  }
+}

@@ -1,0 +1,44 @@
+import { z } from "zod";
+import { checked, name, object, scopeShape } from "../core/schema";
+import { environmentVars, groupShape, instanceType, location } from "./host-schema";
+import { checkDnsZone, DEFAULT_INSTANCE_TYPE, DEFAULT_LOCATION } from "./placement-resolve";
+
+export const hostGroupSchema = checked(
+  object({
+    ...scopeShape,
+    ...groupShape,
+    /**
+     * Tells this group from others in the stack. Its network and key are called `<cloud>-<environment>-<name>`.
+     * @default none: they are called `<cloud>-<environment>`
+     */
+    name: name.optional(),
+    /** Environment variables of every service. A service's own take precedence. */
+    environmentVars: environmentVars.default({}),
+    /**
+     * The location of services that name none.
+     * @default fsn1
+     */
+    defaultLocation: location.default(DEFAULT_LOCATION),
+    /**
+     * The server type of services that name none.
+     * @default cx23
+     */
+    defaultInstanceType: instanceType.default(DEFAULT_INSTANCE_TYPE),
+    /**
+     * The private network spans the zone of this location, and every service must be in that zone.
+     * @default defaultLocation
+     */
+    networkLocation: location.optional(),
+    /**
+     * Whether each server gets a backup volume.
+     * @default true
+     */
+    backupVolume: z.boolean().default(true),
+    /**
+     * Whether volumes are protected from deletion, where a service does not say.
+     * @default true
+     */
+    protect: z.boolean().default(true),
+  }),
+  checkDnsZone,
+);

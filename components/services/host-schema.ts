@@ -1,0 +1,131 @@
+// The keys that all services on hosts share.
+import { z } from "zod";
+import { dnsName, duration, filePath, input, name, object, textWhere } from "../core/schema";
+import { isFirstAddress, type Location, MAX_INSTANCES, MAX_VOLUME_SIZE, ZONES } from "./placement-resolve";
+
+export const location = z.enum(Object.keys(ZONES) as [Location, ...Location[]]);
+
+// Hetzner adds and withdraws types too often for a list.
+export const instanceType = textWhere(/^[a-z]+\d+$/, "must be a Hetzner server type", "use one such as cx23 or cax11");
+
+/** Text that a process can be given. */
+export const processText = z.string().refine((value) => !value.includes("\0"), {
+  error: "cannot hold a NUL character",
+  params: { fix: "encode the value, for example as base64" },
+});
+
+const variableName = textWhere(
+  /^[A-Za-z_][\w.-]*$/,
+  "must be letters, digits, underscores, dots and hyphens, and start with a letter or underscore",
+  "use a name such as LOG_LEVEL",
+);
+export const environmentVars = z.record(variableName, input(processText));
+
+const volumeSize = z.number().int().min(10).max(MAX_VOLUME_SIZE);
+
+const publicKey = textWhere(
+  /^(ssh|ecdsa|sk)-[\w@.-]+ [A-Za-z0-9+/]+=*( [^\r\n]*)?\r?\n?$/,
+  "must be one public key in OpenSSH's format",
+  "paste the line from a file such as id_ed25519.pub",
+);
+
+/** The keys that a platform sets once for all its hosts. */
+export const groupShape = {
+  /**
+   * The domain under which each server with an endpoint gets a name and a certificate.
+   * @default none: endpoints answer plain HTTP at the server's address
+   */
+  rootDomain: dnsName.optional(),
+  /**
+   * The zone at Hetzner DNS that holds `rootDomain`. It must exist.
+   * @default rootDomain
+   */
+  dnsZone: dnsName.optional(),
+  /** How Croft reaches and sets up hosts. */
+  hosts: object({
+    /** Write each host's files to a folder of its name in this one, secrets masked, instead of connecting by SSH. */
+    renderTo: filePath.optional(),
+    /** People's public SSH keys. Each may log in as root on every host. */
+    authorizedKeys: z.array(input(publicKey)).optional(),
+    /**
+     * How long to wait for a host to answer on SSH.
+     * @default 5m
+     */
+    connectTimeout: duration.optional(),
+    /** Where certificates come from. */
+    acme: object({
+      /**
+       * The directory URL of an ACME server.
+       * @default Let's Encrypt
+       */
+      directory: textWhere(
+        /^https:\/\/[\w.:[\]-]+(\/[\w./~%-]*)?$/,
+        "must be an https URL",
+        "use one such as https://acme-staging-v02.api.letsencrypt.org/directory",
+      ).optional(),
+      /** The contact address of the ACME account. */
+      email: textWhere(/^[\w.+-]+@[\w.-]+$/, "must be an email address", "write it like ops@example.org").optional(),
+    }).optional(),
+  }).optional(),
+};
+
+/** The keys of every service that runs on hosts. */
+export const hostShape = {
+  /** The service's name. Its servers are called `<cloud>-<environment>-<name>-<index>`. */
+  name,
+  /**
+   * How many servers run the service. Each has its own volumes, addresses and DNS name.
+   * @default 1
+   */
+  instances: z.number().int().min(1).max(MAX_INSTANCES).default(1),
+  /**
+   * The Hetzner location. Volumes cannot move, so choose it before there is data.
+   * @default the cloud provider's defaultLocation, or fsn1
+   */
+  hetznerLocation: location.optional(),
+  /**
+   * The Hetzner server type.
+   * @default the cloud provider's defaultInstanceType, or cx23
+   */
+  hetznerInstanceType: instanceType.optional(),
+  /**
+   * The size of the data volume in GB. It can grow, and never shrink.
+   * @default 16
+   */
+  dataSize: volumeSize.default(16),
+  /**
+   * The size of the backup volume in GB. It can grow, and never shrink.
+   * @default twice dataSize
+   */
+  backupSize: volumeSize.optional(),
+  /**
+   * Raise this to rebuild the servers. Volumes and addresses stay.
+   * @default 1
+   */
+  generation: z.number().int().min(1).default(1),
+  /**
+   * The first instance's address in the private network. The others follow it.
+   * @default derived from the name
+   */
+  privateIp: textWhere(
+    isFirstAddress,
+    "must be 10.0.x.y, with x from 1 to 254 and y from 1 to 239",
+    "use an address such as 10.0.1.1",
+  ).optional(),
+  /** Solidblocks' way to a lasting address. Only false is accepted, as every server here keeps its address. */
+  useFloatingIp: z
+    .boolean()
+    .refine((wanted) => !wanted, {
+      error: "floating IPs are not supported: each server has a primary IP that outlives it",
+      params: { fix: "remove this key" },
+    })
+    .optional(),
+  /**
+   * Whether Pulumi and Hetzner refuse to delete the volumes. To delete them, set it to false and run `up` first.
+   * @default the platform's protect, or true
+   */
+  protect: z.boolean().optional(),
+};
+
+export type HostConfig = z.output<z.ZodObject<typeof hostShape>>;
+export type HostsConfig = NonNullable<z.output<typeof groupShape.hosts>>;

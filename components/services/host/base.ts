@@ -1,0 +1,83 @@
+// What every host has, whatever its service: a closed firewall and key-only SSH.
+import type { Input } from "@pulumi/pulumi";
+import { PRIVATE_RANGE } from "../placement-resolve";
+import { unitFile } from "./formats";
+import { combine, type PublicPort, template, type Workload } from "./workload";
+
+export const SSH_PORT = 22;
+export const FIREWALL_UNIT = "croft-firewall.service";
+const RULES = "/etc/croft/firewall.nft";
+const PEOPLE = "/etc/ssh/croft_authorized_keys";
+const METADATA = "169.254.169.254";
+
+/**
+ * Hetzner's firewall does not filter the private network, and ports that Docker publishes pass by the input chain, so
+ * the host filters both. The metadata service hands user data to anyone, so only root may ask it. The rules replace
+ * their own table in one step, and leave Docker's alone.
+ */
+export function ruleset(ports: readonly PublicPort[]): string {
+  return `table inet croft
+delete table inet croft
+table inet croft {
+  chain input {
+    type filter hook input priority filter; policy drop;
+    ct state established,related accept
+    iif "lo" accept
+    meta l4proto { icmp, ipv6-icmp } accept
+    udp sport 67 udp dport 68 accept
+    ip saddr ${PRIVATE_RANGE} drop
+    iifname "docker0" tcp dport ${SSH_PORT} drop
+    tcp dport { ${ports.map(({ port }) => port).join(", ")} } accept
+  }
+  chain forward {
+    type filter hook forward priority filter - 1; policy drop;
+    ip daddr ${METADATA} drop
+    ct state established,related accept
+    iifname "docker0" accept
+  }
+  chain output {
+    type filter hook output priority filter; policy accept;
+    ip daddr ${METADATA} meta skuid != 0 drop
+  }
+}
+`;
+}
+
+const firewallUnit = unitFile(FIREWALL_UNIT, {
+  Unit: {
+    Description: "Croft host firewall",
+    DefaultDependencies: "no",
+    Wants: "network-pre.target",
+    Before: "network-pre.target",
+  },
+  Service: { Type: "oneshot", RemainAfterExit: "yes", ExecStart: `/usr/sbin/nft --file ${RULES}` },
+});
+
+const SSHD = `HostKey /etc/ssh/ssh_host_ed25519_key
+AuthorizedKeysFile .ssh/authorized_keys ${PEOPLE}
+PermitRootLogin prohibit-password
+PasswordAuthentication no
+KbdInteractiveAuthentication no
+`;
+
+/** A service's workload, with what every host has. */
+export function withBase(workload: Workload, authorizedKeys: readonly Input<string>[]): Workload {
+  const ssh = { port: SSH_PORT, description: "SSH" };
+  const people = template({ keys: [...authorizedKeys] }, ({ keys }) => keys.map((key) => `${key.trim()}\n`).join(""));
+  return combine(
+    {
+      packages: ["nftables"],
+      // Debian's own unit flushes every table when it starts or stops.
+      masked: ["nftables.service"],
+      units: [FIREWALL_UNIT],
+      ports: [ssh],
+      files: [
+        firewallUnit,
+        { path: RULES, content: ruleset([ssh, ...workload.ports]), restarts: FIREWALL_UNIT, bootstrap: true },
+        { path: "/etc/ssh/sshd_config.d/10-croft.conf", content: SSHD, restarts: "ssh.service", bootstrap: true },
+        { path: PEOPLE, content: people },
+      ],
+    },
+    workload,
+  );
+}

@@ -1,0 +1,40 @@
+// The inputs of the SSH steps. Refresh and destroy read them from state, so a key is never renamed, and a new one is
+// optional.
+import type { VolumeRole } from "./workload";
+
+/** The host that a step acts on. */
+export interface Target {
+  /** The server's name. */
+  server: string;
+  /** Makes the step run again on a new server at the same address. */
+  serverId: string;
+  address: string;
+  /** The public host key that is pinned. */
+  hostKey: string;
+  /** The private key that logs in as root. */
+  clientKey: string;
+  /** In milliseconds. */
+  connectTimeout: number;
+  /** Set where the host is rendered instead. Relative to the program's folder. */
+  renderTo?: string;
+}
+
+export interface SetupProps extends Target {
+  /** The public host key from user data, which only first contact accepts. */
+  bootstrapKey: string;
+  hostPrivateKey: string;
+  /** The size is in GB. */
+  volumes: { role: VolumeRole; id: string; device: string; size: number }[];
+}
+
+export interface ReleaseProps extends Target {
+  /** The id of the `HostSetup`. A new one means that the units were stopped. */
+  setupId: string;
+  packages: string[];
+  masked: string[];
+  units: string[];
+  files: Record<string, { content: string; mode: string; restarts?: string }>;
+  secrets: string[];
+  /** What is written under `renderTo`, by relative path. */
+  rendered?: Record<string, string>;
+}

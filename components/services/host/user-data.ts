@@ -1,0 +1,55 @@
+import { stringify } from "yaml";
+import type { Problem } from "../../core/errors";
+import { FIREWALL_UNIT } from "./base";
+import { mountUnit } from "./formats";
+import type { VolumeRole, Workload } from "./workload";
+
+export const USER_DATA_LIMIT = 32768;
+
+/** The part of user data that comes from other resources. */
+export interface BootValues {
+  /** The public key that Croft logs in with. */
+  clientKey: string;
+  /** The host key until first contact replaces it. It is the only secret in user data. */
+  bootstrapKey: { publicKey: string; privateKey: string };
+  volumes: { role: VolumeRole; device: string }[];
+}
+
+/** A host's cloud-init. It starts only the firewall: volumes are attached after boot, and units wait for a release. */
+export function userData(workload: Workload, { clientKey, bootstrapKey, volumes }: BootValues): string {
+  const files = [
+    // To systemd, an empty unit file is a masked unit.
+    ...workload.masked.map((unit) => ({ path: `/etc/systemd/system/${unit}`, content: "" })),
+    ...volumes.map(({ role, device }) => mountUnit(role, device)),
+    ...workload.files.filter((file) => file.bootstrap && !file.secret && typeof file.content === "string"),
+  ];
+  const config = {
+    disable_root: false,
+    ssh_pwauth: false,
+    ssh_authorized_keys: [clientKey],
+    ssh_keys: { ed25519_private: bootstrapKey.privateKey, ed25519_public: bootstrapKey.publicKey },
+    package_update: true,
+    packages: workload.packages,
+    write_files: files.map(({ path, content }) => ({ path, content })),
+    runcmd: [
+      ["systemctl", "daemon-reload"],
+      ["systemctl", "enable", "--now", FIREWALL_UNIT],
+    ],
+  };
+  return `#cloud-config\n${stringify(config, { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false })}`;
+}
+
+/** Checks the size in a first preview too, when keys and devices are unknown, by allowing more than they can need. */
+export function checkUserData(workload: Workload, roles: readonly VolumeRole[]): Problem[] {
+  const room = (length: number): string => "x".repeat(length);
+  const size = Buffer.byteLength(
+    userData(workload, {
+      clientKey: room(128),
+      bootstrapKey: { publicKey: room(128), privateKey: room(640) },
+      volumes: roles.map((role) => ({ role, device: room(64) })),
+    }),
+  );
+  if (size <= USER_DATA_LIMIT) return [];
+  const message = `its user data would take up to ${size} bytes, but Hetzner allows ${USER_DATA_LIMIT}`;
+  return [{ path: [], message, fix: "mark fewer files as bootstrap, as SSH delivers them all anyway" }];
+}

@@ -1,0 +1,69 @@
+// What a service type asks of its hosts. The host layer knows nothing else about the service.
+import type { Unwrap } from "@pulumi/pulumi";
+
+/** File content made from values that may be secret, or not known yet. */
+export interface Template {
+  values: Record<string, unknown>;
+  render(values: never): string;
+}
+
+/** `render` also runs with "[secret]" in the place of each secret, for hosts that are rendered to a folder. */
+export function template<Values extends Record<string, unknown>>(
+  values: Values,
+  render: (values: Unwrap<Values>) => string,
+): Template {
+  return { values, render };
+}
+
+export interface HostFile {
+  /** Absolute, with no white space. */
+  path: string;
+  content: string | Template;
+  /** Only root can read it, and state holds it as a secret. */
+  secret?: boolean;
+  /** The unit to restart when the file changes. */
+  restarts?: string;
+  /** Cloud-init writes it too. For fixed text only, as anyone on the host may come to read user data. */
+  bootstrap?: boolean;
+}
+
+/** A TCP port that is open to the internet. */
+export interface PublicPort {
+  port: number;
+  description: string;
+}
+
+export interface Workload {
+  /** Debian packages. */
+  packages: string[];
+  /** Units that those packages would start, and that must not run. */
+  masked: string[];
+  /** The units to enable and keep running, in the order in which they start. */
+  units: string[];
+  ports: PublicPort[];
+  /** Those at `HOOKS` take part in each release. */
+  files: HostFile[];
+}
+
+/** Scripts that run from the new release's own folder, which they get as `$RELEASE`. */
+export const HOOKS = {
+  /** Runs while the previous release, `$PREVIOUS`, still serves. If it fails, nothing is switched. */
+  prepare: "/usr/local/lib/croft/prepare.sh",
+  /** Runs after the switch. If it fails, the previous release is put back. */
+  check: "/usr/local/lib/croft/check.sh",
+} as const;
+
+export const MOUNT_POINTS = { data: "/storage/data", backup: "/storage/backup" } as const;
+export type VolumeRole = keyof typeof MOUNT_POINTS;
+
+export function combine(...parts: readonly Partial<Workload>[]): Workload {
+  const all = <K extends keyof Workload>(key: K): Workload[K] =>
+    [...new Set(parts.flatMap<unknown>((part) => part[key] ?? []))] as Workload[K];
+  return {
+    packages: all("packages"),
+    masked: all("masked"),
+    units: all("units"),
+    ports: all("ports"),
+    files: all("files"),
+  };
+}

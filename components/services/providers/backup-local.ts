@@ -1,0 +1,17 @@
+import { z } from "zod";
+import { name, object } from "../../core/schema";
+import type { ProviderType } from "../registry";
+
+const schema = object({
+  /** Gives each server a backup volume. It is the default where no backup provider is listed. */
+  type: z.literal("backup_local"),
+  /** A name, by which an environment can override this entry. */
+  name: name.optional(),
+});
+
+export const backupLocal: ProviderType<typeof schema> = {
+  type: "backup_local",
+  kind: "backup",
+  schema,
+  build: () => ({ backupVolume: true }),
+};

@@ -1,0 +1,38 @@
+import { readFileSync } from "node:fs";
+import { z } from "zod";
+import { CroftError, messageOf } from "../../core/errors";
+import { filePath, name, object } from "../../core/schema";
+import type { ProviderType } from "../registry";
+
+const schema = object({
+  /** A key with which a person can log in. Croft itself always connects with the key that the stack generates. */
+  type: z.literal("ssh_key"),
+  /** A name, by which an environment can override this entry. */
+  name: name.optional(),
+  /**
+   * A private key file with no passphrase. Only its public half leaves this machine.
+   * @default none: only the stack's key and `hosts.authorizedKeys` are admitted
+   */
+  privateKey: filePath.optional(),
+});
+
+function publicHalf(file: string): string {
+  const { utils } = require("ssh2") as typeof import("ssh2");
+  try {
+    const key = utils.parseKey(readFileSync(file));
+    if (key instanceof Error) throw key;
+    return `${key.type} ${key.getPublicSSH().toString("base64")}`;
+  } catch (error) {
+    throw new CroftError(
+      `The ssh_key provider cannot use ${file}: ${messageOf(error)}\n` +
+        "    fix: name a key with no passphrase, or put its public half under hosts.authorizedKeys",
+    );
+  }
+}
+
+export const sshKey: ProviderType<typeof schema> = {
+  type: "ssh_key",
+  kind: "sshKey",
+  schema,
+  build: ({ privateKey }) => ({ authorizedKeys: privateKey ? [publicHalf(privateKey)] : [] }),
+};

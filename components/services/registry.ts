@@ -1,0 +1,95 @@
+import type { ComponentResource, ComponentResourceOptions, Input, Output } from "@pulumi/pulumi";
+import type { z } from "zod";
+import { CroftError } from "../core/errors";
+import { docker } from "./docker/type";
+import type { HostGroup } from "./group";
+import { backupLocal } from "./providers/backup-local";
+import { hcloud } from "./providers/hcloud";
+import { sshKey } from "./providers/ssh-key";
+
+/** What every service tells of itself, for stack outputs. Lists have one entry for each instance. */
+export interface ServiceSummary {
+  type: string;
+  servers: string[];
+  addresses: string[];
+  privateAddresses: string[];
+  urls: string[];
+}
+
+/** The component behind an entry of `services`. */
+export interface Service extends ComponentResource {
+  readonly summary: Output<ServiceSummary>;
+}
+
+export interface ServiceContext {
+  /** The platform's network, SSH key and host settings. They are declared on first use. */
+  group(): HostGroup;
+}
+
+/** A kind of entry in `services`. */
+export interface ServiceType<Schema extends z.ZodObject = z.ZodObject> {
+  type: string;
+  /** Has a literal `type` and a `name`. A service that runs on hosts spreads `hostShape` into it. */
+  schema: Schema;
+  /** Declares the service. Load the Pulumi SDK in here, so that validating a config does not. */
+  build(name: string, config: z.output<Schema>, context: ServiceContext, opts: ComponentResourceOptions): Service;
+}
+
+export type ProviderKind = "cloud" | "sshKey" | "secret" | "backup";
+
+/** What a provider contributes to the platform's hosts. */
+export interface ProviderSettings {
+  defaultLocation?: HostGroup["defaultLocation"];
+  defaultInstanceType?: string;
+  authorizedKeys?: Input<string>[];
+  backupVolume?: boolean;
+}
+
+/** A kind of entry in `providers`. */
+export interface ProviderType<Schema extends z.ZodObject = z.ZodObject> {
+  type: string;
+  /** A config may list several backup providers, and one of each other kind. */
+  kind: ProviderKind;
+  /** Has a literal `type`. */
+  schema: Schema;
+  /** Runs only when there are services. Load the Pulumi SDK in here, so that validating a config does not. */
+  build(config: z.output<Schema>, opts: ComponentResourceOptions): ProviderSettings;
+}
+
+/** What a module named under `plugins` exports. */
+export interface Plugin {
+  services?: readonly ServiceType[];
+  providers?: readonly ProviderType[];
+}
+
+export interface Registry {
+  services: ReadonlyMap<string, ServiceType>;
+  providers: ReadonlyMap<string, ProviderType>;
+}
+
+const BUILT_IN: Plugin = {
+  services: [docker],
+  providers: [hcloud, sshKey, backupLocal],
+};
+
+function byType<T extends ServiceType | ProviderType>(what: string, types: readonly T[]): Map<string, T> {
+  const known = new Map<string, T>();
+  for (const entry of types) {
+    const subject = `The ${what} type "${entry.type}"`;
+    if (known.has(entry.type)) throw new CroftError(`${subject} is registered twice. Rename it in the plugin.`);
+    const tag = (entry.schema as z.ZodObject | undefined)?.shape?.type as z.ZodLiteral | undefined;
+    if (!tag?.values?.has(entry.type) || typeof entry.build !== "function") {
+      throw new CroftError(`${subject} needs build(), and an object schema with type: z.literal("${entry.type}").`);
+    }
+    known.set(entry.type, entry);
+  }
+  return known;
+}
+
+/** The built-in service and provider types, and those of the plugins. */
+export function registry(plugins: readonly Plugin[] = []): Registry {
+  const all = [BUILT_IN, ...plugins];
+  const services = all.flatMap((plugin) => plugin.services ?? []);
+  const providers = all.flatMap((plugin) => plugin.providers ?? []);
+  return { services: byType("service", services), providers: byType("provider", providers) };
+}

@@ -1,0 +1,94 @@
+import type { Input } from "@pulumi/pulumi";
+import { z } from "zod";
+import { type Problem, under } from "../core/errors";
+import { duplicates } from "../core/suggest";
+import { environmentVars, groupShape, type HostsConfig } from "./host-schema";
+import {
+  checkAddresses,
+  checkDnsZone,
+  checkNames,
+  checkZone,
+  DEFAULT_LOCATION,
+  type Location,
+  type Placed,
+} from "./placement-resolve";
+import { type Registry, registry as builtIn } from "./registry";
+
+/** An entry of `providers`. Its other keys are those of its type. */
+export type ProviderConfig = { type: string; [key: string]: unknown };
+/** An entry of `services`. Its other keys are those of its type. */
+export type ServiceConfig = ProviderConfig & { name: string };
+
+/** The part of a validated config that services are made from. */
+export interface ServicesConfig {
+  /** The platform's name. */
+  name: string;
+  environment: string;
+  protect?: boolean;
+  rootDomain?: string;
+  dnsZone?: string;
+  hosts?: HostsConfig;
+  environmentVars?: Record<string, Input<string>>;
+  providers?: readonly ProviderConfig[];
+  services?: readonly ServiceConfig[];
+}
+
+function listOf<Entry>(types: ReadonlyMap<string, { schema: z.ZodObject }>): z.ZodArray<z.ZodType<Entry, Entry>> {
+  const schemas = [...types.values()].map(({ schema }) => schema) as [z.ZodObject, ...z.ZodObject[]];
+  return z.array(z.discriminatedUnion("type", schemas) as unknown as z.ZodType<Entry, Entry>);
+}
+
+/** The top-level keys of a config that describe services on VMs. */
+export function servicesShape(registry: Registry) {
+  return {
+    ...groupShape,
+    /** Environment variables of every service. A service's own take precedence. */
+    environmentVars: environmentVars.default({}),
+    /** What services are built with. Each kind has a default, so the list may be empty. */
+    providers: listOf<ProviderConfig>(registry.providers).default([]),
+    /** The services, each on servers of its own. */
+    services: listOf<ServiceConfig>(registry.services).default([]),
+  };
+}
+
+function checkProviders(providers: readonly ProviderConfig[], registry: Registry): Problem[] {
+  const kindOf = ({ type }: ProviderConfig): string | undefined => registry.providers.get(type)?.kind;
+  return providers.flatMap((provider, index) => {
+    const kind = kindOf(provider);
+    const rival = providers
+      .slice(0, index)
+      .find((other) => other.type === provider.type || (kind && kind !== "backup" && kindOf(other) === kind));
+    if (!rival) return [];
+    const message = `cannot stand beside the earlier provider of type "${rival.type}"`;
+    return [{ path: ["providers", index, "type"], message, fix: "remove one of the two" }];
+  });
+}
+
+/** Each service's location, in the order of the list. */
+export function locationsOf({ providers = [], services = [] }: ServicesConfig): Location[] {
+  const fallback = providers.find((provider) => provider.defaultLocation)?.defaultLocation ?? DEFAULT_LOCATION;
+  return services.map((service) => (service.hetznerLocation ?? fallback) as Location);
+}
+
+/** The rules that span entries. Give the registry where there are plugins, so that their providers' kinds count. */
+export function checkServices(config: ServicesConfig, registry: Registry = builtIn()): Problem[] {
+  const scope = { cloud: config.name, environment: config.environment };
+  const services: readonly Placed[] = config.services ?? [];
+  const locations = locationsOf(config);
+  const [network = DEFAULT_LOCATION] = locations;
+  return [
+    ...checkDnsZone(config),
+    ...checkProviders(config.providers ?? [], registry),
+    ...duplicates(["services"], "service", services),
+    ...services.flatMap((service, index) =>
+      under(
+        ["services", index],
+        [
+          ...checkNames(scope, service),
+          ...checkZone(locations[index] ?? network, network),
+          ...checkAddresses(service, services.slice(0, index)),
+        ],
+      ),
+    ),
+  ];
+}
