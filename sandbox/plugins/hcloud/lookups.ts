@@ -1,0 +1,76 @@
+import { z } from "zod";
+import { lookup } from "../kind";
+import type { Props } from "../values";
+import { selector } from "./api";
+import type { Records } from "./api";
+import { LOCATIONS, SERVER_TYPES } from "./catalog";
+import { firewalls } from "./firewall";
+import { networks } from "./network";
+import { primaryIps } from "./primary-ip";
+import { changeProject, readProject } from "./project";
+import type { Named } from "./project";
+import { servers } from "./server";
+import { sshKeys } from "./ssh-key";
+import { volumes } from "./volume";
+import { findZone, zones } from "./zone";
+
+const identity = { id: z.int().optional(), name: z.string().optional() };
+const text = z.string().optional();
+
+/** Finds the one item that matches the first argument given. */
+function only(noun: string, items: Props[], args: Props): Props {
+  const [key, value] = Object.entries(args).find(([, given]) => given !== undefined && given !== "") ?? [];
+  if (key === undefined) throw new Error(`to look up a ${noun}, give one of ${Object.keys(args).join(", ")}`);
+  const selects = key === "withSelector" && selector(String(value));
+  const [found, ...more] = items.filter((item) =>
+    selects ? selects(item.labels as Named["labels"]) : item[key] === value,
+  );
+  if (!found) throw new Error(`${noun} not found: ${key}=${value}`);
+  if (more.length > 0) throw new Error(`more than one ${noun} found: ${key}=${value}`);
+  return { ...found, [key]: value };
+}
+
+function getOne<T extends Named>({ noun, listOf, view }: Records<T>, args: Props): Props {
+  const project = readProject();
+  const items = listOf(project).map((item) => ({ ...view(item, project, {}), id: item.id }));
+  return only(noun, items, args);
+}
+
+const get = <T extends Named>(records: Records<T>, more: Record<string, typeof text> = {}) =>
+  lookup({ inputs: { ...identity, ...more, withSelector: text }, call: (args) => getOne(records, args) });
+
+const getZone = lookup({
+  inputs: { ...identity, withSelector: text },
+  async call(args) {
+    await changeProject((project) => findZone(project, args.name ?? ""));
+    return getOne(zones, args);
+  },
+});
+
+const getServerType = lookup({
+  inputs: identity,
+  call(args) {
+    const current = { isDeprecated: false, deprecationAnnounced: "", unavailableAfter: "" };
+    const offer = (name: string) => ({ id: LOCATIONS.indexOf(name) + 1, name, available: true, ...current });
+    const types = SERVER_TYPES.map((type, index) => ({
+      ...type,
+      ...current,
+      id: index + 1,
+      description: type.name.toUpperCase(),
+      storageType: "local",
+      locations: type.locations.map(offer),
+    }));
+    return only("server type", types, args);
+  },
+});
+
+export const lookups = {
+  getFirewall: get(firewalls),
+  getNetwork: get(networks),
+  getPrimaryIp: get(primaryIps, { ipAddress: text }),
+  getServer: get(servers),
+  getServerType,
+  getSshKey: get(sshKeys, { fingerprint: text }),
+  getVolume: get(volumes),
+  getZone,
+};

@@ -1,0 +1,4 @@
+import { serve } from "../server";
+import { hcloud } from "./provider";
+
+serve(hcloud);

@@ -1,0 +1,65 @@
+// How a stand-in describes one resource type of a provider that Pulumi bridges from Terraform.
+import { z } from "zod";
+import type { Created } from "./provider";
+import { isObject } from "./values";
+import type { Props, Value } from "./values";
+
+export type Inputs<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
+
+/** Its methods see plain values: checked, with their defaults, and with no secret mark or unknown. */
+export interface Kind<Shape extends z.ZodRawShape> {
+  /** Only what the provider itself checks, at preview. What an API refuses belongs in `create` and `update`. */
+  inputs: Shape;
+  /** The reason, if the inputs do not go together. */
+  conflict?(inputs: Inputs<Shape>): string | undefined;
+  /** The inputs whose change replaces the resource. */
+  replaces: string[];
+  /** Outputs that the provider decides. One that is also an input keeps its value while it is not given. */
+  computed: string[];
+  secrets?: string[];
+  /** For an input that is not compared with its output by plain equality. */
+  same?: Record<string, (state: Value, wanted: Value, all: Props) => boolean>;
+  /** The output to blame, if the resource must be replaced although no input changed. */
+  expired?(state: Props, wanted: Props): string | undefined;
+  /**
+   * A missing `name` is made up from the logical one. With a name of the user's own, the bridge deletes before it
+   * replaces, but only for resources written with Terraform's older SDK, and not with its plugin framework.
+   */
+  autoName?: "sdk" | "framework";
+  /** Like `update`, returns the outputs that differ from the inputs. */
+  create(inputs: Inputs<Shape>): Created | Promise<Created>;
+  update?(id: string, inputs: Inputs<Shape>, state: Props): Props | Promise<Props>;
+  /** Returns the outputs that may have changed, or nothing if the resource is gone. Without it, none has. */
+  read?(id: string, state: Props): Created | undefined | Promise<Created | undefined>;
+  /** Finds a resource by the id that the user gives. */
+  import?(id: string): Created | undefined | Promise<Created | undefined>;
+  delete?(id: string, state: Props): void | Promise<void>;
+}
+
+export interface Lookup<Shape extends z.ZodRawShape> {
+  inputs: Shape;
+  call(inputs: Inputs<Shape>): Props | Promise<Props>;
+}
+
+export type AnyKind = Kind<Record<string, z.ZodType>>;
+export type AnyLookup = Lookup<Record<string, z.ZodType>>;
+
+export const kind = <Shape extends z.ZodRawShape>(definition: Kind<Shape>) => definition as unknown as AnyKind;
+export const lookup = <Shape extends z.ZodRawShape>(definition: Lookup<Shape>) => definition as unknown as AnyLookup;
+
+const compare = (a: string, b: string) => (a < b ? -1 : Number(a > b));
+
+const canonical = (value: Value): string =>
+  JSON.stringify(value ?? null, (_key, item: Value) =>
+    isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => compare(a, b))) : item,
+  );
+
+export const equal = (a: Value, b: Value): boolean => canonical(a) === canonical(b);
+
+/** Drops repeats and fixes the order, so that two sets are equal when their lists are. */
+export function asSet<T extends Value>(items: T[]): T[] {
+  const unique = new Map(items.map((item) => [canonical(item), item]));
+  return [...unique].sort(([a], [b]) => compare(a, b)).map(([, item]) => item);
+}
+
+export const setOf = <T extends Value>(item: z.ZodType<T>) => z.array(item).transform((items) => asSet(items));

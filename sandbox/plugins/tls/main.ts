@@ -1,0 +1,4 @@
+import { serve } from "../server";
+import { tls } from "./provider";
+
+serve(tls);
