@@ -1,0 +1,52 @@
+#!/bin/bash
+# First contact: mounts the volumes, grows their file systems and replaces the host key. It can be run again.
+# shellcheck source=/dev/null
+source lib.sh
+
+HOST_KEY=/etc/ssh/ssh_host_ed25519_key
+DEVICE_SECONDS=120
+
+# Hetzner attaches and resizes a volume while the server runs, so the kernel learns of either late.
+await_device() {
+  local device=$1 size=$2 deadline=$((SECONDS + DEVICE_SECONDS)) rescan
+  until [[ -b $device ]] && (($(blockdev --getsize64 "$device") >= size << 30)); do
+    ((SECONDS < deadline)) || fail "$device did not appear with $size GB within $DEVICE_SECONDS seconds."
+    rescan=/sys/class/block/$(basename "$(readlink -m "$device")")/device/rescan
+    if [[ -w $rescan ]]; then echo 1 >"$rescan"; fi
+    sleep 1
+  done
+}
+
+# Where the kernel will not grow a mounted file system, the services stop for as long as it takes unmounted.
+grow() {
+  local device=$1 unit=$2 status=0
+  resize2fs "$device" &>/dev/null && return
+  systemctl stop "$unit" || fail "$device cannot grow while it is mounted, and is in use."
+  { e2fsck -f -p "$device" || (($? == 1)); } && resize2fs "$device" || status=$?
+  systemctl start "$unit" multi-user.target
+  return "$status"
+}
+
+[[ ! -f $ID_FILE ]] || is_this_server || fail "This is server $(<"$ID_FILE"), and not server $SERVER_ID."
+
+# Its errors do not count: a release installs any package and file that cloud-init has missed, or says why it cannot.
+timeout 20m cloud-init status --wait &>/dev/null || (($? != 124)) || fail "cloud-init has not finished in 20 minutes."
+
+for unit in "${MOUNT_UNITS[@]}"; do put "$unit" "/etc/systemd/system/$unit" 644; done
+systemctl daemon-reload
+for i in "${!DEVICES[@]}"; do
+  await_device "${DEVICES[i]}" "${SIZES[i]}"
+  # Hetzner formats a new volume. Nothing here ever does, so that no fault can be taken for an empty disk.
+  systemctl enable --quiet --now "${MOUNT_UNITS[i]}" || fail "$(journalctl --unit "${MOUNT_UNITS[i]}" --lines 10 -o cat)"
+  grow "${DEVICES[i]}" "${MOUNT_UNITS[i]}"
+done
+
+echo "$SERVER_ID" >server-id
+put server-id "$ID_FILE" 644
+
+if ! same_file host_key "$HOST_KEY" 600; then
+  ssh-keygen -y -f host_key >host_key.pub
+  put host_key.pub "$HOST_KEY.pub" 644
+  put host_key "$HOST_KEY" 600
+  systemctl restart ssh.service
+fi
