@@ -5,8 +5,14 @@ const project = (name) => ({
   transform: { "\\.ts$": ["@swc/jest", { jsc: { target: "es2022" } }] },
 });
 
+// Jest runs these only when a test of the project is selected.
+const sandbox = {
+  globalSetup: "<rootDir>/test/support/global-setup.js",
+  globalTeardown: "<rootDir>/test/support/global-teardown.js",
+};
+
 module.exports = {
-  projects: [project("unit"), project("engine")],
+  projects: [project("unit"), { ...project("engine"), ...sandbox }],
   maxWorkers: 2,
   testTimeout: 300_000,
 };

@@ -1,0 +1,31 @@
+import { randomUUID } from "node:crypto";
+import fs from "node:fs";
+import path from "node:path";
+
+export function readIfPresent(file: string): string | undefined {
+  return fs.existsSync(file) ? fs.readFileSync(file, "utf8") : undefined;
+}
+
+/** Writes a private file by rename, so that a reader in another process never sees half of it. */
+export function writeFile(file: string, content: string, mode = 0o600): string {
+  if (readIfPresent(file) === content) return file;
+  const temporary = `${file}.${randomUUID()}`;
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  fs.writeFileSync(temporary, content, { mode });
+  fs.renameSync(temporary, file);
+  return file;
+}
+
+/** Joins words into a shell command in which each stays one literal word. */
+export function shellWords(words: string[]): string {
+  return words.map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(" ");
+}
+
+export function writeScript(file: string, body: string): void {
+  writeFile(file, `#!/bin/sh\n${body}\n`, 0o755);
+}
+
+/** Writes an executable that runs `command` with the arguments it is given. */
+export function writeLauncher(file: string, command: string[]): void {
+  writeScript(file, `exec ${shellWords(command)} "$@"`);
+}

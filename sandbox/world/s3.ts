@@ -1,0 +1,56 @@
+import path from "node:path";
+import { writeFile } from "../files";
+import { send } from "../https";
+import { newCertificate } from "./certificates";
+import { type Context, type Part, versionOf } from "./part";
+import { LOOPBACK, requirePorts } from "./state";
+
+const REGION = "us-east-1";
+
+export async function startS3({ dir, world, supervisor }: Context, minio: string): Promise<Part> {
+  await requirePorts(dir, world, ["s3"]);
+  const certs = path.join(dir, "s3", "certs");
+  const { cert, key } = newCertificate(world.ca, [LOOPBACK]);
+  writeFile(path.join(certs, "public.crt"), cert);
+  writeFile(path.join(certs, "private.key"), key);
+  const caFile = writeFile(path.join(dir, "ca.pem"), world.ca.cert);
+  const address = `${LOOPBACK}:${world.ports.s3}`;
+  const url = `https://${address}`;
+
+  // A relative path, because MinIO reads patterns into its data folder's name.
+  supervisor.start(minio, ["server", "--quiet", "--address", address, "--certs-dir", certs, "s3/data"], {
+    MINIO_ROOT_USER: world.s3.accessKey,
+    MINIO_ROOT_PASSWORD: world.s3.secretKey,
+    MINIO_SITE_REGION: REGION,
+    MINIO_UPDATE: "off",
+    MINIO_CALLHOME_ENABLE: "off",
+    MINIO_BROWSER: "off",
+  });
+  const version = versionOf(minio, ["--version"]);
+  await supervisor.until("MinIO", async () => {
+    return (await send(`${url}/minio/health/cluster`, { ca: world.ca.cert })).status === 200;
+  });
+
+  return {
+    lines: [["S3", `real: MinIO ${await version} at ${url}`]],
+    env: {
+      CROFT_SANDBOX_S3_URL: url,
+      CROFT_SANDBOX_S3_HOST: LOOPBACK,
+      CROFT_SANDBOX_S3_PORT: String(world.ports.s3),
+      CROFT_SANDBOX_S3_REGION: REGION,
+      CROFT_SANDBOX_S3_ACCESS_KEY: world.s3.accessKey,
+      CROFT_SANDBOX_S3_SECRET_KEY: world.s3.secretKey,
+      CROFT_SANDBOX_S3_CA: world.ca.cert,
+      CROFT_SANDBOX_S3_CA_FILE: caFile,
+      AWS_ACCESS_KEY_ID: world.s3.accessKey,
+      AWS_SECRET_ACCESS_KEY: world.s3.secretKey,
+      AWS_REGION: REGION,
+      AWS_DEFAULT_REGION: REGION,
+      AWS_ENDPOINT_URL: url,
+      AWS_CA_BUNDLE: caFile,
+      AWS_CONFIG_FILE: "/dev/null",
+      AWS_SHARED_CREDENTIALS_FILE: "/dev/null",
+      AWS_EC2_METADATA_DISABLED: "true",
+    },
+  };
+}

@@ -1,0 +1,72 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import fs from "node:fs";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { SandboxError } from "../errors";
+import { RUN_VARIABLE } from "./reaper";
+
+const START_TIMEOUT_MS = 180_000;
+
+interface Server {
+  child: ChildProcess;
+  ended: Promise<unknown>;
+}
+
+const ending = (child: ChildProcess) => new Promise((resolve) => child.on("exit", resolve).on("error", resolve));
+
+/** Starts the servers of one run of the sandbox, and sees to it that nothing outlives the run. */
+export class Supervisor {
+  readonly run = randomUUID();
+  private readonly servers: Server[] = [];
+  private readonly reaper = spawn(process.execPath, [require.resolve("./reaper"), this.run], {
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore"],
+    env: { PATH: process.env.PATH },
+  });
+  private readonly reaped = ending(this.reaper);
+  private failure?: string;
+
+  constructor(private readonly dir: string) {}
+
+  /** A server gets none of the caller's settings, and no Ctrl-C: Pulumi still needs it while it winds down. */
+  start(program: string, args: string[], env: NodeJS.ProcessEnv = {}): void {
+    if (this.failure) throw new SandboxError(this.failure);
+    const name = path.basename(program);
+    const log = path.join(this.dir, "logs", `${name}.log`);
+    fs.mkdirSync(path.dirname(log), { recursive: true });
+    const output = fs.openSync(log, "w");
+    const child = spawn(program, args, {
+      cwd: this.dir,
+      detached: true,
+      stdio: ["ignore", output, output],
+      env: { PATH: process.env.PATH, HOME: this.dir, [RUN_VARIABLE]: this.run, ...env },
+    });
+    fs.closeSync(output);
+    const ended = ending(child);
+    this.servers.push({ child, ended });
+    void ended.then((status) => {
+      const tail = fs.existsSync(log) ? fs.readFileSync(log, "utf8").trim().split("\n").slice(-5).join("\n") : "";
+      this.failure ??= `${name} stopped (${String(status ?? child.signalCode)}). The end of ${log}:\n${tail}`;
+    });
+  }
+
+  /** Polls until `ready` holds, and gives up at once if a server stops. */
+  async until(what: string, ready: () => Promise<boolean>): Promise<void> {
+    const deadline = Date.now() + START_TIMEOUT_MS;
+    while (!(await ready().catch(() => false))) {
+      if (this.failure) throw new SandboxError(this.failure);
+      if (Date.now() > deadline) throw new SandboxError(`${what} did not get ready. See ${this.dir}/logs.`);
+      await sleep(100);
+    }
+  }
+
+  /** The servers are crash-safe, and a polite stop of the API server takes many seconds. */
+  async stop(): Promise<void> {
+    this.failure ??= "the sandbox has stopped.";
+    for (const { child } of this.servers) child.kill("SIGKILL");
+    await Promise.all(this.servers.map(({ ended }) => ended));
+    this.reaper.stdin?.end();
+    await this.reaped;
+  }
+}

@@ -1,0 +1,21 @@
+// Starts one sandbox for the whole jest run, in a temporary folder. Workers inherit its environment.
+const fs = require("node:fs");
+const os = require("node:os");
+const path = require("node:path");
+
+module.exports = async function setup() {
+  const { startSandbox } = require("../../bin/load")("sandbox/index.js");
+  const dir = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "croft-test-")));
+  const remove = () => fs.rmSync(dir, { recursive: true, force: true, maxRetries: 3 });
+  const sandbox = await startSandbox({
+    dir,
+    official: process.env.CROFT_TEST_OFFICIAL === "1",
+    reuse: false,
+    log: (banner) => console.error(`\n${banner}`),
+  }).catch((error) => {
+    remove();
+    throw error;
+  });
+  process.env.CROFT_TEST_ENV = JSON.stringify(sandbox.env);
+  globalThis.stopSandbox = () => sandbox.stop().then(() => process.env.CROFT_TEST_KEEP === "1" || remove());
+};

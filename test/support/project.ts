@@ -1,0 +1,149 @@
+import fs from "node:fs";
+import path from "node:path";
+import { pathToFileURL } from "node:url";
+import { checkout, exec, type ExecOptions, type ExecResult, tempDir, uniqueName } from "./exec";
+
+export interface ProjectOptions {
+  /** The text of index.js. */
+  program?: string;
+  /** More files, by relative path. A Pulumi.yaml here replaces the default one, and must bear `name`. */
+  files?: Record<string, string>;
+  /** @default a unique name */
+  name?: string;
+  /** @default "test" */
+  stack?: string;
+  /** Variables for every command. */
+  env?: NodeJS.ProcessEnv;
+}
+
+export interface Step {
+  /** The engine's word: same, create, update, replace, create-replacement, delete-replaced, delete, read, import... */
+  op: string;
+  type: string;
+  name: string;
+  /** The paths of the detailed diff, each with its kind, such as `update-replace`. */
+  diff: Record<string, string>;
+}
+
+export interface RunOptions extends ExecOptions {
+  /** More arguments for pulumi. */
+  args?: string[];
+}
+
+export interface RunResult extends ExecResult {
+  /** In the order in which the engine began them. For a refresh, what it found: same, update or delete. */
+  steps: Step[];
+}
+
+export interface StateResource {
+  urn: string;
+  type: string;
+  name: string;
+  id?: string;
+  parent?: string;
+  protect?: boolean;
+  dependencies?: string[];
+  initErrors?: string[];
+  inputs: Record<string, unknown>;
+  outputs: Record<string, unknown>;
+}
+
+interface StepEvent {
+  metadata: { op: string; urn: string; type: string; detailedDiff?: Record<string, { diffKind: string }> };
+}
+
+const nameOf = (urn: string) => urn.split("::").slice(3).join("::");
+
+function readSteps(log: string, event: string): Step[] {
+  const lines = fs.existsSync(log) ? fs.readFileSync(log, "utf8").split("\n").filter(Boolean) : [];
+  return lines
+    .flatMap((line) => (JSON.parse(line) as Record<string, StepEvent | undefined>)[event] ?? [])
+    .map(({ metadata: { op, urn, type, detailedDiff } }) => {
+      const diff = Object.entries(detailedDiff ?? {}).map(([key, { diffKind }]) => [key, diffKind]);
+      return { op, type, name: nameOf(urn), diff: Object.fromEntries(diff) as Step["diff"] };
+    });
+}
+
+/** What a run changed, as sorted "op name" lines. A replacement is one line; the stack and providers have none. */
+export function changes(steps: Step[]): string[] {
+  return steps
+    .filter(({ op, type }) => /^(create|update|replace|delete|import)$/.test(op) && !type.startsWith("pulumi:"))
+    .map(({ op, name }) => `${op} ${name}`)
+    .sort();
+}
+
+/** A throwaway Pulumi project with a backend of its own. `pulumi-croft` and `@pulumi/*` resolve to the checkout. */
+export class TestProject {
+  readonly dir = tempDir();
+  readonly backend = tempDir();
+  readonly name: string;
+  readonly stack: string;
+  private readonly env: NodeJS.ProcessEnv;
+
+  constructor({ program = "", files, name = uniqueName("project"), stack = "test", env }: ProjectOptions) {
+    this.name = name;
+    this.stack = stack;
+    this.env = { PULUMI_BACKEND_URL: pathToFileURL(this.backend).href, PULUMI_STACK: stack, ...env };
+    this.write({
+      "Pulumi.yaml": JSON.stringify({ name, runtime: { name: "nodejs", options: { typescript: false } } }),
+      "package.json": JSON.stringify({ name, version: "1.0.0" }),
+      "index.js": program,
+      ...files,
+    });
+    fs.mkdirSync(path.join(this.dir, "node_modules"), { recursive: true });
+    fs.symlinkSync(checkout, path.join(this.dir, "node_modules/pulumi-croft"));
+    fs.symlinkSync(path.join(checkout, "node_modules/@pulumi"), path.join(this.dir, "node_modules/@pulumi"));
+  }
+
+  write(files: Record<string, string>): void {
+    for (const [name, text] of Object.entries(files)) {
+      fs.mkdirSync(path.dirname(path.join(this.dir, name)), { recursive: true });
+      fs.writeFileSync(path.join(this.dir, name), text);
+    }
+  }
+
+  /** Runs any command in the project's folder, against its stack. */
+  exec(command: string[], options: ExecOptions = {}): Promise<ExecResult> {
+    return exec(command, { cwd: this.dir, ...options, env: { ...this.env, ...options.env } });
+  }
+
+  /** Runs `pulumi` with these arguments. */
+  async run([command = "", ...args]: string[], options: RunOptions = {}): Promise<RunResult> {
+    const log = path.join(this.backend, uniqueName("events"));
+    const logged = ["up", "preview", "refresh", "destroy"].includes(command) ? [`--event-log=${log}`] : [];
+    const result = await this.exec(
+      ["pulumi", command, "--non-interactive", "--color=never", ...logged, ...args, ...(options.args ?? [])],
+      // The event log is among the CLI's debug features.
+      { ...options, env: { PULUMI_DEBUG_COMMANDS: "true", ...options.env } },
+    );
+    return { ...result, steps: readSteps(log, command === "refresh" ? "resOutputsEvent" : "resourcePreEvent") };
+  }
+
+  preview = (options?: RunOptions) => this.run(["preview"], options);
+  up = (options?: RunOptions) => this.run(["up", "--yes", "--skip-preview"], options);
+  refresh = (options?: RunOptions) => this.run(["refresh", "--yes", "--skip-preview"], options);
+  destroy = (options?: RunOptions) => this.run(["destroy", "--yes", "--skip-preview"], options);
+
+  get stateFile(): string {
+    return path.join(this.backend, ".pulumi/stacks", this.name, `${this.stack}.json`);
+  }
+
+  stateText(): string {
+    return fs.readFileSync(this.stateFile, "utf8");
+  }
+
+  /** The resources in the state, with each secret replaced by its value. */
+  async resources(): Promise<StateResource[]> {
+    const { stdout } = await this.run(["stack", "export", "--show-secrets"]);
+    const reveal = (_: string, value: { plaintext?: string } | null): unknown =>
+      typeof value?.plaintext === "string" ? JSON.parse(value.plaintext, reveal) : value;
+    const { deployment } = JSON.parse(stdout, reveal) as { deployment: { resources?: StateResource[] } };
+    return (deployment.resources ?? []).map((resource) => ({ ...resource, name: nameOf(resource.urn) }));
+  }
+
+  async outputs<Outputs = Record<string, unknown>>(): Promise<Outputs> {
+    return JSON.parse((await this.run(["stack", "output", "--json", "--show-secrets"])).stdout) as Outputs;
+  }
+}
+
+export const createProject = (options: ProjectOptions = {}): TestProject => new TestProject(options);
