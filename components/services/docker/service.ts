@@ -34,7 +34,7 @@ export class DockerService extends Component implements Service {
 
   constructor(name: string, args: DockerServiceArgs, opts?: pulumi.ComponentResourceOptions) {
     super("DockerService", name, opts);
-    const { group: shared, ...rest } = args;
+    const { group: shared, ...rest } = { ...args };
     const valid = this.validate(dockerServiceSchema, rest, FLEET_CHILDREN);
     const service = valid.name ?? toLabel(name);
     const group = this.#groupOf(name, { ...valid, name: service }, shared);
@@ -70,6 +70,9 @@ export class DockerService extends Component implements Service {
     if (!shared) {
       const own = { ...Object.fromEntries(given), name: config.name, defaultLocation: config.hetznerLocation };
       return new HostGroup(`${name}-hosts`, own, { parent: this });
+    }
+    if (!(shared instanceof HostGroup)) {
+      refuse(this.subject, [{ path: ["group"], message: "must be a HostGroup", fix: "pass one, or leave it out" }]);
     }
     refuse(
       this.subject,

@@ -54,8 +54,8 @@ function appUnit({ stopGracePeriod }: DockerConfig): ReturnType<typeof unitFile>
     Service: {
       ExecStartPre: `/bin/bash ${CREATE}`,
       ExecStart: `/usr/bin/docker start --attach ${CONTAINER}`,
-      ExecStop: `-/usr/bin/docker stop ${CONTAINER}`,
-      ExecStopPost: `-/usr/bin/docker rm --force --volumes ${CONTAINER}`,
+      ExecStop: `-/bin/sh -c "docker stop ${CONTAINER} >/dev/null"`,
+      ExecStopPost: `-/bin/sh -c "docker rm --force --volumes ${CONTAINER} >/dev/null"`,
       SyslogIdentifier: CONTAINER,
       TimeoutStopSec: seconds(stopGracePeriod) + 30,
       Restart: "always",

@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import type { dynamic } from "@pulumi/pulumi";
 import { MINUTE, SECOND } from "../../core/duration";
+import { CroftError } from "../../core/errors";
 import { changedKeys } from "../../core/provider";
 import { canonicalJson } from "../../core/values";
 import { envFile, mountUnit, mountUnitName } from "./formats";
@@ -23,19 +24,33 @@ function job(script: string, { serverId, volumes }: SetupProps, files: Job["file
   return { script, files: { ...files, "job.env": settings }, timeout: 30 * MINUTE };
 }
 
-async function setUp(props: SetupProps, firstContact: boolean): Promise<void> {
+async function setUp(props: SetupProps, olds?: SetupProps): Promise<void> {
   if (props.renderTo !== undefined) return;
   const units = props.volumes.map(({ role, device }) => [mountUnitName(role), mountUnit(role, device).content]);
   const files = { ...Object.fromEntries(units), host_key: props.hostPrivateKey };
-  // An earlier try may have replaced the key already, so first contact accepts both.
-  const options = firstContact ? { hostKeys: [props.bootstrapKey, props.hostKey], booting: true } : {};
+  const booting = !olds || olds.renderTo !== undefined;
+  // An earlier try may have replaced the key already, so the new one is accepted too.
+  const options = { hostKeys: [booting ? props.bootstrapKey : olds.hostKey, props.hostKey], booting };
   expectSuccess(`set up ${props.server}`, await run(props, job("setup.sh", props, files), options));
 }
 
 const attached = ({ volumes }: SetupProps): string => canonicalJson(volumes.map(({ role, id }) => [role, id]));
 
+/** Hetzner's provider plans a smaller size as an update, and fails only when it applies it. */
+function refuseShrinking(olds: SetupProps, { server, volumes }: SetupProps): void {
+  for (const { id, role, size } of olds.volumes) {
+    const wanted = volumes.find((volume) => volume.id === id)?.size;
+    if (typeof wanted !== "number" || wanted >= size) continue;
+    throw new CroftError(
+      `${role}Size is ${wanted}, but the volume ${server}-${role} has ${size} GB and cannot shrink\n` +
+        `    fix: set ${role}Size to ${size} or more`,
+    );
+  }
+}
+
 export const provider: dynamic.ResourceProvider<SetupProps, SetupProps> = {
   async diff(_id, olds, news) {
+    if (Array.isArray(news.volumes)) refuseShrinking(olds, news);
     // An unknown value counts as another, which is what puts this delete before those of the attachments and the server.
     const moved = !Array.isArray(news.volumes) || attached(olds) !== attached(news);
     const replaces = [...changedKeys(olds, news, ["serverId"]), ...(moved ? ["volumes"] : [])];
@@ -44,12 +59,12 @@ export const provider: dynamic.ResourceProvider<SetupProps, SetupProps> = {
   },
 
   async create(props) {
-    await setUp(props, true);
+    await setUp(props);
     return { id: randomUUID(), outs: props };
   },
 
   async update(_id, olds, news) {
-    await setUp(news, olds.renderTo !== undefined);
+    await setUp(news, olds);
     return { outs: news };
   },
 

@@ -28,7 +28,6 @@ export interface ConnectOptions {
   booting?: boolean;
   /** In milliseconds. */
   patience?: number;
-  port?: number;
 }
 
 /** A script from `scripts/`, and the files that it finds in its working folder. */
@@ -50,7 +49,7 @@ const FIXES: Record<Failure, string> = {
   refused: "put the stack's key back in /root/.ssh/authorized_keys; or power the server off, and raise generation",
 };
 
-function attempt(target: Target, hostKeys: readonly string[], port: number, timeout: number): Promise<Client> {
+function attempt(target: Target, hostKeys: readonly string[], timeout: number): Promise<Client> {
   const pinned = hostKeys.map((key) => key.split(" ")[1]);
   const client = new Client();
   let wrongKey = false;
@@ -66,7 +65,7 @@ function attempt(target: Target, hostKeys: readonly string[], port: number, time
     client.on("close", () => fail(new Error("it closed the connection")));
     client.connect({
       host: target.address,
-      port,
+      port: SSH_PORT,
       username: "root",
       privateKey: target.clientKey,
       algorithms: { serverHostKey: ["ssh-ed25519"] },
@@ -80,11 +79,11 @@ function attempt(target: Target, hostKeys: readonly string[], port: number, time
 
 /** Logs in as root, and tries again while the host does not answer. The caller ends the client. */
 export async function connect(target: Target, options: ConnectOptions = {}): Promise<Client> {
-  const { hostKeys = [target.hostKey], booting = false, patience = target.connectTimeout, port = SSH_PORT } = options;
+  const { hostKeys = [target.hostKey], booting = false, patience = target.connectTimeout } = options;
   const deadline = Date.now() + patience;
   for (let pause = SECOND / 2; ; pause = Math.min(2 * pause, 5 * SECOND)) {
     try {
-      return await attempt(target, hostKeys, port, Math.min(patience, HANDSHAKE));
+      return await attempt(target, hostKeys, Math.min(patience, HANDSHAKE));
     } catch (error) {
       if (!(error instanceof ConnectError)) throw error;
       const passing = booting || error.failure === "unreachable";

@@ -9,6 +9,6 @@ install -d -m 700 "${DATA%/*}"
 [[ -d $DATA ]] || install -d -m 777 "$DATA"
 
 docker rm --force --volumes "$CONTAINER" &>/dev/null || true
-jq --rawfile image /var/lib/croft/current/image '.Image = ($image | rtrimstr("\n"))' /etc/croft/container.json |
+answer=$(jq --rawfile image /var/lib/croft/current/image '.Image = ($image | rtrimstr("\n"))' /etc/croft/container.json |
   curl --silent --show-error --fail-with-body --max-time 60 --unix-socket /run/docker.sock \
-    --json @- "http://localhost/containers/create?name=$CONTAINER"
+    --json @- "http://localhost/containers/create?name=$CONTAINER") || { echo "$answer"; exit 1; }
