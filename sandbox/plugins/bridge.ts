@@ -58,21 +58,33 @@ function differs(kind: AnyKind, key: string, state: Props, wanted: Props): boole
   return !(kind.same?.[key] ?? equal)(state[key], wanted[key], wanted);
 }
 
+/** Names each changed key of a map, or `replaceOnChanges` could not single out one label. */
+function detail(path: string, before: Value, after: Value): Change[] {
+  if (!isObject(before) || !isObject(after)) {
+    return [{ path, kind: before === undefined ? "add" : after === undefined ? "delete" : "update" }];
+  }
+  return Object.keys({ ...before, ...after })
+    .filter((key) => !equal(before[key], after[key]))
+    .flatMap((key) => detail(`${path}[${JSON.stringify(key)}]`, before[key], after[key]));
+}
+
 /** Compares the inputs with the outputs in the state, and not with the old inputs, so a refresh reveals drift. */
 function plan(kind: AnyKind, { olds, news, ignoreChanges }: DiffRequest) {
   const state = reveal(olds);
   const wanted = valid(kind.inputs, news);
   const changes: Change[] = [];
+  const changed: Props = {};
   for (const path of Object.keys(wanted)) {
     if (ignoreChanges.includes(path) || ignoreChanges.includes("*")) wanted[path] = state[path];
     else if (differs(kind, path, state, wanted)) {
-      const change = state[path] === undefined ? "add" : wanted[path] === undefined ? "delete" : "update";
-      changes.push({ path, kind: change, replace: kind.replaces.includes(path) });
+      const replace = kind.replaces.includes(path) && !kind.harmless?.[path]?.(state[path], wanted[path]);
+      changed[path] = wanted[path];
+      changes.push(...detail(path, state[path], wanted[path]).map((change) => ({ ...change, replace })));
     }
   }
   const expired = kind.expired?.(state, wanted);
   if (expired) changes.push({ path: expired, kind: "update", replace: true });
-  return { state, wanted, changes };
+  return { state, wanted, changed, changes };
 }
 
 const marked = (kind: AnyKind, outputs: Props, model: Props): Props =>
@@ -151,8 +163,7 @@ export function bridge({ name, version, kinds, lookups = {}, config = {} }: Brid
     create: ({ type, inputs, preview }) => create(find(kinds, type), inputs, preview),
     async update(request) {
       const kind = find(kinds, request.type);
-      const { state, wanted, changes } = plan(kind, request);
-      const changed = Object.fromEntries(changes.map(({ path }) => [path, wanted[path]]));
+      const { state, wanted, changed } = plan(kind, request);
       const outputs = request.preview ? {} : await kind.update?.(request.id, wanted, state);
       return marked(kind, { ...state, ...changed, ...outputs }, request.news);
     },

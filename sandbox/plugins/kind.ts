@@ -14,6 +14,8 @@ export interface Kind<Shape extends z.ZodRawShape> {
   conflict?(inputs: Inputs<Shape>): string | undefined;
   /** The inputs whose change replaces the resource. */
   replaces: string[];
+  /** For one of `replaces`: the changes that only update after all. */
+  harmless?: Record<string, (state: Value, wanted: Value) => boolean>;
   /** Outputs that the provider decides. One that is also an input keeps its value while it is not given. */
   computed: string[];
   secrets?: string[];

@@ -24,20 +24,23 @@ export const DEFAULT_PUBLIC_NET = publicNet.parse({});
 export const publicNets = z.array(publicNet).max(1).default([]);
 export const inlineNetworks = setOf(z.strictObject(membership)).default([]);
 
-/** Follows the provider, which goes by the old input and not by what the server has. */
-export function changePublicNet(project: Project, server: Server, before: PublicNet, after: PublicNet): void {
-  for (const type of IP_TYPES) {
+type Step = (server: Server, project: Project) => void;
+
+/** The provider's calls for a changed `publicNets`. It goes by the old input, and not by what the server has. */
+export function publicNetSteps(before: PublicNet, after: PublicNet): Step[] {
+  return IP_TYPES.flatMap((type): Step[] => {
     const enabled = after[`${type}Enabled`];
     if (!enabled && after[type]) throw new Error(`${type}Enabled cannot be false while ${type} is given`);
-    if (enabled && !after[type] && before[`${type}Enabled`] && !before[type]) continue;
-    const current = primaryIpOf(project, server, type);
-    if (current) {
+    if (enabled && !after[type] && before[`${type}Enabled`] && !before[type]) return [];
+    const release: Step = (server, project) => {
+      const current = primaryIpOf(project, server, type);
+      if (!current) return;
       delete current.serverId;
       // An address that the old input did not name counts as the server's own. After an import that is any address.
       if (!before[type]) remove(project.primaryIps, current.id, "Primary IP");
-    }
-    if (enabled) assign(project, server, type, after[type]);
-  }
+    };
+    return enabled ? [release, (server, project) => assign(project, server, type, after[type])] : [release];
+  });
 }
 
 export function networksConflict(networks: Membership[]): string | undefined {

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { asSet, equal, kind, setOf } from "../kind";
 import type { Inputs } from "../kind";
 import { PartialFailure } from "../provider";
-import type { Value } from "../values";
+import type { Props, Value } from "../values";
 import { datacenter, demand, find, findByIdOrName, isHostname, labels, off, records, refuse, remove } from "./api";
 import { IMAGES, checkLocation, serverType } from "./catalog";
 import type { ServerType } from "./catalog";
@@ -11,7 +11,7 @@ import { dropFirewalls, firewallsOf, setFirewalls } from "./firewall";
 import { assign, primaryIpOf } from "./primary-ip";
 import { changeProject } from "./project";
 import type { Project, Server as ServerRecord } from "./project";
-import { DEFAULT_PUBLIC_NET, IP_TYPES, changePublicNet, inlineNetworks, publicNets } from "./server-interfaces";
+import { DEFAULT_PUBLIC_NET, IP_TYPES, inlineNetworks, publicNetSteps, publicNets } from "./server-interfaces";
 import { networksConflict, networksView, sameNetworks, setNetworks } from "./server-interfaces";
 import type { PublicNet } from "./server-interfaces";
 
@@ -120,6 +120,22 @@ function changeType(server: ServerRecord, { serverType: name, keepDisk }: Wanted
   if (!keepDisk) server.primaryDiskSize = type.disk;
 }
 
+/** The provider makes one call after another, so what it did before a failure stays done. */
+async function update(id: string, wanted: Wanted, state: Props): Promise<Props> {
+  const call = (change: (server: ServerRecord, project: Project) => void) => servers.update(id, change, wanted);
+  const { firewallIds, networks } = wanted;
+  if (wanted.serverType !== state.serverType) await call((server) => changeType(server, wanted));
+  if (!sameNetworks(state.networks, networks)) await call((server, project) => setNetworks(project, server, networks));
+  if (firewallIds && !wanted.ignoreRemoteFirewallIds && !equal(firewallIds, state.firewallIds)) {
+    await call((server, project) => setFirewalls(project, server, firewallIds));
+  }
+  if (!equal(wanted.publicNets, state.publicNets)) {
+    const [before = DEFAULT_PUBLIC_NET] = publicNets.parse(state.publicNets);
+    for (const step of publicNetSteps(before, wanted.publicNets[0] ?? DEFAULT_PUBLIC_NET)) await call(step);
+  }
+  return call((server) => Object.assign(server, settings(wanted)));
+}
+
 export const Server = kind({
   inputs,
   conflict: ({ networks }) => networksConflict(networks),
@@ -136,23 +152,7 @@ export const Server = kind({
   autoName: "sdk",
   ...servers.reading,
   create,
-  update: (id, wanted, state) =>
-    servers.update(
-      id,
-      (server, project) => {
-        Object.assign(server, settings(wanted));
-        if (wanted.serverType !== state.serverType) changeType(server, wanted);
-        if (!sameNetworks(state.networks, wanted.networks)) setNetworks(project, server, wanted.networks);
-        if (wanted.firewallIds && !wanted.ignoreRemoteFirewallIds && !equal(wanted.firewallIds, state.firewallIds)) {
-          setFirewalls(project, server, wanted.firewallIds);
-        }
-        if (!equal(wanted.publicNets, state.publicNets)) {
-          const [before = DEFAULT_PUBLIC_NET] = publicNets.parse(state.publicNets);
-          changePublicNet(project, server, before, wanted.publicNets[0] ?? DEFAULT_PUBLIC_NET);
-        }
-      },
-      wanted,
-    ),
+  update,
   // Unlike the other types, the provider fails on a server that is already gone. A refresh forgets it.
   delete: (id) =>
     changeProject((project) => {

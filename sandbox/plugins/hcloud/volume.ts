@@ -96,7 +96,6 @@ export const VolumeAttachment = kind({
   inputs: { volumeId: z.int(), serverId: z.int(), automount: z.boolean().optional() },
   replaces: ["volumeId", "serverId"],
   computed: ["automount"],
-  same: { automount: (state, wanted) => Boolean(state) === wanted },
   read: readAttachment,
   import: readAttachment,
   create: ({ volumeId, serverId }) =>

@@ -18,7 +18,7 @@ function bcryptHash(password: string): string {
 }
 
 /** Going from no keepers to empty ones, or back, keeps the value. RandomBytes alone is not so forgiving. */
-const sameKeepers = { keepers: (state: Value, wanted: Value) => equal(state ?? {}, wanted ?? {}) };
+const emptyKeepers = { keepers: (state: Value, wanted: Value) => equal(state ?? {}, wanted ?? {}) };
 
 function text(describe: (result: string) => Created, secrets: string[]) {
   const sameDigits = (state: Value, _wanted: Value, all: Props) => state === hasDigits(all);
@@ -32,12 +32,8 @@ function text(describe: (result: string) => Created, secrets: string[]) {
     replaces: [...Object.keys(textInputs), "keepers"],
     computed: ["result", ...secrets],
     secrets,
-    same: {
-      ...sameKeepers,
-      number: sameDigits,
-      numeric: sameDigits,
-      overrideSpecial: (state, wanted) => state === wanted || (state === "" && wanted === undefined),
-    },
+    same: { number: sameDigits, numeric: sameDigits },
+    harmless: { ...emptyKeepers, overrideSpecial: (state, wanted) => state === "" && wanted === undefined },
     create: (inputs) => outputs(randomText(inputs), hasDigits(inputs)),
     import: (result) => outputs(result, true),
   });
@@ -72,10 +68,10 @@ function idOutputs(bytes: Buffer, prefix: string | undefined): Created {
 }
 
 const RandomId = kind({
-  inputs: { byteLength: z.int().min(1), prefix: z.string().optional(), keepers },
+  inputs: { byteLength: z.int(), prefix: z.string().optional(), keepers },
   replaces: ["byteLength", "prefix", "keepers"],
   computed: ["b64Url", "b64Std", "hex", "dec"],
-  same: sameKeepers,
+  harmless: emptyKeepers,
   create: ({ byteLength, prefix }) => idOutputs(randomBytes(byteLength), prefix),
   import(id) {
     const comma = id.lastIndexOf(",");
@@ -85,34 +81,25 @@ const RandomId = kind({
 
 const uuidOutputs = (id: string): Created => ({ id, outputs: { result: id } });
 
-const RandomUuid = kind({
-  inputs: { keepers },
-  replaces: ["keepers"],
-  computed: ["result"],
-  same: sameKeepers,
-  // Upstream fills all 128 bits at random, so this is no version 4 UUID. RandomUuid4 makes those.
-  create: () =>
-    uuidOutputs(
-      randomBytes(16)
-        .toString("hex")
-        .replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-"),
-    ),
-  import: importUuid,
-});
+const uuid = (generate: () => string) =>
+  kind({
+    inputs: { keepers },
+    replaces: ["keepers"],
+    computed: ["result"],
+    harmless: emptyKeepers,
+    create: () => uuidOutputs(generate()),
+    import(id) {
+      if (!z.guid().safeParse(id).success) throw new Error("the id to import is not a UUID");
+      return uuidOutputs(id.toLowerCase());
+    },
+  });
 
-function importUuid(id: string): Created {
-  if (!z.guid().safeParse(id).success) throw new Error("the id to import is not a UUID");
-  return uuidOutputs(id.toLowerCase());
-}
-
-const RandomUuid4 = kind({
-  inputs: { keepers },
-  replaces: ["keepers"],
-  computed: ["result"],
-  same: sameKeepers,
-  create: () => uuidOutputs(randomUUID()),
-  import: importUuid,
-});
+/** Upstream fills all 128 bits at random, so this is no version 4 UUID. RandomUuid4 makes those. */
+const RandomUuid = uuid(() =>
+  randomBytes(16)
+    .toString("hex")
+    .replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-"),
+);
 
 export const random = bridge({
   name: "random",
@@ -126,6 +113,6 @@ export const random = bridge({
     RandomBytes,
     RandomId,
     RandomUuid,
-    RandomUuid4,
+    RandomUuid4: uuid(randomUUID),
   },
 });

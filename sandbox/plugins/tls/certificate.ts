@@ -32,7 +32,8 @@ function extensions(holder: Applicant, issuer: Issuer, terms: Terms): x509.Exten
   const bits = KEY_USES.reduce((sum, use, bit) => sum + (allowedUses.includes(use) ? 1 << bit : 0), 0);
   const purposes = allowedUses.flatMap((use) => EXTENDED_USES[use] ?? []);
   // Upstream takes a path length of 0 for no limit.
-  const pathLenConstraint = isCaCertificate && maxPathLength > 0 ? maxPathLength : undefined;
+  const pathLenConstraint = maxPathLength > 0 ? maxPathLength : undefined;
+  if (pathLenConstraint && !isCaCertificate) throw new Error("only a CA may have a maxPathLength");
   const keyId = subjectKeyId(holder, terms);
   const keyIdentifier = issuer.keyId && new x509.KeyIdentifier(issuer.keyId);
   const list = [
