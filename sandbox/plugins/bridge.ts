@@ -118,7 +118,12 @@ async function adopt(kind: AnyKind, { id, type }: Existing): Promise<ReadResult 
   const found = await kind.import(id);
   if (!found) return undefined;
   const outputs = marked(kind, { ...parse(kind.inputs, {}).values, ...found.outputs }, {});
-  const inputs = Object.fromEntries(Object.keys(kind.inputs).map((key) => [key, outputs[key]]));
+  const isSet = (key: string) => outputs[key] !== 0 && outputs[key] !== "";
+  const inputs = Object.fromEntries(
+    Object.keys(kind.inputs)
+      .filter(isSet)
+      .map((key) => [key, outputs[key]]),
+  );
   return { id: found.id, outputs, inputs };
 }
 
