@@ -143,3 +143,20 @@ export const scopeShape = {
    */
   environment: name.optional(),
 };
+
+/** Where a component's Kubernetes objects go, and what they carry. */
+export const metadataShape = {
+  /** The Kubernetes namespace. In a config it defaults to the platform's. Without one, nothing touches a cluster. */
+  namespace: input(name).optional(),
+  /** Labels for the Kubernetes objects. */
+  labels: labels.optional(),
+  /** Annotations for the Kubernetes objects. */
+  annotations: annotations.optional(),
+};
+
+/** PEM text that holds at least one certificate. */
+export const certificatePem: z.ZodString = textWhere(
+  /-----BEGIN CERTIFICATE-----[\s\w+/=]+-----END CERTIFICATE-----/,
+  "must be a certificate in PEM form",
+  "give the text from -----BEGIN CERTIFICATE----- on, or read it with ${file:ca.pem}",
+);

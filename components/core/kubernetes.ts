@@ -1,0 +1,22 @@
+import * as k8s from "@pulumi/kubernetes";
+import * as pulumi from "@pulumi/pulumi";
+
+/** A Secret's data, still in base64, by key. */
+export type SecretData = Record<string, string>;
+
+/**
+ * Reads a Secret that something else made. Its metadata is kept secret too: `kubectl apply` copies the values into an
+ * annotation.
+ */
+export function readSecret(
+  name: string,
+  id: pulumi.Input<string>,
+  opts: pulumi.CustomResourceOptions,
+): k8s.core.v1.Secret {
+  return k8s.core.v1.Secret.get(name, id, { ...opts, additionalSecretOutputs: ["metadata"] });
+}
+
+/** The id by which the provider reads a namespaced object. */
+export function objectId(namespace: pulumi.Input<string>, name: pulumi.Input<string>): pulumi.Output<string> {
+  return pulumi.interpolate`${namespace}/${name}`;
+}

@@ -1,0 +1,7 @@
+/** Percent-encodes all but RFC 3986's unreserved characters, so that the value is safe in every part of a URL. */
+export function percentEncode(text: string): string {
+  return encodeURIComponent(text).replace(/[!'()*]/g, (char) => `%${char.charCodeAt(0).toString(16).toUpperCase()}`);
+}
+
+export const toBase64 = (text: string): string => Buffer.from(text).toString("base64");
+export const fromBase64 = (base64: string): string => Buffer.from(base64, "base64").toString();

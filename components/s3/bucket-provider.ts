@@ -1,0 +1,184 @@
+import type { dynamic } from "@pulumi/pulumi";
+import { CroftError } from "../core/errors";
+import { changedKeys, hasUnknown } from "../core/provider";
+import { canonicalJson, compact } from "../core/values";
+import { BucketClient, markOf } from "./client";
+import { S3Error, type Store } from "./http";
+import type { LifecycleRule } from "./resolve";
+
+/** A bucket's inputs, which are its outputs too. A refresh sets `versioning` and `rules` to what the store has. */
+export interface BucketState extends Store {
+  bucketName: string;
+  /** Organization, project, stack and component. */
+  owner: string;
+  adopt: boolean;
+  versioning?: boolean;
+  rules?: LifecycleRule[];
+  onDelete: "delete" | "empty" | "retain";
+}
+
+const KEYS = [
+  "bucketName",
+  "endpoint",
+  "ca",
+  "accessKey",
+  "secretKey",
+  "owner",
+  "adopt",
+  "versioning",
+  "rules",
+  "onDelete",
+] as const;
+const LIFT =
+  'To let Croft delete the objects, set "onDelete: empty"; to keep the bucket, set "onDelete: retain". Run pulumi up with that change alone first.';
+
+const clientOf = (state: BucketState): BucketClient => new BucketClient(state, state.bucketName);
+
+/** Stores do not all keep rules in order. */
+function sameRules(a: readonly LifecycleRule[], b: readonly LifecycleRule[]): boolean {
+  return a.map(canonicalJson).sort().join() === b.map(canonicalJson).sort().join();
+}
+
+/** Applies a setting and reads it back, as some stores accept what they do not support. */
+async function apply(
+  state: BucketState,
+  what: string,
+  isSet: () => Promise<boolean>,
+  set: () => Promise<void>,
+): Promise<void> {
+  if (await isSet()) return;
+  let said = "it accepted the request, but did not keep the setting";
+  try {
+    await set();
+    for (const delay of [0, 200, 1000, 3000]) {
+      await new Promise((resolve) => setTimeout(resolve, delay));
+      if (await isSet()) return;
+    }
+  } catch (error) {
+    if (!(error instanceof S3Error && (error.unsupported || error.status === 400))) throw error;
+    said = error.message;
+  }
+  throw new CroftError(
+    `The store at ${state.endpoint.url} does not support ${what} of the bucket "${state.bucketName}" (${said}). ` +
+      "Remove the setting, or use a store that has it.",
+  );
+}
+
+/** A setting that was declared before and is no longer is turned off. One that never was is left alone. */
+async function configure(state: BucketState, before?: BucketState): Promise<void> {
+  const client = clientOf(state);
+  const versioning = state.versioning ?? (before?.versioning ? false : undefined);
+  const rules = state.rules ?? (before?.rules?.length ? [] : undefined);
+  if (versioning !== undefined) {
+    await apply(
+      state,
+      "the versioning",
+      async () => (await client.versioning()) === versioning,
+      () => client.setVersioning(versioning),
+    );
+  }
+  if (rules !== undefined) {
+    await apply(
+      state,
+      "the expiry rules",
+      async () => sameRules(await client.rules(), rules),
+      () => client.setRules(rules),
+    );
+  }
+}
+
+async function takeOver(state: BucketState): Promise<void> {
+  const client = clientOf(state);
+  const mark = await client.mark();
+  if (mark === markOf(state.owner)) return;
+  if (state.adopt) return client.setMark(markOf(state.owner));
+  throw new CroftError(
+    `The bucket "${state.bucketName}" exists already at ${state.endpoint.url}, and ` +
+      `${mark ? `belongs to ${mark}` : "was not made by this stack"}. Choose another bucketName, set "mode: reference" ` +
+      'to use it as it is, or set "mode: adopt" to take it over.',
+  );
+}
+
+/** True where a new endpoint is another store, and no new address of the same one. */
+async function moved(olds: BucketState, news: BucketState): Promise<boolean> {
+  if (olds.endpoint.url === news.endpoint.url || KEYS.some((key) => hasUnknown(news[key]))) return false;
+  return !(await clientOf(news).exists());
+}
+
+export const provider: dynamic.ResourceProvider<BucketState, BucketState> = {
+  async diff(_id, olds, news) {
+    const changed = changedKeys(olds, news, KEYS);
+    if (changed.length === 0) return { changes: false };
+    // An unknown name may turn out the same, and is judged again once it is known.
+    const renamed = changed.includes("bucketName") && !hasUnknown(news.bucketName);
+    if (!renamed && !(await moved(olds, news))) return { changes: true };
+    const old = clientOf(olds);
+    if (olds.onDelete === "delete" && (await old.exists()) && (await old.holdsObjects())) {
+      const target = renamed ? `"${news.bucketName}"` : `one at ${news.endpoint.url}`;
+      throw new CroftError(
+        `The bucket "${olds.bucketName}" holds objects, and would be replaced by ${target} without them. ${LIFT}`,
+      );
+    }
+    return { changes: true, replaces: [renamed ? "bucketName" : "endpoint"] };
+  },
+
+  async create(state) {
+    const client = clientOf(state);
+    if (await client.exists()) {
+      await takeOver(state);
+      await configure(state);
+    } else if (state.adopt) {
+      throw new CroftError(
+        `There is no bucket "${state.bucketName}" to adopt at ${state.endpoint.url}. Check its name, or remove "mode: adopt" to create it.`,
+      );
+    } else {
+      await client.create();
+      try {
+        await client.setMark(markOf(state.owner));
+        await configure(state);
+      } catch (error) {
+        // The bucket is in no state yet. If it cannot be removed, its mark lets the next run take it up.
+        await client.delete(false).catch(() => undefined);
+        throw error;
+      }
+    }
+    return { id: state.bucketName, outs: state };
+  },
+
+  async read(id, state) {
+    if (!state) throw new CroftError('A bucket cannot be imported. Set "mode: adopt" instead.');
+    const client = clientOf(state);
+    if (!(await client.exists())) return {};
+    const versioning = state.versioning === undefined ? undefined : await client.versioning();
+    const live = state.rules && (await client.rules());
+    const rules = live && state.rules && sameRules(live, state.rules) ? state.rules : live;
+    return { id, props: compact({ ...state, versioning, rules }) };
+  },
+
+  async update(_id, olds, news) {
+    const client = clientOf(news);
+    if (!(await client.exists())) {
+      throw new CroftError(
+        `The bucket "${news.bucketName}" is gone from ${news.endpoint.url}. Run pulumi up --refresh to create it again.`,
+      );
+    }
+    const mark = await client.mark();
+    // An expiry rule may have removed a mark that is an object.
+    const ours = mark === markOf(olds.owner) || (mark === undefined && olds.endpoint.url === news.endpoint.url);
+    if (!ours) await takeOver(news);
+    else if (mark !== markOf(news.owner)) await client.setMark(markOf(news.owner));
+    await configure(news, olds);
+    return { outs: news };
+  },
+
+  async delete(_id, state) {
+    const client = clientOf(state);
+    if (state.onDelete === "retain" || !(await client.exists())) return;
+    // Whoever has adopted the bucket since decides what becomes of it.
+    if (((await client.mark()) ?? markOf(state.owner)) !== markOf(state.owner)) return;
+    if (state.onDelete !== "empty" && (await client.holdsObjects())) {
+      throw new CroftError(`The bucket "${state.bucketName}" holds objects, so it was not deleted. ${LIFT}`);
+    }
+    await client.delete(state.onDelete === "empty");
+  },
+};

@@ -1,0 +1,165 @@
+import { z } from "zod";
+import { DAY, milliseconds } from "../core/duration";
+import type { Problem } from "../core/errors";
+import { checked, dnsName, duration, exclusive, input, name, object, textWhere } from "../core/schema";
+import {
+  accessStyle,
+  componentShape,
+  credentials,
+  inlineConnection,
+  publishShape,
+  region,
+  tls,
+} from "./connection-schema";
+import { BUCKET_NAME_RULE, isBucketName, isEndpointUrl, isUrl } from "./names";
+
+const days = duration.refine((value) => milliseconds(value) % DAY === 0, {
+  error: "must be whole days, which is all that S3 counts",
+  params: { fix: "write it like 30d" },
+  when: ({ issues }) => issues.length === 0,
+});
+
+const expiryRule = checked(
+  object({
+    /**
+     * The start of the keys that the rule covers.
+     * @default the whole bucket
+     */
+    prefix: input(z.string()).optional(),
+    /** The age at which objects expire. */
+    after: input(days).optional(),
+    /** How long an overwritten or deleted version is kept. */
+    oldVersionsAfter: input(days).optional(),
+    /** How long an unfinished multipart upload is kept. */
+    unfinishedUploadsAfter: input(days).optional(),
+  }),
+  ({ prefix, ...ages }) =>
+    Object.values(ages).some(Boolean)
+      ? []
+      : exclusive(ages, ["after", "oldVersionsAfter", "unfinishedUploadsAfter"], true),
+);
+
+const claim = checked(
+  object({
+    /** Declares an ObjectBucketClaim in this storage class. */
+    storageClass: input(dnsName).optional(),
+    /** Uses the claim of this name, which something else declared. */
+    existing: input(dnsName).optional(),
+    /** How to check the store's certificate, or `none`. A claim does not tell. */
+    tls,
+    /** @default "path" */
+    accessStyle: accessStyle.optional(),
+    /** @default the claim's, or "us-east-1" where it gives none */
+    region: input(region).optional(),
+    /** Passed to the provisioner, such as `maxSize`. */
+    additionalConfig: z.record(z.string(), input(z.string())).optional(),
+    /**
+     * How long to wait until the claim is bound.
+     * @default "5m"
+     */
+    timeout: duration.optional(),
+  }),
+  (value) => [
+    ...exclusive(value, ["storageClass", "existing"], true),
+    ...exclusive(value, ["existing", "additionalConfig"]),
+  ],
+);
+
+const connectionName = textWhere(
+  (value) => (isUrl(value) ? isEndpointUrl(value) : name.safeParse(value).success),
+  "must be a connection's name, or an http or https URL with no path, query or password",
+  "write it like main or https://s3.example.org",
+);
+
+const connectionChoice = z.union([
+  connectionName,
+  inlineConnection,
+  object({ reference: name }),
+  object({ inline: inlineConnection }),
+]);
+
+const bucketShape = {
+  /** The store: a connection's name, a URL, or a connection's fields. */
+  connection: connectionChoice.optional(),
+  /** An ObjectBucketClaim that provides the bucket, in the place of `connection`. */
+  claim: claim.optional(),
+  /**
+   * The bucket's name in the store.
+   * @default `<cloud>-<environment>-<name>`
+   */
+  bucketName: input(textWhere(isBucketName, BUCKET_NAME_RULE, "use a name such as acme-uploads")).optional(),
+  /**
+   * Whether to add a random suffix to that name. It is chosen once, and then stays.
+   * @default false
+   */
+  generateName: z.boolean().optional(),
+  /** The workloads' credentials for this bucket, in the place of the connection's. */
+  credentials: credentials.optional(),
+  /**
+   * `create` makes the bucket, `adopt` takes over one that exists, and `reference` only describes one.
+   * @default "create"
+   */
+  mode: z.enum(["create", "adopt", "reference"]).optional(),
+  /** Whether the store keeps old versions of objects. Left out, Croft leaves the setting alone. */
+  versioning: input(z.boolean()).optional(),
+  /** The bucket's lifecycle rules, all of them. Left out, Croft leaves them alone. */
+  expiry: z.array(expiryRule).optional(),
+  /**
+   * What deleting the bucket's resource does: `delete` it if it is empty, `empty` and delete it, or `retain` it.
+   * @default "delete", but "retain" for an adopted bucket
+   */
+  onDelete: z.enum(["delete", "empty", "retain"]).optional(),
+  /**
+   * Whether Pulumi refuses to delete the bucket.
+   * @default true
+   */
+  protect: z.boolean().optional(),
+  ...publishShape,
+};
+
+function checkBucket(
+  value: Omit<z.output<z.ZodObject<typeof bucketShape>>, "bucketName"> & { bucketName?: unknown },
+): Problem[] {
+  const problems = exclusive(value, ["connection", "claim"], true);
+  const forbid = (keys: readonly (keyof typeof value)[], why: string): void => {
+    for (const key of keys.filter((key) => value[key] !== undefined)) {
+      problems.push({ path: [key], message: `has no effect, as ${why}`, fix: "remove it" });
+    }
+  };
+  if (value.claim) {
+    forbid(["mode", "versioning", "expiry"], "the claim's provisioner manages the bucket");
+    if (value.claim.existing) forbid(["bucketName", "generateName", "onDelete"], "the claim is made elsewhere");
+    else if (value.onDelete === "empty") forbid(["onDelete"], "the storage class decides what becomes of the objects");
+  } else if (value.mode === "reference") {
+    forbid(["versioning", "expiry", "onDelete", "generateName"], "Croft does not touch a referenced bucket");
+  } else if (value.mode === "adopt") {
+    forbid(["generateName"], "an adopted bucket has its name already");
+  }
+  return problems;
+}
+
+export const bucketArgs = checked(object({ ...bucketShape, ...componentShape }), checkBucket);
+export const bucketEntry = checked(object({ name, ...bucketShape }), checkBucket);
+
+export const bucketTemplate = checked(
+  object({
+    /** The start of its buckets' names: each is `<name>-<item>`. */
+    name,
+    /** One bucket is declared for each of these. */
+    each: z.array(name),
+    ...bucketShape,
+    /**
+     * The buckets' names in the store, in which `{each}` stands for the item.
+     * @default `<cloud>-<environment>-<name>-<item>`
+     */
+    bucketName: textWhere(/\{each\}/, "must hold {each}", "write it like acme-{each}-data").optional(),
+  }),
+  checkBucket,
+);
+
+export type ConnectionChoice = z.output<typeof connectionChoice>;
+export type BucketEntry = z.output<typeof bucketEntry>;
+export type BucketTemplate = z.output<typeof bucketTemplate>;
+export type BucketSpec = z.output<typeof bucketArgs>;
+export type Claim = z.output<typeof claim>;
+export type ExpiryRule = z.output<typeof expiryRule>;

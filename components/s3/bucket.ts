@@ -1,0 +1,164 @@
+import type * as k8s from "@pulumi/kubernetes";
+import * as pulumi from "@pulumi/pulumi";
+import * as random from "@pulumi/random";
+import type { z } from "zod";
+import { DynamicResource } from "../core/dynamic";
+import { CroftError, refuse } from "../core/errors";
+import { scopedName, scopeLabels, toLabel } from "../core/names";
+import { scopeOf } from "../core/scope";
+import { type Transform, transformed } from "../core/transform";
+import { accessOf, ClassReader, endpointOf } from "./access";
+import type { BucketState } from "./bucket-provider";
+import { bucketArgs, type BucketSpec, type ConnectionChoice } from "./bucket-schema";
+import { checkBucketName, checkNeedsNamespace } from "./check";
+import { claimBucket } from "./claim";
+import { declaredConnections, S3Connection } from "./connection";
+import type { ConnectionSpec } from "./connection-schema";
+import { SUFFIX_LENGTH } from "./names";
+import { findConnection, managementOf, referenceOf, resolveBucket, resolveExpiry } from "./resolve";
+import { S3_CHILDREN, S3Component, type S3Nodes, type S3Transform } from "./store";
+
+type BucketInputs = { [K in keyof BucketState]: pulumi.Input<BucketState[K]> };
+type Fields = z.input<typeof bucketArgs>;
+
+export type S3BucketArgs = Omit<Fields, "connection"> & {
+  /** The store: an `S3Connection`, the name of one declared before, a URL, or a connection's fields. */
+  connection?: Fields["connection"] | S3Connection;
+  /** Edits the arguments of the children. */
+  transform?: S3Transform & {
+    bucket?: Transform<BucketInputs>;
+    claim?: Transform<k8s.apiextensions.CustomResourceArgs>;
+  };
+};
+
+class Bucket extends DynamicResource {
+  declare readonly bucketName: pulumi.Output<string>;
+
+  constructor(name: string, inputs: BucketInputs, opts: pulumi.CustomResourceOptions) {
+    super("Bucket", name, inputs, { ...opts, additionalSecretOutputs: ["accessKey", "secretKey"] });
+  }
+}
+
+/**
+ * A bucket on any S3 store. With a namespace, the ConfigMap and Secret `<name>-bucket` describe it to pods.
+ *
+ * @example
+ * const uploads = new S3Bucket("uploads", { connection: main, expiry: [{ prefix: "tmp/", after: "7d" }] });
+ */
+export class S3Bucket extends S3Component {
+  /** The bucket's name in the store. What uses it waits until the bucket exists. */
+  readonly bucketName: pulumi.Output<string>;
+  /** The store's URL, without the bucket. */
+  readonly url: pulumi.Output<string>;
+  readonly nodes: S3Nodes & { bucket?: pulumi.CustomResource; claim?: k8s.apiextensions.CustomResource };
+
+  constructor(name: string, args: S3BucketArgs, opts?: pulumi.ComponentResourceOptions) {
+    super("S3Bucket", name, opts);
+    const given = args.connection instanceof S3Connection ? args.connection : undefined;
+    const fields = given ? { ...args, connection: given.entry().name } : args;
+    const valid = this.validate(bucketArgs, fields, [...S3_CHILDREN, "bucket", "claim"]);
+    const source = given ?? this.#lookUp(valid);
+    const spec = { ...valid, namespace: this.#namespace(valid.namespace, source) };
+    const shortName = spec.name ?? toLabel(name);
+    const baseName = spec.bucketName ?? scopedName(scopeOf(spec), shortName);
+    refuse(this.subject, [
+      ...checkNeedsNamespace(spec, spec.stackable),
+      ...(spec.claim?.existing ? [] : checkBucketName(baseName, spec.generateName)),
+    ]);
+
+    const onDelete = spec.onDelete ?? (spec.mode === "adopt" ? "retain" : "delete");
+    const lifecycle = onDelete === "retain" ? { retainOnDelete: true } : { protect: spec.protect ?? true };
+    const { claim, namespace } = spec;
+    const metadata = { name: shortName, namespace: namespace ?? "", labels: scopeLabels(scopeOf(spec)) };
+    const claimed =
+      claim &&
+      claimBucket(name, { claim, bucket: spec, baseName, metadata, transform: args.transform?.claim }, this, lifecycle);
+    const { connection } = resolveBucket(
+      { ...spec, connection: (claimed?.connection ?? spec.connection) as ConnectionChoice },
+      source ? [{ ...source.entry(), namespace }] : [],
+    );
+    const classes = new ClassReader(name, namespace, { parent: this });
+
+    let bucket: Bucket | undefined;
+    if (!claimed && spec.mode !== "reference") {
+      const bucketName = spec.generateName ? this.#generateName(name, baseName) : baseName;
+      const inputs = bucketInputs(name, spec, classes.fill(managementOf(connection)), bucketName, onDelete);
+      bucket = new Bucket(
+        ...transformed(args.transform?.bucket, `${name}-bucket`, inputs, { parent: this, ...lifecycle }),
+      );
+    }
+    this.bucketName = claimed?.bucketName ?? bucket?.bucketName ?? pulumi.output(baseName);
+    this.url = endpointOf(connection).url;
+
+    // Stackable's bucket cannot override credentials, so one that does carries the whole connection.
+    const reference = spec.credentials ? undefined : source?.nodes.stackable?.metadata.name;
+    const nodes = this.describe({
+      kind: "bucket",
+      name,
+      args: spec,
+      connection,
+      classes,
+      bucketName: this.bucketName,
+      stackableSpec: (inline) => ({
+        bucketName: this.bucketName,
+        connection: reference ? { reference } : { inline: inline() },
+      }),
+      transform: args.transform,
+    });
+    this.nodes = { ...nodes, bucket, claim: claimed?.resource };
+    this.registerOutputs({ bucketName: this.bucketName, url: this.url });
+  }
+
+  #lookUp({ connection, namespace }: BucketSpec): S3Connection | undefined {
+    const reference = connection && referenceOf(connection);
+    if (!reference) return undefined;
+    const known = declaredConnections().map((component) => ({ ...component.entry(), component }));
+    // A bucket that names no namespace takes its connection's.
+    const wanted = namespace ?? known.findLast(({ name }) => name === reference)?.namespace;
+    const found = findConnection(
+      reference,
+      wanted,
+      namespace ? known : known.map((entry) => ({ ...entry, namespace: wanted })),
+    );
+    if ("component" in found) return found.component;
+    refuse(this.subject, [found]);
+  }
+
+  #namespace(own: BucketSpec["namespace"], source: S3Connection | undefined): BucketSpec["namespace"] {
+    const theirs = source?.entry().namespace;
+    if (own === undefined || theirs === undefined || own === theirs) return own ?? theirs;
+    return pulumi.all([own, theirs]).apply(([mine, other]) => {
+      if (mine === other) return mine;
+      throw new CroftError(
+        `${this.subject} is in namespace "${mine}" and its connection in "${other}", but a reference never crosses ` +
+          `namespaces. Declare a connection in "${mine}".`,
+      );
+    });
+  }
+
+  #generateName(name: string, baseName: pulumi.Input<string>): pulumi.Output<string> {
+    const suffix = new random.RandomId(`${name}-suffix`, { byteLength: (SUFFIX_LENGTH - 1) / 2 }, { parent: this });
+    return pulumi.interpolate`${baseName}-${suffix.hex}`;
+  }
+}
+
+function bucketInputs(
+  name: string,
+  spec: BucketSpec,
+  management: ConnectionSpec,
+  bucketName: pulumi.Input<string>,
+  onDelete: BucketState["onDelete"],
+): BucketInputs {
+  const { endpoint, ca, credentials } = accessOf(management);
+  return {
+    bucketName,
+    endpoint,
+    ca,
+    ...credentials,
+    owner: [pulumi.getOrganization(), pulumi.getProject(), pulumi.getStack(), name].join("/"),
+    adopt: spec.mode === "adopt",
+    versioning: spec.versioning,
+    rules: spec.expiry && pulumi.output(spec.expiry).apply(resolveExpiry),
+    onDelete,
+  };
+}

@@ -1,0 +1,95 @@
+// Buckets that Rook, or another provisioner of ObjectBucketClaims, provides.
+import * as k8s from "@pulumi/kubernetes";
+import * as pulumi from "@pulumi/pulumi";
+import { milliseconds, SECOND } from "../core/duration";
+import { CroftError } from "../core/errors";
+import { objectId, readSecret } from "../core/kubernetes";
+import { type Transform, transformed } from "../core/transform";
+import { compact } from "../core/values";
+import { secretValue } from "./access";
+import type { BucketSpec, Claim } from "./bucket-schema";
+import type { ConnectionSpec } from "./connection-schema";
+import { KEY_NAMES } from "./workload-resolve";
+
+export interface Claimed {
+  bucketName: pulumi.Output<string>;
+  connection: ConnectionSpec;
+  resource?: k8s.apiextensions.CustomResource;
+}
+
+export interface ClaimArgs {
+  claim: Claim;
+  bucket: BucketSpec;
+  /** The bucket's name, or the start of a generated one. */
+  baseName: pulumi.Input<string>;
+  metadata: k8s.types.input.meta.v1.ObjectMeta & { namespace: pulumi.Input<string> };
+  transform?: Transform<k8s.apiextensions.CustomResourceArgs>;
+}
+
+function declareClaim(
+  name: string,
+  args: ClaimArgs,
+  opts: pulumi.CustomResourceOptions,
+): k8s.apiextensions.CustomResource {
+  const { claim, bucket, baseName, metadata } = args;
+  const annotations = {
+    "pulumi.com/waitFor": "jsonpath={.status.phase}=Bound",
+    "pulumi.com/timeoutSeconds": String(Math.ceil(milliseconds(claim.timeout ?? "5m") / SECOND)),
+  };
+  const spec = compact({
+    storageClassName: claim.storageClass,
+    [bucket.generateName ? "generateBucketName" : "bucketName"]: baseName,
+    additionalConfig: claim.additionalConfig,
+  });
+  return new k8s.apiextensions.CustomResource(
+    ...transformed(
+      args.transform,
+      `${name}-claim`,
+      {
+        apiVersion: "objectbucket.io/v1alpha1",
+        kind: "ObjectBucketClaim",
+        metadata: { ...metadata, annotations },
+        spec,
+      },
+      {
+        ...opts,
+        // The provisioner ignores a change to these, and Pulumi would report it as made.
+        replaceOnChanges: ["spec.storageClassName", "spec.bucketName", "spec.generateBucketName"],
+        deleteBeforeReplace: true,
+      },
+    ),
+  );
+}
+
+/** Declares a claim and waits until it is bound, or finds an existing one. Then reads its ConfigMap and Secret. */
+export function claimBucket(
+  name: string,
+  args: ClaimArgs,
+  parent: pulumi.Resource,
+  lifecycle: pulumi.CustomResourceOptions,
+): Claimed {
+  const { claim, metadata } = args;
+  const resource = claim.existing === undefined ? declareClaim(name, args, { parent, ...lifecycle }) : undefined;
+  // A new claim's id is unknown in a preview, which puts off the reads until it is bound.
+  const id = resource?.id ?? objectId(metadata.namespace, claim.existing ?? "");
+  const { data } = k8s.core.v1.ConfigMap.get(`${name}-claim-config`, id, { parent });
+  const keys = readSecret(`${name}-claim-keys`, id, { parent }).data;
+  const field = (key: string): pulumi.Output<string> =>
+    pulumi.all([id, data]).apply(([id, values]) => {
+      if (values?.[key]) return values[key];
+      throw new CroftError(`The ConfigMap ${id} has no ${key}. Is it that of an ObjectBucketClaim?`);
+    });
+  const key = (key: string): pulumi.Output<string> => secretValue(keys, key, `The Secret of the claim of "${name}"`);
+  return {
+    resource,
+    bucketName: field("BUCKET_NAME"),
+    connection: {
+      host: field("BUCKET_HOST"),
+      port: field("BUCKET_PORT").apply(Number),
+      region: claim.region ?? data.apply((values) => values?.BUCKET_REGION || "us-east-1"),
+      accessStyle: claim.accessStyle,
+      tls: claim.tls,
+      credentials: { accessKey: key(KEY_NAMES.accessKey), secretKey: key(KEY_NAMES.secretKey) },
+    },
+  };
+}

@@ -1,0 +1,201 @@
+// The S3 calls that manage one bucket.
+import { CroftError } from "../core/errors";
+import { digest } from "../core/names";
+import { compact } from "../core/values";
+import { parseXml, type Request, S3Error, send, type Store } from "./http";
+import type { LifecycleRule } from "./resolve";
+
+/** The owner's mark is a tag, or this object where the store has no bucket tags. */
+const MARK_OBJECT = ".croft-owner";
+const MARK_TAG = "croft/owner";
+
+interface ObjectVersion {
+  Key: string;
+  VersionId?: string;
+}
+
+interface XmlRule {
+  ID?: string;
+  Status: string;
+  Prefix?: string;
+  Filter?: { Prefix?: string } | string;
+  Expiration?: { Days?: string };
+  NoncurrentVersionExpiration?: { NoncurrentDays?: string };
+  AbortIncompleteMultipartUpload?: { DaysAfterInitiation?: string };
+}
+
+type Xml = string | number | undefined | readonly Xml[] | { readonly [tag: string]: Xml };
+
+function element(tag: string, content: Xml): string {
+  if (content === undefined) return "";
+  if (Array.isArray(content)) return content.map((item: Xml) => element(tag, item)).join("");
+  const inner =
+    typeof content === "object"
+      ? Object.entries(content)
+          .map(([child, value]) => element(child, value))
+          .join("")
+      : String(content).replace(/[<>&\r\n\t]/g, (char) => `&#${char.charCodeAt(0)};`);
+  return `<${tag}>${inner}</${tag}>`;
+}
+
+const document = (tag: string, content: Xml): string =>
+  element(tag, content).replace(">", ' xmlns="http://s3.amazonaws.com/doc/2006-03-01/">');
+
+/** A tag's value allows few characters and 256 of them, so anything else is given as a digest. */
+export const markOf = (owner: string): string => (/^[\w./-]{1,200}$/.test(owner) ? owner : digest(owner));
+
+function fromXml({
+  ID,
+  Status,
+  Prefix,
+  Filter,
+  Expiration,
+  NoncurrentVersionExpiration,
+  AbortIncompleteMultipartUpload,
+  ...other
+}: XmlRule): LifecycleRule {
+  const { Prefix: prefix, ...filters } = typeof Filter === "object" ? Filter : {};
+  const { Days, ...expiration } = Expiration ?? {};
+  const { NoncurrentDays, ...noncurrent } = NoncurrentVersionExpiration ?? {};
+  const number = (text?: string): number | undefined => Number(text) || undefined;
+  const saysMore = Object.entries({ ...other, ...filters, ...expiration, ...noncurrent }).some(
+    ([tag, value]) => tag !== "#text" && value !== "" && value !== "false",
+  );
+  return compact({
+    prefix: prefix ?? Prefix ?? "",
+    days: number(Days),
+    noncurrentDays: number(NoncurrentDays),
+    abortDays: number(AbortIncompleteMultipartUpload?.DaysAfterInitiation),
+    foreign: saysMore || Status !== "Enabled" ? true : undefined,
+  });
+}
+
+export class BucketClient {
+  constructor(
+    private readonly store: Store,
+    readonly bucket: string,
+  ) {}
+
+  #send(
+    method: Request["method"],
+    purpose: string,
+    rest: Pick<Request, "key" | "query" | "body"> = {},
+  ): Promise<string> {
+    return send(this.store, {
+      method,
+      bucket: this.bucket,
+      purpose: `${purpose} the bucket "${this.bucket}"`,
+      ...rest,
+    });
+  }
+
+  /** Undefined where the store has no such thing, or lacks the feature. */
+  async #find(purpose: string, rest: Pick<Request, "key" | "query">): Promise<string | undefined> {
+    try {
+      return await this.#send("GET", purpose, rest);
+    } catch (error) {
+      if (error instanceof S3Error && (error.code.startsWith("NoSuch") || error.unsupported)) return undefined;
+      throw error;
+    }
+  }
+
+  /** Only the store's own word counts as absence: a 404 from a proxy must not make Croft forget a bucket. */
+  async exists(): Promise<boolean> {
+    try {
+      const answer = await this.#send("GET", "reach", { query: { "list-type": "2", "max-keys": "1" } });
+      if (answer.includes("<ListBucketResult")) return true;
+      throw new CroftError(`${this.store.endpoint.url} did not answer as an S3 store. Check its port and accessStyle.`);
+    } catch (error) {
+      if (error instanceof S3Error && error.code === "NoSuchBucket") return false;
+      throw error;
+    }
+  }
+
+  async create(): Promise<void> {
+    const { region } = this.store.endpoint;
+    const body = region === "us-east-1" ? "" : document("CreateBucketConfiguration", { LocationConstraint: region });
+    await this.#send("PUT", "create", { body });
+  }
+
+  async #tags(): Promise<{ Key: string; Value: string }[]> {
+    const text = await this.#find("read the tags of", { query: { tagging: "" } });
+    return parseXml<{ TagSet: { Tag?: { Key: string; Value: string }[] } }>(text ?? "").TagSet?.Tag ?? [];
+  }
+
+  async mark(): Promise<string | undefined> {
+    const tag = (await this.#tags()).find(({ Key }) => Key === MARK_TAG);
+    return tag?.Value ?? (await this.#find("read the owner of", { key: MARK_OBJECT }));
+  }
+
+  async setMark(mark: string): Promise<void> {
+    const others = (await this.#tags()).filter(({ Key }) => Key !== MARK_TAG);
+    const body = document("Tagging", { TagSet: { Tag: [...others, { Key: MARK_TAG, Value: mark }] } });
+    try {
+      await this.#send("PUT", "tag", { query: { tagging: "" }, body });
+    } catch (error) {
+      if (!(error instanceof S3Error && (error.unsupported || error.status === 403))) throw error;
+      await this.#send("PUT", "mark", { key: MARK_OBJECT, body: mark });
+    }
+  }
+
+  async versioning(): Promise<boolean> {
+    const text = await this.#find("read the versioning of", { query: { versioning: "" } });
+    return parseXml<{ Status: string }>(text ?? "").Status === "Enabled";
+  }
+
+  async setVersioning(enabled: boolean): Promise<void> {
+    const body = document("VersioningConfiguration", { Status: enabled ? "Enabled" : "Suspended" });
+    await this.#send("PUT", "set the versioning of", { query: { versioning: "" }, body });
+  }
+
+  async rules(): Promise<LifecycleRule[]> {
+    const text = await this.#find("read the expiry rules of", { query: { lifecycle: "" } });
+    return (parseXml<{ Rule: XmlRule[] }>(text ?? "").Rule ?? []).map(fromXml);
+  }
+
+  async setRules(rules: readonly LifecycleRule[]): Promise<void> {
+    const query = { lifecycle: "" };
+    if (rules.length === 0) return void (await this.#send("DELETE", "remove the expiry rules of", { query }));
+    const Rule = rules.map(({ prefix, days, noncurrentDays, abortDays }, index) => ({
+      ID: `croft-${index}`,
+      Filter: { Prefix: prefix },
+      Status: "Enabled",
+      Expiration: days && { Days: days },
+      NoncurrentVersionExpiration: noncurrentDays && { NoncurrentDays: noncurrentDays },
+      AbortIncompleteMultipartUpload: abortDays && { DaysAfterInitiation: abortDays },
+    }));
+    await this.#send("PUT", "set the expiry rules of", { query, body: document("LifecycleConfiguration", { Rule }) });
+  }
+
+  /** The first page of objects, old versions and delete markers. */
+  async #page(): Promise<ObjectVersion[]> {
+    const text =
+      (await this.#find("list", { query: { versions: "" } })) ??
+      (await this.#send("GET", "list", { query: { "list-type": "2" } }));
+    const { Version = [], DeleteMarker = [], Contents = [] } = parseXml<Record<string, ObjectVersion[]>>(text);
+    return [...Version, ...DeleteMarker, ...Contents].map(({ Key, VersionId }) => ({ Key, VersionId }));
+  }
+
+  async holdsObjects(): Promise<boolean> {
+    return (await this.#page()).some(({ Key }) => Key !== MARK_OBJECT);
+  }
+
+  /** Deletes the bucket. Of its content, only Croft's mark goes with it, unless `objectsToo`. */
+  async delete(objectsToo: boolean): Promise<void> {
+    for (let last = ""; ;) {
+      const page = (await this.#page()).filter(({ Key }) => objectsToo || Key === MARK_OBJECT);
+      if (page.length === 0) break;
+      const body = document("Delete", {
+        Quiet: "true",
+        Object: page.map(({ Key, VersionId }) => ({ Key, VersionId })),
+      });
+      const answer = await this.#send("POST", "empty", { query: { delete: "" }, body });
+      const [failure] = parseXml<{ Error: { Code: string; Message: string }[] }>(answer).Error ?? [];
+      if (failure || body === last) {
+        throw new CroftError(`Cannot empty the bucket "${this.bucket}": ${failure?.Message ?? "its objects stay"}.`);
+      }
+      last = body;
+    }
+    await this.#send("DELETE", "delete");
+  }
+}

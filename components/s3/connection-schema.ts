@@ -1,0 +1,151 @@
+import { isIP } from "node:net";
+import { z } from "zod";
+import type { Problem } from "../core/errors";
+import {
+  certificatePem,
+  checked,
+  exclusive,
+  input,
+  metadataShape,
+  name,
+  object,
+  port,
+  scopeShape,
+  secretText,
+  textWhere,
+} from "../core/schema";
+import { isEndpointUrl } from "./names";
+
+const url = textWhere(
+  isEndpointUrl,
+  "must be an http or https URL with no path, query or password",
+  "write it like https://s3.example.org:9000, and give the bucket and the keys separately",
+);
+const host = textWhere(
+  (value) => isIP(value.replace(/^\[(.*)\]$/, "$1")) > 0 || /^[a-z0-9]([\w.-]*[a-z0-9])?\.?$/i.test(value),
+  "must be a host name or an IP address, with no scheme or port",
+  'use "url" for a whole URL',
+);
+export const region = textWhere(/^[\w-]+$/, "must be letters, digits and hyphens", "use a name such as eu-central-1");
+export const accessStyle = z.enum(["path", "virtualHosted"]);
+
+export const tls = z.union([
+  z.enum(["none", "unverified", "webPki"]),
+  checked(
+    object({
+      /** The certificate of the CA that signed the server's, in PEM form. */
+      ca: input(certificatePem).optional(),
+      /** A secret class whose `ca.crt` is that certificate. */
+      secretClass: name.optional(),
+    }),
+    (value) => (value.ca === undefined ? exclusive(value, ["ca", "secretClass"], true) : []),
+  ),
+]);
+
+export function checkKeys(value: { accessKey?: unknown; secretKey?: unknown }): Problem[] {
+  if ((value.accessKey === undefined) === (value.secretKey === undefined)) return [];
+  const path = [value.accessKey === undefined ? "accessKey" : "secretKey"];
+  return [{ path, message: "is required, as keys come in pairs", fix: "add it" }];
+}
+
+export const credentials = z.union([
+  z.literal("anonymous"),
+  checked(
+    object({
+      /** The access key's id. */
+      accessKey: secretText.optional(),
+      /** The secret access key. */
+      secretKey: secretText.optional(),
+      /** A secret class that holds the two. Unless the config declares it, it is read from the Secret of that name. */
+      secretClass: name.optional(),
+    }),
+    (value) =>
+      (value.accessKey ?? value.secretKey) ? checkKeys(value) : exclusive(value, ["accessKey", "secretClass"], true),
+  ),
+]);
+
+const addressShape = {
+  /** The store's URL, as a shorthand for `host`, `port` and whether there is TLS. */
+  url: input(url).optional(),
+  /** The store's host name or address. */
+  host: input(host).optional(),
+  /**
+   * The store's port.
+   * @default 443, or 80 without TLS
+   */
+  port: input(port).optional(),
+  /**
+   * `none` for plain HTTP, `unverified` to accept any certificate, `webPki` for the public CAs, or one CA.
+   * @default "webPki", or "none" for an http URL
+   */
+  tls: tls.optional(),
+  /**
+   * Whether a bucket's name goes in the path or in the host name.
+   * @default "path"
+   */
+  accessStyle: accessStyle.optional(),
+  /** Keys, a secret class, or `anonymous`. */
+  credentials: credentials.optional(),
+};
+
+type AddressFields = { [K in keyof typeof addressShape]?: unknown };
+
+function checkAddress(value: AddressFields, required: boolean): Problem[] {
+  const problems = [...exclusive(value, ["url", "host"], required), ...exclusive(value, ["url", "port"])];
+  if (
+    typeof value.url === "string" &&
+    value.tls !== undefined &&
+    /^https/i.test(value.url) === (value.tls === "none")
+  ) {
+    problems.push({ path: ["tls"], message: "contradicts the scheme of the URL", fix: "change one of the two" });
+  }
+  return problems;
+}
+
+const connectionShape = {
+  ...addressShape,
+  /**
+   * The region that requests are signed for.
+   * @default "us-east-1"
+   */
+  region: input(region).optional(),
+  /** How Croft itself reaches the store, where that differs from how workloads do. What it omits stays the same. */
+  management: z.union([url, checked(object(addressShape), (value) => checkAddress(value, false))]).optional(),
+};
+
+const checkConnection = (value: AddressFields): Problem[] => checkAddress(value, true);
+export const inlineConnection = checked(object(connectionShape), checkConnection);
+
+export const publishShape = {
+  ...metadataShape,
+  /**
+   * Whether to write the ConfigMap and Secret for workloads.
+   * @default true, but false where `stackable` is set and a secret class is left to Stackable
+   */
+  publish: z.boolean().optional(),
+};
+
+export const componentShape = {
+  ...scopeShape,
+  /**
+   * The name that its Kubernetes objects are named after, and that others refer to it by.
+   * @default the component's name
+   */
+  name: name.optional(),
+  /**
+   * Whether to emit Stackable's custom resources too.
+   * @default false
+   */
+  stackable: z.boolean().optional(),
+};
+
+export const connectionArgs = checked(
+  object({ ...connectionShape, ...publishShape, ...componentShape }),
+  checkConnection,
+);
+export const connectionEntry = checked(object({ name, ...connectionShape, ...publishShape }), checkConnection);
+
+export type Tls = z.output<typeof tls>;
+export type Credentials = z.output<typeof credentials>;
+export type ConnectionSpec = z.output<typeof inlineConnection>;
+export type ConnectionEntry = z.output<typeof connectionEntry>;

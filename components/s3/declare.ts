@@ -1,0 +1,62 @@
+// The components of a config's `s3` section.
+import type * as pulumi from "@pulumi/pulumi";
+import { scopeLabels } from "../core/names";
+import type { Placement } from "../core/placement";
+import { ClassReader } from "./access";
+import { S3Bucket } from "./bucket";
+import { withClasses } from "./classes-resolve";
+import { S3Connection } from "./connection";
+import { expandTemplate, referenceOf } from "./resolve";
+import type { S3Section, SecretClassEntry } from "./schema";
+import { declareClassSecret, declareSecretClass } from "./stackable";
+
+export interface DeclaredS3 {
+  connections: Record<string, S3Connection>;
+  buckets: Record<string, S3Bucket>;
+}
+
+/** Declares the Secrets and SecretClasses of the section's classes, and returns what fills in their values. */
+function declareClasses(
+  { secretClasses, stackable }: S3Section,
+  place: Placement,
+): <T extends { namespace?: pulumi.Input<string> }>(entry: T) => T {
+  const classes = new Map<string, { entry: SecretClassEntry; reader: ClassReader }>();
+  const labels = scopeLabels(place.scope);
+  for (const entry of secretClasses) {
+    const { name, secretName = name, accessKey, secretKey, ca } = entry;
+    const namespace = entry.namespace ?? place.namespace;
+    classes.set(place.key(entry), { entry, reader: new ClassReader(place.name(entry), namespace, place.opts) });
+    if (namespace === undefined || (accessKey ?? ca) === undefined) continue;
+    const secret = { className: name, secretName, namespace, labels, accessKey, secretKey, ca };
+    declareClassSecret(`${place.name(entry)}-class-secret`, secret, place.opts);
+  }
+  for (const className of new Set(stackable ? secretClasses.map(({ name }) => name) : [])) {
+    declareSecretClass(`${place.name({ name: className })}-class`, { className, labels }, place.opts);
+  }
+  return (user) =>
+    withClasses(user, (use) => {
+      const found = classes.get(place.key({ name: use.name, namespace: user.namespace }));
+      if (!found) return undefined;
+      const { accessKey, secretKey, ca, secretName } = found.entry;
+      if ((accessKey ?? ca) === undefined) return found.reader.values(use, secretName);
+      return use.wants === "ca" ? { ca } : { accessKey, secretKey };
+    });
+}
+
+export function declareS3(section: S3Section, place: Placement): DeclaredS3 {
+  const filled = declareClasses(section, place);
+  const { stackable } = section;
+  const connections: DeclaredS3["connections"] = {};
+  const buckets: DeclaredS3["buckets"] = {};
+  for (const entry of section.connections) {
+    const args = { ...place.args(filled(entry)), stackable };
+    connections[place.key(entry)] = new S3Connection(place.name(entry), args, place.opts);
+  }
+  for (const entry of [...section.buckets, ...section.templates.flatMap(expandTemplate)]) {
+    const reference = entry.connection && referenceOf(entry.connection);
+    const args = { protect: place.protect, ...place.args(filled(entry)), stackable };
+    const connection = reference ? connections[place.key({ ...entry, name: reference })] : args.connection;
+    buckets[place.key(entry)] = new S3Bucket(place.name(entry), { ...args, connection }, place.opts);
+  }
+  return { connections, buckets };
+}

@@ -1,0 +1,180 @@
+// Signed requests to an S3 store, with failures put into words.
+import { createHash } from "node:crypto";
+import http from "node:http";
+import https from "node:https";
+import { isIP } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import { sign } from "aws4";
+import { XMLParser } from "fast-xml-parser";
+import { CroftError } from "../core/errors";
+import { percentEncode } from "../core/text";
+import type { Endpoint } from "./resolve";
+
+export interface Store {
+  endpoint: Endpoint;
+  ca?: string;
+  accessKey?: string;
+  secretKey?: string;
+}
+
+export interface Request {
+  method: "GET" | "PUT" | "POST" | "DELETE";
+  bucket: string;
+  key?: string;
+  query?: Record<string, string | undefined>;
+  body?: string;
+  /** What the request is for, to follow "Cannot". */
+  purpose: string;
+}
+
+/** A store's refusal. `code` is S3's, such as NoSuchBucket. */
+export class S3Error extends CroftError {
+  constructor(
+    message: string,
+    readonly code: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+
+  /** True where the store lacks the feature. */
+  get unsupported(): boolean {
+    return this.status === 501 || ["NotImplemented", "MethodNotAllowed", "UnsupportedOperation"].includes(this.code);
+  }
+}
+
+const CONNECT_TIMEOUT = 4_000;
+const REQUEST_TIMEOUT = 60_000;
+const RETRY_DELAYS = [250, 1000, 2000];
+const LISTS = new Set(["Rule", "Tag", "Contents", "Version", "DeleteMarker"]);
+
+const parser = new XMLParser({
+  parseTagValue: false,
+  trimValues: false,
+  htmlEntities: true,
+  isArray: (tag, path) => LISTS.has(tag) || String(path) === "DeleteResult.Error",
+});
+
+/** The content of a document's root element. */
+export function parseXml<T>(text: string): Partial<T> {
+  const root = Object.entries(parser.parse(text) as object).find(([tag]) => !/^[?#]/.test(tag))?.[1] as unknown;
+  return typeof root === "object" && root !== null ? root : {};
+}
+
+function exchange(
+  { endpoint, ca, accessKey, secretKey }: Store,
+  request: Request,
+): Promise<{ status: number; text: string }> {
+  const { method, bucket, key, body = "" } = request;
+  const inHost = endpoint.accessStyle === "virtualHosted" && !isIP(endpoint.host);
+  const query = Object.entries(request.query ?? {}).flatMap(([name, value]) =>
+    value === undefined ? [] : [`${name}=${percentEncode(value)}`],
+  );
+  const segments = [...(inHost ? [] : [bucket]), ...(key?.split("/") ?? [])].map(percentEncode);
+  const path = `/${segments.join("/")}${query.length > 0 ? `?${query.join("&")}` : ""}`;
+  const prefix = inHost ? `${bucket}.` : "";
+  const headers: http.OutgoingHttpHeaders = { Host: prefix + new URL(endpoint.url).host };
+  if (method === "PUT" || method === "POST") {
+    headers["Content-Type"] = key ? "text/plain" : "application/xml";
+    headers["Content-Length"] = Buffer.byteLength(body);
+    headers["Content-MD5"] = createHash("md5").update(body).digest("base64");
+  }
+  const signed =
+    accessKey && secretKey
+      ? sign(
+          { service: "s3", region: endpoint.region, method, path, headers, body },
+          { accessKeyId: accessKey, secretAccessKey: secretKey },
+        )
+      : { headers };
+
+  return new Promise((resolve, reject) => {
+    const call = (endpoint.tls === "none" ? http : https).request({
+      method,
+      path,
+      host: prefix + endpoint.host,
+      port: endpoint.port,
+      headers: signed.headers,
+      ca: endpoint.tls === "ca" ? ca : undefined,
+      rejectUnauthorized: endpoint.tls !== "unverified",
+      timeout: CONNECT_TIMEOUT,
+      signal: AbortSignal.timeout(REQUEST_TIMEOUT),
+    });
+    // Reading is quick on a live store, while writing may take a while.
+    call.on("socket", (socket) => {
+      const relax = (): void => void call.setTimeout(method === "GET" ? 2 * CONNECT_TIMEOUT : REQUEST_TIMEOUT);
+      if (socket.connecting) socket.once("connect", relax);
+      else relax();
+    });
+    call.on("timeout", () => call.destroy(Object.assign(new Error("timed out"), { code: "ETIMEDOUT" })));
+    call.on("error", reject);
+    call.on("response", (response) => {
+      const chunks: Buffer[] = [];
+      response.on("data", (chunk: Buffer) => chunks.push(chunk));
+      response.on("error", reject);
+      response.on("end", () => resolve({ status: response.statusCode ?? 0, text: Buffer.concat(chunks).toString() }));
+    });
+    call.end(body);
+  });
+}
+
+function networkCause({ endpoint }: Store, { code = "", message }: NodeJS.ErrnoException): string {
+  const elsewhere = "If only workloads can reach that address, give the connection a management endpoint.";
+  if (code === "ECONNREFUSED") return `the connection was refused. Check the host and port. ${elsewhere}`;
+  if (code === "ENOTFOUND" || code === "EAI_AGAIN") return `the host name does not resolve. ${elsewhere}`;
+  if (/ETIMEDOUT|ABORT_ERR|UNREACH/.test(code))
+    return `it does not answer (${code}). Check the host and port. ${elsewhere}`;
+  if (code === "EPROTO" || code.startsWith("ERR_SSL")) return `it does not speak TLS. For plain HTTP, set "tls: none".`;
+  if (code === "ERR_TLS_CERT_ALTNAME_INVALID") return `its certificate is for another name (${message}).`;
+  if (code === "CERT_HAS_EXPIRED") return "its certificate has expired.";
+  if (!/CERT|UNABLE_TO_/.test(code)) return `${message || code}.`;
+  return endpoint.tls === "ca"
+    ? `its certificate is not signed by the CA given in "tls" (${message}). Give the store's CA.`
+    : `its certificate is not signed by a public CA (${message}). Give the store's CA as "tls: { ca }".`;
+}
+
+function refusal(store: Store, status: number, text: string): { code: string; cause: string } {
+  const error = /<Error[ >]/.test(text) ? parseXml<{ Code: string; Message: string; Region: string }>(text) : {};
+  const code = error.Code ?? `HTTP ${status}`;
+  // Stores quote the access key, which Croft treats as a secret.
+  const said = (error.Message ?? text.slice(0, 200)).replaceAll(store.accessKey ?? "\0", "[secret]").trim();
+  const explained = (cause: string): { code: string; cause: string } => ({
+    code,
+    cause: `${cause} (${code}: ${said})`,
+  });
+  if (/AuthorizationHeaderMalformed|InvalidRegion|LocationConstraint|PermanentRedirect/.test(code)) {
+    const expected = error.Region && error.Region !== store.endpoint.region ? ` to "${error.Region}"` : "";
+    return explained(`the region "${store.endpoint.region}" is wrong. Set the connection's region${expected}.`);
+  }
+  if (code === "InvalidAccessKeyId" || (/no such key/i.test(said) && status === 403))
+    return explained("the store does not know the access key.");
+  if (code === "SignatureDoesNotMatch" || /invalid signature/i.test(said)) return explained("the secret key is wrong.");
+  if (code === "RequestTimeTooSkewed") return explained("this machine's clock is off.");
+  if (status === 403) {
+    return explained(
+      store.accessKey
+        ? "the key lacks the right, or the bucket is someone else's."
+        : "it is not allowed without credentials. Give the connection keys.",
+    );
+  }
+  if (/HTTP request to an HTTPS/i.test(said))
+    return explained('it expects TLS. Remove "tls: none", or use an https URL.');
+  return explained("the store refused.");
+}
+
+/** Sends a request and returns the answer's body. A dropped connection or a busy store is tried again, briefly. */
+export async function send(store: Store, request: Request): Promise<string> {
+  const failed = `Cannot ${request.purpose} at ${store.endpoint.url}:`;
+  for (let attempt = 0; ; attempt++) {
+    const delay = RETRY_DELAYS[attempt];
+    const answer = await exchange(store, request).catch((error: NodeJS.ErrnoException) => {
+      if (delay !== undefined && /ECONNREFUSED|ECONNRESET|EPIPE|EAI_AGAIN/.test(error.code ?? "")) return undefined;
+      throw new CroftError(`${failed} ${networkCause(store, error)}`);
+    });
+    if (answer && answer.status < 300) return answer.text;
+    if (answer && (delay === undefined || ![429, 500, 502, 503, 504].includes(answer.status))) {
+      const { code, cause } = refusal(store, answer.status, answer.text);
+      throw new S3Error(`${failed} ${cause}`, code, answer.status);
+    }
+    await sleep(delay);
+  }
+}
