@@ -1,0 +1,43 @@
+// A secret's values as outputs: those of its record, the static ones, and the templates over both.
+import * as pulumi from "@pulumi/pulumi";
+import { fromBase64, toBase64 } from "../core/text";
+import { compact, mapValues } from "../core/values";
+import type { SecretRecord } from "./record";
+import { dataKeysOf, type KeyPlan, PREVIOUS } from "./resolve";
+import type { SecretSpec } from "./schema";
+import { placeholdersOf, render, syntaxOf } from "./template-resolve";
+
+/** In base64. A value is undefined where its key is absent for now. */
+export type Data = Record<string, pulumi.Output<string | undefined>>;
+
+/** A key's value. Outside an overlap, that of `<key>.previous` is the current one. */
+export function withFallback(data: Data, key: string): pulumi.Output<string | undefined> {
+  const current = key.endsWith(PREVIOUS) ? data[key.slice(0, -PREVIOUS.length)] : undefined;
+  return pulumi.output(data[key]).apply((value) => pulumi.output<string | undefined>(value ?? current));
+}
+
+/** Every key's value in base64, each an output of its own, so that one being unknown leaves the others known. */
+export function collectData(spec: SecretSpec, plans: readonly KeyPlan[], record: SecretRecord): Data {
+  const data: Data = {
+    ...Object.fromEntries(plans.flatMap(dataKeysOf).map((key) => [key, record.stored(key)])),
+    ...mapValues(spec.static ?? {}, (value) => pulumi.secret(value).apply(toBase64)),
+    ...mapValues(spec.staticBase64 ?? {}, (value) => pulumi.secret(value)),
+  };
+  const composed = (spec.templates ?? []).map((template) => {
+    const named = pulumi.Output.isInstance(template[syntaxOf(template)]) ? Object.keys(data) : placeholdersOf(template);
+    const values = Object.fromEntries(named.map((key) => [key, withFallback(data, key)]));
+    const value = pulumi.all([template, values]).apply(([known, base64]) => {
+      const missing = placeholdersOf(known).some((key) => key in data && base64[key] === undefined);
+      return missing
+        ? undefined
+        : toBase64(
+            render(
+              known,
+              mapValues(compact(base64), (text) => fromBase64(text ?? "")),
+            ),
+          );
+    });
+    return [template.name, pulumi.secret(value)] as const;
+  });
+  return { ...data, ...Object.fromEntries(composed) };
+}

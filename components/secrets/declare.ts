@@ -1,0 +1,59 @@
+// The components of a config's `secrets`, and the values behind `${secret:path}`.
+import * as pulumi from "@pulumi/pulumi";
+import { SecretText } from "../core/deferred";
+import { CroftError } from "../core/errors";
+import type { Placement } from "../core/placement";
+import { mapLeaves } from "../core/values";
+import { splitSecretPath } from "./check";
+import { GeneratedSecret } from "./generated-secret";
+import { planKeys } from "./resolve";
+import type { SecretEntry } from "./schema";
+
+/** A secret that someone put in Pulumi's own store, the stack's config. */
+function storedSecret(path: string): pulumi.Output<string> {
+  const value = new pulumi.Config("secret").getSecret(path);
+  if (value) return value;
+  throw new CroftError(
+    `\${secret:${path}} is neither a generated secret's key nor set in this stack. ` +
+      `Set it with: pulumi config set --secret secret:${path}`,
+  );
+}
+
+/** A platform's generated secrets. Each is declared after those that it needs. */
+export class Secrets {
+  readonly components: Record<string, GeneratedSecret> = {};
+  readonly #entries: Map<string, SecretEntry>;
+
+  constructor(
+    entries: readonly SecretEntry[],
+    private readonly place: Placement,
+  ) {
+    this.#entries = new Map(entries.map((entry) => [place.key(entry), entry]));
+    for (const key of this.#entries.keys()) this.#declare(key);
+  }
+
+  /** A copy of a part of the config, with an output in the place of each `${secret:path}`. */
+  fill<T>(value: T): T {
+    const part = (piece: SecretText["parts"][number]): pulumi.Input<string> => {
+      if (typeof piece === "string") return piece;
+      const { secret, key } = splitSecretPath(piece.secret);
+      return this.#declare(secret)?.value(key) ?? storedSecret(piece.secret);
+    };
+    return mapLeaves(value, (leaf) =>
+      leaf instanceof SecretText ? pulumi.concat(...leaf.parts.map(part)) : leaf,
+    ) as T;
+  }
+
+  #declare(key: string): GeneratedSecret | undefined {
+    const entry = this.#entries.get(key);
+    if (!entry) return undefined;
+    if (Object.hasOwn(this.components, key)) return this.components[key];
+    const { place } = this;
+    const names = planKeys(entry).flatMap(({ issuer }) => (typeof issuer === "string" ? [issuer] : []));
+    const issuers = Object.fromEntries(
+      names.map((name) => [name, this.#declare(place.key({ ...entry, name })) as GeneratedSecret]),
+    );
+    const args = { ...(!place.protect && { protect: false }), ...place.args(this.fill(entry)), issuers };
+    return (this.components[key] = new GeneratedSecret(place.name(entry), args, place.opts));
+  }
+}

@@ -1,0 +1,173 @@
+import type * as k8s from "@pulumi/kubernetes";
+import * as pulumi from "@pulumi/pulumi";
+import type { z } from "zod";
+import { Component } from "../core/component";
+import { CroftError, refuse } from "../core/errors";
+import { objectId, readSecret } from "../core/kubernetes";
+import { digest, scopeLabels, shorten, toLabel } from "../core/names";
+import { scopeOf } from "../core/scope";
+import { dangling } from "../core/suggest";
+import { fromBase64 } from "../core/text";
+import { annotationsOf, seedOf, type Status, statusOf } from "./annotations-resolve";
+import type { CandidateArgs } from "./candidates";
+import { checkNeedsCluster } from "./check";
+import { collectData, type Data, withFallback } from "./data";
+import { declareContent, declareShell, type LiveArgs, PATCH_ANNOTATIONS } from "./live";
+import { SecretRecord } from "./record";
+import type { Request } from "./record-resolve";
+import { authorityOf, dataKeysOf, type KeyPlan, planKeys, PREVIOUS } from "./resolve";
+import { secretArgs, type SecretSpec } from "./schema";
+
+export type GeneratedSecretArgs = z.input<typeof secretArgs> & {
+  /** The secrets that `issuer` may name, under those names. */
+  issuers?: Record<string, GeneratedSecret>;
+  /** Edits the arguments of the children. */
+  transform?: LiveArgs["transform"];
+};
+
+/**
+ * Generated passwords, keys and certificates that rotate by age. With a namespace they are kept in a Kubernetes Secret.
+ *
+ * @example
+ * const db = new GeneratedSecret("db", {
+ *   namespace: "shop",
+ *   keys: ["password"],
+ *   age: "30d",
+ *   static: { username: "shop" },
+ *   templates: [{ name: "url", url: "postgres://{{username}}:{{password}}@db/shop" }],
+ * });
+ */
+export class GeneratedSecret extends Component {
+  /** The Secret's name. What uses it waits until the values are there. */
+  readonly secretName: pulumi.Output<string>;
+  /** Changes whenever a value does, and tells nothing of the values. */
+  readonly checksum: pulumi.Output<string>;
+  /** For a pod template, so that its pods start after the values exist, and restart when they change. */
+  readonly podAnnotations: Record<string, pulumi.Output<string>>;
+  /** Undefined while nothing has been generated. */
+  readonly status: pulumi.Output<Status | undefined>;
+  /** The keys that the secret has, less the hidden ones and those of previous values. */
+  readonly keys: readonly string[];
+  readonly nodes: { record: pulumi.CustomResource; secret?: k8s.core.v1.Secret; content?: k8s.core.v1.SecretPatch };
+  readonly #spec: SecretSpec;
+  readonly #data: Data;
+
+  constructor(name: string, { issuers = {}, ...args }: GeneratedSecretArgs, opts?: pulumi.ComponentResourceOptions) {
+    super("GeneratedSecret", name, opts);
+    const spec = (this.#spec = this.validate(secretArgs, args, ["secret", "content"]));
+    refuse(this.subject, checkNeedsCluster(spec));
+    const { namespace, touch = true } = spec;
+    const secretName = spec.name ?? toLabel(name);
+    const plans = planKeys(spec);
+    const protect = spec.protect ?? plans.some(({ policy }) => !policy.rotate);
+    const existing =
+      spec.adopt && namespace
+        ? readSecret(`${name}-existing`, objectId(namespace, secretName), { parent: this })
+        : undefined;
+
+    const record = new SecretRecord(
+      name,
+      {
+        subject: this.subject,
+        label: namespace ? objectId(namespace, secretName) : secretName,
+        touch,
+        plans,
+        issuerOf: (plan) => this.#issuer(plan, issuers),
+        seed: seed(spec, existing),
+        given: { static: spec.static, staticBase64: spec.staticBase64, templates: spec.templates },
+        protect,
+      },
+      this,
+    );
+    this.#data = collectData(spec, plans, record);
+    const hidden = plans.filter((plan) => plan.hidden).flatMap(dataKeysOf);
+    const data = Object.fromEntries(Object.entries(this.#data).filter(([key]) => !hidden.includes(key)));
+    this.keys = Object.keys(data).filter((key) => !key.endsWith(PREVIOUS));
+
+    this.nodes = { record, secret: existing };
+    if (namespace && (touch || !existing)) {
+      const status = record.history.apply((history) => annotationsOf(spec, plans, history));
+      const live: LiveArgs = {
+        name: secretName,
+        namespace,
+        type: spec.type ?? "Opaque",
+        labels: { ...spec.labels, ...scopeLabels(scopeOf(spec)) },
+        annotations: status.apply((own) => ({ ...spec.annotations, ...own, ...PATCH_ANNOTATIONS })),
+        data,
+        transform: args.transform,
+      };
+      const shell = existing
+        ? undefined
+        : declareShell(name, live, { parent: this, dependsOn: record, ...(protect && { protect }) });
+      // A patch's outputs hold the whole object, and those of an adopted one may hold its values in an annotation.
+      const options = { parent: this, additionalSecretOutputs: existing ? ["metadata"] : [] };
+      const content = declareContent(name, { ...live, name: shell?.metadata.name ?? secretName }, options);
+      this.nodes = { record, secret: existing ?? shell, content };
+    }
+
+    // An URN is known even in a preview, and only once its resource is done.
+    const done = (this.nodes.content ?? record).urn;
+    const history = pulumi.all([record.history, done]).apply(([history]) => history);
+    this.secretName = pulumi.all([secretName, done]).apply(([given]) => given);
+    this.status = history.apply((known) => known && statusOf(known));
+    this.checksum = history.apply((known) => digest(`${known?.generatedAt} ${known?.changes}`));
+    this.podAnnotations = { [`croft/${shorten(`${toLabel(name)}-secret`, 63)}`]: this.checksum };
+    history.apply((known) => {
+      // An error would end the preview, and with it the update that marks the Secret as failed.
+      const report = pulumi.runtime.isDryRun() ? pulumi.log.warn : pulumi.log.error;
+      if (known?.failure) void report(`${known.failure} Its old value stays in place.`, this);
+    });
+    this.registerOutputs({ secretName: this.secretName, status: this.status });
+  }
+
+  /** A key's value as text, as a Pulumi secret. Outside an overlap, `<key>.previous` is the current value. */
+  value(key: string): pulumi.Output<string> {
+    return this.base64(key).apply(fromBase64);
+  }
+
+  /** A key's value in base64, as a Pulumi secret. It is the way to read raw bytes. */
+  base64(key: string): pulumi.Output<string> {
+    if (!Object.hasOwn(this.#data, key)) refuse(this.subject, [dangling([], "key", key, Object.keys(this.#data))]);
+    return withFallback(this.#data, key).apply((value) => {
+      if (value !== undefined || this.#spec.touch !== false) return value ?? "";
+      throw new CroftError(
+        `${this.subject} has no value for "${key}", as "touch: false" keeps it from being generated.`,
+      );
+    });
+  }
+
+  #issuer({ issuer }: KeyPlan, issuers: Record<string, GeneratedSecret>): CandidateArgs["issuer"] {
+    if (typeof issuer !== "string") return issuer && { ...issuer, trusted: false };
+    const secret = Object.hasOwn(issuers, issuer) ? issuers[issuer] : undefined;
+    if (!secret)
+      refuse(this.subject, [
+        { ...dangling(["issuer"], "secret", issuer, Object.keys(issuers)), fix: "pass it in issuers" },
+      ]);
+    return (secret as GeneratedSecret).#asIssuer();
+  }
+
+  #asIssuer(): CandidateArgs["issuer"] {
+    const authority = authorityOf(this.#spec);
+    if (!authority)
+      throw new CroftError(`${this.subject} holds no CA, so it cannot be an issuer. Give it "isCa: true".`);
+    const { value, certificate = "", ca } = authority.parts;
+    const { adopt, initial, touch = true } = this.#spec;
+    return {
+      certificate: this.value(certificate),
+      privateKey: this.value(value),
+      root: authority.issuer && ca ? this.value(ca) : undefined,
+      trusted: touch && !adopt && !initial && authority.policy.rotate,
+    };
+  }
+}
+
+function seed(
+  { initial, placeholders = [] }: SecretSpec,
+  existing?: k8s.core.v1.Secret,
+): pulumi.Input<Request["seed"]> {
+  if (!existing) return initial && pulumi.output(initial);
+  return pulumi.all([existing.data, existing.metadata, initial]).apply(([data, metadata, given]) => {
+    const live = seedOf(data ?? {}, metadata.annotations ?? {}, placeholders);
+    return { ...given, ...live, data: { ...given?.data, ...live?.data } };
+  });
+}

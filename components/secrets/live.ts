@@ -1,0 +1,59 @@
+// The Secret in the cluster.
+//
+// By default the Kubernetes provider deletes and recreates a Secret whose data changes. So the Secret resource is a
+// shell that only owns the object's life, and a Patch resource, which is always applied in place, owns its content.
+import * as k8s from "@pulumi/kubernetes";
+import type * as pulumi from "@pulumi/pulumi";
+import { type Transform, transformed } from "../core/transform";
+import type { Data } from "./data";
+
+export interface LiveArgs {
+  name: pulumi.Input<string>;
+  namespace: pulumi.Input<string>;
+  type: string;
+  labels: Record<string, pulumi.Input<string>>;
+  annotations: pulumi.Input<Record<string, pulumi.Input<string>>>;
+  data: Data;
+  transform?: { secret?: Transform<k8s.core.v1.SecretArgs>; content?: Transform<k8s.core.v1.SecretPatchArgs> };
+}
+
+/** The keys without which the API server refuses a Secret of that type. */
+const REQUIRED: Record<string, readonly string[] | undefined> = {
+  "kubernetes.io/ssh-auth": ["ssh-privatekey"],
+  "kubernetes.io/tls": ["tls.crt", "tls.key"],
+};
+
+/** One manager for every run, and one that may take a field from whoever set it before, such as Helm. */
+export const PATCH_ANNOTATIONS = { "pulumi.com/patchFieldManager": "pulumi-croft", "pulumi.com/patchForce": "true" };
+
+export function declareShell(name: string, args: LiveArgs, opts: pulumi.CustomResourceOptions): k8s.core.v1.Secret {
+  const required = REQUIRED[args.type];
+  const data = required && Object.fromEntries(required.map((key) => [key, args.data[key] as pulumi.Output<string>]));
+  const shell = { metadata: { name: args.name, namespace: args.namespace }, type: args.type, data };
+  return new k8s.core.v1.Secret(
+    ...transformed(args.transform?.secret, `${name}-secret`, shell, { ...opts, ignoreChanges: ["data"] }),
+  );
+}
+
+export function declareContent(
+  name: string,
+  args: LiveArgs,
+  opts: pulumi.CustomResourceOptions,
+): k8s.core.v1.SecretPatch {
+  const { namespace, labels, annotations } = args;
+  const patch = {
+    metadata: { name: args.name, namespace, labels, annotations },
+    data: args.data as Record<string, pulumi.Output<string>>,
+  };
+  // Giving up the fields on delete would empty a Secret that was taken over, and one that was not goes with its shell.
+  const [child, edited, options] = transformed(args.transform?.content, `${name}-content`, patch, {
+    ...opts,
+    retainOnDelete: true,
+  });
+  // The SDK wraps `data` in one output, so a preview would show every key as changing when one does.
+  const byKey: pulumi.ResourceTransformation = ({ props, opts }) => ({ props: { ...props, data: edited.data }, opts });
+  return new k8s.core.v1.SecretPatch(child, edited, {
+    ...options,
+    transformations: [byKey, ...(options.transformations ?? [])],
+  });
+}

@@ -1,0 +1,85 @@
+// Declares a secret's clock, candidates and record.
+import * as pulumi from "@pulumi/pulumi";
+import { DynamicResource } from "../core/dynamic";
+import { canonicalJson } from "../core/values";
+import { type CandidateArgs, declareCandidate } from "./candidates";
+import type { Tick } from "./clock-provider";
+import { KEY_PREFIX } from "./record-provider";
+import type { History, Request, Values } from "./record-resolve";
+import type { KeyPlan } from "./resolve";
+
+class RotationClock extends DynamicResource {
+  declare readonly ticks: pulumi.Output<Record<string, Tick> | undefined>;
+
+  constructor(name: string, keys: pulumi.Inputs, opts: pulumi.CustomResourceOptions) {
+    super("RotationClock", name, { keys, ticks: undefined }, opts);
+  }
+}
+
+export interface RecordArgs {
+  subject: string;
+  label: pulumi.Input<string>;
+  touch: boolean;
+  plans: readonly KeyPlan[];
+  issuerOf: (plan: KeyPlan) => CandidateArgs["issuer"];
+  seed?: pulumi.Input<Request["seed"]>;
+  given: pulumi.Inputs;
+  protect: boolean;
+}
+
+/** The one place that a secret's values are kept and read from. */
+export class SecretRecord extends DynamicResource {
+  /** Undefined under Pulumi's mocks, which run no provider. */
+  declare readonly history: pulumi.Output<History | undefined>;
+  declare readonly values: pulumi.Output<Values>;
+
+  constructor(name: string, args: RecordArgs, parent: pulumi.Resource) {
+    const { subject, label, touch, seed, given, protect } = args;
+    const request = { subject, touch, seed: seed && pulumi.secret(seed), keys: requestKeys(name, args, { parent }) };
+    const inputs = { label, request, given: pulumi.secret(given), history: undefined, values: pulumi.secret({}) };
+    super("SecretRecord", `${name}-record`, inputs, {
+      parent,
+      ...(protect && { protect }),
+      additionalSecretOutputs: ["values", "given"],
+    });
+  }
+
+  /** One value in base64. It is known in a preview even where others are not, which `apply` could not give. */
+  stored(key: string): pulumi.Output<string | undefined> {
+    return pulumi.secret(this.values[KEY_PREFIX + key]);
+  }
+}
+
+/** The part of a recipe that is always plain, with the revision: what a candidate is made anew for. */
+function identityOf({ recipe: { commonName, dnsNames, ipAddresses, ...plain }, policy }: KeyPlan): string {
+  return canonicalJson({ ...plain, revision: policy.revision });
+}
+
+function requestKeys(
+  name: string,
+  { plans, touch, label, issuerOf }: RecordArgs,
+  opts: pulumi.CustomResourceOptions,
+): pulumi.Inputs {
+  const ageing = plans.filter(({ policy }) => touch && policy.age !== undefined);
+  const ages = Object.fromEntries(
+    ageing.map((plan) => [plan.name, { age: plan.policy.age, identity: identityOf(plan) }]),
+  );
+  const clock = ageing.length > 0 ? new RotationClock(`${name}-clock`, ages, opts) : undefined;
+  const requests = plans.map((plan) => {
+    const tick = plan.name in ages ? clock?.ticks.apply((ticks) => ticks?.[plan.name]) : undefined;
+    const identity = identityOf(plan);
+    const generation = tick?.apply((now) => `${identity} ${now?.count}`) ?? identity;
+    const issuer = issuerOf(plan);
+    const request = {
+      recipe: pulumi.unsecret(pulumi.output(plan.recipe).apply(canonicalJson)),
+      parts: plan.parts,
+      policy: plan.policy,
+      tick: tick?.apply((now) => now?.at),
+      issuer: issuer?.certificate,
+      ...(touch &&
+        declareCandidate(`${name}-key+${plan.name}`, { plan, generation, issuer, fallbackName: label }, opts)),
+    };
+    return [plan.name, request] as const;
+  });
+  return Object.fromEntries(requests);
+}

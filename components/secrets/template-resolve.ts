@@ -1,0 +1,45 @@
+import { CroftError } from "../core/errors";
+import { percentEncode } from "../core/text";
+import { mapLeaves } from "../core/values";
+import type { Template } from "./schema";
+
+const PLACEHOLDER = /\{\{\s*([\w.-]+)\s*\}\}/g;
+
+export const syntaxOf = (template: Template): "url" | "json" | "yaml" | "text" =>
+  (["url", "json", "yaml"] as const).find((syntax) => template[syntax] !== undefined) ?? "text";
+
+/** The keys that a template names, as far as its text is known. */
+export function placeholdersOf(template: Template): string[] {
+  const keys = new Set<string>();
+  mapLeaves(template[syntaxOf(template)], (leaf) => {
+    if (typeof leaf === "string") for (const [, key = ""] of leaf.matchAll(PLACEHOLDER)) keys.add(key);
+  });
+  return [...keys];
+}
+
+/** Fills in a template. JSON and YAML are filled in as data and then written out, so no value can break their syntax. */
+export function render(template: Template, values: Readonly<Record<string, string | undefined>>): string {
+  const syntax = syntaxOf(template);
+  const fill = (leaf: unknown): unknown =>
+    typeof leaf !== "string"
+      ? leaf
+      : leaf.replace(PLACEHOLDER, (_, key: string) => {
+          const value = Object.hasOwn(values, key) ? values[key] : undefined;
+          if (value === undefined)
+            throw new CroftError(`The template "${template.name}" names "${key}", which has no value.`);
+          return syntax === "url" ? percentEncode(value) : value;
+        });
+  const filled = mapLeaves(template[syntax], fill);
+  if (syntax === "json") return JSON.stringify(filled);
+  if (syntax !== "yaml") return String(filled);
+  const { stringify } = require("yaml") as typeof import("yaml");
+  // Quoted throughout, as YAML 1.1 readers take `no` for false and `1e3` for a number.
+  return stringify(filled, {
+    defaultStringType: "QUOTE_DOUBLE",
+    defaultKeyType: "PLAIN",
+    version: "1.1",
+    doubleQuotedAsJSON: true,
+    lineWidth: 0,
+    aliasDuplicateObjects: false,
+  });
+}
