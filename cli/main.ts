@@ -1,8 +1,16 @@
 import { Command } from "commander";
+import { CroftError } from "../components/core/errors";
 import { sandboxCommand } from "./sandbox";
+import { validateCommand } from "./validate";
 
-const program = new Command("croft").description("What Pulumi has no verb for.").enablePositionalOptions();
-
-program.addCommand(sandboxCommand);
-
-void program.parseAsync();
+new Command("croft")
+  .description("What Pulumi has no verb for.")
+  .enablePositionalOptions()
+  .addCommand(validateCommand)
+  .addCommand(sandboxCommand)
+  .parseAsync()
+  .catch((error: unknown) => {
+    // Only a defect in Croft gets a stack trace.
+    console.error(error instanceof CroftError ? error.message : error);
+    process.exitCode = 1;
+  });

@@ -1,0 +1,140 @@
+// Merges the layers of a config (manifests, base, environment) into one tree with canonical keys and typed scalars.
+// The schema leads the way, so the keys of users' own maps are never touched.
+import path from "node:path";
+import { z } from "zod";
+import { Deferred } from "../core/deferred";
+import type { Location, Path, Problem } from "../core/errors";
+import { closest, unknownKey } from "../core/suggest";
+import { canonicalKey, type Field, itemField, mapForm, valueField } from "./fields";
+import { interpolate, type Variables } from "./interpolate";
+import { coerce } from "./scalars";
+import { entriesOf, isNull, itemsOf, List, Mapping, type Node, Scalar, textAt } from "./tree";
+
+/** Stands in for a value whose error is already reported. */
+export const BROKEN: Deferred = new Deferred();
+
+/** Inside a Kubernetes fragment, which has no schema to carry the mark. */
+const ALWAYS_REPLACED = new Set(["affinity"]);
+
+export class Merger {
+  readonly problems: Problem[] = [];
+  /** The keys that unknown ones were probably meant to be. Their absence is no second mistake. */
+  readonly misspelt: Path[] = [];
+
+  /** Without `variables`, nothing is interpolated: that checks the keys of an environment that is not in use. */
+  constructor(private readonly variables?: Variables) {}
+
+  /** `layers` run from general to specific. */
+  merge(layers: readonly [Node, ...Node[]], field: Field, at: Path = []): Node {
+    const last = layers.at(-1) as Node;
+    if (last instanceof Scalar) return this.#scalar(last, field, at);
+    const replaced = field.marks.replace ?? (field.forms.length === 0 && ALWAYS_REPLACED.has(String(at.at(-1))));
+    const alike = layers.slice(layers.findLastIndex((layer) => layer.constructor !== last.constructor) + 1);
+    const merged = replaced ? [last] : alike;
+    return last instanceof List
+      ? this.#list(merged as List[], field, at)
+      : this.#mapping(merged as Mapping[], field, at);
+  }
+
+  #scalar(node: Scalar, field: Field, at: Path): Scalar {
+    const folder = path.dirname(path.resolve(node.at.file));
+    let { value, typed } = node;
+    if (this.variables && typeof value === "string" && !node.literal && value.includes("${")) {
+      const result = interpolate(value, this.variables, folder);
+      if (result instanceof Deferred) return new Scalar(node.at, result, typed);
+      if (typeof result !== "string") {
+        this.problems.push({ ...result, path: at, location: node.at });
+        return new Scalar(node.at, BROKEN, typed);
+      }
+      value = typed = result;
+    }
+    return new Scalar(node.at, coerce(value, typed, field, folder), typed);
+  }
+
+  #list(layers: readonly List[], field: Field, at: Path): List {
+    const item = itemField(field);
+    const keyed = item.forms.some(
+      (form) => form instanceof z.ZodObject && ("name" in form.shape || "type" in form.shape),
+    );
+    let groups: [Node, ...Node[]][] = [];
+    for (const layer of layers) {
+      const items = itemsOf(layer);
+      const merges = keyed && items.some((entry) => entry instanceof Mapping) && items.every(identity);
+      if (!merges) groups = [];
+      const earlier = new Map<string | undefined, typeof groups>();
+      for (const group of groups) earlier.set(identity(group[0]), [...(earlier.get(identity(group[0])) ?? []), group]);
+      const overridden = new Set<Node[]>();
+      for (const entry of items) {
+        const candidates = earlier.get(identity(entry)) ?? [];
+        const namespace = textAt(entry, "namespace");
+        const same = candidates.find(([first]) => textAt(first, "namespace") === namespace);
+        const unplaced = candidates.filter(([first]) => !namespace || !textAt(first, "namespace"));
+        const group = same ?? (unplaced.length === 1 ? unplaced[0] : undefined);
+        // An entry given twice in one layer stays two, for the check of duplicate names to find.
+        if (!group || overridden.has(group)) {
+          groups.push([entry]);
+          continue;
+        }
+        overridden.add(group);
+        // A bare name adds nothing to the entry that it names.
+        if (!(entry instanceof Scalar)) group.push(entry);
+      }
+    }
+    const merged = groups.map((group, index) => this.merge(group, item, [...at, index]));
+    return new List((layers.at(-1) as List).at, merged);
+  }
+
+  #mapping(layers: readonly Mapping[], field: Field, at: Path): Mapping {
+    const type = layers.map((layer) => textAt(layer, "type")).findLast(Boolean);
+    const written = layers.flatMap((layer) => [...layer.entries.keys()]);
+    const form = mapForm(field, written, type);
+    const values = new Map<string, { nodes: [Node, ...Node[]]; location: Location }>();
+    for (const layer of layers) {
+      const spellings = new Map<string, string>();
+      for (const [spelling, node] of entriesOf(layer)) {
+        const location = layer.keys.get(spelling) ?? node.at;
+        const key = form instanceof z.ZodObject ? this.#key(form, spelling, spellings, at, location) : spelling;
+        if (key === undefined) continue;
+        const earlier = values.get(key)?.nodes;
+        // Null takes away what an earlier layer set. Among fixed keys it is the same as leaving the key out.
+        if (isNull(node) && (earlier || form instanceof z.ZodObject)) values.delete(key);
+        else values.set(key, { nodes: earlier ? [...earlier, node] : [node], location });
+      }
+    }
+    const mapping = new Mapping((layers.at(-1) as Mapping).at);
+    for (const [key, { nodes, location }] of values) {
+      mapping.set(key, this.merge(nodes, valueField(form, key), [...at, key]), location);
+    }
+    return mapping;
+  }
+
+  #key(
+    form: z.ZodObject,
+    spelling: string,
+    seen: Map<string, string>,
+    at: Path,
+    location: Location,
+  ): string | undefined {
+    const key = canonicalKey(form, spelling);
+    if (key === undefined) {
+      const known = Object.keys(form.shape);
+      // A key that only a plugin's loose schema knows is its own business.
+      if (form.def.catchall && !(form.def.catchall instanceof z.ZodNever)) return spelling;
+      this.problems.push({ ...unknownKey(at, spelling, known), location });
+      this.misspelt.push([...at, closest(spelling, known) ?? spelling]);
+      return undefined;
+    }
+    const other = seen.get(key);
+    if (other !== undefined) {
+      const message = `"${spelling}" and "${other}" are the same key`;
+      this.problems.push({ path: [...at, spelling], location, message, fix: "remove one of the two" });
+    }
+    seen.set(key, spelling);
+    return key;
+  }
+}
+
+/** What an entry of a list is merged by. */
+function identity(entry: Node): string | undefined {
+  return entry instanceof Scalar ? entry.typed : (textAt(entry, "name") ?? textAt(entry, "type"));
+}

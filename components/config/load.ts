@@ -1,0 +1,141 @@
+import path from "node:path";
+import { CroftError, formatProblem, type Problem, ValidationError } from "../core/errors";
+import { toLabel } from "../core/names";
+import { object } from "../core/schema";
+import { closest } from "../core/suggest";
+import { type Plugin, registry } from "../services/registry";
+import { fieldOf } from "./fields";
+import type { Variables } from "./interpolate";
+import { Merger } from "./layers";
+import { readManifests } from "./manifests";
+import { loadPlugins } from "./plugins";
+import { checkPlatform, layerSchema, type PlatformConfig, platformSchema, sourcesShape } from "./schema";
+import { entriesOf, fromPlain, get, isNull, Mapping, type Node, without } from "./tree";
+import { validateTree } from "./validate";
+import { displayPath, readDocuments } from "./yaml";
+
+export interface LoadOptions {
+  /** Picks an entry under `environments:`, and names the environment. One with no entry is the base. */
+  environment?: string;
+  /**
+   * What `${env:NAME}` reads.
+   * @default process.env
+   */
+  variables?: Variables;
+}
+
+/** A validated config: the arguments of `Platform`. */
+export type LoadedConfig = PlatformConfig & { plugins: Plugin[]; warnings: string[] };
+
+type Layers = [Node, ...Node[]];
+
+function fail(file: string, problems: readonly Problem[]): never {
+  // The base is merged once for each environment, and an anchor once for each alias. The first report stands.
+  const identity = ({ location, path, message }: Problem): string => JSON.stringify([location, path.at(-1), message]);
+  const unique = [...new Map(problems.toReversed().map((problem) => [identity(problem), problem])).values()].reverse();
+  const order = ({ location }: Problem): string => `${location?.file} ${location?.line} ${location?.column}`;
+  unique.sort((a, b) => order(a).localeCompare(order(b), "en", { numeric: true }));
+  throw new ValidationError(displayPath(file), unique);
+}
+
+function readRoot(file: string, problems: Problem[]): Mapping {
+  const documents = readDocuments(file, problems) ?? fail(file, problems);
+  const [root, second] = documents;
+  if (!root)
+    throw new CroftError(
+      `${displayPath(file)} is empty. A config starts with the platform's name, such as "name: acme".`,
+    );
+  if (root instanceof Mapping && !second && !get(root, "apiVersion")) return root;
+  const fix = "keep one map of settings here, and list files of Kubernetes documents under manifests:";
+  fail(file, [...problems, { path: [], location: (second ?? root).at, message: "this is not a Croft config", fix }]);
+}
+
+function readEnvironments(root: Mapping, problems: Problem[]): Map<string, Mapping> {
+  const section = get(root, "environments");
+  const fix = "write it like: environments: { prod: { namespace: acme } }";
+  if (section && !(section instanceof Mapping)) {
+    problems.push({
+      path: ["environments"],
+      location: section.at,
+      message: "must be a map from names to overrides",
+      fix,
+    });
+  }
+  const environments = new Map<string, Mapping>();
+  for (const [name, node] of entriesOf(section)) {
+    const nested = get(node, "environments");
+    if (nested || !(node instanceof Mapping || isNull(node))) {
+      const message = nested ? "environments cannot be nested" : "must be a map of overrides";
+      problems.push({ path: ["environments", name], location: (nested ?? node).at, message, fix });
+    }
+    environments.set(name, node instanceof Mapping ? node : new Mapping(node.at));
+  }
+  return environments;
+}
+
+/** Merges and validates only the keys that say what else to read, which the rest depends on. */
+function readSources(layers: Layers, variables: Variables, problems: Problem[]): Node {
+  const schema = object(sourcesShape);
+  const only = (layer: Node): Node =>
+    fromPlain(Object.fromEntries(entriesOf(layer).filter(([key]) => key in sourcesShape)), layer.at);
+  const merger = new Merger(variables);
+  const sources = merger.merge(layers.map(only) as Layers, fieldOf(schema));
+  problems.push(...merger.problems);
+  validateTree(sources, schema, () => [], [], problems);
+  return sources;
+}
+
+/**
+ * Reads a config file, with its manifests and plugins, and returns the arguments of `Platform`.
+ * Throws a `ValidationError` that lists every mistake with its file and line.
+ *
+ * @example new Platform("acme", loadConfig("cloud.yaml", { environment: pulumi.getStack() }))
+ */
+export function loadConfig(file: string, { environment, variables = process.env }: LoadOptions = {}): LoadedConfig {
+  const absolute = path.resolve(file);
+  const problems: Problem[] = [];
+  const notices: Problem[] = [];
+  const root = readRoot(absolute, problems);
+  const environments = readEnvironments(root, problems);
+  const override = environment === undefined ? undefined : environments.get(environment);
+  const base = without(root, ["environments"]);
+  const layers: Layers = override ? [base, override] : [base];
+
+  const sources = readSources(layers, variables, problems);
+  const plugins = loadPlugins(get(sources, "plugins"), absolute, problems);
+  const types = registry(plugins);
+  const field = fieldOf(layerSchema(types));
+  const manifests = readManifests(get(sources, "manifests"), layers, { problems, notices });
+  const below: Node[] = manifests ? [manifests] : [];
+
+  const merger = new Merger(variables);
+  const tree = merger.merge([...below, ...layers] as Node[] as Layers, field) as Mapping;
+  problems.push(...merger.problems);
+  for (const key of [...Object.keys(sourcesShape), "environments"]) tree.entries.delete(key);
+  if (environment !== undefined) tree.set("environment", fromPlain(toLabel(environment), root.at));
+
+  // A misspelt key in another environment shows now, and not on the day that it is deployed.
+  for (const [name, other] of environments) {
+    if (other === override) continue;
+    const keys = new Merger();
+    keys.merge([...below, base, other] as Node[] as Layers, field);
+    problems.push(...keys.problems.map((problem) => ({ ...problem, path: ["environments", name, ...problem.path] })));
+  }
+
+  const check = (value: PlatformConfig): Problem[] =>
+    checkPlatform({ ...value, environment: value.environment ?? "default" }, types);
+  const config = validateTree(tree, platformSchema(types), check, merger.misspelt, problems);
+  if (!config || problems.length > 0) fail(absolute, problems);
+
+  const meant = environment !== undefined && !override && closest(environment, [...environments.keys()]);
+  if (meant) {
+    const message = `there is no entry for "${environment}", so it gets the base`;
+    notices.push({
+      path: ["environments"],
+      location: root.keys.get("environments"),
+      message,
+      fix: `did you mean "${meant}"?`,
+    });
+  }
+  return { ...config, plugins, warnings: notices.map(formatProblem) };
+}

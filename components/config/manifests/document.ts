@@ -1,0 +1,105 @@
+import type { Problem } from "../../core/errors";
+import { unknownKey } from "../../core/suggest";
+import { fromBase64, toBase64 } from "../../core/text";
+import { entriesOf, fromPlain, get, Mapping, type Node, Scalar, textAt } from "../tree";
+
+export interface Findings {
+  problems: Problem[];
+  /** What Croft leaves unused, or had to interpret. */
+  notices: Problem[];
+}
+
+/** The lists of a config that manifests add to. */
+export type Section = "connections" | "buckets" | "secretClasses" | "secrets";
+
+/** One Kubernetes document, and ways to report on it. */
+export class Document {
+  readonly kind: string;
+  readonly name: string;
+  readonly namespace: string | undefined;
+
+  constructor(
+    readonly root: Node,
+    private readonly findings: Findings,
+  ) {
+    this.kind = textAt(root, "kind") ?? "";
+    this.name = textAt(root, "metadata", "name") ?? "";
+    this.namespace = textAt(root, "metadata", "namespace");
+  }
+
+  get(...keys: readonly string[]): Node | undefined {
+    return get(this.root, ...keys);
+  }
+
+  /** True if the other document has that kind, and this one's name and namespace. */
+  isTwin(other: Document, kind: string): boolean {
+    return other.kind === kind && other.name === this.name && other.namespace === this.namespace;
+  }
+
+  refuse(node: Node | undefined, message: string, fix: string): undefined {
+    this.findings.problems.push(this.#about(node, message, fix));
+    return undefined;
+  }
+
+  notice(node: Node | undefined, message: string, fix?: string): void {
+    this.findings.notices.push(this.#about(node, message, fix));
+  }
+
+  /** Refuses the keys of a map that are not among `known`. */
+  allow(node: Node | undefined, known: readonly string[]): void {
+    if (node && !(node instanceof Mapping))
+      return this.refuse(node, "this must be a map", `give it one of: ${known.join(", ")}`);
+    for (const [key] of entriesOf(node).filter(([key]) => !known.includes(key))) {
+      const { message, fix } = unknownKey([], key, known);
+      this.findings.problems.push({ ...this.#about(node, message, fix), location: node?.keys.get(key) });
+    }
+  }
+
+  /** A config entry by this document's name. Nodes among the fields keep their places in the manifest. */
+  entry(fields: object): Node {
+    return fromPlain(
+      { name: this.get("metadata", "name"), namespace: this.get("metadata", "namespace"), ...fields },
+      this.root.at,
+    );
+  }
+
+  /** Labels or annotations, less those that `skip` matches. */
+  metadata(section: "labels" | "annotations", skip: RegExp): Record<string, Node> | undefined {
+    const kept = entriesOf(this.get("metadata", section)).filter(([key]) => !skip.test(key));
+    return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+  }
+
+  /** A Secret's values. `text` is there unless the value is binary. */
+  secretValues(): Map<string, { text?: Node; base64: Node }> {
+    const values = new Map<string, { text?: Node; base64: Node }>();
+    for (const [key, node] of entriesOf(this.get("data"))) {
+      const base64 = node instanceof Scalar ? node.typed.replace(/\s/g, "") : "!";
+      if (!/^[A-Za-z0-9+/]*={0,2}$/.test(base64) || base64.length % 4 !== 0) {
+        this.refuse(node, `the value of "${key}" is not base64`, "encode it, or move it to stringData");
+        continue;
+      }
+      const text = fromBase64(base64);
+      const isText = Buffer.from(text).equals(Buffer.from(base64, "base64"));
+      values.set(key, { text: isText ? fromPlain(text, node.at) : undefined, base64: fromPlain(base64, node.at) });
+    }
+    for (const [key, node] of entriesOf(this.get("stringData"))) {
+      values.set(key, { text: node, base64: fromPlain(toBase64(textAt(node) ?? ""), node.at) });
+    }
+    return values;
+  }
+
+  #about(node: Node | undefined, message: string, fix?: string): Problem {
+    const subject = this.kind && this.name ? `${this.kind} "${this.name}": ` : "";
+    return { path: [], location: (node ?? this.root).at, message: subject + message, fix };
+  }
+}
+
+/** What a reader of one kind of document is given. */
+export interface Context {
+  documents: readonly Document[];
+  add(section: Section, entry: Node): void;
+  /** Marks a document as read along with another. */
+  use(document: Document): void;
+  /** True if the config itself has an entry by that name, which then extends the manifest's. */
+  extended(section: Section, name: string): boolean;
+}

@@ -1,0 +1,110 @@
+// Reads Kubernetes documents into a layer of the config, beneath its base.
+import { messageOf } from "../../core/errors";
+import { fromPlain, get, itemsOf, List, Mapping, type Node, textAt, toPlain } from "../tree";
+import { readDocuments } from "../yaml";
+import { type Context, Document, type Findings, type Section } from "./document";
+import { readClaim, readClaimConfigMap } from "./rook";
+import { classOf, readClassSecret, readS3Bucket, readS3Connection, readSecretClass } from "./s3";
+import { isGenerated, readGeneratedSecret } from "./secret";
+
+type Reader = (document: Document, context: Context) => void;
+
+function readerOf(document: Document): Reader | undefined {
+  switch (document.kind) {
+    case "S3Connection":
+      return readS3Connection;
+    case "S3Bucket":
+      return readS3Bucket;
+    case "SecretClass":
+      return readSecretClass;
+    case "ObjectBucketClaim":
+      return readClaim;
+    case "ConfigMap":
+      return document.get("data", "BUCKET_HOST") && readClaimConfigMap;
+    case "Secret":
+      return isGenerated(document) ? readGeneratedSecret : classOf(document) ? readClassSecret : undefined;
+    default:
+      return document.get("spec", "s3config") && readProduct;
+  }
+}
+
+/** A product's resource that describes its bucket itself. */
+function readProduct(document: Document, context: Context): void {
+  readS3Bucket(document, context, document.get("spec", "s3config"));
+  document.notice(
+    undefined,
+    "Croft does not model this kind. Its s3config is read as a bucket, and the rest is not deployed",
+    "apply it with kubectl",
+  );
+}
+
+/** A document, or the items of a `List` or a JSON array. */
+function unwrap(node: Node): Node[] {
+  const items = node instanceof List ? node : textAt(node, "kind")?.endsWith("List") ? get(node, "items") : undefined;
+  return items ? itemsOf(items).flatMap(unwrap) : [node];
+}
+
+function documentsOf(file: Node, findings: Findings): Document[] {
+  let roots: Node[] = [];
+  try {
+    const path = toPlain(file);
+    if (typeof path === "string") roots = readDocuments(path, findings.problems) ?? [];
+  } catch (error) {
+    findings.problems.push({
+      path: ["manifests"],
+      location: file.at,
+      message: messageOf(error),
+      fix: "give a file's path from this file's folder",
+    });
+  }
+  return roots.flatMap(unwrap).flatMap((root) => {
+    const document = new Document(root, findings);
+    if (!(root instanceof Mapping) || !document.kind) {
+      return (
+        document.refuse(
+          root,
+          "this is no Kubernetes document, as it has no kind",
+          "add apiVersion and kind, or remove it",
+        ) ?? []
+      );
+    }
+    if (document.name || (!readerOf(document) && !get(root, "name"))) return [document];
+    const fix = get(root, "name")
+      ? "indent name, namespace and annotations under metadata, and the keys under data"
+      : "add one";
+    return document.refuse(root, `this ${document.kind} has no metadata.name`, fix) ?? [];
+  });
+}
+
+/** The layer that the files make, or undefined where there are none. `layers` are the config's own. */
+export function readManifests(files: Node | undefined, layers: readonly Node[], findings: Findings): Node | undefined {
+  const [first] = itemsOf(files);
+  if (!first) return undefined;
+  const documents = itemsOf(files).flatMap((file) => documentsOf(file, findings));
+  const entries: Record<Section, Node[]> = { connections: [], buckets: [], secretClasses: [], secrets: [] };
+  const used = new Set<Document>();
+  const context: Context = {
+    documents,
+    add: (section, entry) => entries[section].push(entry),
+    use: (document) => used.add(document),
+    extended: (section, name) =>
+      layers.some((layer) => itemsOf(get(layer, "s3", section)).some((entry) => textAt(entry, "name") === name)),
+  };
+  for (const document of documents) {
+    const read = readerOf(document);
+    read?.(document, context);
+    if (read) used.add(document);
+  }
+  for (const document of documents.filter((document) => !used.has(document))) {
+    const what = ["Secret", "ConfigMap"].includes(document.kind)
+      ? `a plain ${document.kind}`
+      : `the kind ${document.kind}`;
+    document.notice(
+      undefined,
+      `Croft does not model ${what}, so this document is not deployed`,
+      "apply it with kubectl",
+    );
+  }
+  const { secrets, ...s3 } = entries;
+  return fromPlain({ namespace: "default", s3, secrets }, first.at);
+}

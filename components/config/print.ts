@@ -1,0 +1,24 @@
+import { SecretText } from "../core/deferred";
+import { isPlainObject } from "../core/values";
+import { registry } from "../services/registry";
+import { type Field, fieldOf, itemField, mapForm, valueField } from "./fields";
+import type { LoadedConfig } from "./load";
+import { platformSchema } from "./schema";
+
+function mask(value: unknown, field: Field): unknown {
+  if (value instanceof SecretText) {
+    // The text around a reference, in a secret's place, may be secret too.
+    return field.marks.secret && value.parts.length > 1 ? "[secret]" : value.toJSON();
+  }
+  if (field.marks.secret) return "[secret]";
+  if (field.marks.path) return "[path]";
+  if (Array.isArray(value)) return value.map((item) => mask(item, itemField(field)));
+  if (!isPlainObject(value)) return value;
+  const form = mapForm(field, Object.keys(value), typeof value.type === "string" ? value.type : undefined);
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mask(item, valueField(form, key))]));
+}
+
+/** A config as plain data that is safe to print, and the same wherever its files lie: no secret values, no paths. */
+export function printable({ plugins, warnings, ...config }: LoadedConfig): unknown {
+  return mask(config, fieldOf(platformSchema(registry(plugins))));
+}

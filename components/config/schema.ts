@@ -1,0 +1,73 @@
+import { z } from "zod";
+import type { Problem } from "../core/errors";
+import { filePath, name, object } from "../core/schema";
+import { checkGuids, guidEntry } from "../guid/schema";
+import { checkS3 } from "../s3/check";
+import { s3Section } from "../s3/schema";
+import { checkScans, scansSection } from "../scans/schema";
+import { checkSecrets } from "../secrets/check";
+import { secretEntry } from "../secrets/schema";
+import type { Registry } from "../services/registry";
+import { checkServices, servicesShape } from "../services/schema";
+
+/** The schema of `Platform`'s arguments. It depends on which service and provider types are registered. */
+export function platformSchema(registry: Registry) {
+  return object({
+    /** The platform's name. It starts the names of servers, volumes and buckets. */
+    name,
+    /**
+     * The environment's name, the second part of those names.
+     * @default the Pulumi stack's name
+     */
+    environment: name.optional(),
+    /**
+     * Whether Pulumi refuses to delete what holds data. An entry's own `protect` overrides this.
+     * @default true
+     */
+    protect: z.boolean().default(true),
+    ...servicesShape(registry),
+    /** The Kubernetes namespace of entries that name none. Without one, nothing touches a cluster. */
+    namespace: name.optional(),
+    /**
+     * Whether the stack creates `namespace`, and deletes it with all that it holds on destroy.
+     * @default true, but false for `default` and `kube-*`
+     */
+    createNamespace: z.boolean().optional(),
+    /** S3 connections and buckets. */
+    s3: s3Section.prefault({}),
+    /** Generated secrets. */
+    secrets: z.array(secretEntry).default([]),
+    /** Kubernetes resources that are named by a GUID. */
+    guids: z.array(guidEntry).default([]),
+    /** Security scans. */
+    scans: scansSection.prefault({}),
+  });
+}
+
+export type PlatformSchema = ReturnType<typeof platformSchema>;
+export type PlatformConfig = z.output<PlatformSchema>;
+
+/** The keys of a config file that say what else to read. */
+export const sourcesShape = {
+  /** YAML or JSON files of Kubernetes documents, read into the same model. */
+  manifests: z.array(filePath).default([]),
+  /** Modules that register service and provider types: packages, or paths that start with a dot. */
+  plugins: z.array(z.string().min(1)).default([]),
+};
+
+/** The schema of one layer of a config file: its base, or an environment. */
+export function layerSchema(registry: Registry): z.ZodObject {
+  const { environment, ...shape } = platformSchema(registry).shape;
+  return object({ ...shape, ...sourcesShape, environments: z.unknown() });
+}
+
+/** The rules that span entries. */
+export function checkPlatform(config: PlatformConfig & { environment: string }, registry: Registry): Problem[] {
+  return [
+    ...checkServices(config, registry),
+    ...checkS3(config),
+    ...checkSecrets(config),
+    ...checkGuids(config),
+    ...checkScans(config),
+  ];
+}

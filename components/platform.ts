@@ -1,0 +1,109 @@
+import * as k8s from "@pulumi/kubernetes";
+import * as pulumi from "@pulumi/pulumi";
+import type { z } from "zod";
+import { checkPlatform, type PlatformConfig, type PlatformSchema, platformSchema } from "./config/schema";
+import { Component } from "./core/component";
+import { refuse } from "./core/errors";
+import { type Scope, scopeLabels } from "./core/names";
+import { Placement } from "./core/placement";
+import { scopeOf } from "./core/scope";
+import { mapValues } from "./core/values";
+import { Guid } from "./guid/guid";
+import type { S3Bucket } from "./s3/bucket";
+import type { S3Connection } from "./s3/connection";
+import { declareS3 } from "./s3/declare";
+import { declareScans } from "./scans/declare";
+import type { Scan } from "./scans/scan";
+import { Secrets } from "./secrets/declare";
+import type { GeneratedSecret } from "./secrets/generated-secret";
+import { declareServices } from "./services/declare";
+import { type Plugin, registry, type Service, type ServiceSummary } from "./services/registry";
+
+export type PlatformArgs = z.input<PlatformSchema> & {
+  /** Service and provider types of your own. */
+  plugins?: readonly Plugin[];
+  /** Shown as warnings. `loadConfig` puts here what it could not use. */
+  warnings?: readonly string[];
+  /** Never given: edit children with Pulumi's `transforms` option, or use the components themselves. */
+  transform?: never;
+};
+
+/** What a platform has made, fit for stack outputs: it holds no secret. */
+export interface PlatformSummary {
+  namespace?: string;
+  services: Record<string, ServiceSummary>;
+  buckets: Record<string, { bucketName: string; url: string }>;
+  secrets: Record<string, { keys: readonly string[] }>;
+  guids: Record<string, string>;
+  scans: string[];
+}
+
+/**
+ * Declares everything in a config. Its maps hold components by name, or by `<namespace>/<name>` outside the platform's
+ * namespace.
+ *
+ * @example new Platform("acme", loadConfig("cloud.yaml", { environment: pulumi.getStack() }))
+ */
+export class Platform extends Component {
+  readonly services: Record<string, Service>;
+  readonly connections: Record<string, S3Connection>;
+  readonly buckets: Record<string, S3Bucket>;
+  readonly secrets: Record<string, GeneratedSecret>;
+  readonly guids: Record<string, Guid>;
+  readonly scans: Record<string, Scan>;
+  readonly summary: pulumi.Output<PlatformSummary>;
+  readonly nodes: { namespace?: k8s.core.v1.Namespace };
+
+  constructor(
+    name: string,
+    { plugins = [], warnings = [], ...args }: PlatformArgs,
+    opts?: pulumi.ComponentResourceOptions,
+  ) {
+    super("Platform", name, opts);
+    for (const warning of warnings) void pulumi.log.warn(warning, this);
+    const types = registry(plugins);
+    const valid = this.validate(platformSchema(types), args);
+    const scope = scopeOf({ cloud: valid.name, environment: valid.environment });
+    const config = { ...valid, environment: scope.environment };
+    refuse(this.subject, checkPlatform(config, types));
+
+    const namespace = this.#declareNamespace(name, config, scope);
+    const place = new Placement(name, scope, config.namespace, config.protect, {
+      parent: this,
+      dependsOn: namespace ? [namespace] : [],
+    });
+    const secrets = new Secrets(config.secrets, place);
+    const filled = secrets.fill(config);
+    this.nodes = { namespace };
+    this.secrets = secrets.components;
+    ({ connections: this.connections, buckets: this.buckets } = declareS3(filled.s3, place));
+    this.guids = Object.fromEntries(
+      filled.guids.map((entry) => {
+        const { name: key, ...guid } = place.args(entry);
+        return [key, new Guid(`${name}-${key}`, guid, place.opts)];
+      }),
+    );
+    this.scans = declareScans(filled.scans, place);
+    this.services = declareServices(name, filled, { registry: types, parent: this });
+
+    this.summary = pulumi.output({
+      namespace: config.namespace,
+      services: mapValues(this.services, ({ summary }) => summary),
+      buckets: mapValues(this.buckets, ({ bucketName, url }) => ({ bucketName, url })),
+      secrets: mapValues(this.secrets, ({ keys }) => ({ keys: [...keys] })),
+      guids: mapValues(this.guids, ({ guid }) => guid),
+      scans: Object.keys(this.scans),
+    });
+    this.registerOutputs({});
+  }
+
+  #declareNamespace(
+    name: string,
+    { namespace, createNamespace }: PlatformConfig,
+    scope: Scope,
+  ): k8s.core.v1.Namespace | undefined {
+    if (namespace === undefined || !(createNamespace ?? !/^(default$|kube-)/.test(namespace))) return undefined;
+    const metadata = { name: namespace, labels: scopeLabels(scope) };
+    return new k8s.core.v1.Namespace(`${name}-namespace`, { metadata }, { parent: this });
+  }
+}

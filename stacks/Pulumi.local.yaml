@@ -1,0 +1,2 @@
+config:
+  croft:file: cloud.yaml

@@ -1,0 +1,83 @@
+# The whole platform. The stack's name picks an entry under `environments`, which overrides what stands above it.
+name: acme
+rootDomain: acme.example
+namespace: acme
+
+# Set this to false and run `pulumi up` once, and `pulumi destroy` may then delete volumes and buckets.
+protect: true
+
+services:
+  - type: docker
+    name: web
+    image: docker.io/library/nginx:1.29
+    endpoints: [{ containerPort: 80 }]
+    environmentVars:
+      COOKIE_KEY: ${secret:cookie-key/key}
+
+s3:
+  connections:
+    - name: main
+      url: https://s3.acme.example
+  buckets:
+    - name: uploads
+      connection: main
+      expiry: [{ prefix: tmp/, after: 7d }]
+
+secrets:
+  - name: cookie-key
+    keys: [key]
+    age: 30d
+    static: { algorithm: HS256 }
+
+scans:
+  backend: operator
+  types:
+    - name: nmap
+      image: docker.io/securecodebox/scanner-nmap:7.99-r0
+      command: [nmap, -oX, /home/securecodebox/nmap-results.xml]
+      results: { type: nmap-xml, location: /home/securecodebox/nmap-results.xml }
+  parsers:
+    - name: nmap-xml
+      image: docker.io/securecodebox/parser-nmap:5.8.0
+  runs:
+    - name: perimeter
+      scanType: nmap
+      parameters: [-Pn, www.acme.example]
+      schedule: "0 3 * * *"
+
+environments:
+  # The sandbox: `npm start`.
+  local:
+    hosts:
+      renderTo: ${env:CROFT_SANDBOX_HOSTS_DIR}
+    s3:
+      connections:
+        - name: main
+          url: ${env:CROFT_SANDBOX_S3_URL}
+          region: ${env:CROFT_SANDBOX_S3_REGION}
+          tls:
+            ca: ${env:CROFT_SANDBOX_S3_CA}
+          credentials:
+            accessKey: ${env:CROFT_SANDBOX_S3_ACCESS_KEY}
+            secretKey: ${env:CROFT_SANDBOX_S3_SECRET_KEY}
+
+  dev:
+    namespace: acme-dev
+    s3:
+      connections:
+        - name: main
+          url: https://s3.dev.acme.example
+          credentials: &keys
+            accessKey: ${env:AWS_ACCESS_KEY_ID}
+            secretKey: ${env:AWS_SECRET_ACCESS_KEY}
+
+  prod:
+    namespace: acme-prod
+    services:
+      - { name: web, instances: 2 }
+    s3:
+      connections:
+        - name: main
+          credentials: *keys
+      buckets:
+        - { name: uploads, versioning: true }

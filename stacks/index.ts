@@ -1,0 +1,8 @@
+import * as pulumi from "@pulumi/pulumi";
+import { loadConfig, Platform, type PlatformSummary } from "../components";
+
+// Pulumi runs the program in the folder of its `main`, which is this one.
+const file = new pulumi.Config().get("file") ?? "cloud.yaml";
+const platform = new Platform("platform", loadConfig(file, { environment: pulumi.getStack() }));
+
+export const summary: pulumi.Output<PlatformSummary> = platform.summary;
