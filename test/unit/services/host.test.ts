@@ -1,0 +1,105 @@
+import { execFileSync } from "node:child_process";
+import fc from "fast-check";
+import { parse } from "yaml";
+import { dockerEntrySchema } from "../../../components/services/docker/schema";
+import { dockerWorkload } from "../../../components/services/docker/workload";
+import { withBase } from "../../../components/services/host/base";
+import { envFile } from "../../../components/services/host/formats";
+import { caddyfile } from "../../../components/services/host/proxy";
+import { checkUserData, userData } from "../../../components/services/host/user-data";
+import { combine, type Workload } from "../../../components/services/host/workload";
+
+const ODD = "a'b\"c $(id) `id` ${HOME} %n \\n\nsecond line\r\n é✓ ";
+const endpoints = [{ containerPort: 3000 }];
+
+function workload(keys: object, domain?: string): Workload {
+  const config = dockerEntrySchema.parse({ type: "docker", name: "web", image: "nginx:1.29", ...keys });
+  return withBase(dockerWorkload(config, domain, undefined), []);
+}
+
+function text({ files }: Workload, path: string): string {
+  const content = files.find((file) => file.path === path)?.content;
+  if (content === undefined) throw new Error(`There is no ${path}`);
+  return typeof content === "string" ? content : content.render(content.values as never);
+}
+
+test("bash reads back any value from an environment file", () => {
+  const values = [ODD, "", ...fc.sample(fc.string({ unit: "binary" }), { seed: 1, numRuns: 200 })];
+  const wanted = values.map((value) => value.replaceAll("\0", ""));
+  const input = `${envFile({ ONE: ODD, LIST: wanted, NONE: [] })}printf '%s\\0' "$ONE" "\${LIST[@]}" "\${NONE[@]}"`;
+  expect(execFileSync("bash", { input, encoding: "utf8" }).split("\0")).toEqual([ODD, ...wanted, ""]);
+});
+
+describe("a Docker host", () => {
+  test("gives the container its values as they are, its data folder, and a port on loopback only", () => {
+    const host = workload({ endpoints, environmentVars: { B: ODD, A: "" }, command: [ODD], dataPath: "/var/lib/a b" });
+    expect(JSON.parse(text(host, "/etc/croft/container.json"))).toMatchObject({
+      Env: ["A=", `B=${ODD}`],
+      Cmd: [ODD],
+      HostConfig: {
+        Mounts: [{ Source: "/storage/data/docker/app", Target: "/var/lib/a b" }],
+        PortBindings: { "3000/tcp": [{ HostIp: "127.0.0.1" }] },
+      },
+    });
+    expect(host.files.filter((file) => file.secret).map((file) => file.path)).toEqual(["/etc/croft/container.json"]);
+  });
+
+  test.each<[string, Workload, number[]]>([
+    ["a worker", workload({}), [22]],
+    ["an endpoint", workload({ endpoints }), [22, 80]],
+    ["an endpoint with a domain", workload({ endpoints }, "web.example"), [22, 80, 443]],
+  ])("opens only what %s needs", (_, host, ports) => {
+    expect(host.ports.map(({ port }) => port)).toEqual(ports);
+    expect(text(host, "/etc/croft/firewall.nft")).toContain(`tcp dport { ${ports.join(", ")} } accept`);
+    expect(host.packages.includes("caddy")).toBe(ports.includes(80));
+  });
+
+  test("drops by default, and keeps the metadata service from containers and users", () => {
+    const [, input, forward, output] = text(workload({}), "/etc/croft/firewall.nft").split("chain ");
+    expect(input).toMatch(/policy drop;.*ip saddr 10\.0\.0\.0\/16 drop.*tcp dport \{/s);
+    expect(forward).toMatch(/policy drop;\s+ip daddr 169\.254\.169\.254 drop/);
+    expect(output).toContain("ip daddr 169.254.169.254 meta skuid != 0 drop");
+  });
+
+  test("Caddy has one issuer, and none without a domain", () => {
+    const acme = { directory: "https://ca.example/dir", email: "ops@acme.example" };
+    const config = caddyfile([{ domain: "web.example", upstream: 8080 }], acme);
+    expect(config).toMatch(/cert_issuer acme \{\s+dir https:\/\/ca.example\/dir\s+email ops@acme.example\s+\}/);
+    expect(config).toContain("web.example {\n\treverse_proxy 127.0.0.1:8080");
+    expect(caddyfile([{ upstream: 8080 }], acme)).not.toContain("acme");
+  });
+});
+
+describe("user data", () => {
+  const boot = {
+    clientKey: "ssh-ed25519 CLIENT",
+    bootstrapKey: { publicKey: "ssh-ed25519 BOOT", privateKey: "first line\nsecond line\n" },
+    volumes: [{ role: "data" as const, device: "/dev/disk/by-id/scsi-0HC_Volume_7" }],
+  };
+
+  test("holds the packages, mounts and units", () => {
+    const data = userData(workload({ endpoints }), boot);
+    const config = parse(data, { version: "1.1" });
+    expect(data).toMatch(/^#cloud-config\n/);
+    expect(config.ssh_keys.ed25519_private).toBe(boot.bootstrapKey.privateKey);
+    expect(config.packages).toEqual(expect.arrayContaining(["docker.io", "caddy", "nftables"]));
+    const unit = (name: string, line: string) => ({
+      path: `/etc/systemd/system/${name}`,
+      content: expect.stringContaining(line),
+    });
+    expect(config.write_files).toContainEqual(unit("storage-data.mount", `What=${boot.volumes[0]?.device}\n`));
+    expect(config.write_files).toContainEqual(unit("croft-app.service", "RequiresMountsFor=/storage/data\n"));
+  });
+
+  test("does not depend on the image, the environment, or a file that is secret", () => {
+    const other = workload({ image: "other:2", environmentVars: { TOKEN: "hush" }, command: ["hush"] });
+    const files = [{ path: "/etc/key", content: "hush", secret: true, bootstrap: true }];
+    expect(userData(combine(other, { files }), boot)).toBe(userData(workload({}), boot));
+  });
+
+  test("is refused when it could pass Hetzner's limit, counted in bytes", () => {
+    const withFile = (content: string) => combine(workload({}), { files: [{ path: "/a", content, bootstrap: true }] });
+    expect(checkUserData(withFile("e".repeat(16000)), ["data", "backup"])).toEqual([]);
+    expect(checkUserData(withFile("é".repeat(16000)), ["data"])[0]?.message).toContain("allows 32768");
+  });
+});
