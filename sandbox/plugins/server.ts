@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import type * as Grpc from "@grpc/grpc-js";
 import type * as Messages from "@pulumi/pulumi/proto/provider_pb";
 import type { Struct } from "google-protobuf/google/protobuf/struct_pb";
+import { grpc, listen } from "../grpc";
 import { PartialFailure } from "./provider";
 import type { CheckRequest, CheckResult, DiffRequest, DiffResult, Existing, Provider, Resource } from "./provider";
 import type { Props } from "./values";
@@ -12,7 +13,6 @@ export * from "./values";
 
 // These must be the very copies that the SDK's generated code uses, wherever the package manager put them.
 const sdk = createRequire(require.resolve("@pulumi/pulumi/package.json"));
-const grpc: typeof Grpc = sdk("@grpc/grpc-js");
 const pb: typeof Messages = sdk("./proto/provider_pb");
 const structs: { Struct: typeof Struct } = sdk("google-protobuf/google/protobuf/struct_pb");
 const { Empty }: typeof import("google-protobuf/google/protobuf/empty_pb") = sdk(
@@ -21,8 +21,6 @@ const { Empty }: typeof import("google-protobuf/google/protobuf/empty_pb") = sdk
 const { PluginInfo }: typeof import("@pulumi/pulumi/proto/plugin_pb") = sdk("./proto/plugin_pb");
 const { ResourceProviderService }: { ResourceProviderService: Grpc.ServiceDefinition } =
   sdk("./proto/provider_grpc_pb");
-
-const MAX_MESSAGE_BYTES = 400 * 1024 * 1024;
 
 const decode = (struct: Struct | undefined): Props => (struct?.toJavaScript() ?? {}) as Props;
 // The trip through JSON drops `undefined`, which a Struct cannot hold.
@@ -179,11 +177,6 @@ function exitWithParent(): void {
 
 /** Listens on loopback and prints the port, which is how the engine finds a plugin that it started. */
 export function serve(provider: Provider): void {
-  const server = new grpc.Server({ "grpc.max_receive_message_length": MAX_MESSAGE_BYTES });
-  server.addService(ResourceProviderService, methods(provider));
-  server.bindAsync("127.0.0.1:0", grpc.ServerCredentials.createInsecure(), (error, port) => {
-    if (error) throw error;
-    process.stdout.write(`${port}\n`);
-  });
+  void listen(ResourceProviderService, methods(provider)).then((port) => process.stdout.write(`${port}\n`));
   exitWithParent();
 }
