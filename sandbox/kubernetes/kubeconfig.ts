@@ -23,7 +23,8 @@ export interface Connection {
 function parse(text: string): Kubeconfig | undefined {
   try {
     // The sandbox's own file is JSON, which spares each plugin the time to load a YAML parser.
-    return (text.startsWith('{"') ? JSON : (require("yaml") as typeof import("yaml"))).parse(text) as Kubeconfig;
+    if (text.startsWith('{"')) return JSON.parse(text) as Kubeconfig;
+    return (require("yaml") as typeof import("yaml")).parse(text) as Kubeconfig;
   } catch {
     return undefined;
   }

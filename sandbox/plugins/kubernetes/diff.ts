@@ -1,7 +1,8 @@
 import type { KubeObject } from "../../kubernetes/client";
 import type { Change, DiffRequest, DiffResult } from "../provider";
 import { isObject, isUnknown, type Value } from "../values";
-import { asObject, asProps, flagged, fromCheckpoint, isPatch, normalize, prune } from "./objects";
+import { asObject, asProps, flagged, fromCheckpoint, isPatch, normalize } from "./objects";
+import { liveInputs } from "./live-inputs";
 import type { Settings } from "./settings";
 import { jobIsComplete } from "./wait";
 
@@ -39,10 +40,9 @@ function child(path: string, key: string): string {
 
 const within = (path: string, parent: string) => path === parent || [".", "["].some((c) => path.startsWith(parent + c));
 const absent = (value: Value) => value === undefined || value === null;
-const empty = (value: Value) => absent(value) || (typeof value === "object" && Object.keys(value).length === 0);
 
 function compare(old: Value, next: Value, path: string): Change[] {
-  if (empty(old) && empty(next)) return [];
+  if (absent(old) && absent(next)) return [];
   if (absent(old) || absent(next)) return [{ path, kind: absent(old) ? "add" : "delete" }];
   if (isObject(old) && isObject(next)) {
     return Object.keys({ ...old, ...next }).flatMap((key) => compare(old[key], next[key], child(path, key)));
@@ -54,22 +54,11 @@ function compare(old: Value, next: Value, path: string): Change[] {
   return old === next ? [] : [{ path, kind: "update" }];
 }
 
-/** The server leaves a built-in kind's `false`, `0` and `""` out of what it returns, and that is no drift. */
-function restoreOmitted(live: Value, applied: Value): Value {
-  if (Array.isArray(live) && Array.isArray(applied)) return live.map((item, i) => restoreOmitted(item, applied[i]));
-  if (!isObject(live) || !isObject(applied)) return live === undefined && !applied ? applied : live;
-  return Object.fromEntries(Object.keys(applied).map((key) => [key, restoreOmitted(live[key], applied[key])]));
-}
-
-const hasWorkloadSchema = ({ apiVersion, kind }: KubeObject) => /^(apps|batch)\//.test(apiVersion) || kind === "Pod";
-
 /** Compares the new inputs with the part of the last known live object that the old inputs spoke of. */
 export async function diff(request: DiffRequest, settings: Settings): Promise<DiffResult> {
   const { live, inputs } = fromCheckpoint(request.olds);
   const next = normalize(asObject(request.news));
-  const applied = asProps(normalize(inputs));
-  const pruned = prune(asProps(live), applied);
-  const old = asObject(hasWorkloadSchema(next) ? (restoreOmitted(pruned, applied) as typeof pruned) : pruned);
+  const old = liveInputs(live, normalize(inputs));
   const namespaced = (await settings.client.resourceOf(next))?.namespaced ?? true;
   const namespaceOf = ({ metadata }: KubeObject) => (namespaced ? metadata?.namespace || "default" : undefined);
   old.metadata = { ...old.metadata, name: live.metadata.name, namespace: namespaceOf(old) };

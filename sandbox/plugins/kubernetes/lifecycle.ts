@@ -5,7 +5,8 @@ import { PartialFailure } from "../provider";
 import type * as Api from "../provider";
 import { hasUnknown, isUnknown, type Props } from "../values";
 import { annotation, asObject, asProps, checkpoint, flagged, fromCheckpoint, idOf } from "./objects";
-import { isPatch, kindOf, mark, normalize, prune } from "./objects";
+import { isPatch, kindOf, mark, normalize } from "./objects";
+import { liveInputs } from "./live-inputs";
 import { CREATOR, fieldManagerOf, keepIgnored, relinquish, takeOver } from "./ownership";
 import { notModelled, type Settings } from "./settings";
 import { poll, readinessOf } from "./wait";
@@ -141,7 +142,7 @@ export async function read(request: Api.Existing, { client }: Settings): Promise
   const everything = normalize({ ...live, status: undefined });
   const identity = { apiVersion, kind, metadata: { name, namespace } };
   const known = oldInputs.kind ? oldInputs : old.live.kind ? identity : undefined;
-  const inputs = known ? asObject(prune(asProps(live), asProps(known))) : everything;
+  const inputs = known ? liveInputs(live, known) : everything;
   return {
     id: request.id,
     outputs: checkpoint(live, inputs, request.oldInputs, fieldManagerOf(inputs, old.fieldManager)),

@@ -20,18 +20,6 @@ export function kindOf(type: string): Pick<Reference, "apiVersion" | "kind"> {
 export const at = (value: Value, path: (string | number)[]): Value =>
   path.reduce<Value>((item, key) => (typeof item === "object" ? (item as Props | null)?.[key] : undefined), value);
 
-/** The part of `live` that `shape` speaks of. */
-export function prune(live: Props, shape: Props): Props;
-export function prune(live: Value, shape: Value): Value;
-export function prune(live: Value, shape: Value): Value {
-  if (Array.isArray(live) && Array.isArray(shape)) {
-    return live.slice(0, shape.length).map((item, index) => prune(item, shape[index]));
-  }
-  if (!isObject(live) || !isObject(shape)) return live;
-  const kept = Object.fromEntries(Object.entries(live).filter(([key]) => Object.hasOwn(shape, key)));
-  return mapValues(kept, (item, key) => prune(item, shape[key]));
-}
-
 const SERVER_METADATA = "creationTimestamp deletionTimestamp generation managedFields resourceVersion uid".split(" ");
 
 /** Drops the metadata that only the server sets, and folds a Secret's `stringData` into `data`. */
