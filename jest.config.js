@@ -12,7 +12,7 @@ const sandbox = {
 };
 
 module.exports = {
-  projects: [project("unit"), { ...project("engine"), ...sandbox }],
+  projects: [project("unit"), { ...project("engine"), ...sandbox }, project("package")],
   maxWorkers: 2,
   testTimeout: 300_000,
 };

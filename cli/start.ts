@@ -32,8 +32,10 @@ function describe({ namespace, services, buckets, secrets, guids, scans }: Platf
 async function start(options: { official?: boolean }): Promise<void> {
   const sandbox = await startSandbox({ ...options, dir: CHECKOUT });
   try {
-    process.exitCode = await runCommand(["pulumi", "up", "--yes", ...STACK], sandbox.env, CHECKOUT);
-    if (process.exitCode !== 0) return;
+    if ((await runCommand(["pulumi", "up", "--yes", ...STACK], sandbox.env, CHECKOUT)) !== 0) {
+      process.exitCode = 1;
+      return;
+    }
     const output = execFileSync("pulumi", ["stack", "output", "summary", "--json", ...STACK], {
       cwd: CHECKOUT,
       env: sandbox.env,

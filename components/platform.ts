@@ -2,6 +2,7 @@ import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
 import { checkPlatform, type PlatformConfig, type PlatformSchema, platformSchema } from "./config/schema";
+import { oldCliWarning } from "./core/cli-version";
 import { Component } from "./core/component";
 import { refuse } from "./core/errors";
 import { type Scope, scopeLabels } from "./core/names";
@@ -61,6 +62,7 @@ export class Platform extends Component {
   ) {
     super("Platform", name, opts);
     for (const warning of warnings) void pulumi.log.warn(warning, this);
+    void oldCliWarning().then((warning) => warning && pulumi.log.warn(warning, this));
     const types = registry(plugins);
     const valid = this.validate(platformSchema(types), args);
     const scope = scopeOf({ cloud: valid.name, environment: valid.environment });

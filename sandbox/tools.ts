@@ -128,3 +128,10 @@ export function findPrograms<Name extends string>(wanted: Record<Name, string>):
 export function findTools<Name extends Tool>(...names: Name[]): Record<Name, string> {
   return findPrograms(Object.fromEntries(names.map((name) => [name, PACKAGES[name]])) as Record<Name, string>);
 }
+
+/** The folder of a conda-forge package, installed if need be, whatever PATH holds. */
+export function installPackage(spec: string): string {
+  const failure = fs.existsSync(entryOf(spec)) ? undefined : installFromConda([spec]);
+  if (failure) throw new SandboxError(`cannot install ${spec}. ${failure}`);
+  return entryOf(spec);
+}

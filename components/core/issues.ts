@@ -66,6 +66,8 @@ function wrongKind(branch: readonly Issue[]): boolean {
   );
 }
 
+const isStrayWord = (issue: Issue): boolean => issue.code === "invalid_value" && issue.path.length === 0;
+
 function explain(issue: Issue, base: Path, reveal: boolean): Problem[] {
   const path = [...base, ...(issue.path as Path)];
   const given = reveal ? show(issue.input) : kindOf(issue.input);
@@ -94,7 +96,8 @@ function explain(issue: Issue, base: Path, reveal: boolean): Problem[] {
         return one(oneOf(issue.options, type, show(type)));
       }
       const [best] = issue.errors.filter((branch) => !wrongKind(branch)).sort((a, b) => a.length - b.length);
-      if (best) return best.flatMap((inner) => explain(inner, path, reveal));
+      // Text that is none of a field's words, where a map could stand too, may be a misplaced secret.
+      if (best) return best.flatMap((inner) => explain(inner, path, reveal && !isStrayWord(inner)));
       const kinds = issue.errors
         .flat()
         .map((inner) => (inner.code === "invalid_type" ? typeName(inner.expected) : "text"));

@@ -2,12 +2,10 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
+import { isTooOld, OLDEST_FIT_CLI } from "../../components/core/cli-version";
 import { shellWords, writeLauncher, writeScript } from "../files";
 import { onPath } from "../tools";
 import { type Context, type Part, versionOf } from "../world/part";
-
-/** Before this release, retrying a replacement that had failed could corrupt the state. */
-const OLDEST_FIT_CLI = "3.131.0";
 
 /** Hetzner's is not among them: the official plugin would need an account. */
 const OFFICIAL = ["kubernetes", "random", "tls"];
@@ -74,7 +72,7 @@ export async function setUpEngine({ dir, world }: Context, cli: string, official
   };
   const version = await versionOf(cli, ["version"], env);
   const lines: Part["lines"] = [["Pulumi", `real: CLI ${version} on Node ${process.versions.node}, file backend`]];
-  if (byVersion(version, OLDEST_FIT_CLI) < 0) {
+  if (isTooOld(version)) {
     lines.push(["", `warning: fine here, but real stacks need CLI ${OLDEST_FIT_CLI} or later`]);
   }
   return { env, lines: [...lines, ...plugins] };

@@ -1,0 +1,97 @@
+// Croft as its users get it: installed in a folder outside the checkout, and deployed with `npx croft sandbox`.
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { installPackage } from "../../sandbox/tools";
+
+const CURRENT_LTS = "24";
+const checkout = path.resolve(__dirname, "../..");
+const work = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "croft-package-")));
+const source = path.join(work, "source");
+
+const PROGRAM = `
+const env = process.env as Record<string, string>;
+const bucket = new S3Bucket("uploads", {
+  namespace: "default",
+  connection: { url: env.CROFT_SANDBOX_S3_URL, tls: { ca: env.CROFT_SANDBOX_S3_CA } },
+  credentials: { accessKey: env.CROFT_SANDBOX_S3_ACCESS_KEY, secretKey: env.CROFT_SANDBOX_S3_SECRET_KEY },
+});
+new GeneratedSecret("db", { namespace: "default", keys: ["password"], age: "30d" });
+export const bucketName = bucket.bucketName;
+`;
+const TYPESCRIPT = {
+  "Pulumi.yaml": "name: shop\nruntime: nodejs\n",
+  "tsconfig.json": JSON.stringify({
+    compilerOptions: { strict: true, target: "es2022", module: "node16", skipLibCheck: true, types: ["node"] },
+  }),
+  "index.ts": `import { GeneratedSecret, S3Bucket } from "pulumi-croft";${PROGRAM}`,
+};
+const JAVASCRIPT = {
+  "Pulumi.yaml": "name: shop\nruntime: nodejs\n",
+  "index.js": `const { GeneratedSecret, S3Bucket } = require("pulumi-croft");${PROGRAM.replace(/ as .*;/, ";").replace("export const ", "exports.")}`,
+};
+
+function run(cwd: string, [program, ...args]: string[], PATH = process.env.PATH): string {
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_|^NODE$/.test(name)));
+  try {
+    return execFileSync(program, args, { cwd, env: { ...env, PATH }, encoding: "utf8", stdio: "pipe" });
+  } catch (error) {
+    throw new Error(`${program} ${args.join(" ")} failed:\n${error.stdout}${error.stderr}`);
+  }
+}
+
+/** Installs the packages beside the files, deploys, and returns the SDK's version. */
+function installAndDeploy(files: Record<string, string>, packages: string[], PATH = process.env.PATH ?? ""): string {
+  const dir = fs.mkdtempSync(path.join(work, "project-"));
+  for (const [name, text] of Object.entries({ "package.json": "{}", ...files }))
+    fs.writeFileSync(path.join(dir, name), text);
+  // With a CLI in reach, the install script of @pulumi/kubernetes would download its plugin.
+  const withoutCli = PATH.split(path.delimiter).filter((folder) => !fs.existsSync(path.join(folder, "pulumi")));
+  run(dir, ["npm", "install", ...packages], withoutCli.join(path.delimiter));
+
+  const sandbox = (...command: string[]) => run(dir, ["npx", "croft", "sandbox", "--", ...command], PATH);
+  expect(sandbox("pulumi", "up", "--yes")).toContain('"shop-local-uploads"');
+  const [state, password] = sandbox(
+    "sh",
+    "-c",
+    "pulumi stack export; echo =====; kubectl get secret db -o 'jsonpath={.data.password}'",
+  ).split("=====\n");
+  expect(Buffer.from(password, "base64").toString()).toMatch(/^[A-Za-z0-9]{32}$/);
+  expect(state).toContain("croft:index:S3Bucket");
+  for (const text of [password, work, checkout, "node_modules"]) expect(state).not.toContain(text);
+  return JSON.parse(fs.readFileSync(path.join(dir, "node_modules/@pulumi/pulumi/package.json"), "utf8")).version;
+}
+
+let tarball: string;
+
+beforeAll(() => {
+  // A repository of the working tree as it is, so that packing rebuilds nothing in the checkout.
+  const files = run(checkout, ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]).split("\0");
+  for (const file of files.filter((file) => file && fs.existsSync(path.join(checkout, file)))) {
+    fs.cpSync(path.join(checkout, file), path.join(source, file));
+  }
+  run(source, ["git", "init", "-q"]);
+  run(source, ["git", "add", "."]);
+  run(source, ["git", "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-qm", "test"]);
+  fs.symlinkSync(path.join(checkout, "node_modules"), path.join(source, "node_modules"));
+  tarball = path.join(source, run(source, ["npm", "pack", "--silent"]).trim().split("\n").at(-1) ?? "");
+}, 600_000);
+
+afterAll(() => fs.rmSync(work, { recursive: true, force: true }));
+
+test("from npm pack, a TypeScript program deploys", () => {
+  installAndDeploy(TYPESCRIPT, [tarball, "typescript@5", "@types/node@20"]);
+}, 900_000);
+
+test("from a git URL, a JavaScript program deploys", () => {
+  installAndDeploy(JAVASCRIPT, [`git+file://${source}`]);
+}, 900_000);
+
+test("on the current Node LTS, it deploys with the newest Pulumi SDK", () => {
+  const node = path.join(installPackage(`nodejs=${CURRENT_LTS}`), "bin/node");
+  const PATH = [path.dirname(node), process.env.PATH].join(path.delimiter);
+  expect(run(work, ["node", "--version"], PATH)).toMatch(new RegExp(`^v${CURRENT_LTS}\\.`));
+  const newest = run(work, ["npm", "view", "@pulumi/pulumi", "version"], PATH).trim();
+  expect(installAndDeploy(JAVASCRIPT, [tarball, "@pulumi/pulumi@latest"], PATH)).toBe(newest);
+}, 900_000);

@@ -1,0 +1,73 @@
+// The AWS SDK, as a client that owes nothing to Croft's own.
+import { S3 } from "@aws-sdk/client-s3";
+import { execFile } from "node:child_process";
+import fs from "node:fs";
+import { Agent } from "node:https";
+import path from "node:path";
+import { promisify } from "node:util";
+import { getObject, secretData } from "./cluster";
+import { checkout, sandboxEnv, tempDir } from "./exec";
+
+process.env.AWS_EC2_METADATA_DISABLED = "true";
+
+export interface StoreAccess {
+  url: string;
+  region: string;
+  accessKey: string;
+  secretKey: string;
+  ca?: string;
+}
+
+export const minio: StoreAccess = {
+  url: sandboxEnv.CROFT_SANDBOX_S3_URL,
+  region: sandboxEnv.CROFT_SANDBOX_S3_REGION,
+  accessKey: sandboxEnv.CROFT_SANDBOX_S3_ACCESS_KEY,
+  secretKey: sandboxEnv.CROFT_SANDBOX_S3_SECRET_KEY,
+  ca: sandboxEnv.CROFT_SANDBOX_S3_CA,
+};
+
+export function s3Client({ url, region, accessKey, secretKey, ca }: StoreAccess): S3 {
+  return new S3({
+    endpoint: url,
+    region,
+    forcePathStyle: true,
+    credentials: { accessKeyId: accessKey, secretAccessKey: secretKey },
+    requestChecksumCalculation: "WHEN_REQUIRED",
+    responseChecksumValidation: "WHEN_REQUIRED",
+    requestHandler: { httpsAgent: new Agent({ ca }), httpAgent: { keepAlive: false } },
+  });
+}
+
+export async function bucketNames(store: StoreAccess): Promise<string[]> {
+  return ((await s3Client(store).listBuckets()).Buckets ?? []).map(({ Name }) => Name ?? "");
+}
+
+/** The variables that a pod gets from a published ConfigMap and Secret. */
+export async function publishedVariables(namespace: string, name: string): Promise<Record<string, string>> {
+  const config = await getObject("v1", "ConfigMap", namespace, name);
+  return { ...config?.data, ...(await secretData(namespace, name)) };
+}
+
+/** Writes and reads an object as a workload would: in a process whose SDK is set up by those variables alone. */
+export async function useAsWorkload(namespace: string, name: string, key: string) {
+  const variables = await publishedVariables(namespace, name);
+  // Where the pod would have the ConfigMap's CA mounted.
+  const caFile = path.join(tempDir(), "ca.crt");
+  fs.writeFileSync(caFile, variables.BUCKET_CA_CERT ?? "");
+  const script = `
+    const { S3 } = require("@aws-sdk/client-s3");
+    const s3 = new S3({ forcePathStyle: process.env.AWS_S3_FORCE_PATH_STYLE === "true" });
+    const object = { Bucket: process.env.BUCKET_NAME, Key: process.argv[1] };
+    const outcome = (promise) => promise.catch((error) => error.name);
+    (async () => console.log(JSON.stringify({
+      wrote: await outcome(s3.putObject({ ...object, Body: "hello" }).then(() => true)),
+      read: await outcome(s3.getObject(object).then(({ Body }) => Body.transformToString())),
+    })))();`;
+  const env = {
+    ...variables,
+    AWS_EC2_METADATA_DISABLED: "true",
+    ...(variables.NODE_EXTRA_CA_CERTS && { NODE_EXTRA_CA_CERTS: caFile }),
+  };
+  const { stdout } = await promisify(execFile)(process.execPath, ["-e", script, key], { cwd: checkout, env });
+  return JSON.parse(stdout) as { wrote: true | string; read: string };
+}
