@@ -62,7 +62,7 @@ export class Platform extends Component {
   ) {
     super("Platform", name, opts);
     for (const warning of warnings) void pulumi.log.warn(warning, this);
-    void oldCliWarning().then((warning) => warning && pulumi.log.warn(warning, this));
+    void oldCliWarning().then((warning) => (warning ? pulumi.log.warn(warning, this) : undefined));
     const types = registry(plugins);
     const valid = this.validate(platformSchema(types), args);
     const scope = scopeOf({ cloud: valid.name, environment: valid.environment });
