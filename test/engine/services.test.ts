@@ -87,11 +87,7 @@ test("Docker services are created, changed, rebuilt and destroyed", async () => 
   expect(hetzner().servers).toEqual(before.servers);
 
   // A rebuild unmounts before it detaches, and keeps the volumes and addresses.
-  const urn = `urn:pulumi:test::${cloud}::croft:index:DockerService$hcloud:index/server:Server::web-0-server`;
-  const rebuilt = await project.up({
-    ...given({ web: { ...edit, generation: 2 }, protect: false }, rotated),
-    args: ["--replace", urn],
-  });
+  const rebuilt = await project.up(given({ web: { ...edit, generation: 2 }, protect: false }, rotated));
   const deleted = rebuilt.steps.filter(({ op }) => op === "delete-replaced").map(({ name }) => name.split("-").at(-1));
   expect(deleted.filter((child) => child !== "network")).toEqual(["setup", "attachment", "attachment", "server"]);
   expect(changes(rebuilt.steps)).toContain("update web-0-release");
