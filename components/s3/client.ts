@@ -94,7 +94,7 @@ export class BucketClient {
     try {
       return await this.#send("GET", purpose, rest);
     } catch (error) {
-      if (error instanceof S3Error && (error.code.startsWith("NoSuch") || error.unsupported)) return undefined;
+      if (error instanceof S3Error && (error.status === 404 || error.unsupported)) return undefined;
       throw error;
     }
   }
@@ -169,11 +169,19 @@ export class BucketClient {
 
   /** The first page of objects, old versions and delete markers. */
   async #page(): Promise<ObjectVersion[]> {
+    // XML cannot carry every character of a key.
+    const encoded = { "encoding-type": "url" };
     const text =
-      (await this.#find("list", { query: { versions: "" } })) ??
-      (await this.#send("GET", "list", { query: { "list-type": "2" } }));
-    const { Version = [], DeleteMarker = [], Contents = [] } = parseXml<Record<string, ObjectVersion[]>>(text);
-    return [...Version, ...DeleteMarker, ...Contents].map(({ Key, VersionId }) => ({ Key, VersionId }));
+      (await this.#find("list", { query: { versions: "", ...encoded } })) ??
+      (await this.#send("GET", "list", { query: { "list-type": "2", ...encoded } }));
+    const {
+      Version = [],
+      DeleteMarker = [],
+      Contents = [],
+      EncodingType,
+    } = parseXml<Record<string, ObjectVersion[]>>(text);
+    const decode = (key: string): string => (EncodingType ? decodeURIComponent(key.replaceAll("+", " ")) : key);
+    return [...Version, ...DeleteMarker, ...Contents].map(({ Key, VersionId }) => ({ Key: decode(Key), VersionId }));
   }
 
   async holdsObjects(): Promise<boolean> {

@@ -110,18 +110,19 @@ export function managementOf({ management, ...connection }: ConnectionSpec): Con
   if (own.url !== undefined) {
     // Whether there is TLS is up to the URL. How it is checked carries over.
     const { host, port, tls, ...rest } = connection;
-    return { ...rest, ...(tls === "none" ? {} : { tls }), ...own };
+    const plain = typeof own.url === "string" && /^http:/i.test(own.url);
+    return { ...rest, ...(plain || tls === "none" ? {} : { tls }), ...own };
   }
   return { ...connection, ...own };
 }
 
-/** Fills in a connection's address. A `host` or `port` beside a URL overrides that part of it. */
+/** Fills in a connection's address. A `host`, `port` or `tls` beside a URL overrides that part of it. */
 export function resolveEndpoint(
   address: Unwrap<Omit<ConnectionSpec, "credentials" | "management" | "tls">>,
   tls?: Tls,
 ): Endpoint {
   const url = address.url === undefined ? undefined : new URL(address.url);
-  const plain = url ? url.protocol === "http:" : tls === "none";
+  const plain = tls === undefined ? url?.protocol === "http:" : tls === "none";
   const check = typeof tls === "object" ? "ca" : tls === "unverified" ? tls : "webPki";
   const standard = plain ? 80 : 443;
   const host = (address.host ?? url?.hostname ?? "").replace(/^\[(.*)\]$/, "$1");

@@ -1,0 +1,151 @@
+// The bucket provider against real servers, called as the engine calls it. That spares a Pulumi run for each case.
+import net from "node:net";
+import { provider } from "../../components/s3/bucket-provider";
+import { resolveEndpoint } from "../../components/s3/resolve";
+import { newAuthority } from "../../sandbox/world/certificates";
+import { freePorts, uniqueName } from "../support";
+import { type Garage, startGarage } from "../support/garage";
+import { bucketNames, minio, s3Client, type StoreAccess } from "../support/s3";
+
+let garage: Garage;
+beforeAll(async () => void (garage = await startGarage()));
+afterAll(() => garage.stop());
+
+function bucket({ url, region, ca, accessKey, secretKey }: StoreAccess, rest = {}, tls = ca && { ca }) {
+  const endpoint = resolveEndpoint({ url, region }, tls);
+  return {
+    bucketName: uniqueName("bucket"),
+    endpoint,
+    ca,
+    accessKey,
+    secretKey,
+    owner: "o/p/s/b",
+    adopt: false,
+    onDelete: "delete",
+    ...rest,
+  };
+}
+
+async function expectQuickFailure(state: ReturnType<typeof bucket>, cause: RegExp) {
+  const start = Date.now();
+  const error = await provider.create(state).catch((caught) => caught);
+  expect(error.message).toMatch(cause);
+  expect(error.message).not.toContain(state.accessKey ?? "\0");
+  expect(Date.now() - start).toBeLessThan(10_000);
+}
+
+describe.each([
+  ["MinIO", () => minio],
+  ["Garage", () => garage],
+])("on %s", (_, store) => {
+  test.each([
+    [{ accessKey: `GK${"0".repeat(24)}` }, /does not know the access key/],
+    [{ secretKey: "0".repeat(64) }, /the secret key is wrong/],
+    [{ region: "mars-1" }, /the region "mars-1" is wrong/],
+    [{ accessKey: undefined, secretKey: undefined }, /not allowed without credentials/],
+  ])("%j fails within seconds, and names the cause", (wrong, cause) =>
+    expectQuickFailure(bucket({ ...store(), ...wrong }), cause),
+  );
+
+  test("a name that is taken is refused, unless the bucket is this stack's or is adopted", async () => {
+    const first = bucket(store());
+    await provider.create(first);
+    await provider.create(first);
+    const second = { ...first, owner: "o/p/other/b" };
+    await expect(provider.create(second)).rejects.toThrow("belongs to o/p/s/b");
+    await provider.create({ ...second, adopt: true });
+    await provider.delete("", first);
+    expect(await bucketNames(store())).toContain(first.bucketName);
+    await provider.delete("", second);
+    expect(await bucketNames(store())).not.toContain(first.bucketName);
+    await provider.delete("", second);
+
+    await expect(provider.create({ ...first, adopt: true })).rejects.toThrow(/no bucket .* to adopt/);
+    await s3Client(store()).createBucket({ Bucket: first.bucketName });
+    await expect(provider.create(first)).rejects.toThrow("was not made by this stack");
+  });
+
+  test("a bucket that holds objects is not deleted, replaced or emptied unless asked", async () => {
+    const state = bucket(store());
+    await provider.create(state);
+    const keys = [" <a&b>\r.txt ", "007", "ü/+%20?#", ...Array.from({ length: 20 }, (_, i) => `n/${i}`)];
+    for (const Key of keys) await s3Client(store()).putObject({ Bucket: state.bucketName, Key, Body: "x" });
+    const elsewhere = bucket(store() === minio ? garage : minio, { bucketName: state.bucketName });
+    await expect(provider.delete("", state)).rejects.toThrow("holds objects");
+    await expect(provider.diff("", state, { ...state, bucketName: "renamed" })).rejects.toThrow("holds objects");
+    await expect(provider.diff("", state, elsewhere)).rejects.toThrow("holds objects");
+    await s3Client(store()).headObject({ Bucket: state.bucketName, Key: "007" });
+
+    const allowed = { ...state, onDelete: "empty" };
+    expect(await provider.diff("", allowed, elsewhere)).toMatchObject({ replaces: ["endpoint"] });
+    await provider.delete("", allowed);
+    expect(await bucketNames(store())).not.toContain(state.bucketName);
+  });
+
+  test("rules that were never declared are left alone, and those no longer declared are removed", async () => {
+    const state = bucket(store(), { rules: [{ prefix: "a&b/", days: 3 }] });
+    const { rules, ...silent } = state;
+    await provider.create(state);
+    await provider.update("", silent, silent);
+    expect((await provider.read("", state)).props.rules).toEqual(rules);
+    await provider.update("", state, silent);
+    expect((await provider.read("", state)).props.rules).toEqual([]);
+  });
+});
+
+test("old versions count as objects", async () => {
+  const state = bucket(minio, { versioning: true, rules: [{ prefix: "", noncurrentDays: 30 }] });
+  await provider.create(state);
+  const object = { Bucket: state.bucketName, Key: "a" };
+  await s3Client(minio).putObject({ ...object, Body: "x" });
+  await s3Client(minio).deleteObject(object);
+  await expect(provider.delete("", state)).rejects.toThrow("holds objects");
+  await provider.delete("", { ...state, onDelete: "empty" });
+  expect(await provider.read("", state)).toEqual({});
+});
+
+test("a new address of the same store replaces nothing", async () => {
+  const state = bucket(garage);
+  await provider.create(state);
+  const moved = bucket(
+    { ...garage, url: garage.url.replace("127.0.0.1", "localhost") },
+    { bucketName: state.bucketName },
+  );
+  expect(await provider.diff("", state, moved)).toEqual({ changes: true });
+});
+
+test("a setting that the store lacks is an error, and leaves no bucket behind", async () => {
+  const cases = [
+    [garage, { versioning: true }, /does not support the versioning/],
+    [garage, { rules: [{ prefix: "", days: 9, noncurrentDays: 1 }] }, /does not support the expiry rules/],
+    [minio, { rules: [{ prefix: "", days: 9, abortDays: 1 }] }, /does not support the expiry rules/],
+  ] as const;
+  await Promise.all(
+    cases.map(async ([store, settings, message]) => {
+      const state = bucket(store, settings);
+      await expect(provider.create(state)).rejects.toThrow(message);
+      expect(await bucketNames(store)).not.toContain(state.bucketName);
+    }),
+  );
+});
+
+test("a private CA passes, and any other fails with a message that says so", async () => {
+  await provider.create(bucket(minio));
+  await provider.create(bucket({ ...minio, ca: undefined }, {}, "unverified"));
+  await expectQuickFailure(bucket({ ...minio, ca: newAuthority().cert }), /not signed by the CA given in "tls"/);
+  await expectQuickFailure(bucket({ ...minio, ca: undefined }), /not signed by a public CA/);
+  await expectQuickFailure(
+    bucket({ ...minio, ca: undefined, url: minio.url.replace("https", "http") }),
+    /it expects TLS/,
+  );
+  await expectQuickFailure(bucket({ ...garage, url: garage.url.replace("http", "https") }), /does not speak TLS/);
+});
+
+test("a dead endpoint fails within seconds, whether it refuses or says nothing", async () => {
+  const [closed, mute] = await freePorts(2);
+  const server = net.createServer((socket) => socket.resume()).listen(mute, "127.0.0.1");
+  await Promise.all([
+    expectQuickFailure(bucket({ ...garage, url: `http://127.0.0.1:${closed}` }), /connection was refused/),
+    expectQuickFailure(bucket({ ...garage, url: `http://127.0.0.1:${mute}` }), /does not answer/),
+  ]).finally(() => server.close());
+});
