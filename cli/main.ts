@@ -1,6 +1,8 @@
 import { Command } from "commander";
 import { CroftError } from "../components/core/errors";
+import { locateCommand } from "./locate";
 import { sandboxCommand } from "./sandbox";
+import { secretsCommand } from "./secrets";
 import { validateCommand } from "./validate";
 
 new Command("croft")
@@ -8,6 +10,8 @@ new Command("croft")
   .enablePositionalOptions()
   .addCommand(validateCommand)
   .addCommand(sandboxCommand)
+  .addCommand(secretsCommand)
+  .addCommand(locateCommand)
   .parseAsync()
   .catch((error: unknown) => {
     // Only a defect in Croft gets a stack trace.

@@ -8,6 +8,14 @@ export { template, type Workload } from "./services/host/workload";
 export type { Plugin, ProviderType, Service, ServiceSummary, ServiceType } from "./services/registry";
 export { loadConfig, type LoadedConfig, type LoadOptions } from "./config/load";
 export { Guid, type GuidArgs } from "./guid/guid";
+export { type ApiAnswer, type Caller, type CallerOptions, kubeCaller } from "./guid/caller";
+export {
+  DuplicateGuidError,
+  GuidLocator,
+  type GuidLocatorOptions,
+  type KubernetesObject,
+  type ResourceType,
+} from "./guid/locator";
 export { deriveGuid, isGuid } from "./guid/resolve";
 export { Platform, type PlatformArgs, type PlatformSummary } from "./platform";
 export type { S3Access } from "./s3/access";

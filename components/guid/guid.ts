@@ -6,7 +6,7 @@ import { Component } from "../core/component";
 import { scopeLabels } from "../core/names";
 import { scopeOf } from "../core/scope";
 import { type Transform, transformed } from "../core/transform";
-import { deriveGuid, randomGuid } from "./resolve";
+import { deriveGuid, DISPLAY_NAME, randomGuid } from "./resolve";
 import { guidArgs } from "./schema";
 
 type ObjectArgs = k8s.apiextensions.CustomResourceArgs;
@@ -54,7 +54,7 @@ export class Guid extends Component {
       name: this.guid,
       namespace,
       labels: { ...spec.labels, ...scopeLabels(scopeOf(spec)) },
-      annotations: { ...spec.annotations, ...(displayName && { "croft/display-name": displayName }) },
+      annotations: { ...spec.annotations, ...(displayName && { [DISPLAY_NAME]: displayName }) },
     };
     this.nodes = {};
     if (resource) {

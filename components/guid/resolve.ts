@@ -1,6 +1,9 @@
 import { createHash } from "node:crypto";
 import { toUuid } from "../core/uuid";
 
+/** The annotation that holds a resource's name for people. */
+export const DISPLAY_NAME = "croft/display-name";
+
 const DNS_NAMESPACE = "6ba7b810-9dad-11d1-80b4-00c04fd430c8";
 
 const bytesOf = (uuid: string): Buffer => Buffer.from(uuid.replaceAll("-", ""), "hex");

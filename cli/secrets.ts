@@ -1,0 +1,54 @@
+import { Command } from "commander";
+import { formatDuration } from "../components/core/duration";
+import type { ClockState } from "../components/secrets/clock-provider";
+import type { RecordState } from "../components/secrets/record-provider";
+import { keyStatuses } from "../components/secrets/status-resolve";
+import { readStack } from "./stack";
+import { printTable } from "./table";
+
+const DUE = 2;
+
+function status({ stack, check, json }: { stack?: string; check?: boolean; json?: boolean }): void {
+  const resources = readStack(stack);
+  const ofType = (type: string): typeof resources =>
+    resources.filter((resource) => resource.type === `pulumi-nodejs:dynamic/croft:${type}`);
+  const clocks = new Map(
+    ofType("RotationClock").map(({ parent, outputs }) => [parent, outputs as Partial<ClockState>]),
+  );
+  const now = Date.now();
+  const keys = ofType("SecretRecord")
+    .flatMap(({ urn, parent, outputs }) => {
+      const { label, history } = outputs as Partial<RecordState>;
+      // A name that came from a secret output is encrypted.
+      const name = typeof label === "string" ? label : (urn.split("::").at(-1) ?? "");
+      return history ? keyStatuses(name, history, clocks.get(parent)?.ticks, now) : [];
+    })
+    .sort((a, b) => a.secret.localeCompare(b.secret) || a.key.localeCompare(b.key));
+
+  if (check && keys.some(({ due, failure }) => due || failure)) process.exitCode = DUE;
+  if (json) return console.log(JSON.stringify(keys, undefined, 2));
+  if (keys.length === 0) return console.log("This stack has no generated secrets.");
+  const away = (time: string): string => formatDuration(Date.parse(time) - now);
+  printTable(
+    ["SECRET", "KEY", "STATUS", "AGE", "NEXT ROTATION"],
+    keys.map(({ secret, key, status, since, dueAt, due }) => [
+      secret,
+      key,
+      status,
+      away(since),
+      dueAt === null ? "never" : due ? `due for ${away(dueAt)}` : `in ${away(dueAt)}`,
+    ]),
+  );
+  for (const line of new Set(keys.flatMap(({ secret, failure }) => (failure ? [`${secret}: ${failure}`] : []))))
+    console.log(line);
+}
+
+export const secretsCommand = new Command("secrets").description("Look at a stack's generated secrets.");
+
+secretsCommand
+  .command("status")
+  .description("Show each generated key's age and next rotation, and never its value.")
+  .option("-s, --stack <name>", "the stack (default: the selected one)")
+  .option("--check", `exit with ${DUE} if a rotation is due or has failed`)
+  .option("--json", "print JSON")
+  .action(status);

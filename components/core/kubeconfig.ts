@@ -1,0 +1,143 @@
+// How to reach a cluster, for the few calls that Croft makes without the Kubernetes provider.
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import type { RequestOptions } from "node:https";
+import os from "node:os";
+import path from "node:path";
+import { CroftError } from "./errors";
+
+type Settings = Record<string, string | undefined>;
+
+interface ExecPlugin {
+  apiVersion: string;
+  command: string;
+  args?: string[];
+  env?: { name: string; value: string }[];
+}
+
+interface Kubeconfig {
+  "current-context"?: string;
+  contexts?: { name: string; context: Settings }[];
+  clusters?: { name: string; cluster: Settings }[];
+  users?: { name: string; user: Settings & { exec?: ExecPlugin } }[];
+}
+
+export interface Connection {
+  server: string;
+  /** The context's namespace. */
+  namespace?: string;
+  /** TLS and credentials. Read it for each request, as tokens expire. */
+  readonly options: RequestOptions;
+}
+
+const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
+
+function parse(text: string): Kubeconfig {
+  try {
+    // JSON spares the time to load a YAML parser.
+    const config: unknown = text.startsWith('{"')
+      ? JSON.parse(text)
+      : (require("yaml") as typeof import("yaml")).parse(text);
+    return typeof config === "object" && config !== null ? config : {};
+  } catch {
+    return {};
+  }
+}
+
+/** Runs a kubeconfig's credential plugin, and again when what it gave has expired. */
+function pluginCredentials({ apiVersion, command, args, env }: ExecPlugin, folder: string): () => Settings {
+  let last: Settings | undefined;
+  return () => {
+    if (last && !(Date.parse(last.expirationTimestamp ?? "") < Date.now() + 10_000)) return last;
+    const variables = {
+      ...process.env,
+      ...Object.fromEntries((env ?? []).map(({ name, value }) => [name, value])),
+      KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion, kind: "ExecCredential", spec: { interactive: false } }),
+    };
+    try {
+      const program = command.includes("/") ? path.resolve(folder, command) : command;
+      const output = execFileSync(program, args ?? [], {
+        env: variables,
+        stdio: ["ignore", "pipe", "inherit"],
+        timeout: 120_000,
+      });
+      return (last = { ...(JSON.parse(output.toString()) as { status: Settings }).status });
+    } catch {
+      throw new CroftError(`The kubeconfig's credential plugin "${command}" failed. See whether kubectl can sign in.`);
+    }
+  };
+}
+
+/**
+ * Reads a kubeconfig: its text, a path, or several paths as in KUBECONFIG, of which the first to name a thing wins.
+ * Errors never quote it, as it holds credentials.
+ */
+export function readKubeconfig(source: string, choice: { context?: string; cluster?: string } = {}): Connection {
+  const files = /[\n{]/.test(source) ? [] : source.split(path.delimiter).filter((file) => fs.existsSync(file));
+  const configs = files.map((file) => ({ config: parse(fs.readFileSync(file, "utf8")), folder: path.dirname(file) }));
+  if (files.length === 0) configs.push({ config: parse(source), folder: "." });
+  const find = <T extends { name: string }>(
+    list: (config: Kubeconfig) => T[] | undefined,
+    name?: string,
+  ): (T & { folder: string }) | undefined =>
+    configs
+      .flatMap(({ config, folder }) => (list(config) ?? []).map((item) => ({ ...item, folder })))
+      .find((item) => item.name === name);
+
+  const contextName = choice.context ?? configs.map(({ config }) => config["current-context"]).find(Boolean);
+  const context = find((config) => config.contexts, contextName)?.context;
+  const { cluster, folder: clusterFolder = "." } =
+    find((config) => config.clusters, choice.cluster ?? context?.cluster) ?? {};
+  if (!context || !cluster?.server?.startsWith("https://")) {
+    throw new CroftError(`The kubeconfig has no context "${contextName ?? ""}" with an https server.`);
+  }
+  const { user = {} as Settings & { exec?: ExecPlugin }, folder = "." } =
+    find((config) => config.users, context.user) ?? {};
+  if (user["auth-provider"] || user.as) {
+    throw new CroftError(
+      "The kubeconfig uses auth-provider or impersonation. Give one with a token, a client certificate or an exec plugin.",
+    );
+  }
+
+  const pem = (settings: Settings, key: string, from: string): Buffer | undefined => {
+    const [inline, file] = [settings[`${key}-data`], settings[key]];
+    return inline ? Buffer.from(inline, "base64") : file ? fs.readFileSync(path.resolve(from, file)) : undefined;
+  };
+  const tls: RequestOptions = {
+    ca: pem(cluster, "certificate-authority", clusterFolder),
+    cert: pem(user, "client-certificate", folder),
+    key: pem(user, "client-key", folder),
+    servername: cluster["tls-server-name"],
+    rejectUnauthorized: !cluster["insecure-skip-tls-verify"],
+  };
+  const plugin = user.exec && pluginCredentials(user.exec, folder);
+  return {
+    server: cluster.server.replace(/\/$/, ""),
+    namespace: context.namespace,
+    get options(): RequestOptions {
+      const given = plugin?.() ?? {};
+      const token =
+        given.token ??
+        user.token ??
+        (user.tokenFile && fs.readFileSync(path.resolve(folder, user.tokenFile), "utf8").trim());
+      const headers = token ? { authorization: `Bearer ${token}` } : {};
+      return { ...tls, cert: given.clientCertificateData ?? tls.cert, key: given.clientKeyData ?? tls.key, headers };
+    },
+  };
+}
+
+/** The kubeconfig that kubectl would use: KUBECONFIG, else ~/.kube/config, else that of the pod's service account. */
+export function ambientKubeconfig(): string {
+  const { KUBECONFIG, KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = process.env;
+  const home = path.join(os.homedir(), ".kube", "config");
+  if (KUBECONFIG || fs.existsSync(home)) return KUBECONFIG || home;
+  if (!host) throw new CroftError("There is no kubeconfig. Set KUBECONFIG.");
+  const server = `https://${host.includes(":") ? `[${host}]` : host}:${port ?? 443}`;
+  const namespace = fs.readFileSync(`${SERVICE_ACCOUNT}/namespace`, "utf8");
+  return JSON.stringify({
+    "current-context": "pod",
+    contexts: [{ name: "pod", context: { cluster: "pod", user: "pod", namespace } }],
+    clusters: [{ name: "pod", cluster: { server, "certificate-authority": `${SERVICE_ACCOUNT}/ca.crt` } }],
+    users: [{ name: "pod", user: { tokenFile: `${SERVICE_ACCOUNT}/token` } }],
+  });
+}
