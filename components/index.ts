@@ -5,6 +5,7 @@ export { HostGroup, type HostGroupArgs } from "./services/group";
 export { hostShape } from "./services/host-schema";
 export { declareFleet, type Fleet, summarize } from "./services/host/fleet";
 export { template, type Workload } from "./services/host/workload";
+export type { Link, Linkable, LinkTarget } from "./services/links/link";
 export type { Plugin, ProviderType, Service, ServiceSummary, ServiceType } from "./services/registry";
 export { loadConfig, type LoadedConfig, type LoadOptions } from "./config/load";
 export { Guid, type GuidArgs } from "./guid/guid";

@@ -47,11 +47,13 @@ export interface PlatformSummary {
  */
 export class Platform extends Component {
   readonly services: Record<string, Service>;
-  readonly connections: Record<string, S3Connection>;
-  readonly buckets: Record<string, S3Bucket>;
+  readonly connections: Record<string, S3Connection> = {};
+  readonly buckets: Record<string, S3Bucket> = {};
   readonly secrets: Record<string, GeneratedSecret>;
   readonly guids: Record<string, Guid>;
   readonly scans: Record<string, Scan>;
+  /** By service: the passwords of database users and the keys of buckets. Each is a secret. */
+  readonly credentials: Record<string, Record<string, pulumi.Output<string>>>;
   readonly summary: pulumi.Output<PlatformSummary>;
   readonly nodes: { namespace?: k8s.core.v1.Namespace };
 
@@ -78,7 +80,17 @@ export class Platform extends Component {
     const filled = secrets.fill(config);
     this.nodes = { namespace };
     this.secrets = secrets.components;
-    ({ connections: this.connections, buckets: this.buckets } = declareS3(filled.s3, place));
+    this.services = declareServices(name, filled, {
+      registry: types,
+      parent: this,
+      secrets: this.secrets,
+      declareBuckets: (stores) => {
+        const s3 = declareS3(filled.s3, place, { stores, unreachable: config.hosts?.renderTo !== undefined });
+        Object.assign(this.connections, stores, s3.connections);
+        return Object.assign(this.buckets, s3.buckets);
+      },
+    });
+    this.credentials = mapValues(this.services, ({ credentials = {} }) => credentials);
     this.guids = Object.fromEntries(
       filled.guids.map((entry) => {
         const { name: key, ...guid } = place.args(entry);
@@ -86,7 +98,6 @@ export class Platform extends Component {
       }),
     );
     this.scans = declareScans(filled.scans, place);
-    this.services = declareServices(name, filled, { registry: types, parent: this });
 
     this.summary = pulumi.output({
       namespace: config.namespace,

@@ -4,6 +4,7 @@ import { CroftError } from "./core/errors";
 
 const PROVIDERS: Record<string, () => { provider: dynamic.ResourceProvider }> = {
   Bucket: () => require("./s3/bucket-provider"),
+  HostGrant: () => require("./services/host/grant-provider"),
   HostRelease: () => require("./services/host/release-provider"),
   HostSetup: () => require("./services/host/setup-provider"),
   RotationClock: () => require("./secrets/clock-provider"),

@@ -8,7 +8,7 @@ import { checkScans, scansSection } from "../scans/schema";
 import { checkSecrets } from "../secrets/check";
 import { secretEntry } from "../secrets/schema";
 import type { Registry } from "../services/registry";
-import { checkServices, servicesShape } from "../services/schema";
+import { checkServices, servicesShape, storesOf } from "../services/schema";
 
 /** The schema of `Platform`'s arguments. It depends on which service and provider types are registered. */
 export function platformSchema(registry: Registry) {
@@ -65,7 +65,7 @@ export function layerSchema(registry: Registry): z.ZodObject {
 export function checkPlatform(config: PlatformConfig & { environment: string }, registry: Registry): Problem[] {
   return [
     ...checkServices(config, registry),
-    ...checkS3(config),
+    ...checkS3(config, storesOf(config, registry)),
     ...checkSecrets(config),
     ...checkGuids(config),
     ...checkScans(config),

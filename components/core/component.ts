@@ -6,11 +6,18 @@ import { unknownKey } from "./suggest";
 
 /** The base of Croft's components. It hands the engine no arguments, which would be kept in state in the clear. */
 export abstract class Component extends pulumi.ComponentResource {
+  readonly #name: string;
   readonly #subject: string;
 
   protected constructor(type: string, name: string, opts?: pulumi.ComponentResourceOptions) {
     super(`croft:index:${type}`, name, {}, opts);
+    this.#name = name;
     this.#subject = `${type} "${name}"`;
+  }
+
+  /** The name that the component was declared with. */
+  get componentName(): string {
+    return this.#name;
   }
 
   /** How errors name this component. */

@@ -93,6 +93,9 @@ function explain(issue: Issue, base: Path, reveal: boolean): Problem[] {
     case "invalid_union": {
       if ("options" in issue && issue.options && issue.discriminator) {
         const type = (issue.input as Record<string, unknown>)[issue.discriminator];
+        // A schema may say more of a type that it knows it lacks: a line that starts with the type, and one with the fix.
+        const [message = "", fix] = issue.message.split("\n");
+        if (message.startsWith(`"${String(type)}" `)) return one({ message, fix });
         return one(oneOf(issue.options, type, show(type)));
       }
       const [best] = issue.errors.filter((branch) => !wrongKind(branch)).sort((a, b) => a.length - b.length);

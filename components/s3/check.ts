@@ -45,7 +45,11 @@ export function checkNeedsNamespace(
   ];
 }
 
-export function checkS3({ name: cloud, environment, namespace, s3 }: Config): Problem[] {
+/** `stores` name the services that serve as connections, in any namespace. */
+export function checkS3(
+  { name: cloud, environment, namespace, s3 }: Config,
+  stores: readonly string[] = [],
+): Problem[] {
   const placed = <T extends { namespace?: unknown }>(entry: T): T => ({
     ...entry,
     namespace: entry.namespace ?? namespace,
@@ -72,7 +76,8 @@ export function checkS3({ name: cloud, environment, namespace, s3 }: Config): Pr
   const checkBucket = (bucket: BucketEntry): Problem[] => {
     const problems = checkClasses(bucket);
     const reference = bucket.connection && referenceOf(bucket.connection);
-    const found = reference && findConnection(reference, bucket.namespace, connections);
+    const services = stores.map((name) => ({ name, namespace: bucket.namespace }));
+    const found = reference && findConnection(reference, bucket.namespace, [...connections, ...services]);
     if (found && "message" in found) problems.push(found);
     if (names.has(identity(bucket)) || bucket.name.length > 63) {
       const message =
@@ -100,6 +105,10 @@ export function checkS3({ name: cloud, environment, namespace, s3 }: Config): Pr
     ["s3"],
     [
       ...duplicates(["connections"], "connection", s3.connections, identity),
+      ...s3.connections.flatMap(({ name }, index) => {
+        const message = `the service "${name}" is a connection of that name already`;
+        return stores.includes(name) ? [{ path: ["connections", index, "name"], message, fix: "rename it" }] : [];
+      }),
       ...duplicates(["secretClasses"], "secret class", s3.secretClasses, identity),
       ...connections.flatMap((entry, index) => under(["connections", index], checkClasses(entry))),
       ...s3.buckets.flatMap((entry, index) => under(["buckets", index], checkBucket(placed(entry)))),

@@ -43,7 +43,23 @@ function declareClasses(
     });
 }
 
-export function declareS3(section: S3Section, place: Placement): DeclaredS3 {
+/** The connections of services. */
+export interface Stores {
+  stores: Record<string, S3Connection>;
+  /** Set where hosts are only rendered, so that those stores do not run. */
+  unreachable: boolean;
+}
+
+/** The arguments that leave a store untouched. */
+const DESCRIBED = {
+  mode: "reference",
+  versioning: undefined,
+  expiry: undefined,
+  onDelete: undefined,
+  generateName: undefined,
+} as const;
+
+export function declareS3(section: S3Section, place: Placement, { stores, unreachable }: Stores): DeclaredS3 {
   const filled = declareClasses(section, place);
   const { stackable } = section;
   const connections: DeclaredS3["connections"] = {};
@@ -55,8 +71,13 @@ export function declareS3(section: S3Section, place: Placement): DeclaredS3 {
   for (const entry of [...section.buckets, ...section.templates.flatMap(expandTemplate)]) {
     const reference = entry.connection && referenceOf(entry.connection);
     const args = { protect: place.protect, ...place.args(filled(entry)), stackable };
-    const connection = reference ? connections[place.key({ ...entry, name: reference })] : args.connection;
-    buckets[place.key(entry)] = new S3Bucket(place.name(entry), { ...args, connection }, place.opts);
+    const store = reference && Object.hasOwn(stores, reference) ? stores[reference] : undefined;
+    const connection = reference ? (store ?? connections[place.key({ ...entry, name: reference })]) : args.connection;
+    buckets[place.key(entry)] = new S3Bucket(
+      place.name(entry),
+      { ...args, connection, ...(store && unreachable && DESCRIBED) },
+      place.opts,
+    );
   }
   return { connections, buckets };
 }

@@ -1,13 +1,22 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { CroftError } from "../core/errors";
-import { compact, lazy } from "../core/values";
+import { compact, lazy, mapValues } from "../core/values";
+import type { S3Bucket } from "../s3/bucket";
+import type { S3Connection } from "../s3/connection";
+import type { GeneratedSecret } from "../secrets/generated-secret";
 import { HostGroup } from "./group";
+import { planLinks } from "./links/config-resolve";
+import type { Link, LinkSource } from "./links/link";
+import type { ResolvedLink } from "./links/resolve";
 import type { ProviderSettings, Registry, Service } from "./registry";
-import { locationsOf, type ServicesConfig } from "./schema";
+import { locationsOf, type ServicesConfig, storesOf } from "./schema";
 
 export interface DeclareOptions {
   registry: Registry;
   parent?: pulumi.Resource;
+  secrets?: Record<string, GeneratedSecret>;
+  /** Called once, after the services that are stores and before those that link to a bucket. */
+  declareBuckets?(stores: Record<string, S3Connection>): Record<string, S3Bucket>;
 }
 
 function typeOf<T>(types: ReadonlyMap<string, T>, type: string): T {
@@ -47,12 +56,30 @@ export function declareServices(
   config: ServicesConfig,
   options: DeclareOptions,
 ): Record<string, Service> {
-  const { registry, parent } = options;
-  const context = { group: lazy(() => declareGroup(name, config, options)) };
-  return Object.fromEntries(
-    (config.services ?? []).map((service) => [
-      service.name,
-      typeOf(registry.services, service.type).build(`${name}-${service.name}`, service, context, { parent }),
-    ]),
+  const { registry, parent, secrets = {} } = options;
+  const group = lazy(() => declareGroup(name, config, options));
+  const { linksOf } = planLinks(config, registry);
+
+  const linkTo = ({ candidate: { section, entry, member }, prefix, plain, access }: ResolvedLink): Link => {
+    const sources = {
+      services: () => (services[entry]?.().linkTargets?.() ?? []).find((target) => target.member === member),
+      buckets: () => buckets()[entry],
+      secrets: () => secrets[entry],
+    };
+    return { to: sources[section]() as LinkSource, prefix, plain, access };
+  };
+  // Each is declared after those that it links to.
+  const services: Record<string, () => Service> = Object.fromEntries(
+    (config.services ?? []).map((service) => {
+      const context = { group, links: () => linksOf(service.name).map(linkTo) };
+      const type = typeOf(registry.services, service.type);
+      return [service.name, lazy(() => type.build(`${name}-${service.name}`, service, context, { parent }))];
+    }),
   );
+  const buckets = lazy(() => {
+    const stores = storesOf(config, registry).map((store) => [store, services[store]?.().connection]);
+    return options.declareBuckets?.(Object.fromEntries(stores)) ?? {};
+  });
+  buckets();
+  return mapValues(services, (service) => service());
 }

@@ -1,8 +1,11 @@
 import type { ComponentResource, ComponentResourceOptions, Input, Output } from "@pulumi/pulumi";
 import type { z } from "zod";
-import { CroftError } from "../core/errors";
+import { CroftError, type Problem } from "../core/errors";
+import type { S3Connection } from "../s3/connection";
 import { docker } from "./docker/type";
 import type { HostGroup } from "./group";
+import type { Link, LinkTarget } from "./links/link";
+import type { Offer } from "./links/resolve";
 import { backupLocal } from "./providers/backup-local";
 import { hcloud } from "./providers/hcloud";
 import { sshKey } from "./providers/ssh-key";
@@ -19,11 +22,19 @@ export interface ServiceSummary {
 /** The component behind an entry of `services`. */
 export interface Service extends ComponentResource {
   readonly summary: Output<ServiceSummary>;
+  /** The passwords and keys of its users, by a path such as `<user>/password`. Each is a secret. */
+  readonly credentials?: Record<string, Output<string>>;
+  /** Where its type has `isStore`. */
+  readonly connection?: S3Connection;
+  /** One for each of its type's `offers`. */
+  linkTargets?(): LinkTarget[];
 }
 
 export interface ServiceContext {
   /** The platform's network, SSH key and host settings. They are declared on first use. */
   group(): HostGroup;
+  /** What the names in the entry's `links` stand for. */
+  links(): Link[];
 }
 
 /** A kind of entry in `services`. */
@@ -31,6 +42,12 @@ export interface ServiceType<Schema extends z.ZodObject = z.ZodObject> {
   type: string;
   /** Has a literal `type` and a `name`. A service that runs on hosts spreads `hostShape` into it. */
   schema: Schema;
+  /** Whether an entry of `s3.buckets` can name the service as its connection. */
+  isStore?: boolean;
+  /** What other services can link to. */
+  offers?(config: z.output<Schema>): Offer[];
+  /** The rules that involve the platform's settings. */
+  check?(config: z.output<Schema>, platform: { rootDomain?: string }): Problem[];
   /** Declares the service. Load the Pulumi SDK in here, so that validating a config does not. */
   build(name: string, config: z.output<Schema>, context: ServiceContext, opts: ComponentResourceOptions): Service;
 }

@@ -2,7 +2,11 @@ import type { Input } from "@pulumi/pulumi";
 import { z } from "zod";
 import { type Problem, under } from "../core/errors";
 import { duplicates } from "../core/suggest";
+import type { S3Section } from "../s3/schema";
+import type { SecretEntry } from "../secrets/schema";
 import { environmentVars, groupShape, type HostsConfig } from "./host-schema";
+import { LACKING } from "./lacking";
+import { planLinks } from "./links/config-resolve";
 import {
   checkAddresses,
   checkDnsZone,
@@ -31,11 +35,21 @@ export interface ServicesConfig {
   environmentVars?: Record<string, Input<string>>;
   providers?: readonly ProviderConfig[];
   services?: readonly ServiceConfig[];
+  /** With `s3` and `secrets`, what links can name. */
+  namespace?: string;
+  s3?: S3Section;
+  secrets?: readonly SecretEntry[];
 }
 
 function listOf<Entry>(types: ReadonlyMap<string, { schema: z.ZodObject }>): z.ZodArray<z.ZodType<Entry, Entry>> {
   const schemas = [...types.values()].map(({ schema }) => schema) as [z.ZodObject, ...z.ZodObject[]];
-  return z.array(z.discriminatedUnion("type", schemas) as unknown as z.ZodType<Entry, Entry>);
+  const error = ({ input }: { input?: unknown }): string | undefined => {
+    const { type } = (input ?? {}) as { type?: unknown };
+    return LACKING.has(type)
+      ? `"${String(type)}" is a Solidblocks type that Croft does not have\n${LACKING.get(type)}`
+      : undefined;
+  };
+  return z.array(z.discriminatedUnion("type", schemas, { error }) as unknown as z.ZodType<Entry, Entry>);
 }
 
 /** The top-level keys of a config that describe services on VMs. */
@@ -70,10 +84,15 @@ export function locationsOf({ providers = [], services = [] }: ServicesConfig): 
   return services.map((service) => (service.hetznerLocation ?? fallback) as Location);
 }
 
+/** The names of the services that are S3 stores. */
+export function storesOf({ services = [] }: ServicesConfig, registry: Registry): string[] {
+  return services.filter(({ type }) => registry.services.get(type)?.isStore).map(({ name }) => name);
+}
+
 /** The rules that span entries. Give the registry where there are plugins, so that their providers' kinds count. */
 export function checkServices(config: ServicesConfig, registry: Registry = builtIn()): Problem[] {
   const scope = { cloud: config.name, environment: config.environment };
-  const services: readonly Placed[] = config.services ?? [];
+  const services: readonly (Placed & ServiceConfig)[] = config.services ?? [];
   const locations = locationsOf(config);
   const [network = DEFAULT_LOCATION] = locations;
   return [
@@ -87,8 +106,10 @@ export function checkServices(config: ServicesConfig, registry: Registry = built
           ...checkNames(scope, service),
           ...checkZone(locations[index] ?? network, network),
           ...checkAddresses(service, services.slice(0, index)),
+          ...(registry.services.get(service.type)?.check?.(service, config) ?? []),
         ],
       ),
     ),
+    ...planLinks(config, registry).problems,
   ];
 }

@@ -2,6 +2,8 @@ import { z } from "zod";
 import type { Problem } from "../../core/errors";
 import { checked, duration, input, mark, name, object, port, scopeShape, textWhere } from "../../core/schema";
 import { environmentVars, groupShape, hostShape, processText } from "../host-schema";
+import { links, linkTargetShape } from "../links/schema";
+import type { Linked } from "../links/workload";
 
 const image = textWhere(
   /^([A-Za-z0-9][A-Za-z0-9.-]*(:\d+)?\/)?[a-z0-9][a-z0-9._/-]*(:\w[\w.-]{0,127})?(@sha256:[0-9a-f]{64})?$/,
@@ -21,6 +23,7 @@ const endpoint = object({
 
 const dockerShape = {
   ...hostShape,
+  ...linkTargetShape,
   /** The image to run. It is pulled when this value changes, so give each release a tag of its own. */
   image: input(image),
   /**
@@ -64,7 +67,7 @@ const dockerShape = {
   stopGracePeriod: duration.default("10s"),
 };
 
-export type DockerConfig = z.output<z.ZodObject<typeof dockerShape>>;
+export type DockerConfig = z.output<z.ZodObject<typeof dockerShape>> & { linkedFiles?: Linked["files"] };
 
 function checkHealth({ healthCheck, endpoints }: Pick<DockerConfig, "healthCheck" | "endpoints">): Problem[] {
   if (healthCheck.path === undefined || endpoints.length > 0) return [];
@@ -77,6 +80,8 @@ export const dockerEntrySchema = checked(
     /** A container under systemd, on a server of its own. */
     type: z.literal("docker"),
     ...dockerShape,
+    /** The databases, buckets, services and secrets that the container uses, by name. */
+    links,
   }),
   checkHealth,
 );

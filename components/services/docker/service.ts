@@ -5,6 +5,9 @@ import { refuse } from "../../core/errors";
 import { toLabel } from "../../core/names";
 import { HostGroup } from "../group";
 import { declareFleet, type Fleet, FLEET_CHILDREN, type FleetTransforms, summarize } from "../host/fleet";
+import { declareLinks } from "../links/declare";
+import { endpointTargets } from "../links/endpoint";
+import type { Link, LinkTarget } from "../links/link";
 import type { Service, ServiceSummary } from "../registry";
 import { dockerServiceSchema, ownGroupShape } from "./schema";
 import { dockerWorkload } from "./workload";
@@ -15,6 +18,8 @@ export interface DockerServiceArgs extends z.input<typeof dockerServiceSchema> {
    * @default a group of its own, made from `cloud`, `environment`, `rootDomain`, `dnsZone` and `hosts`
    */
   group?: HostGroup;
+  /** The databases, buckets, services and secrets that the container uses. Each sets variables in it. */
+  links?: readonly Link[];
   /** Edits the arguments of the children. */
   transform?: FleetTransforms;
 }
@@ -31,15 +36,21 @@ export class DockerService extends Component implements Service {
   readonly url: pulumi.Output<string> | undefined;
   readonly summary: pulumi.Output<ServiceSummary>;
   readonly nodes: Fleet & { group: HostGroup };
+  readonly linkTargets: () => LinkTarget[];
 
   constructor(name: string, args: DockerServiceArgs, opts?: pulumi.ComponentResourceOptions) {
     super("DockerService", name, opts);
-    const { group: shared, ...rest } = { ...args };
+    const { group: shared, links, ...rest } = { ...args };
     const valid = this.validate(dockerServiceSchema, rest, FLEET_CHILDREN);
     const service = valid.name ?? toLabel(name);
     const group = this.#groupOf(name, { ...valid, name: service }, shared);
-    const environmentVars = { ...group.settings.environmentVars, ...valid.environmentVars };
-    const config = { ...valid, name: service, environmentVars };
+    const linked = declareLinks(
+      name,
+      { subject: this.subject, group, config: { ...valid, name: service }, links },
+      this,
+    );
+    const environmentVars = { ...group.settings.environmentVars, ...linked.variables, ...valid.environmentVars };
+    const config = { ...valid, name: service, environmentVars, linkedFiles: linked.files };
     const serves = config.endpoints.length > 0;
 
     const fleet = declareFleet(
@@ -60,6 +71,7 @@ export class DockerService extends Component implements Service {
       pulumi.all([address, release.urn]).apply(([ip]) => (domain ? `https://${domain}` : `http://${ip}`)),
     );
     this.url = urls[0];
+    this.linkTargets = () => endpointTargets(service, group, fleet.hosts, this.url);
     this.summary = summarize("docker", fleet, urls);
     this.nodes = { ...fleet, group };
     this.registerOutputs({ summary: this.summary });

@@ -1,10 +1,12 @@
 // What runs on the host of a Docker service.
 import { milliseconds, SECOND } from "../../core/duration";
 import type { HostsConfig } from "../host-schema";
-import { FIREWALL_UNIT } from "../host/base";
+import { FIREWALL_UNIT, privatePort } from "../host/base";
 import { envFile, NEEDS_DATA, script, unitFile } from "../host/formats";
 import { proxy } from "../host/proxy";
 import { combine, HOOKS, MOUNT_POINTS, template, type Workload } from "../host/workload";
+import { ENDPOINT_PORT } from "../links/endpoint";
+import { linkFiles, linkMounts } from "../links/workload";
 import type { DockerConfig } from "./schema";
 
 const UNIT = "croft-app.service";
@@ -32,7 +34,7 @@ function containerSpec(config: DockerConfig, env: Record<string, string>, comman
     StopTimeout: seconds(config.stopGracePeriod),
     HostConfig: {
       PortBindings: Object.fromEntries(ports.map((port) => [port, binding])),
-      Mounts: [{ Type: "bind", Source: DATA, Target: config.dataPath }],
+      Mounts: [{ Type: "bind", Source: DATA, Target: config.dataPath }, ...linkMounts(config.linkedFiles)],
       // The unit attaches to the container, so its output is in the journal, which is bounded.
       LogConfig: { Type: "none" },
       CapDrop: ["NET_RAW"],
@@ -84,6 +86,7 @@ export function dockerWorkload(config: DockerConfig, domain: string | undefined,
       units: [UNIT],
       files: [
         appUnit(config),
+        ...linkFiles(UNIT, config.linkedFiles),
         { path: "/etc/croft/app.env", content: app, restarts: UNIT },
         { path: "/etc/croft/container.json", content: container, secret: true, restarts: UNIT },
         { path: "/etc/croft/health.env", content: health },
@@ -92,6 +95,15 @@ export function dockerWorkload(config: DockerConfig, domain: string | undefined,
         { path: HOOKS.check, content: script(__dirname, "check.sh") },
       ],
     },
-    serves ? proxy([{ domain, upstream: UPSTREAM }], acme) : {},
+    serves
+      ? proxy(
+          [
+            { domain, upstream: UPSTREAM },
+            { port: ENDPOINT_PORT, upstream: UPSTREAM },
+          ],
+          acme,
+        )
+      : {},
+    serves ? privatePort(ENDPOINT_PORT, config.allowFrom) : {},
   );
 }

@@ -6,7 +6,9 @@ import { combine, type PublicPort, template, type Workload } from "./workload";
 
 export const SSH_PORT = 22;
 export const FIREWALL_UNIT = "croft-firewall.service";
-const RULES = "/etc/croft/firewall.nft";
+export const FIREWALL_RULES = "/etc/croft/firewall.nft";
+/** Each file in here admits some private addresses to one port. */
+export const GRANTS = "/etc/croft/grants";
 const PEOPLE = "/etc/ssh/croft_authorized_keys";
 const METADATA = "169.254.169.254";
 
@@ -25,6 +27,7 @@ table inet croft {
     iif "lo" accept
     meta l4proto { icmp, ipv6-icmp } accept
     udp sport 67 udp dport 68 accept
+    include "${GRANTS}/*.nft"
     ip saddr ${PRIVATE_RANGE} drop
     iifname "docker0" tcp dport ${SSH_PORT} drop
     tcp dport { ${ports.map(({ port }) => port).join(", ")} } accept
@@ -43,6 +46,18 @@ table inet croft {
 `;
 }
 
+/** The content of a file in `GRANTS`. */
+export function admission(sources: readonly string[], port: number): string {
+  return sources.map((source) => `ip saddr ${source} tcp dport ${port} accept\n`).join("");
+}
+
+/** Opens a port to a service's `allowFrom`. The file is there even for no range, so that removing the last one counts. */
+export function privatePort(port: number, allowFrom: readonly string[]): Partial<Workload> {
+  return {
+    files: [{ path: `${GRANTS}/allow-from.nft`, content: admission(allowFrom, port), restarts: FIREWALL_UNIT }],
+  };
+}
+
 const firewallUnit = unitFile(FIREWALL_UNIT, {
   Unit: {
     Description: "Croft host firewall",
@@ -50,7 +65,7 @@ const firewallUnit = unitFile(FIREWALL_UNIT, {
     Wants: "network-pre.target",
     Before: "network-pre.target",
   },
-  Service: { Type: "oneshot", RemainAfterExit: "yes", ExecStart: `/usr/sbin/nft --file ${RULES}` },
+  Service: { Type: "oneshot", RemainAfterExit: "yes", ExecStart: `/usr/sbin/nft --file ${FIREWALL_RULES}` },
 });
 
 const SSHD = `HostKey /etc/ssh/ssh_host_ed25519_key
@@ -73,7 +88,7 @@ export function withBase(workload: Workload, authorizedKeys: readonly Input<stri
       ports: [ssh],
       files: [
         firewallUnit,
-        { path: RULES, content: ruleset([ssh, ...workload.ports]), restarts: FIREWALL_UNIT, bootstrap: true },
+        { path: FIREWALL_RULES, content: ruleset([ssh, ...workload.ports]), restarts: FIREWALL_UNIT, bootstrap: true },
         { path: "/etc/ssh/sshd_config.d/10-croft.conf", content: SSHD, restarts: "ssh.service", bootstrap: true },
         { path: PEOPLE, content: people },
       ],

@@ -11,6 +11,8 @@ const LETS_ENCRYPT = "https://acme-v02.api.letsencrypt.org/directory";
 export interface Site {
   /** With a domain the site is served over HTTPS, and without one over HTTP at any address. */
   domain?: string;
+  /** For a site with no domain: the port in the place of 80. The firewalls do not open it. */
+  port?: number;
   /** The port on loopback that answers for it. */
   upstream: number;
 }
@@ -35,7 +37,9 @@ export function caddyfile(sites: readonly Site[], acme: HostsConfig["acme"] = {}
     `${head}{\n${lines.map((line) => `\t${line}\n`).join("")}}\n`;
   return [
     block("", options),
-    ...sites.map(({ domain, upstream }) => block(`${domain ?? ":80"} `, [`reverse_proxy 127.0.0.1:${upstream}`])),
+    ...sites.map(({ domain, port = 80, upstream }) =>
+      block(`${domain ?? `:${port}`} `, [`reverse_proxy 127.0.0.1:${upstream}`]),
+    ),
   ].join("\n");
 }
 

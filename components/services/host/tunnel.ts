@@ -1,0 +1,46 @@
+// Connections, through SSH, to what listens only on a host itself.
+import type { Duplex } from "node:stream";
+import type { Client } from "ssh2";
+import { formatDuration, MINUTE } from "../../core/duration";
+import { CroftError } from "../../core/errors";
+import type { Target } from "./props";
+import { connect } from "./ssh";
+import { ServiceDown } from "./step";
+
+const TIMEOUT = 10 * MINUTE;
+
+/** Opens one more connection to a service. */
+export type Dial = () => Promise<Duplex>;
+
+/** A port on loopback, or the path of a Unix socket. */
+type Listener = number | string;
+
+function open(client: Client, server: string, listener: Listener): Promise<Duplex> {
+  return new Promise((resolve, reject) => {
+    const opened = (error: Error | undefined, channel: Duplex): void => {
+      if (!error) return resolve(channel);
+      const what = `Nothing answers at ${listener} on ${server}: ${error.message}`;
+      reject(new ServiceDown(`${what}\n    fix: run pulumi up --refresh, which starts a stopped service`));
+    };
+    if (typeof listener === "string") client.openssh_forwardOutStreamLocal(listener, opened);
+    else client.forwardOut("127.0.0.1", 0, "127.0.0.1", listener, opened);
+  });
+}
+
+/** Runs `work` with a way to the listener. No port is opened on this machine. */
+export async function withTunnel<T>(target: Target, listener: Listener, work: (dial: Dial) => Promise<T>): Promise<T> {
+  const client = await connect(target);
+  let timer: NodeJS.Timeout | undefined;
+  const cutOff = new Promise<never>((_, reject) => {
+    const fail = (why: string) => (): void =>
+      reject(new CroftError(`The tunnel to ${target.server} ${why}.\n    fix: run this again`));
+    timer = setTimeout(fail(`was in use for over ${formatDuration(TIMEOUT)}`), TIMEOUT);
+    client.on("close", fail("was cut off"));
+  });
+  try {
+    return await Promise.race([work(() => open(client, target.server, listener)), cutOff]);
+  } finally {
+    clearTimeout(timer);
+    client.end();
+  }
+}

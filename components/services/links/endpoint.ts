@@ -1,0 +1,27 @@
+// A service's HTTP endpoint as something to link to.
+import type { Input } from "@pulumi/pulumi";
+import type { HostGroup } from "../group";
+import type { Host } from "../host/host";
+import type { LinkTarget } from "./link";
+import type { SERVICE_VARIABLES } from "./variables-resolve";
+
+/** Where Caddy serves the endpoint on the private network, as plain HTTP. */
+export const ENDPOINT_PORT = 8000;
+
+/** `url` is the public one. A worker has none, and offers nothing. */
+export function endpointTargets(
+  name: string,
+  group: HostGroup,
+  hosts: readonly Host[],
+  url: Input<string> | undefined,
+): LinkTarget[] {
+  const host = hosts[0]?.privateAddress;
+  if (url === undefined || host === undefined) return [];
+  const variables: Record<(typeof SERVICE_VARIABLES)[number], Input<string>> = {
+    SERVICE_URL: `http://${host}:${ENDPOINT_PORT}`,
+    SERVICE_HOST: host,
+    SERVICE_PORT: String(ENDPOINT_PORT),
+    SERVICE_PUBLIC_URL: url,
+  };
+  return [{ kind: "service", name, listener: { group, hosts, port: ENDPOINT_PORT }, grant: () => ({ variables }) }];
+}

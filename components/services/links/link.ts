@@ -1,0 +1,49 @@
+// What a link is, in a program.
+import type * as pulumi from "@pulumi/pulumi";
+import type { S3Bucket } from "../../s3/bucket";
+import type { GeneratedSecret } from "../../secrets/generated-secret";
+import type { HostGroup } from "../group";
+import type { Host } from "../host/host";
+import type { Access, LinkOptions } from "./schema";
+import type { LinkKind } from "./variables-resolve";
+
+/** The service that a target is asked to let in. */
+export interface Consumer {
+  /** The service's name. */
+  service: string;
+  /** The start of the names of the link's resources, which go under `parent`. */
+  name: string;
+  parent: pulumi.Resource;
+  access: Access | undefined;
+  /** Where the container finds the CA's certificate, if the grant has one. */
+  caFile: string;
+}
+
+export interface Grant {
+  variables: Record<string, pulumi.Input<string>>;
+  /** In PEM form. */
+  ca?: pulumi.Input<string>;
+}
+
+/** One thing that a service can link to. */
+export interface LinkTarget {
+  kind: LinkKind;
+  /** The name of the service, bucket or secret. */
+  name: string;
+  /** The name of a database or bucket of that service. */
+  member?: string;
+  /** The port on the private network that is opened to the consumer. */
+  listener?: { group: HostGroup; hosts: readonly Host[]; port: number };
+  /** Declares the consumer's credentials, if it gets any of its own. */
+  grant(consumer: Consumer): Grant;
+}
+
+/** A service that can be linked to. */
+export interface Linkable {
+  linkTargets(): LinkTarget[];
+}
+
+export type LinkSource = Linkable | LinkTarget | S3Bucket | GeneratedSecret;
+
+/** A service, one of its databases or buckets, an `S3Bucket` or a `GeneratedSecret`, alone or with options. */
+export type Link = LinkSource | (LinkOptions & { to: LinkSource });

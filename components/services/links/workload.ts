@@ -1,0 +1,21 @@
+// What links put on the host of the service that has them.
+import type { Input } from "@pulumi/pulumi";
+import { type HostFile, template } from "../host/workload";
+
+/** The folder of the CAs' certificates, on the host and in the container. */
+export const LINK_FILES = "/etc/croft/links";
+
+export interface Linked {
+  variables: Record<string, Input<string>>;
+  /** Content by path. None of it is secret. */
+  files: Record<string, Input<string>>;
+}
+
+export function linkFiles(restarts: string, files: Linked["files"] = {}): HostFile[] {
+  return Object.entries(files).map(([path, pem]) => ({ path, content: template({ pem }, ({ pem }) => pem), restarts }));
+}
+
+/** The mounts, as Docker's API takes them, that show those files to the container. */
+export function linkMounts(files: Linked["files"] = {}): object[] {
+  return Object.keys(files).map((path) => ({ Type: "bind", Source: path, Target: path, ReadOnly: true }));
+}
