@@ -12,7 +12,7 @@ const sandbox = {
 };
 
 module.exports = {
-  projects: [project("unit"), { ...project("engine"), ...sandbox }, project("package")],
+  projects: [project("unit"), { ...project("engine"), ...sandbox }, project("package"), project("system")],
   maxWorkers: 2,
   testTimeout: 300_000,
 };

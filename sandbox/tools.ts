@@ -31,12 +31,14 @@ function isExecutable(file: string): boolean {
 export function onPath(name: string): string | undefined {
   return (process.env.PATH ?? "")
     .split(path.delimiter)
-    .filter((folder) => folder !== "" && !folder.endsWith(path.join(".sandbox", "bin")))
+    .filter((folder) => folder !== "" && !/\.sandbox(\/booted)?\/bin$/.test(folder))
     .map((folder) => path.resolve(folder, name))
     .find(isExecutable);
 }
 
-const cache = () => path.join(process.env.XDG_CACHE_HOME || path.join(os.homedir(), ".cache"), "croft", "tools");
+export const cacheFolder = (name: string) =>
+  path.join(process.env.XDG_CACHE_HOME || path.join(os.homedir(), ".cache"), "croft", name);
+const cache = () => cacheFolder("tools");
 const entryOf = (spec: string) => path.join(cache(), spec.replace("=", "-"));
 const npmCli = () => path.join(entryOf(`pulumi-npm=${NPM_CLI_VERSION}`), "versions", NPM_CLI_VERSION, "bin", "pulumi");
 

@@ -1,6 +1,6 @@
 import { Agent } from "node:https";
+import type { Connection } from "../../components/core/kubeconfig";
 import { send } from "../https";
-import type { Connection } from "./kubeconfig";
 
 export interface ManagedFields {
   manager: string;

@@ -1,5 +1,8 @@
 // The sandbox's private CA. Node can sign but cannot write a certificate, so this file lays out the DER itself.
 import { createHash, createPublicKey, generateKeyPairSync, randomBytes, sign, X509Certificate } from "node:crypto";
+import { isIPv4 } from "node:net";
+import path from "node:path";
+import { writeFile } from "../files";
 
 export interface KeyPair {
   cert: string;
@@ -77,14 +80,20 @@ export function newAuthority(): KeyPair {
   ]);
 }
 
-/** A certificate for `localhost` and the given IPv4 addresses, good for a server and for a client. */
-export function newCertificate(ca: KeyPair, addresses: string[]): KeyPair {
-  const names = addresses.map((address) => der(0x87, Buffer.from(address.split(".").map(Number))));
+/** A certificate for `localhost` and the given names and IPv4 addresses, good for a server and for a client. */
+export function newCertificate(ca: KeyPair, hosts: string[]): KeyPair {
+  const names = ["localhost", ...hosts].map((host) => isIPv4(host) ? der(0x87, Buffer.from(host.split(".").map(Number))) : der(0x82, Buffer.from(host)));
   const signsHandshakes = der(0x03, hex("0780"));
   const extensions = [
     critical(OID.keyUsage, signsHandshakes),
     extension(OID.extendedKeyUsage, sequence(OID.serverAuth, OID.clientAuth)),
-    extension(OID.altNames, sequence(der(0x82, Buffer.from("localhost")), ...names)),
+    extension(OID.altNames, sequence(...names)),
   ];
   return issue("Croft sandbox", 365, extensions, ca.key);
+}
+
+/** Writes a new certificate and its key into a folder, and returns their paths. MinIO insists on these names. */
+export function writeCertificate(folder: string, ca: KeyPair, hosts: string[]): KeyPair {
+  const { cert, key } = newCertificate(ca, hosts);
+  return { cert: writeFile(path.join(folder, "public.crt"), cert), key: writeFile(path.join(folder, "private.key"), key) };
 }

@@ -1,10 +1,10 @@
 import fs from "node:fs";
 import path from "node:path";
+import { readKubeconfig } from "../../components/core/kubeconfig";
 import { SandboxError } from "../errors";
 import { writeFile } from "../files";
 import { KubeClient } from "../kubernetes/client";
 import { crdsAreServed, installCrds } from "../kubernetes/crds";
-import { readKubeconfig } from "../kubernetes/kubeconfig";
 import { newCertificate } from "./certificates";
 import { type Context, type Part, versionOf } from "./part";
 import { LOOPBACK, requirePorts } from "./state";

@@ -1,20 +1,18 @@
 import path from "node:path";
 import { writeFile } from "../files";
 import { send } from "../https";
-import { newCertificate } from "./certificates";
+import { writeCertificate } from "./certificates";
 import { type Context, type Part, versionOf } from "./part";
-import { LOOPBACK, requirePorts } from "./state";
+import { requirePorts } from "./state";
 
 const REGION = "us-east-1";
 
-export async function startS3({ dir, world, supervisor }: Context, minio: string): Promise<Part> {
+export async function startS3({ dir, world, supervisor }: Context, minio: string, host: string): Promise<Part> {
   await requirePorts(dir, world, ["s3"]);
   const certs = path.join(dir, "s3", "certs");
-  const { cert, key } = newCertificate(world.ca, [LOOPBACK]);
-  writeFile(path.join(certs, "public.crt"), cert);
-  writeFile(path.join(certs, "private.key"), key);
+  writeCertificate(certs, world.ca, [host]);
   const caFile = writeFile(path.join(dir, "ca.pem"), world.ca.cert);
-  const address = `${LOOPBACK}:${world.ports.s3}`;
+  const address = `${host}:${world.ports.s3}`;
   const url = `https://${address}`;
 
   // A relative path, because MinIO reads patterns into its data folder's name.
@@ -35,7 +33,7 @@ export async function startS3({ dir, world, supervisor }: Context, minio: string
     lines: [["S3", `real: MinIO ${await version} at ${url}`]],
     env: {
       CROFT_SANDBOX_S3_URL: url,
-      CROFT_SANDBOX_S3_HOST: LOOPBACK,
+      CROFT_SANDBOX_S3_HOST: host,
       CROFT_SANDBOX_S3_PORT: String(world.ports.s3),
       CROFT_SANDBOX_S3_REGION: REGION,
       CROFT_SANDBOX_S3_ACCESS_KEY: world.s3.accessKey,

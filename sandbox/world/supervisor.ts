@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { SandboxError } from "../errors";
+import { report, SandboxError } from "../errors";
 import { RUN_VARIABLE } from "./reaper";
 
 const START_TIMEOUT_MS = 180_000;
@@ -25,14 +25,14 @@ export class Supervisor {
     env: { PATH: process.env.PATH },
   });
   private readonly reaped = ending(this.reaper);
+  private readonly cleanUps: (() => Promise<void>)[] = [];
   private failure?: string;
 
   constructor(private readonly dir: string) {}
 
   /** A server gets none of the caller's settings, and no Ctrl-C: Pulumi still needs it while it winds down. */
-  start(program: string, args: string[], env: NodeJS.ProcessEnv = {}): void {
+  start(program: string, args: string[], env: NodeJS.ProcessEnv = {}, name = path.basename(program)): void {
     if (this.failure) throw new SandboxError(this.failure);
-    const name = path.basename(program);
     const log = path.join(this.dir, "logs", `${name}.log`);
     fs.mkdirSync(path.dirname(log), { recursive: true });
     const output = fs.openSync(log, "w");
@@ -61,11 +61,17 @@ export class Supervisor {
     }
   }
 
+  /** Adds a step to `stop`. The one that was added last runs first. */
+  atStop(cleanUp: () => Promise<void>): void {
+    this.cleanUps.unshift(cleanUp);
+  }
+
   /** The servers are crash-safe, and a polite stop of the API server takes many seconds. */
   async stop(): Promise<void> {
     this.failure ??= "the sandbox has stopped.";
     for (const { child } of this.servers) child.kill("SIGKILL");
     await Promise.all(this.servers.map(({ ended }) => ended));
+    for (const cleanUp of this.cleanUps) await cleanUp().catch(report);
     this.reaper.stdin?.end();
     await this.reaped;
   }

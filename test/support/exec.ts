@@ -13,7 +13,7 @@ export const uniqueName = (prefix: string) => `${prefix}-${randomBytes(4).toStri
 
 /** A new folder, removed when the test run ends. */
 export function tempDir(): string {
-  if (!sandboxEnv.CROFT_SANDBOX_DIR) throw new Error("There is no sandbox. Only tests in test/engine get one.");
+  if (!sandboxEnv.CROFT_SANDBOX_DIR) throw new Error("There is no sandbox. Only engine and system tests get one.");
   return fs.mkdtempSync(path.join(path.dirname(sandboxEnv.CROFT_SANDBOX_DIR), "work-"));
 }
 

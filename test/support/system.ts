@@ -5,7 +5,8 @@
  *
  *     const project = createProject({ program });   // with `hosts: hostSettings` and a rootDomain under .test
  *     afterAll(removeServers);                      // powers off and forgets all that is at Hetzner
- *     await request("https://web-0.shop.test/env"); // { status, text, certificate }; also { address, method, body }
+ *     await request("https://web-0.shop.test/");    // { status, text, certificate }; also { address, method, body }
+ *     await served(url);                            // the same, asked until it answers 200
  *     await connects(address, 5432);                // whether a TCP port answers the outside client
  *     const web = guest("shop-test-web-0");         // by server name, so it stays good across a replacement
  *     web.server(); web.address(); web.privateAddress();

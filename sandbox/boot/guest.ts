@@ -1,0 +1,166 @@
+// One server at Hetzner, as a container that boots systemd.
+import { type ChildProcess, spawn } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { SandboxError } from "../errors";
+import { writeFile } from "../files";
+import { primaryIpOf } from "../plugins/hcloud/primary-ip";
+import type { Project, Server } from "../plugins/hcloud/project";
+import { publicInterface } from "./addresses";
+import { type Disk, type Disks, isMounted } from "./disks";
+import { record } from "./events";
+import { enterCommand, leaderFile, prepareDisk, guestFolder, type PublicAddresses } from "./guest-files";
+import { join, plugIn, unplug } from "./network";
+import { run, scriptPath } from "./run";
+
+/** How long after a first boot has begun its volumes and networks appear. */
+const LATE_MS = 3000;
+/** How systemd-nspawn ends when its guest asks for a reboot. */
+const REBOOT = 133;
+
+function addressesOf(project: Project, server: Server): PublicAddresses {
+  const ipv6 = primaryIpOf(project, server, "ipv6");
+  return { ipv4: primaryIpOf(project, server, "ipv4")?.ipAddress, ipv6: ipv6 && `${ipv6.ipAddress}1` };
+}
+
+/** The child that has become the guest's init. */
+function findLeader(parent: number | undefined): number | undefined {
+  try {
+    const children = fs.readFileSync(`/proc/${parent}/task/${parent}/children`, "utf8").split(" ").filter(Boolean);
+    return children.map(Number).find((pid) => fs.readFileSync(`/proc/${pid}/comm`, "utf8") === "systemd\n");
+  } catch {
+    return undefined;
+  }
+}
+
+export class Guest {
+  private machine?: { child: ChildProcess; ended: Promise<unknown>; leader?: number };
+  private wantsPower = true;
+  private lateUntil = 0;
+  private addresses: PublicAddresses = {};
+  private readonly attached = new Map<number, Disk>();
+  private readonly joined = new Map<string, { cable: string; address: string; slot: number }>();
+  private readonly devices: string;
+  private readonly cgroup: string;
+
+  constructor(
+    private readonly dir: string,
+    cgroups: string,
+    private readonly disks: Disks,
+    public server: Server,
+  ) {
+    this.devices = path.join(dir, "devices", String(server.id));
+    this.cgroup = path.join(cgroups, String(server.id));
+    fs.mkdirSync(this.devices, { recursive: true });
+  }
+
+  /** Takes away the volumes that Hetzner has detached, whatever the guest is doing with them. */
+  detach({ volumes }: Project): void {
+    for (const [id, disk] of this.attached) {
+      if (volumes.some((volume) => volume.id === id && volume.serverId === this.server.id)) continue;
+      record(this.dir, this.server, { type: "detach", volume: disk.name, mounted: isMounted(disk) });
+      fs.rmSync(this.deviceFile(id));
+      this.attached.delete(id);
+    }
+  }
+
+  /** Takes the next steps towards what Hetzner's records say. */
+  async follow(project: Project): Promise<void> {
+    const addresses = addressesOf(project, this.server);
+    if (this.machine && this.hasEnded()) {
+      this.wantsPower = this.machine.child.exitCode === REBOOT;
+      await this.powerOff();
+      if (!this.wantsPower) record(this.dir, this.server, { type: "off" });
+    } else if (this.machine && JSON.stringify(addresses) !== JSON.stringify(this.addresses)) {
+      // Hetzner changes the addresses only of a server that is off.
+      await this.powerOff();
+    }
+    if (!this.machine && this.wantsPower) {
+      this.addresses = addresses;
+      if (prepareDisk(this.dir, this.server, addresses)) this.lateUntil = Date.now() + LATE_MS;
+      else await this.attach(project);
+      await this.powerOn();
+    }
+    if (Date.now() < this.lateUntil) return;
+    await this.attach(project);
+    if (this.machine?.leader) await this.connect(project, this.machine.leader);
+  }
+
+  /** Waits until systemd has started all it can. */
+  async booted(): Promise<void> {
+    for (const deadline = Date.now() + 60_000; this.machine?.leader && Date.now() < deadline; await sleep(250)) {
+      const ask = [...enterCommand(this.machine.leader), "sh", "-c", "systemctl is-system-running || true"];
+      if (/running|degraded/.test(await run(ask).catch(() => ""))) return;
+    }
+  }
+
+  /** Cuts the power. */
+  async powerOff(): Promise<void> {
+    if (!this.machine) return;
+    const { child, ended } = this.machine;
+    if (fs.existsSync(this.cgroup)) {
+      fs.writeFileSync(path.join(this.cgroup, "cgroup.kill"), "1");
+      while (fs.readFileSync(path.join(this.cgroup, "cgroup.events"), "utf8").includes("populated 1")) await sleep(20);
+    }
+    child.kill("SIGKILL");
+    await ended;
+    const cables = [...this.joined.values()].map(({ cable }) => cable);
+    for (const name of [publicInterface(this.server.id), ...cables]) await unplug(name);
+    this.joined.clear();
+    this.machine = undefined;
+    fs.rmSync(leaderFile(this.dir, this.server.id), { force: true });
+  }
+
+  private hasEnded = () => this.machine?.child.exitCode !== null || this.machine.child.signalCode !== null;
+  private deviceFile = (volumeId: number) => path.join(this.devices, `scsi-0HC_Volume_${volumeId}`);
+
+  private async powerOn(): Promise<void> {
+    const { id, name } = this.server;
+    const log = path.join(this.dir, "logs", `${name}-${id}.log`);
+    const output = fs.openSync(log, "a");
+    const script = [scriptPath("power-on.sh"), guestFolder(this.dir, id), this.cgroup, name, publicInterface(id)];
+    const child = spawn("unshare", ["--mount", "bash", ...script], {
+      detached: true,
+      stdio: ["ignore", output, output],
+      env: { PATH: process.env.PATH },
+    });
+    fs.closeSync(output);
+    this.machine = { child, ended: new Promise((resolve) => child.on("exit", resolve).on("error", resolve)) };
+    while (!(this.machine.leader = findLeader(child.pid))) {
+      if (this.hasEnded()) throw new SandboxError(`the guest ${name} did not start. See ${log}`);
+      await sleep(20);
+    }
+    await plugIn(id, this.addresses);
+    writeFile(leaderFile(this.dir, id), String(this.machine.leader));
+    record(this.dir, this.server, { type: "boot" });
+  }
+
+  private async attach({ volumes }: Project): Promise<void> {
+    for (const volume of volumes.filter(({ serverId }) => serverId === this.server.id)) {
+      const disk = await this.disks.of(volume);
+      if (this.attached.has(volume.id)) continue;
+      await run(["cp", "--archive", disk.device, this.deviceFile(volume.id)]);
+      this.attached.set(volume.id, disk);
+      record(this.dir, this.server, { type: "attach", volume: volume.name });
+    }
+  }
+
+  private async connect({ networks }: Project, leader: number): Promise<void> {
+    const wanted = new Map(this.server.privateNets.map((net) => [`${net.networkId} ${net.ip}`, net]));
+    for (const [key, { cable, address }] of this.joined) {
+      if (wanted.has(key)) continue;
+      await unplug(cable);
+      this.joined.delete(key);
+      record(this.dir, this.server, { type: "leave", address });
+    }
+    for (const [key, net] of wanted) {
+      const network = networks.find(({ id }) => id === net.networkId);
+      if (!network || this.joined.has(key)) continue;
+      const taken = [...this.joined.values()].map(({ slot }) => slot);
+      const slot = [0, 1, 2].find((free) => !taken.includes(free)) ?? taken.length;
+      this.joined.set(key, { cable: await join(leader, network, net, slot), address: net.ip, slot });
+      record(this.dir, this.server, { type: "join", address: net.ip });
+    }
+  }
+}

@@ -1,0 +1,64 @@
+// Two image registries: an open one, which is also the guests' mirror of Docker Hub, and one behind a login.
+import { createHash } from "node:crypto";
+import fs from "node:fs";
+import path from "node:path";
+import { hashSync } from "bcryptjs";
+import { writeFile } from "../files";
+import { send } from "../https";
+import { findTools } from "../tools";
+import { writeCertificate } from "../world/certificates";
+import type { Context, Part } from "../world/part";
+import { HOSTS, PRIVATE_REGISTRY, REGISTRY } from "./addresses";
+import { type ImageSpec, publishImage } from "./images";
+import { scriptPath } from "./run";
+
+const USERNAME = "croft";
+
+function app(version: string): ImageSpec {
+  const script = fs.readFileSync(scriptPath("app.sh"), "utf8");
+  const paths = ["/app", ...["index.cgi", "env", "data"].map((name) => `/www/cgi-bin/${name}`)];
+  const files = Object.fromEntries(paths.map((name) => [name, script]));
+  return { packages: ["busybox"], files, command: ["/app"], env: { APP_VERSION: version }, user: "1000" };
+}
+
+/** Laid out like upstream's image: the program, and no shell. */
+const garage = (): ImageSpec => ({
+  files: { "/garage": { program: findTools("garage").garage } },
+  command: ["/garage", "server"],
+  env: { RUST_LOG: "garage=info" },
+});
+
+async function serve({ dir, world, supervisor }: Context, host: keyof typeof HOSTS, password?: string): Promise<void> {
+  const folder = path.join(dir, "registries", host);
+  const { cert, key } = writeCertificate(folder, world.ca, [host]);
+  const logins = password && writeFile(path.join(folder, "htpasswd"), `${USERNAME}:${hashSync(password, 4)}\n`);
+  const config = {
+    version: "0.1",
+    storage: { filesystem: { rootdirectory: path.join(folder, "data") } },
+    http: { addr: `${HOSTS[host]}:443`, tls: { certificate: cert, key } },
+    ...(logins && { auth: { htpasswd: { realm: host, path: logins } } }),
+  };
+  const file = writeFile(path.join(folder, "config.json"), JSON.stringify(config));
+  supervisor.start("docker-registry", ["serve", file], { OTEL_TRACES_EXPORTER: "none" }, host);
+  await supervisor.until(host, () => send(`https://${host}/v2/`, { ca: world.ca.cert }).then(() => true));
+}
+
+export async function startRegistries(context: Context): Promise<Part> {
+  const { dir, world } = context;
+  const password = createHash("sha256").update(`registry ${world.passphrase}`).digest("hex").slice(0, 32);
+  await Promise.all([serve(context, REGISTRY), serve(context, PRIVATE_REGISTRY, password)]);
+  const open = { host: REGISTRY };
+  for (const tag of ["v1", "v2", "broken"]) await publishImage(open, `app:${tag}`, app(tag), dir);
+  await publishImage(open, "dxflrs/garage:v2.2.0", garage(), dir);
+  await publishImage({ host: PRIVATE_REGISTRY, auth: `${USERNAME}:${password}` }, "app:v1", app("v1"), dir);
+  return {
+    lines: [["Images", `real: registries at ${REGISTRY} and, with a login, ${PRIVATE_REGISTRY}`]],
+    env: {
+      CROFT_SANDBOX_REGISTRY: REGISTRY,
+      CROFT_SANDBOX_APP_IMAGE: `${REGISTRY}/app:v1`,
+      CROFT_SANDBOX_PRIVATE_REGISTRY: PRIVATE_REGISTRY,
+      CROFT_SANDBOX_PRIVATE_REGISTRY_USERNAME: USERNAME,
+      CROFT_SANDBOX_PRIVATE_REGISTRY_PASSWORD: password,
+    },
+  };
+}
