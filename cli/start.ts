@@ -1,14 +1,16 @@
 // `npm start`: deploys the `local` stack into the sandbox, and says what is there.
 import { execFileSync } from "node:child_process";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
 import type { PlatformSummary } from "../components";
-import { report, runCommand, startSandbox } from "../sandbox";
+import { report, runCommand, withSandbox } from "../sandbox";
+import { send } from "../sandbox/https";
 
 const CHECKOUT = path.resolve(__dirname, "../..");
 const STACK = ["--stack", "local"];
 
-function describe({ namespace, services, buckets, secrets, guids, scans }: PlatformSummary): string {
+function describe({ services, buckets, secrets, guids, scans }: PlatformSummary): string {
   const rows = [
     ...Object.entries(services).map(([name, { servers }]) => ["service", name, `on ${servers.join(", ")}`]),
     ...Object.entries(buckets).map(([name, { bucketName, url }]) => ["bucket", name, `${bucketName} at ${url}`]),
@@ -20,35 +22,55 @@ function describe({ namespace, services, buckets, secrets, guids, scans }: Platf
   return [
     "The local stack holds:",
     ...rows.map(([kind = "", name = "", detail]) => `  ${kind.padEnd(9)}${name.padEnd(width)}${detail}`),
-    "",
+  ].join("\n");
+}
+
+/** A new server needs a moment to get its certificate. */
+async function ask(url: string, ca: string | undefined): Promise<string> {
+  for (const deadline = Date.now() + 30_000; ; await sleep(500)) {
+    try {
+      const { status, text } = await send(url, { ca, agent: false, timeout: 5000 });
+      return `\n${url} answered ${status}: ${text.split("\n")[0]?.slice(0, 80)}`;
+    } catch (error) {
+      if (Date.now() > deadline) return `\n${url} did not answer: ${(error as Error).message}`;
+    }
+  }
+}
+
+function nextWhenBooted(urls: string[]): string[] {
+  return [
+    "The sandbox has stopped, and keeps its disks in .sandbox/booted/. Its servers come back with it, and can be",
+    "reached only from inside it. Next, try:",
+    ...urls.map((url) => `  npx croft sandbox --boot -- curl --retry 10 --retry-all-errors ${url}`),
+    "  npx croft sandbox --boot -- bash    # a shell in which the servers stay up, with pulumi and kubectl",
+  ];
+}
+
+function next({ namespace }: PlatformSummary): string[] {
+  return [
     "The sandbox has stopped, and keeps its data in .sandbox/. Next, try:",
     ...(namespace ? [`  npx croft sandbox -- kubectl -n ${namespace} get configmaps,secrets,scheduledscans`] : []),
     "  ls .sandbox/hosts                              # the files that each server would get",
     "  npx croft sandbox -- pulumi preview            # after an edit to stacks/cloud.yaml",
     "  npx croft sandbox -- pulumi preview -s prod    # another environment",
-  ].join("\n");
+  ];
 }
 
-async function start(options: { official?: boolean }): Promise<void> {
-  const sandbox = await startSandbox({ ...options, dir: CHECKOUT });
-  try {
-    if ((await runCommand(["pulumi", "up", "--yes", ...STACK], sandbox.env, CHECKOUT)) !== 0) {
-      process.exitCode = 1;
-      return;
-    }
-    const output = execFileSync("pulumi", ["stack", "output", "summary", "--json", ...STACK], {
-      cwd: CHECKOUT,
-      env: sandbox.env,
-    });
-    console.log(`\n${describe(JSON.parse(output.toString()) as PlatformSummary)}`);
-  } finally {
-    await sandbox.stop();
-  }
+async function deploy(env: NodeJS.ProcessEnv): Promise<number> {
+  if ((await runCommand(["pulumi", "up", "--yes", ...STACK], env, CHECKOUT)) !== 0) return 1;
+  const output = execFileSync("pulumi", ["stack", "output", "summary", "--json", ...STACK], { cwd: CHECKOUT, env });
+  const summary = JSON.parse(output.toString()) as PlatformSummary;
+  const booted = env.CROFT_SANDBOX_CA;
+  const urls = booted ? Object.values(summary.services).flatMap((service) => service.urls) : [];
+  const answers = await Promise.all(urls.filter((url) => url.startsWith("https:")).map((url) => ask(url, booted)));
+  console.log(["", describe(summary), ...answers, "", ...(booted ? nextWhenBooted(urls) : next(summary))].join("\n"));
+  return 0;
 }
 
 new Command("npm start --")
   .description("Deploy the local stack into the sandbox.")
+  .option("--boot", "boot each server as a Debian guest (needs Linux and root)")
   .option("--official", "use the official kubernetes, random and tls plugins where they are installed")
-  .action(start)
+  .action((options: { boot?: boolean; official?: boolean }) => withSandbox({ ...options, dir: CHECKOUT }, deploy))
   .parseAsync()
   .catch(report);

@@ -13,7 +13,13 @@ export function send(
     const request = https.request(url, { timeout: TIMEOUT_MS, ...options }, (response) => {
       const chunks: Buffer[] = [];
       response.on("data", (chunk: Buffer) => chunks.push(chunk)).on("error", reject);
-      response.on("end", () => resolve({ status: response.statusCode ?? 0, headers: response.headers, text: Buffer.concat(chunks).toString() }));
+      response.on("end", () =>
+        resolve({
+          status: response.statusCode ?? 0,
+          headers: response.headers,
+          text: Buffer.concat(chunks).toString(),
+        }),
+      );
     });
     request.on("timeout", () => request.destroy(new Error(`${url} did not answer in time`))).on("error", reject);
     if (body !== undefined) request.setHeader("content-length", Buffer.byteLength(body));

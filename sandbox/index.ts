@@ -85,7 +85,13 @@ function accounts({ dir, world }: Context): Part {
 }
 
 const toolsFor = ({ kubeconfig, boot }: SandboxOptions) =>
-  findTools("pulumi", "kubectl", "minio", ...(kubeconfig === undefined ? CLUSTER_TOOLS : []), ...(boot ? (["garage"] as const) : []));
+  findTools(
+    "pulumi",
+    "kubectl",
+    "minio",
+    ...(kubeconfig === undefined ? CLUSTER_TOOLS : []),
+    ...(boot ? (["garage"] as const) : []),
+  );
 
 async function startParts(context: Context, options: SandboxOptions): Promise<Part[]> {
   const { kubeconfig, official = false, boot } = options;
@@ -106,7 +112,9 @@ async function startParts(context: Context, options: SandboxOptions): Promise<Pa
 function environment({ dir, supervisor }: Context, parts: Part[], boot = false): NodeJS.ProcessEnv {
   const direct = [process.env.NO_PROXY ?? process.env.no_proxy, LOOPBACK, "localhost"].filter(Boolean).join(",");
   return {
-    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !AMBIENT.test(name) && !(boot && PROXY.test(name)))),
+    ...Object.fromEntries(
+      Object.entries(process.env).filter(([name]) => !AMBIENT.test(name) && !(boot && PROXY.test(name))),
+    ),
     ...Object.fromEntries(parts.flatMap(({ env }) => Object.entries(env))),
     PATH: [path.join(dir, "bin"), process.env.PATH].join(path.delimiter),
     NO_PROXY: direct,
@@ -127,7 +135,9 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   const enclosing = reuse && enclosingSandbox();
   if (enclosing) {
     if (options.boot && !process.env.CROFT_SANDBOX_DNS) {
-      throw new SandboxError(`--boot: this runs inside the sandbox in ${enclosing}, which is not booted. Leave that one first.`);
+      throw new SandboxError(
+        `--boot: this runs inside the sandbox in ${enclosing}, which is not booted. Leave that one first.`,
+      );
     }
     const ignored = options.official || options.kubeconfig ? ", with the options it was started with" : "";
     log(`Using the sandbox that is running in ${enclosing}${ignored}`);
@@ -174,7 +184,10 @@ async function restartIsolated(options: SandboxOptions): Promise<number> {
  * Does some work in a sandbox, and makes what it returns the exit status. With `boot`, the program is started a second
  * time and does the work there, so call this before anything that must happen only once.
  */
-export async function withSandbox(options: SandboxOptions, work: (env: NodeJS.ProcessEnv) => Promise<number>): Promise<void> {
+export async function withSandbox(
+  options: SandboxOptions,
+  work: (env: NodeJS.ProcessEnv) => Promise<number>,
+): Promise<void> {
   if (options.boot && !isIsolated() && !enclosingSandbox()) {
     process.exitCode = await restartIsolated(options);
     return;

@@ -46,10 +46,16 @@ scans:
       schedule: "0 3 * * *"
 
 environments:
-  # The sandbox: `npm start`.
+  # The sandbox: `npm start`, or `npm start -- --boot` to have the servers run.
   local:
     hosts:
-      renderTo: ${env:CROFT_SANDBOX_HOSTS_DIR}
+      renderTo: ${env:CROFT_SANDBOX_HOSTS_DIR} # Empty with --boot, where hosts are reached by SSH.
+      acme:
+        directory: ${env:CROFT_SANDBOX_ACME_URL:https://acme.sandbox.test/dir}
+    services:
+      - name: web
+        image: registry.sandbox.test/app:v1
+        endpoints: [{ containerPort: 8080 }]
     s3:
       connections:
         - name: main

@@ -1,6 +1,6 @@
 // The keys that all services on hosts share.
 import { z } from "zod";
-import { dnsName, duration, filePath, input, name, object, textWhere } from "../core/schema";
+import { dnsName, duration, input, mark, name, object, textWhere } from "../core/schema";
 import { isFirstAddress, type Location, MAX_INSTANCES, MAX_VOLUME_SIZE, ZONES } from "./placement-resolve";
 
 export const location = z.enum(Object.keys(ZONES) as [Location, ...Location[]]);
@@ -43,8 +43,13 @@ export const groupShape = {
   dnsZone: dnsName.optional(),
   /** How Croft reaches and sets up hosts. */
   hosts: object({
-    /** Write each host's files to a folder of its name in this one, secrets masked, instead of connecting by SSH. */
-    renderTo: filePath.optional(),
+    /**
+     * Write each host's files to a folder of its name in this one, secrets masked, instead of connecting by SSH.
+     * @default none, which an empty text also means
+     */
+    renderTo: mark(z.string(), { path: true })
+      .transform((folder) => folder || undefined)
+      .optional(),
     /** People's public SSH keys. Each may log in as root on every host. */
     authorizedKeys: z.array(input(publicKey)).optional(),
     /**

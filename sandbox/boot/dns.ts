@@ -43,7 +43,7 @@ function answersOf({ zone, type, records }: Records, name: string): packets.Answ
 /** The answers to a question, or undefined if the name does not exist. Several records take turns to come first. */
 export function resolve({ rrsets }: Pick<Project, "rrsets">, question: { name: string; type: string }, turn = 0) {
   const aliases: packets.Answer[] = [];
-  for (let { name } = question; aliases.length < MAX_ALIASES; ) {
+  for (let { name } = question; aliases.length < MAX_ALIASES;) {
     const sets = setsOf([...OWN, ...rrsets], name);
     if (sets.length === 0) return undefined;
     const [alias] = sets.filter(({ type }) => type === "CNAME").flatMap((set) => answersOf(set, name));
@@ -82,7 +82,7 @@ export async function startDns({ dir, supervisor }: Context): Promise<void> {
     socket.unref().on("error", () => undefined);
     socket.on("data", (chunk) => {
       pending = Buffer.concat([pending, chunk]);
-      for (let end; pending.length >= 2 && (end = 2 + pending.readUInt16BE()) <= pending.length; ) {
+      for (let end; pending.length >= 2 && (end = 2 + pending.readUInt16BE()) <= pending.length;) {
         const response = respond(pending.subarray(2, end));
         if (response) socket.write(packets.streamEncode(response));
         pending = pending.subarray(end);

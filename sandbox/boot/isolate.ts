@@ -32,7 +32,9 @@ export function isIsolated(): boolean {
 
 export function checkMachine(): void {
   if (process.platform !== "linux" || process.getuid?.() !== 0) {
-    throw new SandboxError("--boot needs Linux and root. Run it with sudo, or leave --boot out to have hosts rendered.");
+    throw new SandboxError(
+      "--boot needs Linux and root. Run it with sudo, or leave --boot out to have hosts rendered.",
+    );
   }
   const missing = Object.entries(PROGRAMS).flatMap(([program, name]) => (onPath(program) ? [] : [name]));
   if (!fs.existsSync(KEYRING)) missing.push("debian-archive-keyring");

@@ -55,7 +55,6 @@ export async function startRegistries(context: Context): Promise<Part> {
     lines: [["Images", `real: registries at ${REGISTRY} and, with a login, ${PRIVATE_REGISTRY}`]],
     env: {
       CROFT_SANDBOX_REGISTRY: REGISTRY,
-      CROFT_SANDBOX_APP_IMAGE: `${REGISTRY}/app:v1`,
       CROFT_SANDBOX_PRIVATE_REGISTRY: PRIVATE_REGISTRY,
       CROFT_SANDBOX_PRIVATE_REGISTRY_USERNAME: USERNAME,
       CROFT_SANDBOX_PRIVATE_REGISTRY_PASSWORD: password,

@@ -18,5 +18,8 @@ export function run(command: string[], input = ""): Promise<string> {
 
 /** Runs `ip` commands, in the network namespace of a process if one is given. */
 export function ip(commands: string[], pid?: number): Promise<string> {
-  return run([...(pid ? ["nsenter", "--net", `--target=${pid}`] : []), "ip", "-batch", "-"], `${commands.join("\n")}\n`);
+  return run(
+    [...(pid ? ["nsenter", "--net", `--target=${pid}`] : []), "ip", "-batch", "-"],
+    `${commands.join("\n")}\n`,
+  );
 }

@@ -82,7 +82,9 @@ export function newAuthority(): KeyPair {
 
 /** A certificate for `localhost` and the given names and IPv4 addresses, good for a server and for a client. */
 export function newCertificate(ca: KeyPair, hosts: string[]): KeyPair {
-  const names = ["localhost", ...hosts].map((host) => isIPv4(host) ? der(0x87, Buffer.from(host.split(".").map(Number))) : der(0x82, Buffer.from(host)));
+  const names = ["localhost", ...hosts].map((host) =>
+    isIPv4(host) ? der(0x87, Buffer.from(host.split(".").map(Number))) : der(0x82, Buffer.from(host)),
+  );
   const signsHandshakes = der(0x03, hex("0780"));
   const extensions = [
     critical(OID.keyUsage, signsHandshakes),
@@ -95,5 +97,8 @@ export function newCertificate(ca: KeyPair, hosts: string[]): KeyPair {
 /** Writes a new certificate and its key into a folder, and returns their paths. MinIO insists on these names. */
 export function writeCertificate(folder: string, ca: KeyPair, hosts: string[]): KeyPair {
   const { cert, key } = newCertificate(ca, hosts);
-  return { cert: writeFile(path.join(folder, "public.crt"), cert), key: writeFile(path.join(folder, "private.key"), key) };
+  return {
+    cert: writeFile(path.join(folder, "public.crt"), cert),
+    key: writeFile(path.join(folder, "private.key"), key),
+  };
 }

@@ -155,7 +155,9 @@ export function guest(name: string) {
 export function setRecord(domain: string, type: string, values: string[]): Promise<void> {
   const rrset = { zone: domain, name: "@", type, labels: {}, changeProtection: false };
   return changeProject((project) => {
-    project.rrsets = project.rrsets.filter((other) => other.zone !== domain || other.name !== "@" || other.type !== type);
+    project.rrsets = project.rrsets.filter(
+      (other) => other.zone !== domain || other.name !== "@" || other.type !== type,
+    );
     project.rrsets.push({ ...rrset, records: values.map((value) => ({ value })) });
   }, dir);
 }
