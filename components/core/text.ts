@@ -5,3 +5,4 @@ export function percentEncode(text: string): string {
 
 export const toBase64 = (text: string): string => Buffer.from(text).toString("base64");
 export const fromBase64 = (base64: string): string => Buffer.from(base64, "base64").toString();
+export const isBase64 = (text: string): boolean => /^[A-Za-z0-9+/]*={0,2}$/.test(text) && text.length % 4 === 0;

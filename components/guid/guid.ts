@@ -54,7 +54,8 @@ export class Guid extends Component {
       name: this.guid,
       namespace,
       labels: { ...spec.labels, ...scopeLabels(scopeOf(spec)) },
-      annotations: { ...spec.annotations, ...(displayName && { [DISPLAY_NAME]: displayName }) },
+      // The provider sees a change in an empty map on every run.
+      annotations: displayName ? { ...spec.annotations, [DISPLAY_NAME]: displayName } : spec.annotations,
     };
     this.nodes = {};
     if (resource) {

@@ -18,8 +18,12 @@ import type { Request } from "./record-resolve";
 import { authorityOf, dataKeysOf, type KeyPlan, planKeys, PREVIOUS } from "./resolve";
 import { secretArgs, type SecretSpec } from "./schema";
 
-export type GeneratedSecretArgs = z.input<typeof secretArgs> & {
-  /** The secrets that `issuer` may name, under those names. */
+type Fields = z.input<typeof secretArgs>;
+
+export type GeneratedSecretArgs = Omit<Fields, "issuer"> & {
+  /** The CA that signs its certificates: a `GeneratedSecret`, a name in `issuers`, or a certificate and key. */
+  issuer?: Fields["issuer"] | GeneratedSecret;
+  /** The secrets that its own and its keys' `issuer` may name, under those names. */
   issuers?: Record<string, GeneratedSecret>;
   /** Edits the arguments of the children. */
   transform?: LiveArgs["transform"];
@@ -54,7 +58,9 @@ export class GeneratedSecret extends Component {
 
   constructor(name: string, { issuers = {}, ...args }: GeneratedSecretArgs, opts?: pulumi.ComponentResourceOptions) {
     super("GeneratedSecret", name, opts);
-    const spec = (this.#spec = this.validate(secretArgs, args, ["secret", "content"]));
+    const byObject = args.issuer instanceof GeneratedSecret ? { "given-issuer": args.issuer } : undefined;
+    const fields = byObject ? { ...args, issuer: "given-issuer" } : args;
+    const spec = (this.#spec = this.validate(secretArgs, fields, ["secret", "content"]));
     refuse(this.subject, checkNeedsCluster(spec));
     const { namespace, touch = true } = spec;
     const secretName = spec.name ?? toLabel(name);
@@ -72,7 +78,7 @@ export class GeneratedSecret extends Component {
         label: namespace ? objectId(namespace, secretName) : secretName,
         touch,
         plans,
-        issuerOf: (plan) => this.#issuer(plan, issuers),
+        issuerOf: (plan) => this.#issuer(plan, { ...issuers, ...byObject }),
         seed: seed(spec, existing),
         given: { static: spec.static, staticBase64: spec.staticBase64, templates: spec.templates },
         protect,

@@ -16,6 +16,7 @@ import {
   text,
   textWhere,
 } from "../core/schema";
+import { isBase64 } from "../core/text";
 import { checkSecret } from "./check-resolve";
 
 const keyName = textWhere(
@@ -24,6 +25,11 @@ const keyName = textWhere(
   "use a name such as password or API_KEY",
 );
 const value = mark(input(z.string()), { secret: true });
+// The message does not start with "must", which would have it repeat the value.
+const base64Value = mark(
+  input(z.string().refine(isBase64, { error: "the value must be base64", params: { fix: "encode it, with no line breaks" } })),
+  { secret: true },
+);
 const timestamp = textWhere(
   (given) => /^\d{4}-\d\d-\d\dT/.test(given) && !Number.isNaN(Date.parse(given)),
   "must be a time in RFC 3339 form",
@@ -176,7 +182,7 @@ const secretShape = {
   /** Keys with given values, which may be empty. */
   static: z.record(keyName, value).optional(),
   /** Keys with given values in base64, for what is no text. */
-  staticBase64: z.record(keyName, value).optional(),
+  staticBase64: z.record(keyName, base64Value).optional(),
   /** Keys that are composed of others. */
   templates: z.array(template).optional(),
   /**
@@ -194,7 +200,7 @@ const secretShape = {
   /** Values to start from in the place of generated ones, such as those of a system that moves in. */
   initial: object({
     /** The values in base64, as in a Secret's `data`. */
-    data: z.record(keyName, value),
+    data: z.record(keyName, base64Value),
     /** When they were first generated. */
     generatedAt: timestamp.optional(),
     /** When they last rotated. */

@@ -34,7 +34,7 @@ export function render(template: Template, values: Readonly<Record<string, strin
   if (syntax !== "yaml") return String(filled);
   const { stringify } = require("yaml") as typeof import("yaml");
   // Quoted throughout, as YAML 1.1 readers take `no` for false and `1e3` for a number.
-  return stringify(filled, {
+  const yaml = stringify(filled, {
     defaultStringType: "QUOTE_DOUBLE",
     defaultKeyType: "PLAIN",
     version: "1.1",
@@ -42,4 +42,6 @@ export function render(template: Template, values: Readonly<Record<string, strin
     lineWidth: 0,
     aliasDuplicateObjects: false,
   });
+  // JSON's escapes leave these bare, and YAML readers refuse them or take them for line breaks.
+  return yaml.replace(/[\x7f-\x9f\u2028\u2029\ufffe\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }

@@ -1,6 +1,6 @@
 import type { Problem } from "../../core/errors";
 import { unknownKey } from "../../core/suggest";
-import { fromBase64, toBase64 } from "../../core/text";
+import { fromBase64, isBase64, toBase64 } from "../../core/text";
 import { entriesOf, fromPlain, get, Mapping, type Node, Scalar, textAt } from "../tree";
 
 export interface Findings {
@@ -74,7 +74,7 @@ export class Document {
     const values = new Map<string, { text?: Node; base64: Node }>();
     for (const [key, node] of entriesOf(this.get("data"))) {
       const base64 = node instanceof Scalar ? node.typed.replace(/\s/g, "") : "!";
-      if (!/^[A-Za-z0-9+/]*={0,2}$/.test(base64) || base64.length % 4 !== 0) {
+      if (!isBase64(base64)) {
         this.refuse(node, `the value of "${key}" is not base64`, "encode it, or move it to stringData");
         continue;
       }
