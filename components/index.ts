@@ -28,3 +28,5 @@ export { resolveScheduling, type Scheduling } from "./scans/resolve";
 export { Scan, type ScanArgs } from "./scans/scan";
 export { ParseDefinition, type ParseDefinitionArgs, ScanType, type ScanTypeArgs } from "./scans/scan-type";
 export { GeneratedSecret, type GeneratedSecretArgs } from "./secrets/generated-secret";
+export type { StoreSettings } from "./secrets/store";
+export { useSecretStore } from "./secrets/store-choice";

@@ -17,6 +17,7 @@ import { declareScans } from "./scans/declare";
 import type { Scan } from "./scans/scan";
 import { Secrets } from "./secrets/declare";
 import type { GeneratedSecret } from "./secrets/generated-secret";
+import { useSecretStore } from "./secrets/store-choice";
 import { declareServices } from "./services/declare";
 import { type Plugin, registry, type Service, type ServiceSummary } from "./services/registry";
 
@@ -71,6 +72,11 @@ export class Platform extends Component {
     const config = { ...valid, environment: scope.environment };
     refuse(this.subject, checkPlatform(config, types));
 
+    for (const entry of config.providers) {
+      const type = types.providers.get(entry.type);
+      const store = type?.kind === "secret" && type.build(entry, { parent: this }).secretStore;
+      if (store) useSecretStore(this, store);
+    }
     const namespace = this.#declareNamespace(name, config, scope);
     const place = new Placement(name, scope, config.namespace, config.protect, {
       parent: this,

@@ -8,11 +8,18 @@ import { unknownKey } from "./suggest";
 export abstract class Component extends pulumi.ComponentResource {
   readonly #name: string;
   readonly #subject: string;
+  readonly #parent: pulumi.Resource | undefined;
 
   protected constructor(type: string, name: string, opts?: pulumi.ComponentResourceOptions) {
     super(`croft:index:${type}`, name, {}, opts);
     this.#name = name;
     this.#subject = `${type} "${name}"`;
+    this.#parent = opts?.parent;
+  }
+
+  /** The parent of one of Croft's components. */
+  static parentOf(resource: pulumi.Resource): pulumi.Resource | undefined {
+    return #parent in resource ? resource.#parent : undefined;
   }
 
   /** The name that the component was declared with. */

@@ -1,7 +1,7 @@
 // Buckets that Rook, or another provisioner of ObjectBucketClaims, provides.
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
-import { milliseconds, SECOND } from "../core/duration";
+import { formatDuration, milliseconds, SECOND } from "../core/duration";
 import { CroftError } from "../core/errors";
 import { objectId, readSecret } from "../core/kubernetes";
 import { type Transform, transformed } from "../core/transform";
@@ -26,6 +26,18 @@ export interface ClaimArgs {
   transform?: Transform<k8s.apiextensions.CustomResourceArgs>;
 }
 
+const DEFAULT_TIMEOUT = "5m";
+
+/** The provider says only that it timed out waiting for a condition. */
+function explainTimeout(claim: pulumi.Resource, bucket: pulumi.Resource, timeout: number): void {
+  if (pulumi.runtime.isDryRun()) return;
+  const message =
+    `The claim is not Bound after ${formatDuration(timeout)}. A claim that fails stays Pending: check that its storage ` +
+    "class exists, and read the provisioner's log. To wait longer, raise claim.timeout.";
+  const timer = setTimeout(() => void pulumi.log.warn(message, bucket), timeout).unref();
+  claim.urn.apply(() => clearTimeout(timer));
+}
+
 function declareClaim(
   name: string,
   args: ClaimArgs,
@@ -34,7 +46,7 @@ function declareClaim(
   const { claim, bucket, baseName, metadata } = args;
   const annotations = {
     "pulumi.com/waitFor": "jsonpath={.status.phase}=Bound",
-    "pulumi.com/timeoutSeconds": String(Math.ceil(milliseconds(claim.timeout ?? "5m") / SECOND)),
+    "pulumi.com/timeoutSeconds": String(Math.ceil(milliseconds(claim.timeout ?? DEFAULT_TIMEOUT) / SECOND)),
   };
   const spec = compact({
     storageClassName: claim.storageClass,
@@ -70,6 +82,7 @@ export function claimBucket(
 ): Claimed {
   const { claim, metadata } = args;
   const resource = claim.existing === undefined ? declareClaim(name, args, { parent, ...lifecycle }) : undefined;
+  if (resource) explainTimeout(resource, parent, milliseconds(claim.timeout ?? DEFAULT_TIMEOUT));
   // A new claim's id is unknown in a preview, which puts off the reads until it is bound.
   const id = resource?.id ?? objectId(metadata.namespace, claim.existing ?? "");
   const { data } = k8s.core.v1.ConfigMap.get(`${name}-claim-config`, id, { parent });

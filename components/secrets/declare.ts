@@ -8,14 +8,19 @@ import { splitSecretPath } from "./check";
 import { GeneratedSecret } from "./generated-secret";
 import { planKeys } from "./resolve";
 import type { SecretEntry } from "./schema";
+import { openStore, type Store } from "./store";
+import { secretStoreOf } from "./store-choice";
 
-/** A secret that someone put in Pulumi's own store, the stack's config. */
-function storedSecret(path: string): pulumi.Output<string> {
+/** A secret that someone put in the stack's config, which is Pulumi's own store, or else in the chosen store. */
+function storedSecret(path: string, store: Store | undefined): pulumi.Output<string> {
   const value = new pulumi.Config("secret").getSecret(path);
   if (value) return value;
+  const text = store?.read(path);
+  // By the custom of pass, the lines after the first are notes.
+  if (text !== undefined) return pulumi.secret(text.startsWith("-----BEGIN") ? text : text.replace(/\r?\n.*/s, ""));
   throw new CroftError(
-    `\${secret:${path}} is neither a generated secret's key nor set in this stack. ` +
-      `Set it with: pulumi config set --secret secret:${path}`,
+    `\${secret:${path}} is neither a generated secret's key nor in the secret store. ` +
+      `Set it with: ${store ? `pass insert ${path}` : `pulumi config set --secret secret:${path}`}`,
   );
 }
 
@@ -37,7 +42,10 @@ export class Secrets {
     const part = (piece: SecretText["parts"][number]): pulumi.Input<string> => {
       if (typeof piece === "string") return piece;
       const { secret, key } = splitSecretPath(piece.secret);
-      return this.#declare(secret)?.value(key) ?? storedSecret(piece.secret);
+      return (
+        this.#declare(secret)?.value(key) ??
+        storedSecret(piece.secret, openStore(secretStoreOf(this.place.opts.parent)))
+      );
     };
     return mapLeaves(value, (leaf) =>
       leaf instanceof SecretText ? pulumi.concat(...leaf.parts.map(part)) : leaf,

@@ -17,6 +17,7 @@ import { SecretRecord } from "./record";
 import type { Request } from "./record-resolve";
 import { authorityOf, dataKeysOf, type KeyPlan, planKeys, PREVIOUS } from "./resolve";
 import { secretArgs, type SecretSpec } from "./schema";
+import { secretStoreOf, storeEntry } from "./store-choice";
 
 type Fields = z.input<typeof secretArgs>;
 
@@ -71,6 +72,7 @@ export class GeneratedSecret extends Component {
         ? readSecret(`${name}-existing`, objectId(namespace, secretName), { parent: this })
         : undefined;
 
+    const store = secretStoreOf(this);
     const record = new SecretRecord(
       name,
       {
@@ -82,6 +84,7 @@ export class GeneratedSecret extends Component {
         seed: seed(spec, existing),
         given: { static: spec.static, staticBase64: spec.staticBase64, templates: spec.templates },
         protect,
+        store: store && store.type !== "pulumi" ? { ...store, entry: storeEntry(scopeOf(spec), name) } : undefined,
       },
       this,
     );
@@ -119,9 +122,11 @@ export class GeneratedSecret extends Component {
     this.checksum = history.apply((known) => digest(`${known?.generatedAt} ${known?.changes}`));
     this.podAnnotations = { [`croft/${shorten(`${toLabel(name)}-secret`, 63)}`]: this.checksum };
     history.apply((known) => {
+      if (!known?.failure) return;
+      const message = `${this.subject}: ${known.failure} Its old value stays in place.`;
       // An error would end the preview, and with it the update that marks the Secret as failed.
-      const report = pulumi.runtime.isDryRun() ? pulumi.log.warn : pulumi.log.error;
-      if (known?.failure) void report(`${known.failure} Its old value stays in place.`, this);
+      if (!pulumi.runtime.isDryRun()) throw new CroftError(message);
+      void pulumi.log.warn(message, this);
     });
     this.registerOutputs({ secretName: this.secretName, status: this.status });
   }

@@ -3,8 +3,9 @@
 // By default the Kubernetes provider deletes and recreates a Secret whose data changes. So the Secret resource is a
 // shell that only owns the object's life, and a Patch resource, which is always applied in place, owns its content.
 import * as k8s from "@pulumi/kubernetes";
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import { type Transform, transformed } from "../core/transform";
+import { mapValues } from "../core/values";
 import type { Data } from "./data";
 
 export interface LiveArgs {
@@ -26,6 +27,13 @@ const REQUIRED: Record<string, readonly string[] | undefined> = {
 /** One manager for every run, and one that may take a field from whoever set it before, such as Helm. */
 export const PATCH_ANNOTATIONS = { "pulumi.com/patchFieldManager": "pulumi-croft", "pulumi.com/patchForce": "true" };
 
+/** A secret that is undefined would be sent as null, and become an empty value. A plain one is left out. */
+function unlessAbsent(value: Data[string]): pulumi.Output<string> {
+  return pulumi
+    .unsecret(value)
+    .apply((known) => (known === undefined ? known : pulumi.secret(known))) as pulumi.Output<string>;
+}
+
 export function declareShell(name: string, args: LiveArgs, opts: pulumi.CustomResourceOptions): k8s.core.v1.Secret {
   const required = REQUIRED[args.type];
   const data = required && Object.fromEntries(required.map((key) => [key, args.data[key] as pulumi.Output<string>]));
@@ -43,7 +51,7 @@ export function declareContent(
   const { namespace, labels, annotations } = args;
   const patch = {
     metadata: { name: args.name, namespace, labels, annotations },
-    data: args.data as Record<string, pulumi.Output<string>>,
+    data: mapValues(args.data, unlessAbsent),
   };
   // Giving up the fields on delete would empty a Secret that was taken over, and one that was not goes with its shell.
   const [child, edited, options] = transformed(args.transform?.content, `${name}-content`, patch, {

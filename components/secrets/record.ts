@@ -4,7 +4,7 @@ import { DynamicResource } from "../core/dynamic";
 import { canonicalJson } from "../core/values";
 import { type CandidateArgs, declareCandidate } from "./candidates";
 import type { Tick } from "./clock-provider";
-import { KEY_PREFIX } from "./record-provider";
+import { KEY_PREFIX, type RecordState } from "./record-provider";
 import type { History, Request, Values } from "./record-resolve";
 import type { KeyPlan } from "./resolve";
 
@@ -25,6 +25,7 @@ export interface RecordArgs {
   seed?: pulumi.Input<Request["seed"]>;
   given: pulumi.Inputs;
   protect: boolean;
+  store: RecordState["store"];
 }
 
 /** The one place that a secret's values are kept and read from. */
@@ -34,9 +35,16 @@ export class SecretRecord extends DynamicResource {
   declare readonly values: pulumi.Output<Values>;
 
   constructor(name: string, args: RecordArgs, parent: pulumi.Resource) {
-    const { subject, label, touch, seed, given, protect } = args;
+    const { subject, label, touch, seed, given, protect, store } = args;
     const request = { subject, touch, seed: seed && pulumi.secret(seed), keys: requestKeys(name, args, { parent }) };
-    const inputs = { label, request, given: pulumi.secret(given), history: undefined, values: pulumi.secret({}) };
+    const inputs = {
+      label,
+      request,
+      store,
+      given: pulumi.secret(given),
+      history: undefined,
+      values: pulumi.secret({}),
+    };
     super("SecretRecord", `${name}-record`, inputs, {
       parent,
       ...(protect && { protect }),

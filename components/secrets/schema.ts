@@ -27,7 +27,11 @@ const keyName = textWhere(
 const value = mark(input(z.string()), { secret: true });
 // The message does not start with "must", which would have it repeat the value.
 const base64Value = mark(
-  input(z.string().refine(isBase64, { error: "the value must be base64", params: { fix: "encode it, with no line breaks" } })),
+  input(
+    z
+      .string()
+      .refine(isBase64, { error: "the value must be base64", params: { fix: "encode it, with no line breaks" } }),
+  ),
   { secret: true },
 );
 const timestamp = textWhere(

@@ -43,5 +43,8 @@ export function render(template: Template, values: Readonly<Record<string, strin
     aliasDuplicateObjects: false,
   });
   // JSON's escapes leave these bare, and YAML readers refuse them or take them for line breaks.
-  return yaml.replace(/[\x7f-\x9f\u2028\u2029\ufffe\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return yaml.replace(
+    /[\x7f-\x9f\u2028\u2029\ufffe\uffff]/g,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 }

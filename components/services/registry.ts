@@ -2,12 +2,14 @@ import type { ComponentResource, ComponentResourceOptions, Input, Output } from 
 import type { z } from "zod";
 import { CroftError, type Problem } from "../core/errors";
 import type { S3Connection } from "../s3/connection";
+import type { StoreSettings } from "../secrets/store";
 import { docker } from "./docker/type";
 import type { HostGroup } from "./group";
 import type { Link, LinkTarget } from "./links/link";
 import type { Offer } from "./links/resolve";
 import { backupLocal } from "./providers/backup-local";
 import { hcloud } from "./providers/hcloud";
+import { pass, pulumiStore } from "./providers/secret-stores";
 import { sshKey } from "./providers/ssh-key";
 
 /** What every service tells of itself, for stack outputs. Lists have one entry for each instance. */
@@ -56,6 +58,7 @@ export type ProviderKind = "cloud" | "sshKey" | "secret" | "backup";
 
 /** What a provider contributes to the platform's hosts. */
 export interface ProviderSettings {
+  secretStore?: StoreSettings;
   defaultLocation?: HostGroup["defaultLocation"];
   defaultInstanceType?: string;
   authorizedKeys?: Input<string>[];
@@ -69,7 +72,7 @@ export interface ProviderType<Schema extends z.ZodObject = z.ZodObject> {
   kind: ProviderKind;
   /** Has a literal `type`. */
   schema: Schema;
-  /** Runs only when there are services. Load the Pulumi SDK in here, so that validating a config does not. */
+  /** But for a secret store, it runs only when there are services. Load the Pulumi SDK in here, so that validating a config does not. */
   build(config: z.output<Schema>, opts: ComponentResourceOptions): ProviderSettings;
 }
 
@@ -86,7 +89,7 @@ export interface Registry {
 
 const BUILT_IN: Plugin = {
   services: [docker],
-  providers: [hcloud, sshKey, backupLocal],
+  providers: [hcloud, pass, pulumiStore, sshKey, backupLocal],
 };
 
 function byType<T extends ServiceType | ProviderType>(what: string, types: readonly T[]): Map<string, T> {

@@ -3,12 +3,27 @@ import path from "node:path";
 import { type Caller, kubeCaller } from "../../components/guid/caller";
 import { DuplicateGuidError, GuidLocator } from "../../components/guid/locator";
 import { deriveGuid } from "../../components/guid/resolve";
-import { applyObject, changes, checkout, createNamespace, createProject, deleteObject, eventually, exec, getObject, kube, sandboxEnv, tempDir, uniqueName } from "../support";
+import {
+  applyObject,
+  changes,
+  checkout,
+  createNamespace,
+  createProject,
+  deleteObject,
+  eventually,
+  exec,
+  getObject,
+  kube,
+  sandboxEnv,
+  tempDir,
+  uniqueName,
+} from "../support";
 
 const V4 = "[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}";
 const RBAC = "rbac.authorization.k8s.io/v1";
 const TYPE = { apiVersion: "v1", plural: "configmaps" };
-const croft = (args: string[]) => exec([process.execPath, path.join(checkout, "bin/croft.js"), ...args], { mayFail: true });
+const croft = (args: string[]) =>
+  exec([process.execPath, path.join(checkout, "bin/croft.js"), ...args], { mayFail: true });
 
 let [a, b, hidden] = ["", "", ""];
 let tokens: { wide: string; narrow: string };
@@ -17,10 +32,28 @@ let tokens: { wide: string; narrow: string };
 async function user(namespaces?: string[]): Promise<string> {
   const name = uniqueName("user");
   const account = await applyObject({ apiVersion: "v1", kind: "ServiceAccount", metadata: { name, namespace: a } });
-  await applyObject({ apiVersion: RBAC, kind: "ClusterRole", metadata: { name }, rules: [{ apiGroups: [""], resources: ["configmaps"], verbs: ["get", "list", "create"] }] });
-  const binding = { apiVersion: RBAC, roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name }, subjects: [{ kind: "ServiceAccount", name, namespace: a }] };
-  for (const namespace of namespaces ?? [undefined]) await applyObject({ ...binding, kind: namespace ? "RoleBinding" : "ClusterRoleBinding", metadata: { name, namespace } });
-  const { status } = await kube().request("POST", `/api/v1/namespaces/${a}/serviceaccounts/${account.metadata.name}/token`, { body: { spec: {} } });
+  await applyObject({
+    apiVersion: RBAC,
+    kind: "ClusterRole",
+    metadata: { name },
+    rules: [{ apiGroups: [""], resources: ["configmaps"], verbs: ["get", "list", "create"] }],
+  });
+  const binding = {
+    apiVersion: RBAC,
+    roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name },
+    subjects: [{ kind: "ServiceAccount", name, namespace: a }],
+  };
+  for (const namespace of namespaces ?? [undefined])
+    await applyObject({
+      ...binding,
+      kind: namespace ? "RoleBinding" : "ClusterRoleBinding",
+      metadata: { name, namespace },
+    });
+  const { status } = await kube().request(
+    "POST",
+    `/api/v1/namespaces/${a}/serviceaccounts/${account.metadata.name}/token`,
+    { body: { spec: {} } },
+  );
   const caller = kubeCaller({ kubeconfig: sandboxEnv.KUBECONFIG, token: status.token });
   await eventually(async () => (await caller.request("GET", `/api/v1/namespaces/${b}/configmaps`)).status === 200);
   return status.token;
@@ -41,7 +74,8 @@ function counted(token: string, namespaces?: string[]): Caller & { sent(): strin
   };
 }
 
-const place = (namespace: string, name = crypto.randomUUID()) => applyObject({ apiVersion: "v1", kind: "ConfigMap", metadata: { name, namespace } });
+const place = (namespace: string, name = crypto.randomUUID()) =>
+  applyObject({ apiVersion: "v1", kind: "ConfigMap", metadata: { name, namespace } });
 
 beforeAll(async () => {
   [a, b, hidden] = await Promise.all([createNamespace(), createNamespace(), createNamespace()]);
@@ -55,8 +89,17 @@ test("a GUID stays the same across updates, and its display name changes in plac
       namespace: a,
       createNamespace: false,
       guids: [
-        { name: "space", prefix: "cf-space-", displayName, resource: { apiVersion: "v1", kind: "ConfigMap", data: { a: "b" } } },
-        { name: "process", derivedFrom: { parent: "app", segments: ["web"] }, resource: { apiVersion: "s3.stackable.tech/v1alpha1", kind: "S3Connection", spec: { host: "a" } } },
+        {
+          name: "space",
+          prefix: "cf-space-",
+          displayName,
+          resource: { apiVersion: "v1", kind: "ConfigMap", data: { a: "b" } },
+        },
+        {
+          name: "process",
+          derivedFrom: { parent: "app", segments: ["web"] },
+          resource: { apiVersion: "s3.stackable.tech/v1alpha1", kind: "S3Connection", spec: { host: "a" } },
+        },
       ],
     }),
   });
@@ -74,8 +117,13 @@ test("a GUID stays the same across updates, and its display name changes in plac
   expect(changes((await project.up()).steps)).toEqual(["update p-space-resource"]);
   expect((await getObject("v1", "ConfigMap", a, guids.space)).metadata.uid).toBe(before.metadata.uid);
   expect((await croft(["locate", guids.space])).stdout).toMatch(new RegExp(`ConfigMap +${a} +Sales & Marketing`));
-  expect(JSON.parse((await croft(["locate", guids.process, "-t", "S3Connection", "--json"])).stdout)).toMatchObject([{ namespace: a }]);
-  expect(await croft(["locate", crypto.randomUUID(), "-t", "cm"])).toMatchObject({ status: 1, stderr: expect.stringContaining("Nothing") });
+  expect(JSON.parse((await croft(["locate", guids.process, "-t", "S3Connection", "--json"])).stdout)).toMatchObject([
+    { namespace: a },
+  ]);
+  expect(await croft(["locate", crypto.randomUUID(), "-t", "cm"])).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("Nothing"),
+  });
 });
 
 describe("for a cluster-wide user", () => {
@@ -138,7 +186,10 @@ describe("for a user of two namespaces", () => {
   test("neither the cache nor a shared search shows what only another user can read", async () => {
     const [locator, wide, narrow] = [new GuidLocator(TYPE), counted(tokens.wide), counted(tokens.narrow, [a, b])];
     const { name } = (await place(hidden)).metadata;
-    expect(await Promise.all([locator.get(name, wide), locator.get(name, narrow)])).toEqual([expect.anything(), undefined]);
+    expect(await Promise.all([locator.get(name, wide), locator.get(name, narrow)])).toEqual([
+      expect.anything(),
+      undefined,
+    ]);
     expect(await locator.get(name, narrow)).toBeUndefined();
     await locator.get(name, wide);
     expect(wide.sent()).toEqual(["list 200", "get 200"]);
@@ -147,10 +198,13 @@ describe("for a user of two namespaces", () => {
   test("croft locate signs in through a credential plugin, and takes the namespaces", async () => {
     const config = JSON.parse(fs.readFileSync(sandboxEnv.KUBECONFIG, "utf8"));
     const env = [{ name: "CREDENTIAL", value: JSON.stringify({ status: { token: tokens.narrow } }) }];
-    config.users[0].user = { exec: { apiVersion: "client.authentication.k8s.io/v1", command: "printenv", args: ["CREDENTIAL"], env } };
+    config.users[0].user = {
+      exec: { apiVersion: "client.authentication.k8s.io/v1", command: "printenv", args: ["CREDENTIAL"], env },
+    };
     const kubeconfig = path.join(tempDir(), "kubeconfig");
     fs.writeFileSync(kubeconfig, JSON.stringify(config));
-    const locate = async (namespace: string) => croft(["locate", (await place(namespace)).metadata.name, "--kubeconfig", kubeconfig, "-n", a, "-n", b]);
+    const locate = async (namespace: string) =>
+      croft(["locate", (await place(namespace)).metadata.name, "--kubeconfig", kubeconfig, "-n", a, "-n", b]);
     expect(await locate(b)).toMatchObject({ status: 0, stdout: expect.stringContaining(b) });
     expect(await locate(hidden)).toMatchObject({ status: 1, stdout: "" });
   });

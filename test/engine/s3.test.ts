@@ -20,7 +20,7 @@ const PROGRAM = `
   const pulumi = require("@pulumi/pulumi");
   const { loadConfig, Platform } = require("pulumi-croft");
   const platform = new Platform("p", loadConfig("cloud.yaml", { environment: pulumi.getStack() }));
-  exports.summary = platform.summary;
+  exports.randomName = platform.buckets.random.bucketName;
   exports.workload = platform.buckets.logs.workload({ prefix: "LOGS_" });`;
 
 let garage: Garage;
@@ -91,7 +91,7 @@ afterAll(() => garage.stop());
 
 test("one up creates buckets on both servers, which workloads can write and read", async () => {
   const preview = await project.preview();
-  expect(preview.output).toMatch(/random *: \{\s+bucketName: (output<string>|\[unknown\])/);
+  expect(preview.output).toMatch(/randomName *: (output<string>|\[unknown\])/);
   const { output } = await project.up();
   expect(await ours(minio)).toEqual([
     "old",
@@ -225,7 +225,7 @@ test("the same buckets reach another store in another environment, and another s
       },
     }),
   };
-  const program = PROGRAM.replace(/exports\.workload.*/, "");
+  const program = PROGRAM.replace(/exports\..*/s, "");
   const up = (stack: string) =>
     createProject({ program, files, stack, name: cloud }).up({ mayFail: stack === "other" });
   await Promise.all([up("dev"), up("prod")]);

@@ -1,9 +1,20 @@
 // A secret's life on the real engine and API server.
-import { spawn } from "node:child_process";
+import type { ClientRequest } from "node:http";
+import https from "node:https";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { newAuthority } from "../../sandbox/world/certificates";
-import { applyObject, changes, checkout, createNamespace, createProject, eventually, getObject, sandboxEnv, secretData } from "../support";
+import {
+  applyObject,
+  changes,
+  checkout,
+  createNamespace,
+  createProject,
+  eventually,
+  getObject,
+  kube,
+  secretData,
+} from "../support";
 import { expectNoTrace } from "../support/secrets";
 
 const PREFIX = "generator.secrets.gitlab.com/";
@@ -40,7 +51,7 @@ let first: Record<string, Record<string, string>>;
 let transcript = "";
 let lastRunSeconds = 0;
 let watched = "";
-let watch: ReturnType<typeof spawn>;
+let watch: ClientRequest;
 
 async function pulumi(command: "up" | "preview" | "destroy", change = {}, mayFail = false) {
   Object.assign(settings, change);
@@ -51,13 +62,21 @@ async function pulumi(command: "up" | "preview" | "destroy", change = {}, mayFai
   return result;
 }
 const data = (name: string) => secretData(settings.namespace, name);
-const all = async () => Object.fromEntries(await Promise.all(["db", "ssh", "cert", "frozen", "helm"].map(async (name) => [name, await data(name)])));
+const all = async () =>
+  Object.fromEntries(
+    await Promise.all(["db", "ssh", "cert", "frozen", "helm"].map(async (name) => [name, await data(name)])),
+  );
 const deployment = () => getObject("apps/v1", "Deployment", settings.namespace, "web");
-const status = (...args: string[]) => project.exec([process.execPath, path.join(checkout, "bin/croft.js"), "secrets", "status", "-s", "test", ...args], { mayFail: true });
+const status = (...args: string[]) =>
+  project.exec([process.execPath, path.join(checkout, "bin/croft.js"), "secrets", "status", "-s", "test", ...args], {
+    mayFail: true,
+  });
 
 async function annotations(name: string) {
   const { metadata } = await getObject("v1", "Secret", settings.namespace, name);
-  return Object.fromEntries(Object.entries(metadata.annotations).map(([key, value]) => [key.replace(PREFIX, ""), value]));
+  return Object.fromEntries(
+    Object.entries(metadata.annotations).map(([key, value]) => [key.replace(PREFIX, ""), value]),
+  );
 }
 
 beforeAll(async () => {
@@ -65,46 +84,87 @@ beforeAll(async () => {
   settings = { namespace, age: "1h", db: { keys: ["gone"] }, issuer: { certificate: ca.cert, privateKey: ca.key } };
   const stringData = { kept: "from-the-chart", blank: "", marked: "changeme", other: "not ours" };
   const lastApplied = { "kubectl.kubernetes.io/last-applied-configuration": JSON.stringify({ stringData }) };
-  await applyObject({ apiVersion: "v1", kind: "Secret", metadata: { name: "helm", namespace, annotations: lastApplied }, stringData });
-  const url = `/api/v1/namespaces/${namespace}/secrets?watch=true`;
-  watch = spawn("kubectl", ["get", "--raw", url], { env: sandboxEnv });
-  watch.stdout.on("data", (chunk) => (watched += chunk));
+  await applyObject({
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { name: "helm", namespace, annotations: lastApplied },
+    stringData,
+  });
+  const { server, options } = kube().connection;
+  const url = `${server}/api/v1/namespaces/${namespace}/secrets?watch=true`;
+  watch = https.get(url, { ...options, agent: false }, (events) =>
+    events.on("data", (chunk) => (watched += chunk)).on("error", () => undefined),
+  );
   await eventually(() => watched);
 });
-afterAll(() => watch.kill());
+afterAll(() => watch.destroy());
 
 test("the first up generates, takes over and fills, and the workload comes only after its values", async () => {
   await pulumi("up");
   first = await all();
   const word = expect.stringMatching(/^[A-Za-z0-9]{32}$/);
-  expect(first.db).toEqual({ password: word, apply: word, gone: word, username: "a@b", empty: "", url: `postgres://a%40b:${first.db.password}@db`, user: '["a@b"]' });
+  expect(first.db).toEqual({
+    password: word,
+    apply: word,
+    gone: word,
+    username: "a@b",
+    empty: "",
+    url: `postgres://a%40b:${first.db.password}@db`,
+    user: '["a@b"]',
+  });
   expect(first.helm).toEqual({ kept: "from-the-chart", blank: word, marked: word, other: "not ours" });
   const live = await annotations("db");
-  expect(live).toMatchObject({ status: "generated", "regenerated-times": "0", touch: "true", keys: "password,apply,gone", length: "32" });
+  expect(live).toMatchObject({
+    status: "generated",
+    "regenerated-times": "0",
+    touch: "true",
+    keys: "password,apply,gone",
+    length: "32",
+  });
   expect(live).not.toHaveProperty("regenerated-at");
   expect(Date.now() - Date.parse(live["generated-at"])).toBeLessThan(120_000);
   const secret = await getObject("v1", "Secret", settings.namespace, "db");
-  expect(Number((await deployment()).metadata.resourceVersion)).toBeGreaterThan(Number(secret.metadata.resourceVersion));
-  expect((await project.outputs()).offCluster).toMatch(/^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$/);
+  expect(Number((await deployment()).metadata.resourceVersion)).toBeGreaterThan(
+    Number(secret.metadata.resourceVersion),
+  );
+  expect((await project.outputs()).offCluster).toMatch(
+    /^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$/,
+  );
 });
 
 test("a second up changes nothing", async () => {
   expect(changes((await pulumi("up")).steps)).toEqual([]);
-  expect(await status("--check")).toMatchObject({ status: 0, stdout: expect.stringMatching(/\/db +password +generated +\d.* in (59|58|57|56|55)m/) });
+  expect(await status("--check")).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/\/db +password +generated +\d.* in (59|58|57|56|55)m/),
+  });
 });
 
 test("once the age is up, preview shows a change to those keys alone", async () => {
   // An age that the values will reach soon, but not during the run that sets it.
-  const age = Math.ceil((Date.now() - Date.parse((await annotations("db"))["generated-at"])) / 1000 + 3 * lastRunSeconds);
+  const age = Math.ceil(
+    (Date.now() - Date.parse((await annotations("db"))["generated-at"])) / 1000 + 3 * lastRunSeconds,
+  );
   await pulumi("up", { age: `${age}s`, frozen: { age: "1s", touch: false } });
   const { dueAt } = JSON.parse((await status("--json")).stdout).find(({ key }) => key === "ssh-privatekey");
   expect(await all()).toEqual(first);
   await sleep(Date.parse(dueAt) + 1500 - Date.now());
-  expect(await status("--check")).toMatchObject({ status: 2, stdout: expect.stringMatching(/password +generated .* due for/) });
+  expect(await status("--check")).toMatchObject({
+    status: 2,
+    stdout: expect.stringMatching(/password +generated .* due for/),
+  });
 
   const { steps } = await pulumi("preview");
-  expect(changes(steps).filter((line) => !line.includes(" ssh-"))).toEqual(["replace db-key+password", "update db-clock", "update db-content", "update db-record", "update web"]);
-  const changedData = Object.keys(steps.find(({ name }) => name === "db-content").diff).filter((key) => key.startsWith("data"));
+  expect(changes(steps).filter((line) => !line.includes(" ssh-"))).toEqual([
+    "replace db-key+password",
+    "update db-clock",
+    "update db-content",
+    "update db-record",
+    "update web",
+  ]);
+  const changedData = Object.keys(steps.find(({ name }) => name === "db-content").diff).filter((key) =>
+    key.startsWith("data"),
+  );
   expect(changedData.sort()).toEqual(["data.password", "data.url", 'data["password.previous"]']);
   expect(await all()).toEqual(first);
 });
@@ -115,22 +175,37 @@ test("a plain up then rotates them once, keeps the previous value, and rolls the
   const now = await all();
   const { password } = now.db;
   expect(password).not.toBe(first.db.password);
-  expect(now.db).toEqual({ ...first.db, password, "password.previous": first.db.password, url: `postgres://a%40b:${password}@db` });
+  expect(now.db).toEqual({
+    ...first.db,
+    password,
+    "password.previous": first.db.password,
+    url: `postgres://a%40b:${password}@db`,
+  });
   expect(now.ssh["ssh-privatekey"]).not.toBe(first.ssh["ssh-privatekey"]);
   expect([now.frozen, now.helm, now.cert]).toEqual([first.frozen, first.helm, first.cert]);
-  expect(await annotations("db")).toMatchObject({ status: "regenerated", "regenerated-times": "1", "regenerated-at": expect.stringMatching(/Z$/) });
+  expect(await annotations("db")).toMatchObject({
+    status: "regenerated",
+    "regenerated-times": "1",
+    "regenerated-at": expect.stringMatching(/Z$/),
+  });
   expect((await deployment()).metadata.generation).toBe(before.metadata.generation + 1);
 });
 
 test("adding, removing and demanding keys leaves the others alone, and a failed generation leaves the old values", async () => {
   const { gone, ...before } = await data("db");
-  const change = { age: "1h", db: { keys: [{ name: "pin", alphabet: "01" }] }, frozen: { revision: 2 }, issuer: { certificate: otherCa.cert, privateKey: ca.key } };
+  const change = {
+    age: "1h",
+    db: { keys: [{ name: "pin", alphabet: "01" }] },
+    frozen: { revision: 2 },
+    issuer: { certificate: otherCa.cert, privateKey: ca.key },
+  };
   const { status: exit, output } = await pulumi("up", change, true);
   expect(await data("db")).toEqual({ ...before, pin: expect.stringMatching(/^[01]{32}$/) });
   expect(await annotations("db")).toMatchObject({ "regenerated-times": "1" });
   expect((await data("frozen")).token).not.toBe(first.frozen.token);
 
   expect(exit).not.toBe(0);
+  expect(output).not.toMatch(/^\s+at /m);
   expect(output).toContain("private key does not match its certificate");
   expect(await data("cert")).toEqual(first.cert);
   expect(await annotations("cert")).toMatchObject({ status: "failed" });
@@ -142,17 +217,27 @@ test("adding, removing and demanding keys leaves the others alone, and a failed 
 });
 
 test("the watch saw no delete and no empty value, and no value or hash of one is anywhere in the clear", async () => {
-  const events = watched.trim().split("\n").map((line) => JSON.parse(line));
+  const events = watched
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
   expect(events.filter(({ type }) => type === "DELETED")).toEqual([]);
   const ours = events.map(({ object }) => object).filter(({ metadata }) => metadata.annotations?.[`${PREFIX}status`]);
   expect(ours.length).toBeGreaterThan(8);
-  const entries = events.flatMap(({ object }) => (object.metadata.name === "helm" && !ours.includes(object) ? [] : Object.entries<string>(object.data ?? {})));
+  const entries = events.flatMap(({ object }) =>
+    object.metadata.name === "helm" && !ours.includes(object) ? [] : Object.entries<string>(object.data ?? {}),
+  );
   expect(entries.filter(([key, value]) => key !== "empty" && !value)).toEqual([]);
   // After its creation, a Secret is never without its values.
   expect(events.filter(({ type, object }) => type === "MODIFIED" && !ours.includes(object))).toEqual([]);
 
-  const values = entries.filter(([key]) => !["username", "user", "empty", "other", "ca.crt"].includes(key)).map(([, value]) => atob(value));
-  const metadata = JSON.stringify([await deployment(), ours.filter(({ metadata }) => metadata.name !== "helm").map(({ metadata }) => metadata)]);
+  const values = entries
+    .filter(([key]) => !["username", "user", "empty", "other", "ca.crt"].includes(key))
+    .map(([, value]) => atob(value));
+  const metadata = JSON.stringify([
+    await deployment(),
+    ours.filter(({ metadata }) => metadata.name !== "helm").map(({ metadata }) => metadata),
+  ]);
   expectNoTrace(values, project.stateText() + transcript + metadata + (await status("--json")).output);
 });
 

@@ -59,7 +59,7 @@ function installAndDeploy(files: Record<string, string>, packages: string[], PAT
   ).split("=====\n");
   expect(Buffer.from(password, "base64").toString()).toMatch(/^[A-Za-z0-9]{32}$/);
   expect(state).toContain("croft:index:S3Bucket");
-  for (const text of [password, work, checkout, "node_modules"]) expect(state).not.toContain(text);
+  for (const text of [password, work, checkout, "file://"]) expect(state).not.toContain(text);
   return JSON.parse(fs.readFileSync(path.join(dir, "node_modules/@pulumi/pulumi/package.json"), "utf8")).version;
 }
 

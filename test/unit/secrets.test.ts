@@ -14,8 +14,19 @@ const DAY = 86_400_000;
 const iso = (days: number) => new Date(days * DAY).toISOString();
 
 /** One run of a program with the key `a`, on that day. */
-function run(old: SecretRecord | undefined, day: number, candidate: unknown, { policy = {}, key = {}, ...request } = {}) {
-  const a = { recipe: "r", parts: { value: "a" }, policy: { rotate: true, ...policy }, candidate: candidate === UNKNOWN ? candidate : candidate && { a: candidate }, ...key };
+function run(
+  old: SecretRecord | undefined,
+  day: number,
+  candidate: unknown,
+  { policy = {}, key = {}, ...request } = {},
+) {
+  const a = {
+    recipe: "r",
+    parts: { value: "a" },
+    policy: { rotate: true, ...policy },
+    candidate: candidate === UNKNOWN ? candidate : candidate && { a: candidate },
+    ...key,
+  };
   return advance(old, { subject: "S", touch: true, givenChanged: false, keys: { a }, ...request }, day * DAY);
 }
 
@@ -32,7 +43,12 @@ describe("a record", () => {
   test("rotates once when due, and keeps the previous value for the overlap", () => {
     const rotated = run(first, 100, "two", { policy });
     expect(rotated.values).toEqual({ a: "two", "a.previous": "one" });
-    expect(rotated.history).toMatchObject({ generatedAt: iso(0), regeneratedAt: iso(100), regeneratedTimes: 1, keys: { a: { dueAt: iso(130) } } });
+    expect(rotated.history).toMatchObject({
+      generatedAt: iso(0),
+      regeneratedAt: iso(100),
+      regeneratedTimes: 1,
+      keys: { a: { dueAt: iso(130) } },
+    });
     expect(run(rotated, 100.5, "two", { policy })).toEqual(rotated);
     expect(run(rotated, 101, "two", { policy })).toMatchObject({ history: { regeneratedTimes: 1, changes: 3 } });
     expect(run(rotated, 101, "two", { policy }).values).toEqual({ a: "two" });
@@ -52,7 +68,9 @@ describe("a record", () => {
   });
 
   test("refuses to reshape a value that never rotates", () => {
-    expect(() => run(first, 1, "two", { policy: { rotate: false }, key: { recipe: "other" } })).toThrow(/never rotates/);
+    expect(() => run(first, 1, "two", { policy: { rotate: false }, key: { recipe: "other" } })).toThrow(
+      /never rotates/,
+    );
   });
 
   test("is left as it is with touch: false, and stays empty", () => {
@@ -70,21 +88,33 @@ describe("a record", () => {
   test("takes over a value with its dates, even an overdue one, which rotates on the next run", () => {
     const seed = { data: { a: "theirs" }, generatedAt: iso(1), regeneratedAt: iso(5), regeneratedTimes: 4 };
     const adopted = run(undefined, 50, "one", { policy, seed });
-    expect(adopted).toMatchObject({ values: { a: "theirs" }, history: { generatedAt: iso(1), regeneratedTimes: 4, keys: { a: { dueAt: iso(35) } } } });
-    expect(run(adopted, 50, "one", { policy, seed })).toMatchObject({ values: { a: "one" }, history: { regeneratedTimes: 5 } });
+    expect(adopted).toMatchObject({
+      values: { a: "theirs" },
+      history: { generatedAt: iso(1), regeneratedTimes: 4, keys: { a: { dueAt: iso(35) } } },
+    });
+    expect(run(adopted, 50, "one", { policy, seed })).toMatchObject({
+      values: { a: "one" },
+      history: { regeneratedTimes: 5 },
+    });
   });
 
   test("renews a certificate that was taken over by its own end", () => {
     const { cert } = newAuthority();
     const key = { parts: { value: "a", certificate: "crt" } };
-    const options = { policy: { age: 99 * 365 * DAY, renewBefore: DAY }, key, seed: { data: { a: "k", crt: btoa(cert) } } };
+    const options = {
+      policy: { age: 99 * 365 * DAY, renewBefore: DAY },
+      key,
+      seed: { data: { a: "k", crt: btoa(cert) } },
+    };
     const { dueAt } = run(undefined, Date.now() / DAY, "one", options).history.keys.a;
     expect(Date.parse(dueAt)).toBe(Date.parse(new X509Certificate(cert).validTo) + 1000 - DAY);
     expect(() => run(undefined, 0, "one", { ...options, seed: { data: { a: "k" } } })).toThrow(/only one of/);
   });
 
   test("and its clock rotate on every run that finds it due and on no other, however runs are spaced or cut short", () => {
-    const runs = fc.array(fc.record({ gap: fc.integer({ min: 1, max: 45 }), cutShort: fc.boolean() }), { maxLength: 30 });
+    const runs = fc.array(fc.record({ gap: fc.integer({ min: 1, max: 45 }), cutShort: fc.boolean() }), {
+      maxLength: 30,
+    });
     const property = fc.property(runs, (steps) => {
       let [day, clock, record]: [number, object, SecretRecord?] = [0, {}];
       for (const { gap, cutShort } of steps) {
@@ -94,7 +124,8 @@ describe("a record", () => {
         if (cutShort) continue;
         const { count, at } = clock.ticks.a;
         const next = run(record, day, `v${count}`, { policy, key: { tick: at } });
-        if (record) expect(next.values.a !== record.values.a).toBe(Date.parse(record.history.keys.a.dueAt) <= day * DAY);
+        if (record)
+          expect(next.values.a !== record.values.a).toBe(Date.parse(record.history.keys.a.dueAt) <= day * DAY);
         record = next;
       }
     });
@@ -103,8 +134,12 @@ describe("a record", () => {
 
   test("whose clock ticked without it is reported as failed", () => {
     const ticked = run(undefined, 0, "one", { policy, key: { tick: iso(0) } });
-    expect(keyStatuses("s", ticked.history, { a: { count: 1, at: iso(0) } }, 31 * DAY)).toMatchObject([{ status: "generated", due: true }]);
-    expect(keyStatuses("s", ticked.history, { a: { count: 2, at: iso(31) } }, 31 * DAY)).toMatchObject([{ status: "failed" }]);
+    expect(keyStatuses("s", ticked.history, { a: { count: 1, at: iso(0) } }, 31 * DAY)).toMatchObject([
+      { status: "generated", due: true },
+    ]);
+    expect(keyStatuses("s", ticked.history, { a: { count: 2, at: iso(31) } }, 31 * DAY)).toMatchObject([
+      { status: "failed" },
+    ]);
   });
 });
 
@@ -112,7 +147,9 @@ test("a placeholder is not taken over", () => {
   const data = { real: btoa("x"), empty: "", known: btoa("changeme"), listed: btoa("y") };
   const annotations = { "generator.secrets.gitlab.com/keys": "listed" };
   expect(seedOf(data, annotations, ["changeme"]).data).toEqual({ real: data.real });
-  expect(seedOf(data, { ...annotations, "generator.secrets.gitlab.com/status": "generated" }, []).data).toHaveProperty("listed");
+  expect(seedOf(data, { ...annotations, "generator.secrets.gitlab.com/status": "generated" }, []).data).toHaveProperty(
+    "listed",
+  );
 });
 
 test("any value survives a URL, JSON or YAML template", () => {
@@ -148,13 +185,21 @@ test.each([
   ["{ staticBase64: { a: 'not base64' } }", /must be base64/],
   ["{ age: 1d }", /is required/],
 ])("refuses %s", (secret, message) => {
-  expect(mistakes(`name: a\nsecrets: [${secret.replace("{", "{ name: s,")}]`)).toMatchObject([{ message: expect.stringMatching(message) }]);
+  expect(mistakes(`name: a\nsecrets: [${secret.replace("{", "{ name: s,")}]`)).toMatchObject([
+    { message: expect.stringMatching(message) },
+  ]);
 });
 
 describe("an annotated Secret", () => {
-  const manifest = (annotations: Record<string, unknown>, rest = "type: Opaque\ndata:\n  username: YWRtaW4=\n  password: b2xk") =>
+  const manifest = (
+    annotations: Record<string, unknown>,
+    rest = "type: Opaque\ndata:\n  username: YWRtaW4=\n  password: b2xk",
+  ) =>
     ["kind: Secret", "metadata:", "  name: test", "  namespace: demo", "  annotations:"]
-      .concat(Object.entries(annotations).map(([key, value]) => `    generator.secrets.gitlab.com/${key}: ${value}`), rest)
+      .concat(
+        Object.entries(annotations).map(([key, value]) => `    generator.secrets.gitlab.com/${key}: ${value}`),
+        rest,
+      )
       .join("\n");
   const options = (text: string) => ({ files: { "m.yaml": text } });
   const CONFIG = "name: a\nmanifests: [m.yaml]";
@@ -162,16 +207,34 @@ describe("an annotated Secret", () => {
   const parameters = { touch: true, keys: "password, token", age: "30d", length: 32, format: "alphanumeric" };
 
   test("is read with unquoted values, and its placeholder is dropped", () => {
-    expect(read(manifest(parameters))).toEqual({ ...parameters, name: "test", namespace: "demo", type: "Opaque", keys: ["password", "token"], static: { username: "admin" } });
+    expect(read(manifest(parameters))).toEqual({
+      ...parameters,
+      name: "test",
+      namespace: "demo",
+      type: "Opaque",
+      keys: ["password", "token"],
+      static: { username: "admin" },
+    });
   });
 
   test("with a status keeps its values and dates", () => {
     const status = { status: "regenerated", "generated-at": '"2022-01-01T14:07:47+02:00"', "regenerated-times": 1 };
-    expect(read(manifest({ ...parameters, ...status })).initial).toEqual({ data: { password: "b2xk" }, generatedAt: "2022-01-01T14:07:47+02:00", regeneratedTimes: 1 });
+    expect(read(manifest({ ...parameters, ...status })).initial).toEqual({
+      data: { password: "b2xk" },
+      generatedAt: "2022-01-01T14:07:47+02:00",
+      regeneratedTimes: 1,
+    });
   });
 
   test("of a key's type takes the format for the algorithm", () => {
-    expect(read(manifest({ keys: "ssh-privatekey", format: "RSA", length: 4096 }, "type: kubernetes.io/ssh-auth\ndata: { blob: /w== }"))).toMatchObject({
+    expect(
+      read(
+        manifest(
+          { keys: "ssh-privatekey", format: "RSA", length: 4096 },
+          "type: kubernetes.io/ssh-auth\ndata: { blob: /w== }",
+        ),
+      ),
+    ).toMatchObject({
       algorithm: "rsa",
       bits: 4096,
       staticBase64: { blob: "/w==" },
@@ -179,7 +242,11 @@ describe("an annotated Secret", () => {
   });
 
   test("has its mistakes placed", () => {
-    expect(mistakes(CONFIG, options(manifest({ keys: "a", age: "soon", lenght: 3 }))).map(({ line }) => line)).toEqual([7, 8]);
-    expect(mistakes(CONFIG, options(manifest(parameters).replace(/^ +/gm, "")))).toMatchObject([{ fix: expect.stringContaining("indent") }]);
+    expect(mistakes(CONFIG, options(manifest({ keys: "a", age: "soon", lenght: 3 }))).map(({ line }) => line)).toEqual([
+      7, 8,
+    ]);
+    expect(mistakes(CONFIG, options(manifest(parameters).replace(/^ +/gm, "")))).toMatchObject([
+      { fix: expect.stringContaining("indent") },
+    ]);
   });
 });

@@ -1,0 +1,75 @@
+// Where records are kept beside Pulumi's state.
+import { spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import path from "node:path";
+import { CroftError } from "../core/errors";
+import type { SecretRecord } from "./record-resolve";
+
+/** Which store to use. It is kept in state, so `directory` is relative to the program's folder. */
+export type StoreSettings = { type: "pulumi" } | { type: "pass"; directory?: string };
+
+export interface Store {
+  /** An entry's text, or undefined if there is no such entry. A store that cannot be read throws. */
+  read(entry: string): string | undefined;
+  write(entry: string, text: string): void;
+}
+
+class PassStore implements Store {
+  readonly #env: NodeJS.ProcessEnv;
+
+  constructor(directory: string | undefined) {
+    this.#env = { ...process.env, LC_ALL: "C", ...(directory && { PASSWORD_STORE_DIR: path.resolve(directory) }) };
+  }
+
+  #run(args: readonly string[], input?: string): { ok: boolean; stdout: string; stderr: string } {
+    const { status, stdout, stderr, error } = spawnSync("pass", args, {
+      env: this.#env,
+      input,
+      encoding: "utf8",
+      timeout: 120_000,
+    });
+    if (!error) return { ok: status === 0, stdout, stderr: stderr.trim() };
+    const missing = (error as NodeJS.ErrnoException).code === "ENOENT";
+    throw new CroftError(
+      missing
+        ? "The secret store is pass, which is not installed. Install it."
+        : `pass did not finish: ${error.message}`,
+    );
+  }
+
+  read(entry: string): string | undefined {
+    const { ok, stdout, stderr } = this.#run(["show", "--", entry]);
+    const { PASSWORD_STORE_DIR: directory = path.join(homedir(), ".password-store") } = this.#env;
+    // Without its store, pass finds no entry, and new values would take the place of the lost ones.
+    if (!existsSync(path.join(directory, ".gpg-id"))) {
+      throw new CroftError(`There is no password store in ${directory}. Fetch the team's, or run: pass init GPG-ID`);
+    }
+    // For a folder of entries, pass prints a listing.
+    if (!existsSync(path.join(directory, `${entry}.gpg`))) return undefined;
+    if (ok) return stdout;
+    throw new CroftError(`Cannot read "${entry}" from pass: ${stderr}`);
+  }
+
+  write(entry: string, text: string): void {
+    const { ok, stderr } = this.#run(["insert", "--multiline", "--force", "--", entry], text);
+    if (!ok) throw new CroftError(`Cannot write "${entry}" to pass: ${stderr}`);
+  }
+}
+
+/** Undefined for Pulumi's own store, which is the state itself. */
+export function openStore(settings: StoreSettings | undefined): Store | undefined {
+  return settings?.type === "pass" ? new PassStore(settings.directory) : undefined;
+}
+
+export function readRecord(store: Store, entry: string): SecretRecord | undefined {
+  const text = store.read(entry);
+  if (text === undefined) return undefined;
+  try {
+    const { history, values } = JSON.parse(text) as Partial<SecretRecord>;
+    if (history?.keys && values) return { history, values };
+  } catch {
+    // JSON's error would quote the entry.
+  }
+  throw new CroftError(`The entry "${entry}" of the secret store is not a record of Croft's. Move it aside.`);
+}

@@ -1,0 +1,34 @@
+import { z } from "zod";
+import { filePath, name, object } from "../../core/schema";
+import type { ProviderType } from "../registry";
+
+const passSchema = object({
+  /** Keeps every generated secret in pass too, so that it outlives Pulumi's state. */
+  type: z.literal("pass"),
+  /** What an environment refers to this entry by. */
+  name: name.optional(),
+  /**
+   * The store's folder.
+   * @default PASSWORD_STORE_DIR, else ~/.password-store
+   */
+  passwordStoreDir: filePath.optional(),
+});
+
+export const pass: ProviderType<typeof passSchema> = {
+  type: "pass",
+  kind: "secret",
+  schema: passSchema,
+  build: ({ passwordStoreDir }) => ({ secretStore: { type: "pass", directory: passwordStoreDir } }),
+};
+
+export const pulumiStore: ProviderType = {
+  type: "pulumi",
+  kind: "secret",
+  schema: object({
+    /** Keeps generated secrets in Pulumi's state alone. It is the default. */
+    type: z.literal("pulumi"),
+    /** What an environment refers to this entry by. */
+    name: name.optional(),
+  }),
+  build: () => ({ secretStore: { type: "pulumi" } }),
+};
