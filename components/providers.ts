@@ -4,9 +4,11 @@ import { CroftError } from "./core/errors";
 
 const PROVIDERS: Record<string, () => { provider: dynamic.ResourceProvider }> = {
   Bucket: () => require("./s3/bucket-provider"),
+  HostCertificates: () => require("./services/host/certificates-provider"),
   HostGrant: () => require("./services/host/grant-provider"),
   HostRelease: () => require("./services/host/release-provider"),
   HostSetup: () => require("./services/host/setup-provider"),
+  HostStop: () => require("./services/host/stop-provider"),
   RotationClock: () => require("./secrets/clock-provider"),
   SecretRecord: () => require("./secrets/record-provider"),
 };

@@ -35,7 +35,7 @@ export const hostGroupSchema = checked(
      */
     backupVolume: z.boolean().default(true),
     /**
-     * Whether volumes are protected from deletion, where a service does not say.
+     * Whether volumes and public addresses are protected from deletion, where a service does not say.
      * @default true
      */
     protect: z.boolean().default(true),

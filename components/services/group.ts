@@ -7,18 +7,10 @@ import { type Scope, scopedName, scopeLabels } from "../core/names";
 import { scopeOf } from "../core/scope";
 import { duplicates } from "../core/suggest";
 import { type Transform, transformed } from "../core/transform";
-import { lazy } from "../core/values";
 import { hostGroupSchema } from "./group-schema";
-import { type KeyPair, keyPair } from "./keys";
-import {
-  checkAddresses,
-  checkNames,
-  checkZone,
-  type Location,
-  type Placed,
-  PRIVATE_RANGE,
-  ZONES,
-} from "./placement-resolve";
+import { type KeyPair, lastingKey } from "./keys";
+import { checkPlacement, checkZone, type Location, type Placed, PRIVATE_RANGE, ZONES } from "./placement-resolve";
+import { holds } from "./range-resolve";
 
 export interface HostGroupArgs extends z.input<typeof hostGroupSchema> {
   /** Edits the arguments of the children. */
@@ -42,9 +34,12 @@ export class HostGroup extends Component {
   readonly defaultLocation: Location;
   /** The key that logs in as root on every host of the group. */
   readonly key: KeyPair;
-  /** The DNS zone's name, once Hetzner has confirmed that it exists. It is looked up on first use. */
-  readonly zone: () => pulumi.Output<string>;
-  readonly nodes: { network: hcloud.Network; subnet: hcloud.NetworkSubnet; sshKey: hcloud.SshKey };
+  /** People's public keys, those named in `hosts.hetznerSshKeys` included. */
+  readonly authorizedKeys: pulumi.Input<string>[];
+  /** There is no network or subnet here where `hosts.network` names one. */
+  readonly nodes: { network?: hcloud.Network; subnet?: hcloud.NetworkSubnet; sshKey: hcloud.SshKey };
+  readonly #foreignNetwork: Promise<hcloud.GetNetworkResult> | undefined;
+  readonly #zones = new Map<string, pulumi.Output<string>>();
   readonly #networkLocation: Location;
   readonly #members: Placed[] = [];
 
@@ -56,29 +51,60 @@ export class HostGroup extends Component {
     this.scope = scopeOf(settings);
     this.defaultLocation = settings.defaultLocation;
     this.#networkLocation = settings.networkLocation ?? settings.defaultLocation;
-    this.zone = lazy(() => pulumi.output(this.#findZone(settings.dnsZone ?? settings.rootDomain ?? "")));
-    this.key = keyPair(`${name}-key`, this);
 
     const named = {
       name: scopedName(this.scope, ...(settings.name ? [settings.name] : [])),
       labels: scopeLabels(this.scope),
     };
     const unique = { parent: this, deleteBeforeReplace: true };
-    const network = new hcloud.Network(
-      ...transformed(transform?.network, `${name}-network`, { ...named, ipRange: PRIVATE_RANGE }, unique),
+    const { authorizedKeys = [], hetznerSshKeys = [], network: foreign } = settings.hosts ?? {};
+    const keys = hetznerSshKeys.map((key) =>
+      this.#find("SSH key", key, hcloud.getSshKey, "correct hosts.hetznerSshKeys"),
     );
-    const subnetArgs = {
-      networkId: network.id.apply(Number),
-      type: "cloud",
-      networkZone: ZONES[this.#networkLocation],
-      ipRange: PRIVATE_RANGE,
-    };
-    const subnet = new hcloud.NetworkSubnet(...transformed(transform?.subnet, `${name}-subnet`, subnetArgs, unique));
+    this.authorizedKeys = [...authorizedKeys, ...keys.map((key) => pulumi.output(key).publicKey)];
+    this.key = lastingKey(`${name}-key`, `${named.name}-ssh-key`, this.scope, this);
     const sshKey = new hcloud.SshKey(
       ...transformed(transform?.sshKey, `${name}-ssh-key`, { ...named, publicKey: this.key.publicKey }, unique),
     );
-    this.nodes = { network, subnet, sshKey };
+    this.nodes = { sshKey };
+
+    if (foreign !== undefined) {
+      this.#foreignNetwork = this.#find("network", foreign, hcloud.getNetwork, "correct hosts.network");
+    } else {
+      const network = new hcloud.Network(
+        ...transformed(transform?.network, `${name}-network`, { ...named, ipRange: PRIVATE_RANGE }, unique),
+      );
+      const subnetArgs = {
+        networkId: network.id.apply(Number),
+        type: "cloud",
+        networkZone: ZONES[this.#networkLocation],
+        ipRange: PRIVATE_RANGE,
+      };
+      const subnet = new hcloud.NetworkSubnet(...transformed(transform?.subnet, `${name}-subnet`, subnetArgs, unique));
+      this.nodes = { network, subnet, sshKey };
+    }
     this.registerOutputs();
+  }
+
+  /** A DNS zone's name, once Hetzner has confirmed that it exists. The default is the zone of the root domain. */
+  zone(name: string = this.settings.dnsZone ?? this.settings.rootDomain ?? ""): pulumi.Output<string> {
+    const fix = "name the zone that holds the domain: in dnsZone, or in the zone of an entry of domains";
+    const zone =
+      this.#zones.get(name) ?? pulumi.output(this.#find("DNS zone", name, hcloud.getZone, fix).then(() => name));
+    this.#zones.set(name, zone);
+    return zone;
+  }
+
+  /** The arguments with which a server joins the private network at this address. */
+  membership(ip: string): Omit<hcloud.ServerNetworkArgs, "serverId"> {
+    const networkId = this.#foreignNetwork?.then(({ id, name, ipRange }) => {
+      if (!ipRange || holds(ipRange, ip)) return id;
+      throw new CroftError(
+        `${this.subject} cannot place a server at ${ip}: the network "${name}" spans ${ipRange}\n` +
+          "    fix: set the service's privateIp to a free address in one of its subnets",
+      );
+    });
+    return { ip, networkId, subnetId: this.nodes.subnet?.id };
   }
 
   /** Takes a service in, and returns what stands against it. */
@@ -86,22 +112,26 @@ export class HostGroup extends Component {
     const namesakes = this.#members.filter((member) => member.name === service.name);
     const problems = [
       ...duplicates([], "service", [...namesakes, service]).map((problem) => ({ ...problem, path: ["name"] })),
-      ...checkNames(this.scope, service),
       ...checkZone(service.hetznerLocation ?? this.defaultLocation, this.#networkLocation),
-      ...checkAddresses(service, this.#members),
+      ...checkPlacement(service, this.#members, { ...this.settings, ...this.scope }),
     ];
     this.#members.push(service);
     return problems;
   }
 
-  async #findZone(name: string): Promise<string> {
+  /** Looks up what another tool made. `fix` completes "create it, or ...". */
+  async #find<Found>(
+    what: string,
+    name: string,
+    lookup: (args: { name: string }, opts: pulumi.InvokeOptions) => Promise<Found>,
+    fix: string,
+  ): Promise<Found> {
     try {
-      await hcloud.getZone({ name }, { parent: this });
-      return name;
+      return await lookup({ name }, { parent: this });
     } catch (error) {
       throw new CroftError(
-        `${this.subject} cannot find the DNS zone "${name}" at Hetzner: ${messageOf(error).trim()}\n` +
-          "    fix: create the zone in the Hetzner project, or set dnsZone to the zone that holds rootDomain",
+        `${this.subject} cannot find the ${what} "${name}" at Hetzner: ${messageOf(error).trim()}\n` +
+          `    fix: create it in the Hetzner project, or ${fix}`,
       );
     }
   }

@@ -1,7 +1,8 @@
 // The keys that all services on hosts share.
 import { z } from "zod";
-import { dnsName, duration, input, mark, name, object, textWhere } from "../core/schema";
-import { isFirstAddress, type Location, MAX_INSTANCES, MAX_VOLUME_SIZE, ZONES } from "./placement-resolve";
+import { checked, dnsName, duration, input, mark, name, object, text, textWhere } from "../core/schema";
+import { type Location, MAX_INSTANCES, MAX_VOLUME_SIZE, ZONES } from "./placement-resolve";
+import { isPrivateRange, isRange } from "./range-resolve";
 
 export const location = z.enum(Object.keys(ZONES) as [Location, ...Location[]]);
 
@@ -29,6 +30,12 @@ const publicKey = textWhere(
   "paste the line from a file such as id_ed25519.pub",
 );
 
+export const addressRange = textWhere(
+  isRange,
+  "must be an IP address, or a range in CIDR form that starts at its first address",
+  "write it like 192.0.2.7, 192.0.2.0/24 or 2001:db8::/32",
+);
+
 /** The keys that a platform sets once for all its hosts. */
 export const groupShape = {
   /**
@@ -52,6 +59,22 @@ export const groupShape = {
       .optional(),
     /** People's public SSH keys. Each may log in as root on every host. */
     authorizedKeys: z.array(input(publicKey)).optional(),
+    /** The names of SSH keys in the Hetzner project. Each may log in as root on every host. */
+    hetznerSshKeys: z.array(text).optional(),
+    /**
+     * The only ranges from which SSH is admitted. Croft connects over IPv4, so whatever runs `up` must be in one.
+     * @default anywhere
+     */
+    sshAllowFrom: checked(z.array(addressRange).min(1).max(100), (ranges) =>
+      ranges.some((range) => !range.includes(":"))
+        ? []
+        : [{ path: [], message: "has no IPv4 range, so Croft could not connect", fix: "add the one that runs up" }],
+    ).optional(),
+    /**
+     * The name of a private network that another tool made. Each service then needs a `privateIp` in one of its subnets.
+     * @default a network of the stack's own
+     */
+    network: text.optional(),
     /**
      * How long to wait for a host to answer on SSH.
      * @default 5m
@@ -79,7 +102,7 @@ export const hostShape = {
   /** The service's name. Its servers are called `<cloud>-<environment>-<name>-<index>`. */
   name,
   /**
-   * How many servers run the service. Each has its own volumes, addresses and DNS name.
+   * How many servers run the service. Each has its own volumes and addresses.
    * @default 1
    */
   instances: z.number().int().min(1).max(MAX_INSTANCES).default(1),
@@ -103,6 +126,13 @@ export const hostShape = {
    * @default twice dataSize
    */
   backupSize: volumeSize.optional(),
+  /** The names of ext4 volumes that another tool made, one for each instance. Croft never resizes or deletes them. */
+  existingVolumes: object({
+    /** In the place of the data volumes. */
+    data: z.array(text).optional(),
+    /** In the place of the backup volumes. */
+    backup: z.array(text).optional(),
+  }).optional(),
   /**
    * Raise this to rebuild the servers. Volumes and addresses stay.
    * @default 1
@@ -113,8 +143,8 @@ export const hostShape = {
    * @default derived from the name
    */
   privateIp: textWhere(
-    isFirstAddress,
-    "must be 10.0.x.y, with x from 1 to 254 and y from 1 to 239",
+    (given) => !given.includes("/") && isPrivateRange(given),
+    "must be a private IPv4 address",
     "use an address such as 10.0.1.1",
   ).optional(),
   /** Solidblocks' way to a lasting address. Only false is accepted, as every server here keeps its address. */
@@ -126,7 +156,7 @@ export const hostShape = {
     })
     .optional(),
   /**
-   * Whether Pulumi and Hetzner refuse to delete the volumes. To delete them, set it to false and run `up` first.
+   * Whether Pulumi and Hetzner refuse to delete the volumes and public addresses. To delete them, set it to false and run `up` first.
    * @default the platform's protect, or true
    */
   protect: z.boolean().optional(),

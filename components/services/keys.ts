@@ -1,5 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as tls from "@pulumi/tls";
+import type { Scope } from "../core/names";
+import { GeneratedSecret } from "../secrets/generated-secret";
 
 /** An SSH key, both halves in OpenSSH's format. */
 export interface KeyPair {
@@ -7,11 +9,20 @@ export interface KeyPair {
   privateKey: pulumi.Output<string>;
 }
 
-/** Every SSH key that Croft generates is made here. */
-export function keyPair(name: string, parent: pulumi.Resource): KeyPair {
+const trimmed = (text: pulumi.Output<string>): pulumi.Output<string> => text.apply((known) => known.trim());
+
+/** A key that outlives servers. It is a generated secret called `secretName`, so the secret store keeps it. */
+export function lastingKey(name: string, secretName: string, scope: Scope, parent: pulumi.Resource): KeyPair {
+  const secret = new GeneratedSecret(
+    name,
+    { ...scope, name: secretName, keys: ["key"], format: "ssh", rotate: false, protect: false },
+    { parent },
+  );
+  return { publicKey: pulumi.unsecret(trimmed(secret.value("key.pub"))), privateKey: secret.value("key") };
+}
+
+/** A key that serves once, and that nothing needs after that. */
+export function passingKey(name: string, parent: pulumi.Resource): KeyPair {
   const key = new tls.PrivateKey(name, { algorithm: "ED25519" }, { parent });
-  return {
-    publicKey: key.publicKeyOpenssh.apply((text) => text.trim()),
-    privateKey: pulumi.secret(key.privateKeyOpenssh),
-  };
+  return { publicKey: trimmed(key.publicKeyOpenssh), privateKey: pulumi.secret(key.privateKeyOpenssh) };
 }

@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import type { Problem } from "../core/errors";
 import { type Scope, scopedName } from "../core/names";
+import { checkDomains, type DnsSettings, isUnder, type Named } from "./domain-resolve";
 
 /** Hetzner's locations, each with its network zone. A private network spans one zone. */
 export const ZONES = {
@@ -22,16 +23,22 @@ export const MAX_VOLUME_SIZE = 10240;
 const MAX_VOLUME_NAME = 64;
 
 /** The part of a service that decides where its hosts are. */
-export interface Placed {
-  name: string;
+export interface Placed extends Named {
   instances?: number;
   privateIp?: string;
   hetznerLocation?: Location;
+  existingVolumes?: Record<string, string[] | undefined>;
+}
+
+/** What the services of a group share. */
+export interface Site extends Scope, DnsSettings {
+  hosts?: { network?: string };
 }
 
 /** The last address byte that leaves room for every instance. */
 const LAST_START = 255 - MAX_INSTANCES;
 
+/** Whether instances can start at this address in a network of Croft's own. */
 export function isFirstAddress(text: string): boolean {
   const [, third, fourth] = /^10\.0\.([1-9]\d*)\.([1-9]\d*)$/.exec(text) ?? [];
   return Number(third) <= 254 && Number(fourth) <= LAST_START;
@@ -40,9 +47,9 @@ export function isFirstAddress(text: string): boolean {
 /** One address for each instance. They follow from the name alone, so no other service has a say in them. */
 export function privateAddresses({ name, instances = 1, privateIp }: Placed): string[] {
   const hash = createHash("sha256").update(name).digest();
-  const derived = [1 + (hash.readUInt32BE(0) % 254), 1 + (hash.readUInt32BE(4) % LAST_START)];
-  const [third, fourth = 0] = privateIp?.split(".").slice(2).map(Number) ?? derived;
-  return Array.from({ length: instances }, (_, index) => `10.0.${third}.${fourth + index}`);
+  const derived = [10, 0, 1 + (hash.readUInt32BE(0) % 254), 1 + (hash.readUInt32BE(4) % LAST_START)];
+  const [a, b, c, d = 0] = privateIp?.split(".").map(Number) ?? derived;
+  return Array.from({ length: instances }, (_, index) => `${a}.${b}.${c}.${d + index}`);
 }
 
 export function architectureOf(instanceType: string): "arm" | "x86" {
@@ -56,7 +63,7 @@ export function ipv6Host(network: string): string {
 
 /** A record's name within its zone. */
 export function recordName(domain: string, zone: string): string {
-  return domain.slice(0, -zone.length - 1);
+  return domain === zone ? "@" : domain.slice(0, -zone.length - 1);
 }
 
 export function checkNames(scope: Scope, { name, instances = 1 }: Placed): Problem[] {
@@ -98,8 +105,49 @@ export function checkAddresses(service: Placed, others: readonly Placed[]): Prob
   ];
 }
 
+/** `network` is the name of the one that another tool made, if that is used. */
+export function checkPrivateIp({ privateIp, instances = 1 }: Placed, network: string | undefined): Problem[] {
+  const problem = (message: string, fix: string): Problem[] => [{ path: ["privateIp"], message, fix }];
+  if (network === undefined) {
+    if (privateIp === undefined || isFirstAddress(privateIp)) return [];
+    const rule = `must be 10.0.x.y, with x from 1 to 254 and y from 1 to ${LAST_START}`;
+    return problem(`got "${privateIp}", but ${rule}`, "use an address such as 10.0.1.1");
+  }
+  if (privateIp === undefined) {
+    return problem(`is required in the existing network "${network}"`, "give a free address in one of its subnets");
+  }
+  if (Number(privateIp.split(".")[3]) + instances <= 255) return [];
+  return problem(`got "${privateIp}", which leaves no room for ${instances} instances`, "use a lower address");
+}
+
+/** The problems with the volumes that a service names, given the services before it. */
+export function checkExistingVolumes(service: Placed, others: readonly Placed[]): Problem[] {
+  const { existingVolumes = {}, instances = 1 } = service;
+  const taken = new Set(others.flatMap((other) => Object.values(other.existingVolumes ?? {}).flat()));
+  return Object.entries(existingVolumes).flatMap(([role, names = []]) =>
+    names.flatMap((name, index): Problem[] => {
+      const path = ["existingVolumes", role, index];
+      if (index >= instances) return [{ path, message: `there is no instance ${index}`, fix: "name one for each" }];
+      if (taken.has(name)) return [{ path, message: `"${name}" is named twice`, fix: "give a volume to one server" }];
+      taken.add(name);
+      return [];
+    }),
+  );
+}
+
+/** All that stands against a service, but for its location, given the services before it. */
+export function checkPlacement(service: Placed, others: readonly Placed[], site: Site): Problem[] {
+  return [
+    ...checkNames(site, service),
+    ...checkPrivateIp(service, site.hosts?.network),
+    ...checkAddresses(service, others),
+    ...checkExistingVolumes(service, others),
+    ...checkDomains(service, others, site),
+  ];
+}
+
 export function checkDnsZone({ rootDomain, dnsZone }: { rootDomain?: string; dnsZone?: string }): Problem[] {
-  if (dnsZone === undefined || `.${rootDomain}`.endsWith(`.${dnsZone}`)) return [];
+  if (dnsZone === undefined || isUnder(rootDomain ?? "", dnsZone)) return [];
   return [
     {
       path: ["dnsZone"],

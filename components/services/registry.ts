@@ -19,6 +19,10 @@ export interface ServiceSummary {
   addresses: string[];
   privateAddresses: string[];
   urls: string[];
+  /** The URL that all instances share. */
+  url?: string;
+  /** The records to make at a DNS provider other than Hetzner. */
+  dnsRecords?: { name: string; type: string; values: string[] }[];
 }
 
 /** The component behind an entry of `services`. */

@@ -8,9 +8,8 @@ import { environmentVars, groupShape, type HostsConfig } from "./host-schema";
 import { LACKING } from "./lacking";
 import { planLinks } from "./links/config-resolve";
 import {
-  checkAddresses,
   checkDnsZone,
-  checkNames,
+  checkPlacement,
   checkZone,
   DEFAULT_LOCATION,
   type Location,
@@ -91,7 +90,7 @@ export function storesOf({ services = [] }: ServicesConfig, registry: Registry):
 
 /** The rules that span entries. Give the registry where there are plugins, so that their providers' kinds count. */
 export function checkServices(config: ServicesConfig, registry: Registry = builtIn()): Problem[] {
-  const scope = { cloud: config.name, environment: config.environment };
+  const site = { ...config, cloud: config.name };
   const services: readonly (Placed & ServiceConfig)[] = config.services ?? [];
   const locations = locationsOf(config);
   const [network = DEFAULT_LOCATION] = locations;
@@ -103,9 +102,8 @@ export function checkServices(config: ServicesConfig, registry: Registry = built
       under(
         ["services", index],
         [
-          ...checkNames(scope, service),
           ...checkZone(locations[index] ?? network, network),
-          ...checkAddresses(service, services.slice(0, index)),
+          ...checkPlacement(service, services.slice(0, index), site),
           ...(registry.services.get(service.type)?.check?.(service, config) ?? []),
         ],
       ),

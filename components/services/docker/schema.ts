@@ -1,6 +1,19 @@
 import { z } from "zod";
 import type { Problem } from "../../core/errors";
-import { checked, duration, input, mark, name, object, port, scopeShape, textWhere } from "../../core/schema";
+import {
+  checked,
+  dnsName,
+  duration,
+  exclusive,
+  input,
+  mark,
+  name,
+  object,
+  port,
+  scopeShape,
+  secretText,
+  textWhere,
+} from "../../core/schema";
 import { environmentVars, groupShape, hostShape, processText } from "../host-schema";
 import { links, linkTargetShape } from "../links/schema";
 import type { Linked } from "../links/workload";
@@ -21,23 +34,52 @@ const endpoint = object({
   type: z.enum(["http"]).default("http"),
 });
 
+const domainName = dnsName.refine((given) => /\.[a-z][a-z0-9-]*$/.test(given), {
+  error: "must be a public domain name",
+  params: { fix: "write it like shop.example.org" },
+});
+
+const domain = object({
+  /** The domain. */
+  name: domainName,
+  /**
+   * The zone at Hetzner DNS that holds it, or false to make the records yourself.
+   * @default the platform's zone where that holds it, and else false
+   */
+  zone: z.union([dnsName, z.literal(false)]).optional(),
+});
+
 const dockerShape = {
   ...hostShape,
   ...linkTargetShape,
   /** The image to run. It is pulled when this value changes, so give each release a tag of its own. */
   image: input(image),
+  /** The login for the registry that `image` names. It is delivered over SSH, and only root can read it. */
+  registry: object({
+    /** The user's name. */
+    username: input(textWhere(/^[^:\s]+$/, "must have no colon and no space", "give the registry's user name")),
+    /** The password or access token. */
+    password: secretText,
+  }).optional(),
   /**
    * The arguments that replace the image's `CMD`. No shell reads them.
    * @default the image's own
    */
   command: z.array(input(processText)).min(1).optional(),
-  /** The container's environment variables. They are delivered over SSH, and state holds them as a secret. */
+  /** The container's environment variables, also written `env`. They are delivered over SSH, and state holds them as a secret. */
   environmentVars: environmentVars.default({}),
   /**
    * The port to publish through Caddy, over HTTPS where there is a root domain. At most one.
    * @default none: the service is a worker, with no DNS name and no open port but SSH
    */
   endpoints: mark(z.array(endpoint).max(1), { replace: true }).default([]),
+  /** More names that every instance answers to, over HTTPS. The first is the one in `url`. */
+  domains: mark(z.array(z.union([domainName, domain])), { replace: true }).default([]),
+  /**
+   * Whether the service goes without volumes. All that the container writes is then lost at each restart.
+   * @default false
+   */
+  stateless: z.boolean().default(false),
   /**
    * The folder in the container that lives on the data volume. What it writes elsewhere is lost at each restart.
    * @default /data
@@ -69,21 +111,50 @@ const dockerShape = {
 
 export type DockerConfig = z.output<z.ZodObject<typeof dockerShape>> & { linkedFiles?: Linked["files"] };
 
-function checkHealth({ healthCheck, endpoints }: Pick<DockerConfig, "healthCheck" | "endpoints">): Problem[] {
-  if (healthCheck.path === undefined || endpoints.length > 0) return [];
-  return [{ path: ["healthCheck", "path"], message: "needs an endpoint to ask", fix: "add one, or remove the path" }];
+function checkDocker({
+  healthCheck,
+  endpoints,
+  domains,
+  stateless,
+  existingVolumes,
+}: Omit<DockerConfig, "name">): Problem[] {
+  const worker = endpoints.length === 0;
+  const problems = [
+    worker &&
+      healthCheck.path !== undefined && {
+        path: ["healthCheck", "path"],
+        message: "needs an endpoint to ask",
+        fix: "add one, or remove the path",
+      },
+    worker &&
+      domains.length > 0 && {
+        path: ["domains"],
+        message: "needs an endpoint to serve",
+        fix: "add one, or remove the domains",
+      },
+    stateless &&
+      existingVolumes !== undefined && {
+        path: ["existingVolumes"],
+        message: 'cannot stand beside "stateless"',
+        fix: "remove one of the two",
+      },
+  ];
+  return problems.filter((problem) => problem !== false);
 }
 
 /** An entry of `services`. */
-export const dockerEntrySchema = checked(
-  object({
-    /** A container under systemd, on a server of its own. */
-    type: z.literal("docker"),
-    ...dockerShape,
-    /** The databases, buckets, services and secrets that the container uses, by name. */
-    links,
-  }),
-  checkHealth,
+export const dockerEntrySchema = mark(
+  checked(
+    object({
+      /** A container under systemd, on a server of its own. */
+      type: z.literal("docker"),
+      ...dockerShape,
+      /** The databases, buckets, services and secrets that the container uses, by name. */
+      links,
+    }),
+    checkDocker,
+  ),
+  { aliases: { env: "environmentVars" } },
 );
 
 /** The keys with which a service that is given no group makes its own. */
@@ -98,6 +169,11 @@ export const dockerServiceSchema = checked(
      * @default the component's name
      */
     name: name.optional(),
+    /** Short for `environmentVars`. */
+    env: environmentVars.optional(),
   }),
-  checkHealth,
+  (config) => [
+    ...checkDocker(config),
+    ...(Object.keys(config.environmentVars).length > 0 ? exclusive(config, ["environmentVars", "env"]) : []),
+  ],
 );

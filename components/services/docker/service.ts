@@ -3,11 +3,14 @@ import type { z } from "zod";
 import { Component } from "../../core/component";
 import { refuse } from "../../core/errors";
 import { toLabel } from "../../core/names";
+import { compact } from "../../core/values";
+import { domainsOf } from "../domain-resolve";
 import { HostGroup } from "../group";
 import { declareFleet, type Fleet, FLEET_CHILDREN, type FleetTransforms, summarize } from "../host/fleet";
 import { declareLinks } from "../links/declare";
 import { endpointTargets } from "../links/endpoint";
 import type { Link, LinkTarget } from "../links/link";
+import { privateAddresses } from "../placement-resolve";
 import type { Service, ServiceSummary } from "../registry";
 import { dockerServiceSchema, ownGroupShape } from "./schema";
 import { dockerWorkload } from "./workload";
@@ -32,7 +35,7 @@ export interface DockerServiceArgs extends z.input<typeof dockerServiceSchema> {
  * export const url = web.url;
  */
 export class DockerService extends Component implements Service {
-  /** The first instance's URL. A worker has none. */
+  /** The URL that all instances share or, with no domain, that of the first. A worker has none. */
   readonly url: pulumi.Output<string> | undefined;
   readonly summary: pulumi.Output<ServiceSummary>;
   readonly nodes: Fleet & { group: HostGroup };
@@ -49,9 +52,17 @@ export class DockerService extends Component implements Service {
       { subject: this.subject, group, config: { ...valid, name: service }, links },
       this,
     );
-    const environmentVars = { ...group.settings.environmentVars, ...linked.variables, ...valid.environmentVars };
-    const config = { ...valid, name: service, environmentVars, linkedFiles: linked.files };
+    const environmentVars = {
+      ...group.settings.environmentVars,
+      ...linked.variables,
+      ...valid.environmentVars,
+      ...valid.env,
+    };
+    const registry = valid.registry && { ...valid.registry, password: pulumi.secret(valid.registry.password) };
+    const config = { ...valid, name: service, environmentVars, registry, linkedFiles: linked.files };
     const serves = config.endpoints.length > 0;
+    const domains = serves ? domainsOf(config, { ...group.settings, ...group.scope }) : [];
+    const addresses = privateAddresses(config);
 
     const fleet = declareFleet(
       name,
@@ -60,19 +71,31 @@ export class DockerService extends Component implements Service {
         group,
         config,
         named: serves,
-        workload: ({ domain }) => dockerWorkload(config, domain, group.settings.hosts?.acme),
+        domains,
+        stateless: config.stateless,
+        workload: ({ index, domain }) =>
+          dockerWorkload(config, {
+            domains: [...new Set([...domains.map(({ name }) => name), ...(domain ? [domain] : [])])],
+            acme: group.settings.hosts?.acme,
+            siblings: { before: addresses.slice(0, index), after: addresses.slice(index + 1) },
+          }),
         transform: args.transform,
       },
       this,
     );
 
-    // A URL waits for its release, so that whatever uses it finds the service there.
-    const urls = (serves ? fleet.hosts : []).map(({ domain, address, release }) =>
-      pulumi.all([address, release.urn]).apply(([ip]) => (domain ? `https://${domain}` : `http://${ip}`)),
-    );
-    this.url = urls[0];
+    // A URL waits for the last steps, so that whatever uses it finds the service there.
+    const urlOf = (domain: string | undefined, address: pulumi.Input<string>): pulumi.Output<string> =>
+      pulumi
+        .all([address, ...fleet.ready.map(({ urn }) => urn)])
+        .apply(([ip]) => (domain ? `https://${domain}` : `http://${ip}`));
+    const main = domains[0]?.name;
+    const urls = (serves ? fleet.hosts : []).map(({ domain, address }) => urlOf(domain ?? main, address));
+    this.url = main ? urlOf(main, "") : urls[0];
     this.linkTargets = () => endpointTargets(service, group, fleet.hosts, this.url);
-    this.summary = summarize("docker", fleet, urls);
+    this.summary = pulumi
+      .all([summarize("docker", fleet, urls), pulumi.output(this.url), fleet.foreignRecords])
+      .apply(([summary, url, dnsRecords]) => compact({ ...summary, url, dnsRecords }));
     this.nodes = { ...fleet, group };
     this.registerOutputs({ summary: this.summary });
   }

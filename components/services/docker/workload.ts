@@ -1,10 +1,11 @@
 // What runs on the host of a Docker service.
 import { milliseconds, SECOND } from "../../core/duration";
+import { toBase64 } from "../../core/text";
 import type { HostsConfig } from "../host-schema";
 import { FIREWALL_UNIT, privatePort } from "../host/base";
-import { envFile, NEEDS_DATA, script, unitFile } from "../host/formats";
-import { proxy } from "../host/proxy";
-import { combine, HOOKS, MOUNT_POINTS, template, type Workload } from "../host/workload";
+import { envFile, NEEDS_DATA, NEEDS_RELEASE, script, unitFile } from "../host/formats";
+import { proxy, type ProxyOptions } from "../host/proxy";
+import { combine, HOOKS, type HostFile, MOUNT_POINTS, template, type Workload } from "../host/workload";
 import { ENDPOINT_PORT } from "../links/endpoint";
 import { linkFiles, linkMounts } from "../links/workload";
 import type { DockerConfig } from "./schema";
@@ -25,6 +26,7 @@ const seconds = (duration: string): number => Math.ceil(milliseconds(duration) /
 function containerSpec(config: DockerConfig, env: Record<string, string>, command: string[] | undefined): string {
   const ports = config.endpoints.map(({ containerPort }) => `${containerPort}/tcp`);
   const binding = [{ HostIp: "127.0.0.1", HostPort: String(UPSTREAM) }];
+  const data = config.stateless ? [] : [{ Type: "bind", Source: DATA, Target: config.dataPath }];
   const spec = {
     Cmd: command,
     Env: Object.keys(env)
@@ -34,7 +36,7 @@ function containerSpec(config: DockerConfig, env: Record<string, string>, comman
     StopTimeout: seconds(config.stopGracePeriod),
     HostConfig: {
       PortBindings: Object.fromEntries(ports.map((port) => [port, binding])),
-      Mounts: [{ Type: "bind", Source: DATA, Target: config.dataPath }, ...linkMounts(config.linkedFiles)],
+      Mounts: [...data, ...linkMounts(config.linkedFiles)],
       // The unit attaches to the container, so its output is in the journal, which is bounded.
       LogConfig: { Type: "none" },
       CapDrop: ["NET_RAW"],
@@ -44,14 +46,14 @@ function containerSpec(config: DockerConfig, env: Record<string, string>, comman
   return `${JSON.stringify(spec, null, 2)}\n`;
 }
 
-function appUnit({ stopGracePeriod }: DockerConfig): ReturnType<typeof unitFile> {
+function appUnit({ stopGracePeriod, stateless }: DockerConfig): ReturnType<typeof unitFile> {
   return unitFile(UNIT, {
     Unit: {
       Description: "Croft container",
       Requires: "docker.service",
       Wants: FIREWALL_UNIT,
       After: `docker.service ${FIREWALL_UNIT}`,
-      ...NEEDS_DATA,
+      ...(stateless ? NEEDS_RELEASE : NEEDS_DATA),
     },
     Service: {
       ExecStartPre: `/bin/bash ${CREATE}`,
@@ -66,16 +68,39 @@ function appUnit({ stopGracePeriod }: DockerConfig): ReturnType<typeof unitFile>
   });
 }
 
-export function dockerWorkload(config: DockerConfig, domain: string | undefined, acme: HostsConfig["acme"]): Workload {
-  const { image, command, environmentVars, healthCheck } = config;
+/** The key under which Docker looks for the login of an image's registry. */
+export function registryOf(image: string): string {
+  const [, host] = /^([^/]*[.:A-Z][^/]*|localhost)\//.exec(image) ?? [];
+  return host && !/^(index\.)?docker\.io$/.test(host) ? host : "https://index.docker.io/v1/";
+}
+
+/** What `docker login` would write. That command would need the registry to be up, and the password to pass through it. */
+function loginFile({ image, registry }: DockerConfig): HostFile[] {
+  if (!registry) return [];
+  const content = template({ image, ...registry }, ({ image, username, password }) => {
+    const auths = { [registryOf(image)]: { auth: toBase64(`${username}:${password}`) } };
+    return `${JSON.stringify({ auths })}\n`;
+  });
+  return [{ path: "/etc/croft/registry/config.json", content, secret: true }];
+}
+
+export interface DockerHost extends Pick<ProxyOptions, "siblings"> {
+  /** The names that it answers to, the main one first. */
+  domains: readonly string[];
+  acme?: HostsConfig["acme"];
+}
+
+export function dockerWorkload(config: DockerConfig, { domains, acme, siblings }: DockerHost): Workload {
+  const { image, command, environmentVars, healthCheck, stateless } = config;
+  const sites = (domains.length > 0 ? domains : [undefined]).map((domain) => ({ domain, upstream: UPSTREAM }));
   const serves = config.endpoints.length > 0;
-  const app = template({ image }, (known) => envFile({ IMAGE: known.image, CONTAINER, DATA }));
+  const app = template({ image }, (known) => envFile({ IMAGE: known.image, CONTAINER, DATA: stateless ? "" : DATA }));
   const container = template({ environmentVars, command }, (known) =>
     containerSpec(config, known.environmentVars, known.command),
   );
   const health = envFile({
     HEALTH_URL: serves ? `http://127.0.0.1:${UPSTREAM}${healthCheck.path ?? "/"}` : "",
-    HEALTH_HOST: domain ?? "localhost",
+    HEALTH_HOST: domains[0] ?? "localhost",
     HEALTH_STATUS_BELOW: healthCheck.path ? 400 : 500,
     HEALTH_TIMEOUT: seconds(healthCheck.timeout),
   });
@@ -84,9 +109,11 @@ export function dockerWorkload(config: DockerConfig, domain: string | undefined,
       // Docker only recommends AppArmor's tools, but starts no container without them where the kernel has it on.
       packages: ["docker.io", "docker-cli", "apparmor", "ca-certificates", "curl", "jq"],
       units: [UNIT],
+      loopbackPorts: serves ? [UPSTREAM] : [],
       files: [
         appUnit(config),
         ...linkFiles(UNIT, config.linkedFiles),
+        ...loginFile(config),
         { path: "/etc/croft/app.env", content: app, restarts: UNIT },
         { path: "/etc/croft/container.json", content: container, secret: true, restarts: UNIT },
         { path: "/etc/croft/health.env", content: health },
@@ -95,15 +122,7 @@ export function dockerWorkload(config: DockerConfig, domain: string | undefined,
         { path: HOOKS.check, content: script(__dirname, "check.sh") },
       ],
     },
-    serves
-      ? proxy(
-          [
-            { domain, upstream: UPSTREAM },
-            { port: ENDPOINT_PORT, upstream: UPSTREAM },
-          ],
-          acme,
-        )
-      : {},
+    serves ? proxy([...sites, { port: ENDPOINT_PORT, upstream: UPSTREAM }], acme, { stateless, siblings }) : {},
     serves ? privatePort(ENDPOINT_PORT, config.allowFrom) : {},
   );
 }

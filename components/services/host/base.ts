@@ -1,6 +1,7 @@
 // What every host has, whatever its service: a closed firewall and key-only SSH.
 import type { Input } from "@pulumi/pulumi";
 import { PRIVATE_RANGE } from "../placement-resolve";
+import { toCidr } from "../range-resolve";
 import { unitFile } from "./formats";
 import { combine, type PublicPort, template, type Workload } from "./workload";
 
@@ -11,6 +12,19 @@ export const FIREWALL_RULES = "/etc/croft/firewall.nft";
 export const GRANTS = "/etc/croft/grants";
 const PEOPLE = "/etc/ssh/croft_authorized_keys";
 const METADATA = "169.254.169.254";
+
+/** A port that is open to all is closed to the private network, where only those that are named get in. */
+function publicRules(ports: readonly PublicPort[]): string[] {
+  const open = ports.filter(({ from }) => !from).map(({ port }) => port);
+  const limited = ports.flatMap(({ port, from = [] }) =>
+    from.map((range) => `${range.includes(":") ? "ip6" : "ip"} saddr ${range} tcp dport ${port} accept`),
+  );
+  return [
+    ...limited,
+    `ip saddr ${PRIVATE_RANGE} drop`,
+    ...(open.length > 0 ? [`tcp dport { ${open.join(", ")} } accept`] : []),
+  ];
+}
 
 /**
  * Hetzner's firewall does not filter the private network, and ports that Docker publishes pass by the input chain, so
@@ -28,9 +42,8 @@ table inet croft {
     meta l4proto { icmp, ipv6-icmp } accept
     udp sport 67 udp dport 68 accept
     include "${GRANTS}/*.nft"
-    ip saddr ${PRIVATE_RANGE} drop
     iifname "docker0" tcp dport ${SSH_PORT} drop
-    tcp dport { ${ports.map(({ port }) => port).join(", ")} } accept
+    ${publicRules(ports).join("\n    ")}
   }
   chain forward {
     type filter hook forward priority filter - 1; policy drop;
@@ -76,8 +89,12 @@ KbdInteractiveAuthentication no
 `;
 
 /** A service's workload, with what every host has. */
-export function withBase(workload: Workload, authorizedKeys: readonly Input<string>[]): Workload {
-  const ssh = { port: SSH_PORT, description: "SSH" };
+export function withBase(
+  workload: Workload,
+  authorizedKeys: readonly Input<string>[],
+  sshFrom?: readonly string[],
+): Workload {
+  const ssh = { port: SSH_PORT, description: "SSH", from: sshFrom?.map(toCidr) };
   const people = template({ keys: [...authorizedKeys] }, ({ keys }) => keys.map((key) => `${key.trim()}\n`).join(""));
   return combine(
     {

@@ -4,13 +4,17 @@ import * as pulumi from "@pulumi/pulumi";
 import { refuse } from "../../core/errors";
 import { scopedName, scopeLabels } from "../../core/names";
 import { type Transform, transformed } from "../../core/transform";
+import type { Domain } from "../domain-resolve";
 import type { HostGroup } from "../group";
 import type { HostConfig } from "../host-schema";
 import { MAX_VOLUME_SIZE, privateAddresses } from "../placement-resolve";
 import type { ServiceSummary } from "../registry";
 import { withBase } from "./base";
-import { declareHost, type Host, type HostSpec } from "./host";
-import type { MachineTransforms } from "./machine";
+import { createRecordSets, type DnsRecord, foreignRecords } from "./dns";
+import { declareHost, type Host } from "./host";
+import type { Machine, MachineTransforms, VolumeSpec } from "./machine";
+import { HostCertificates } from "./steps";
+import { Survey } from "./survey";
 import { checkUserData } from "./user-data";
 import type { PublicPort, Workload } from "./workload";
 
@@ -35,6 +39,10 @@ export interface FleetArgs {
   config: HostConfig;
   /** Whether each host gets a name under the group's root domain, where there is one. */
   named: boolean;
+  /** The names that all hosts answer to, over HTTPS. The workload must serve them with `proxy`. */
+  domains?: readonly Domain[];
+  /** Whether the hosts go without volumes. */
+  stateless?: boolean;
   /** What runs on the host with this index and DNS name. */
   workload(host: { index: number; domain: string | undefined }): Workload;
   transform?: FleetTransforms;
@@ -43,20 +51,57 @@ export interface FleetArgs {
 export interface Fleet {
   firewall: hcloud.Firewall;
   hosts: Host[];
+  /** The records of `domains` at Hetzner. */
+  records: hcloud.ZoneRrset[];
+  /** Those that the user must make elsewhere. */
+  foreignRecords: pulumi.Output<DnsRecord[]>;
+  /** The last steps. What uses the service depends on these. */
+  ready: pulumi.Resource[];
 }
 
 function firewallRules(ports: readonly PublicPort[]): hcloud.types.input.FirewallRule[] {
   const inbound = { direction: "in", sourceIps: ["0.0.0.0/0", "::/0"] };
-  const distinct = new Map(ports.map(({ port, description }) => [String(port), description]));
+  const distinct = new Map(
+    ports.map(({ port, description, from }) => [String(port), { description, ...(from && { sourceIps: [...from] }) }]),
+  );
   return [
     { ...inbound, protocol: "icmp", description: "ICMP" },
-    ...[...distinct].map(([port, description]) => ({ ...inbound, protocol: "tcp", port, description })),
+    ...[...distinct].map(([port, rule]) => ({ ...inbound, protocol: "tcp", port, ...rule })),
   ];
 }
 
-function volumesOf({ dataSize, backupSize }: HostConfig, group: HostGroup): HostSpec["volumes"] {
-  const backup = { role: "backup", size: backupSize ?? Math.min(2 * dataSize, MAX_VOLUME_SIZE) } as const;
-  return [{ role: "data", size: dataSize }, ...(group.settings.backupVolume ? [backup] : [])];
+function volumesOf(
+  { dataSize, backupSize, existingVolumes }: HostConfig,
+  group: HostGroup,
+  index: number,
+): VolumeSpec[] {
+  const data = { role: "data", size: dataSize, existing: existingVolumes?.data?.[index] } as const;
+  const size = backupSize ?? Math.min(2 * dataSize, MAX_VOLUME_SIZE);
+  const backup = { role: "backup", size, existing: existingVolumes?.backup?.[index] } as const;
+  return group.settings.backupVolume || backup.existing ? [data, backup] : [data];
+}
+
+/** A host enters a shared name only after its release, so that no visitor, and no challenge, meets one that is not up. */
+function publish(
+  owner: Omit<Machine, "server">,
+  hosts: Host[],
+  domains: readonly Domain[],
+): Omit<Fleet, "firewall" | "hosts"> {
+  const { name, parent } = owner;
+  const releases = hosts.map(({ release }) => release);
+  const managed = domains.filter(({ zone }) => zone !== undefined);
+  const foreign = domains.filter(({ zone }) => zone === undefined).map(({ name }) => name);
+  const records = managed.flatMap((domain) =>
+    createRecordSets({ ...owner, name: `${name}-${domain.name}` }, domain, hosts, releases),
+  );
+  const ready: pulumi.Resource[] = [...releases];
+  for (const [index, { target, domain }] of managed.length > 0 ? hosts.entries() : []) {
+    const names = [...managed.map(({ name }) => name), ...(domain ? [domain] : [])];
+    // One at a time, as this may restart the proxy that a sibling's challenge passes through.
+    const opts = { parent, dependsOn: [...records, ...ready.slice(-1)] };
+    ready.push(new HostCertificates(`${name}-${index}-certificates`, { ...target, domains: names }, opts));
+  }
+  return { records, ready, foreignRecords: foreignRecords(foreign, hosts, parent) };
 }
 
 /** Declares a firewall and `config.instances` hosts under `parent`, with names that start with `name`. */
@@ -64,15 +109,20 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
   const { group, config, transform } = args;
   const { scope, settings } = group;
   const labels = { ...scopeLabels(scope), "croft/service": config.name };
-  const volumes = volumesOf(config, group);
-  const roles = volumes.map(({ role }) => role);
   const plans = privateAddresses(config).map((privateAddress, index) => {
     const server = scopedName(scope, config.name, index);
     const domain = args.named && settings.rootDomain ? `${server}.${settings.rootDomain}` : undefined;
-    const workload = withBase(args.workload({ index, domain }), settings.hosts?.authorizedKeys ?? []);
-    return { server, domain, privateAddress, workload };
+    const workload = withBase(args.workload({ index, domain }), group.authorizedKeys, settings.hosts?.sshAllowFrom);
+    return { server, domain, privateAddress, workload, volumes: args.stateless ? [] : volumesOf(config, group, index) };
   });
-  const oversize = plans.flatMap(({ workload }) => checkUserData(workload, roles)).slice(0, 1);
+  const oversize = plans
+    .flatMap(({ workload, volumes }) =>
+      checkUserData(
+        workload,
+        volumes.map(({ role }) => role),
+      ),
+    )
+    .slice(0, 1);
   refuse(args.subject, [...group.admit(config), ...oversize]);
 
   const rules = firewallRules(plans.flatMap(({ workload }) => workload.ports));
@@ -82,12 +132,22 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
   );
 
   const location = config.hetznerLocation ?? group.defaultLocation;
+  const survey = new Survey(args.subject, labels, parent);
+  const volumeNames = plans.flatMap(({ server, volumes }) => volumes.map(({ role }) => `${server}-${role}`));
+  const shared = {
+    location,
+    safeLocation: survey.location(location, volumeNames),
+    survey,
+    labels,
+    group,
+    parent,
+    transform,
+  };
   const hosts: Host[] = [];
   for (const [index, { server, ...plan }] of plans.entries()) {
-    const machine = { name: `${name}-${index}`, server, location, labels, group, parent, transform };
+    const machine = { ...shared, name: `${name}-${index}`, server };
     const host = declareHost(machine, {
       ...plan,
-      volumes,
       firewall,
       serverType: config.hetznerInstanceType ?? settings.defaultInstanceType,
       generation: config.generation,
@@ -97,7 +157,7 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
     });
     hosts.push(host);
   }
-  return { firewall, hosts };
+  return { firewall, hosts, ...publish({ ...shared, name }, hosts, args.domains ?? []) };
 }
 
 export function summarize(type: string, { hosts }: Fleet, urls: pulumi.Input<string>[]): pulumi.Output<ServiceSummary> {

@@ -34,14 +34,18 @@ export function unitFile(name: string, unit: Unit): HostFile & { content: string
   return { path: `/etc/systemd/system/${name}`, content, restarts: name, bootstrap: true };
 }
 
-/** The `[Unit]` keys of a service that uses the data volume. It waits for a release, and stops before an unmount. */
-export const NEEDS_DATA = {
-  RequiresMountsFor: MOUNT_POINTS.data,
-  ConditionPathExists: "/var/lib/croft/current",
-  StartLimitIntervalSec: 0,
-} as const;
+/** The `[Unit]` keys of a service that waits for a release, and is restarted however often it fails. */
+export const NEEDS_RELEASE = { ConditionPathExists: "/var/lib/croft/current", StartLimitIntervalSec: 0 } as const;
+
+/** Those of one that also uses the data volume. It stops before an unmount. */
+export const NEEDS_DATA = { RequiresMountsFor: MOUNT_POINTS.data, ...NEEDS_RELEASE } as const;
 
 export const mountUnitName = (role: VolumeRole): string => `${MOUNT_POINTS[role].slice(1).replaceAll("/", "-")}.mount`;
+
+/** What the host's scripts need to mount or unmount these volumes. */
+export function mountSettings(roles: readonly VolumeRole[]): Record<string, string[]> {
+  return { MOUNT_POINTS: roles.map((role) => MOUNT_POINTS[role]), MOUNT_UNITS: roles.map(mountUnitName) };
+}
 
 export function mountUnit(role: VolumeRole, device: string): HostFile & { content: string } {
   return unitFile(mountUnitName(role), {

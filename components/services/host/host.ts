@@ -4,7 +4,7 @@ import type * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import { milliseconds } from "../../core/duration";
 import { compact } from "../../core/values";
-import { keyPair } from "../keys";
+import { lastingKey, passingKey } from "../keys";
 import { contentOf, maskedContentOf, secretsOf } from "./content";
 import {
   attach,
@@ -15,6 +15,7 @@ import {
   joinNetwork,
   type Machine,
   type PrimaryIps,
+  type VolumeSpec,
 } from "./machine";
 import type { Target } from "./props";
 import { HostRelease, HostSetup } from "./steps";
@@ -27,7 +28,7 @@ export interface HostSpec {
   privateAddress: string;
   /** The name to give the host in DNS, if any. */
   domain: string | undefined;
-  volumes: { role: VolumeRole; size: number }[];
+  volumes: VolumeSpec[];
   protect: boolean;
   firewall: hcloud.Firewall;
   workload: Workload;
@@ -50,12 +51,12 @@ export interface Host extends PrimaryIps {
   release: HostRelease;
 }
 
-function releaseInputs({ packages, masked, units, files }: Workload) {
+function releaseInputs({ packages, masked, units, files, loopbackPorts }: Workload) {
   const delivered = files.map((file) => {
     const entry = compact({ content: contentOf(file), mode: file.secret ? "600" : "644", restarts: file.restarts });
     return [file.path, entry] as const;
   });
-  return { packages, masked, units, files: Object.fromEntries(delivered), secrets: secretsOf(files) };
+  return { packages, masked, units, loopbackPorts, files: Object.fromEntries(delivered), secrets: secretsOf(files) };
 }
 
 function renderedFiles({ files }: Workload, boot: Template): Record<string, pulumi.Input<string>> {
@@ -68,52 +69,65 @@ export function declareHost(machine: Machine, spec: HostSpec): Host {
   const { workload, domain, privateAddress } = spec;
   const { renderTo, connectTimeout = "5m" } = group.settings.hosts ?? {};
 
-  const volumes = spec.volumes.map(({ role, size }) => ({
-    role,
-    volume: createVolume(machine, role, size, spec.protect),
+  const volumes = spec.volumes.map((wanted) => ({
+    role: wanted.role,
+    volume: createVolume(machine, wanted, spec.protect),
   }));
   const devices = volumes.map(({ role, volume }) => ({ role, device: volume.linuxDevice }));
-  const ips = createPrimaryIps(machine);
+  const ips = createPrimaryIps(machine, spec.protect);
   const records = domain ? createRecords(machine, domain, ips) : [];
 
-  const hostKey = keyPair(`${name}-host-key`, parent);
+  const hostKey = lastingKey(`${name}-host-key`, `${machine.server}-host-key`, group.scope, parent);
   // Whoever read one server's user data must not be able to pose as its successor.
-  const bootstrapKey = keyPair(`${name}-bootstrap-key-${spec.generation}`, parent);
+  const bootstrapKey = passingKey(`${name}-bootstrap-key-${spec.generation}`, parent);
   const boot = template(
     { clientKey: group.key.publicKey, bootstrapKey: { ...bootstrapKey }, volumes: devices },
     (values) => userData(workload, values),
   );
-  const server = createServer(machine, { ...spec, ips, userData: contentOf({ content: boot, secret: true }) });
-  const network = joinNetwork(machine, server, privateAddress);
-  const attachments = volumes.map(({ role, volume }) => attach(machine, server, role, volume));
-
-  const target = compact({
+  const login = compact({
     server: machine.server,
-    serverId: server.id,
     address: ips.ipv4.ipAddress,
     hostKey: hostKey.publicKey,
     clientKey: group.key.privateKey,
     connectTimeout: milliseconds(connectTimeout),
     renderTo: renderTo && (relative(process.cwd(), renderTo).replaceAll(sep, "/") || "."),
   });
+  const { server, stop } = createServer(machine, {
+    ...spec,
+    ips,
+    login,
+    userData: contentOf({ content: boot, secret: true }),
+  });
+  const network = joinNetwork(machine, server, privateAddress);
+
+  const target = { ...login, serverId: server.id };
+  const { stoppedAt } = stop;
   const setup = new HostSetup(
     `${name}-setup`,
     {
       ...target,
+      stoppedAt,
       bootstrapKey: bootstrapKey.publicKey,
       hostPrivateKey: hostKey.privateKey,
       volumes: volumes.map(({ role, volume }) => ({
         role,
-        id: volume.id,
+        // The engine deletes this step before an attachment only if it takes one of that attachment's outputs.
+        id: attach(machine, server, role, volume).id,
         device: volume.linuxDevice,
         size: volume.size,
       })),
     },
-    { parent, dependsOn: attachments },
+    { parent },
   );
   const release = new HostRelease(
     `${name}-release`,
-    { ...target, ...releaseInputs(workload), setupId: setup.id, rendered: renderTo && renderedFiles(workload, boot) },
+    {
+      ...target,
+      ...releaseInputs(workload),
+      setupId: setup.id,
+      stoppedAt,
+      rendered: renderTo && renderedFiles(workload, boot),
+    },
     // Caddy asks for a certificate as soon as it starts, so the name must resolve by then.
     { parent, dependsOn: [network, ...records, ...spec.releaseAfter] },
   );

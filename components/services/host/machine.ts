@@ -3,12 +3,17 @@ import * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import { type Transform, transformed } from "../../core/transform";
 import type { HostGroup } from "../group";
-import { architectureOf, ipv6Host, type Location, recordName } from "../placement-resolve";
+import { architectureOf, type Location } from "../placement-resolve";
+import { createRecordSets } from "./dns";
+import type { Login } from "./props";
+import { HostStop, type Inputs } from "./steps";
+import type { Survey } from "./survey";
 import type { VolumeRole } from "./workload";
 
 const IMAGE = "debian-13";
 const GENERATION = "croft/generation";
 const ARCHITECTURE = "croft/architecture";
+const REBUILD_LABELS = [GENERATION, ARCHITECTURE];
 
 export interface MachineTransforms {
   server?: Transform<hcloud.ServerArgs>;
@@ -25,6 +30,9 @@ export interface Machine {
   /** The start of their names at Hetzner. */
   server: string;
   location: Location;
+  /** The same, once it is known that no volume would have to move there. */
+  safeLocation: Promise<string>;
+  survey: Survey;
   labels: Record<string, string>;
   group: HostGroup;
   parent: pulumi.Resource;
@@ -38,31 +46,45 @@ export interface PrimaryIps {
 
 const idOf = (resource: pulumi.CustomResource): pulumi.Output<number> => resource.id.apply(Number);
 
-export function createVolume(machine: Machine, role: VolumeRole, size: number, protect: boolean): hcloud.Volume {
-  const { name, server, location, labels, parent, transform } = machine;
-  const args = { name: `${server}-${role}`, location, labels, size, format: "ext4", deleteProtection: protect };
-  const opts = { parent, protect, deleteBeforeReplace: true };
-  return new hcloud.Volume(...transformed(transform?.[`${role}Volume`], `${name}-${role}`, args, opts));
+export interface VolumeSpec {
+  role: VolumeRole;
+  size: number;
+  /** The name of a volume that another tool made. Croft attaches it, and never changes or deletes it. */
+  existing?: string;
 }
 
-export function createPrimaryIps({ name, server, location, labels, parent, transform }: Machine): PrimaryIps {
+export function createVolume(machine: Machine, { role, size, existing }: VolumeSpec, protect: boolean): hcloud.Volume {
+  const { name, server, safeLocation: location, labels, survey, parent, transform } = machine;
+  if (existing !== undefined) {
+    const id = survey.foreignVolume(existing, role, server, machine.location);
+    return hcloud.Volume.get(`${name}-${role}-${existing}`, id, undefined, { parent });
+  }
+  const [child, args, opts] = transformed<hcloud.VolumeArgs>(
+    transform?.[`${role}Volume`],
+    `${name}-${role}`,
+    { name: `${server}-${role}`, location, labels, size, format: "ext4", deleteProtection: protect },
+    { parent, protect, deleteBeforeReplace: true },
+  );
+  const safeSize = pulumi
+    .all([args.size, pulumi.output(args.name)])
+    .apply(([wanted, volume = ""]) => survey.size(wanted, volume, `${role}Size`));
+  return new hcloud.Volume(child, { ...args, size: safeSize }, opts);
+}
+
+export function createPrimaryIps(machine: Machine, protect: boolean): PrimaryIps {
+  const { name, server, safeLocation: location, labels, parent, transform } = machine;
   const create = (type: keyof PrimaryIps): hcloud.PrimaryIp => {
-    const args = { name: `${server}-${type}`, type, location, labels, autoDelete: false };
-    const opts = { parent, deleteBeforeReplace: true };
+    const args = { name: `${server}-${type}`, type, location, labels, autoDelete: false, deleteProtection: protect };
+    // Hetzner's refusal alone would come only after the server had been deleted.
+    const opts = { parent, protect, deleteBeforeReplace: true };
     return new hcloud.PrimaryIp(...transformed(transform?.primaryIp, `${name}-${type}`, args, opts));
   };
   return { ipv4: create("ipv4"), ipv6: create("ipv6") };
 }
 
-export function createRecords(machine: Machine, domain: string, { ipv4, ipv6 }: PrimaryIps): hcloud.ZoneRrset[] {
-  const { name, labels, group, parent, transform } = machine;
-  const zone = group.zone();
-  return Object.entries({ A: ipv4.ipAddress, AAAA: ipv6.ipAddress.apply(ipv6Host) }).map(([type, value]) => {
-    const record = zone.apply((known) => recordName(domain, known));
-    const args = { zone, name: record, type, ttl: 60, labels, records: [{ value }] };
-    const opts = { parent, deleteBeforeReplace: true };
-    return new hcloud.ZoneRrset(...transformed(transform?.dnsRecord, `${name}-${type.toLowerCase()}`, args, opts));
-  });
+/** Points a name in the group's zone at this host. */
+export function createRecords(machine: Machine, domain: string, ips: PrimaryIps): hcloud.ZoneRrset[] {
+  return createRecordSets(machine, { name: domain }, [ips]);
 }
 
 export interface ServerSpec {
@@ -71,37 +93,61 @@ export interface ServerSpec {
   userData: pulumi.Input<string>;
   ips: PrimaryIps;
   firewall: hcloud.Firewall;
+  login: Inputs<Login>;
 }
 
-export function createServer(machine: Machine, spec: ServerSpec): hcloud.Server {
-  const { name, server, location, labels, group, parent, transform } = machine;
-  const { serverType, generation, userData, ips, firewall } = spec;
-  const args = {
-    name: server,
-    location,
-    serverType,
-    image: IMAGE,
-    labels: { ...labels, [GENERATION]: String(generation), [ARCHITECTURE]: architectureOf(serverType) },
-    userData,
-    sshKeys: [group.nodes.sshKey.id],
-    firewallIds: [idOf(firewall)],
-    publicNets: [{ ipv4Enabled: true, ipv4: idOf(ips.ipv4), ipv6Enabled: true, ipv6: idOf(ips.ipv6) }],
-    // A server whose disk has grown can never go back to a smaller type.
-    keepDisk: true,
-    shutdownBeforeDeletion: true,
-  };
-  return new hcloud.Server(
-    ...transformed(transform?.server, `${name}-server`, args, {
+/** The type of the server that runs now, unless that one is about to be replaced. */
+async function runningType(
+  machine: Machine,
+  wanted: string,
+  labels: Record<string, string>,
+): Promise<string | undefined> {
+  const live = await machine.survey.server(machine.server);
+  if (!live) return undefined;
+  const rebuilt = REBUILD_LABELS.some((label) => live.labels[label] !== labels[label]);
+  if (rebuilt || live.serverType !== wanted) await machine.survey.requireType(wanted, machine.location);
+  return rebuilt || live.status === "off" ? undefined : live.serverType;
+}
+
+export function createServer(machine: Machine, spec: ServerSpec): { server: hcloud.Server; stop: HostStop } {
+  const { name, server, safeLocation: location, labels, group, parent, transform } = machine;
+  const { serverType, generation, userData, ips, firewall, login } = spec;
+  const build = { [GENERATION]: String(generation), [ARCHITECTURE]: architectureOf(serverType) };
+  const [child, args, opts] = transformed<hcloud.ServerArgs>(
+    transform?.server,
+    `${name}-server`,
+    {
+      name: server,
+      location,
+      serverType,
+      image: IMAGE,
+      labels: { ...labels, ...build },
+      userData,
+      sshKeys: [group.nodes.sshKey.id],
+      firewallIds: [idOf(firewall)],
+      publicNets: [{ ipv4Enabled: true, ipv4: idOf(ips.ipv4), ipv6Enabled: true, ipv6: idOf(ips.ipv6) }],
+      // A server whose disk has grown can never go back to a smaller type.
+      keepDisk: true,
+      shutdownBeforeDeletion: true,
+    },
+    {
       parent,
       deleteBeforeReplace: true,
       ignoreChanges: ["userData", "sshKeys", "image"],
-      replaceOnChanges: [GENERATION, ARCHITECTURE].map((label) => `labels["${label}"]`),
-    }),
+      replaceOnChanges: REBUILD_LABELS.map((label) => `labels["${label}"]`),
+    },
   );
+  const running = pulumi.output(args.serverType).apply((wanted) => runningType(machine, wanted, build));
+  const stop = new HostStop(
+    `${name}-stop`,
+    { ...login, serverType: args.serverType, runningType: running },
+    { parent },
+  );
+  return { server: new hcloud.Server(child, args, pulumi.mergeOptions(opts, { dependsOn: stop })), stop };
 }
 
 export function joinNetwork({ name, group, parent }: Machine, server: hcloud.Server, ip: string): hcloud.ServerNetwork {
-  const args = { serverId: idOf(server), subnetId: group.nodes.subnet.id, ip };
+  const args = { serverId: idOf(server), ...group.membership(ip) };
   return new hcloud.ServerNetwork(`${name}-network`, args, { parent, deleteBeforeReplace: true });
 }
 
@@ -111,6 +157,6 @@ export function attach(
   role: VolumeRole,
   volume: hcloud.Volume,
 ): hcloud.VolumeAttachment {
-  const args = { serverId: idOf(server), volumeId: idOf(volume), automount: false };
+  const args = { serverId: idOf(server), volumeId: idOf(volume) };
   return new hcloud.VolumeAttachment(`${name}-${role}-attachment`, args, { parent, deleteBeforeReplace: true });
 }

@@ -19,17 +19,37 @@ export interface Target {
   renderTo?: string;
 }
 
+/** What it takes to log in. */
+export type Login = Omit<Target, "serverId">;
+
+/** This step comes before its server, so it cannot have the server's id. */
+export interface StopProps extends Login {
+  serverType: string;
+  /** The type that the server has now. Unset where there is none, it is off, or it is about to be rebuilt. */
+  runningType?: string;
+}
+
+export interface CertificatesProps extends Target {
+  domains: string[];
+}
+
 export interface SetupProps extends Target {
   /** The public host key from user data, which only first contact accepts. */
   bootstrapKey: string;
   hostPrivateKey: string;
   /** The size is in GB. */
   volumes: { role: VolumeRole; id: string; device: string; size: number }[];
+  /** A new time means that the volumes were unmounted. */
+  stoppedAt?: string;
 }
 
 export interface ReleaseProps extends Target {
   /** The id of the `HostSetup`. A new one means that the units were stopped. */
   setupId: string;
+  /** So does a new time here. */
+  stoppedAt?: string;
+  /** For `croft tunnel`. */
+  loopbackPorts?: number[];
   packages: string[];
   masked: string[];
   units: string[];

@@ -2,13 +2,11 @@
 import { randomUUID } from "node:crypto";
 import type { dynamic } from "@pulumi/pulumi";
 import { MINUTE, SECOND } from "../../core/duration";
-import { CroftError } from "../../core/errors";
 import { changedKeys } from "../../core/provider";
 import { canonicalJson } from "../../core/values";
-import { envFile, mountUnit, mountUnitName } from "./formats";
+import { envFile, mountSettings, mountUnit, mountUnitName } from "./formats";
 import type { SetupProps } from "./props";
 import { ConnectError, expectSuccess, type Job, run } from "./ssh";
-import { MOUNT_POINTS } from "./workload";
 
 /** How long a host has to answer before it is taken for dead. */
 const LAST_CALL = 30 * SECOND;
@@ -18,8 +16,7 @@ function job(script: string, { serverId, volumes }: SetupProps, files: Job["file
     SERVER_ID: serverId,
     DEVICES: volumes.map(({ device }) => device),
     SIZES: volumes.map(({ size }) => size),
-    MOUNT_POINTS: volumes.map(({ role }) => MOUNT_POINTS[role]),
-    MOUNT_UNITS: volumes.map(({ role }) => mountUnitName(role)),
+    ...mountSettings(volumes.map(({ role }) => role)),
   });
   return { script, files: { ...files, "job.env": settings }, timeout: 30 * MINUTE };
 }
@@ -36,25 +33,21 @@ async function setUp(props: SetupProps, olds?: SetupProps): Promise<void> {
 
 const attached = ({ volumes }: SetupProps): string => canonicalJson(volumes.map(({ role, id }) => [role, id]));
 
-/** Hetzner's provider plans a smaller size as an update, and fails only when it applies it. */
-function refuseShrinking(olds: SetupProps, { server, volumes }: SetupProps): void {
-  for (const { id, role, size } of olds.volumes) {
-    const wanted = volumes.find((volume) => volume.id === id)?.size;
-    if (typeof wanted !== "number" || wanted >= size) continue;
-    throw new CroftError(
-      `${role}Size is ${wanted}, but the volume ${server}-${role} has ${size} GB and cannot shrink\n` +
-        `    fix: set ${role}Size to ${size} or more`,
-    );
-  }
-}
-
 export const provider: dynamic.ResourceProvider<SetupProps, SetupProps> = {
   async diff(_id, olds, news) {
-    if (Array.isArray(news.volumes)) refuseShrinking(olds, news);
     // An unknown value counts as another, which is what puts this delete before those of the attachments and the server.
     const moved = !Array.isArray(news.volumes) || attached(olds) !== attached(news);
     const replaces = [...changedKeys(olds, news, ["serverId"]), ...(moved ? ["volumes"] : [])];
-    const keys = ["server", "address", "hostKey", "clientKey", "connectTimeout", "renderTo", "volumes"] as const;
+    const keys = [
+      "server",
+      "address",
+      "hostKey",
+      "clientKey",
+      "connectTimeout",
+      "renderTo",
+      "volumes",
+      "stoppedAt",
+    ] as const;
     return { changes: replaces.length + changedKeys(olds, news, keys).length > 0, replaces, deleteBeforeReplace: true };
   },
 

@@ -5,7 +5,7 @@ import { formatDuration, SECOND } from "../../core/duration";
 import { CroftError } from "../../core/errors";
 import { SSH_PORT } from "./base";
 import { script } from "./formats";
-import type { Target } from "./props";
+import type { Login } from "./props";
 
 const HANDSHAKE = 20 * SECOND;
 const OUTPUT_LIMIT = 64 * 1024;
@@ -49,7 +49,7 @@ const FIXES: Record<Failure, string> = {
   refused: "put the stack's key back in /root/.ssh/authorized_keys; or power the server off, and raise generation",
 };
 
-function attempt(target: Target, hostKeys: readonly string[], timeout: number): Promise<Client> {
+function attempt(target: Login, hostKeys: readonly string[], timeout: number): Promise<Client> {
   const pinned = hostKeys.map((key) => key.split(" ")[1]);
   const client = new Client();
   let wrongKey = false;
@@ -78,7 +78,7 @@ function attempt(target: Target, hostKeys: readonly string[], timeout: number): 
 }
 
 /** Logs in as root, and tries again while the host does not answer. The caller ends the client. */
-export async function connect(target: Target, options: ConnectOptions = {}): Promise<Client> {
+export async function connect(target: Login, options: ConnectOptions = {}): Promise<Client> {
   const { hostKeys = [target.hostKey], booting = false, patience = target.connectTimeout } = options;
   const deadline = Date.now() + patience;
   for (let pause = SECOND / 2; ; pause = Math.min(2 * pause, 5 * SECOND)) {
@@ -130,7 +130,7 @@ function execute(client: Client, server: string, job: Job): Promise<Outcome> {
 }
 
 /** Runs a job on a connection of its own. */
-export async function run(target: Target, job: Job, options?: ConnectOptions): Promise<Outcome> {
+export async function run(target: Login, job: Job, options?: ConnectOptions): Promise<Outcome> {
   const client = await connect(target, options);
   try {
     return await execute(client, target.server, job);

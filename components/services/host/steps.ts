@@ -1,9 +1,18 @@
 // The resources that act on a host over SSH.
 import type * as pulumi from "@pulumi/pulumi";
 import { DynamicResource } from "../../core/dynamic";
-import type { ReleaseProps, SetupProps } from "./props";
+import type { CertificatesProps, ReleaseProps, SetupProps, StopProps } from "./props";
 
-type Inputs<Props> = { [Key in keyof Props]: unknown };
+export type Inputs<Props> = { [Key in keyof Props]: unknown };
+
+/** Stops the service and unmounts the volumes before the server's type changes. */
+export class HostStop extends DynamicResource {
+  declare readonly stoppedAt: pulumi.Output<string>;
+
+  constructor(name: string, props: Inputs<StopProps>, opts: pulumi.CustomResourceOptions) {
+    super("HostStop", name, { ...props, stoppedAt: undefined }, opts);
+  }
+}
 
 /** First contact with a server, and the guard that unmounts its volumes before they are detached. */
 export class HostSetup extends DynamicResource {
@@ -16,5 +25,12 @@ export class HostSetup extends DynamicResource {
 export class HostRelease extends DynamicResource {
   constructor(name: string, props: Inputs<ReleaseProps>, opts: pulumi.CustomResourceOptions) {
     super("HostRelease", name, props, { ...opts, additionalSecretOutputs: ["clientKey", "secrets"] });
+  }
+}
+
+/** Waits until a host's proxy has a certificate for each of its names. */
+export class HostCertificates extends DynamicResource {
+  constructor(name: string, props: Inputs<CertificatesProps>, opts: pulumi.CustomResourceOptions) {
+    super("HostCertificates", name, props, { ...opts, additionalSecretOutputs: ["clientKey"] });
   }
 }

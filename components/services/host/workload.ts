@@ -31,6 +31,8 @@ export interface HostFile {
 export interface PublicPort {
   port: number;
   description: string;
+  /** The only ranges that may reach it, in CIDR form. */
+  from?: readonly string[];
 }
 
 export interface Workload {
@@ -41,6 +43,8 @@ export interface Workload {
   /** The units to enable and keep running, in the order in which they start. */
   units: string[];
   ports: PublicPort[];
+  /** The ports on loopback that people may want. `croft tunnel` takes the first where it is given none. */
+  loopbackPorts?: number[];
   /** Those at `HOOKS` take part in each release. */
   files: HostFile[];
 }
@@ -64,6 +68,7 @@ export function combine(...parts: readonly Partial<Workload>[]): Workload {
     masked: all("masked"),
     units: all("units"),
     ports: all("ports"),
+    loopbackPorts: all("loopbackPorts"),
     files: all("files"),
   };
 }

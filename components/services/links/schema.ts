@@ -1,6 +1,6 @@
-import { isIPv4 } from "node:net";
 import { z } from "zod";
 import { mark, object, text, textWhere } from "../../core/schema";
+import { isPrivateRange } from "../range-resolve";
 
 export const linkOptionsShape = {
   /**
@@ -40,24 +40,6 @@ export type LinkEntry = z.output<typeof linkEntry>;
 
 /** The `links` key of an entry of `services`. */
 export const links = mark(z.array(linkEntry), { replace: true }).default([]);
-
-/** RFC 1918, each block as its first address and prefix length. */
-const PRIVATE_BLOCKS = [
-  ["10.0.0.0", 8],
-  ["172.16.0.0", 12],
-  ["192.168.0.0", 16],
-] as const;
-
-const toNumber = (address: string): number => address.split(".").reduce((sum, byte) => sum * 256 + Number(byte), 0);
-const blockOf = (address: string, bits: number): number => toNumber(address) / 2 ** (32 - bits);
-
-function isPrivateRange(range: string): boolean {
-  const [, address = "", length = "32"] = /^([\d.]+)(?:\/([12]?\d|3[0-2]))?$/.exec(range) ?? [];
-  if (!isIPv4(address) || !Number.isInteger(blockOf(address, Number(length)))) return false;
-  return PRIVATE_BLOCKS.some(
-    ([first, bits]) => Number(length) >= bits && Math.floor(blockOf(address, bits)) === blockOf(first, bits),
-  );
-}
 
 /** The keys of a service that others can link to. */
 export const linkTargetShape = {

@@ -39,6 +39,20 @@ function getOne<T extends Named>({ noun, listOf, view }: Records<T>, args: Props
 const get = <T extends Named>(records: Records<T>, more: Record<string, typeof text> = {}) =>
   lookup({ inputs: { ...identity, ...more, withSelector: text }, call: (args) => getOne(records, args) });
 
+const getAll = <T extends Named>(key: string, { listOf, view }: Records<T>) =>
+  lookup({
+    inputs: { withSelector: z.string() },
+    call({ withSelector }) {
+      const project = readProject();
+      const found = listOf(project).filter(({ labels }) => selector(withSelector)(labels));
+      return {
+        id: withSelector,
+        withSelector,
+        [key]: found.map((item) => ({ ...view(item, project, {}), id: item.id })),
+      };
+    },
+  });
+
 const getZone = lookup({
   inputs: { ...identity, withSelector: text },
   async call(args) {
@@ -69,8 +83,10 @@ export const lookups = {
   getNetwork: get(networks),
   getPrimaryIp: get(primaryIps, { ipAddress: text }),
   getServer: get(servers),
+  getServers: getAll("servers", servers),
   getServerType,
   getSshKey: get(sshKeys, { fingerprint: text }),
   getVolume: get(volumes),
+  getVolumes: getAll("volumes", volumes),
   getZone,
 };

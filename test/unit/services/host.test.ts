@@ -14,7 +14,7 @@ const endpoints = [{ containerPort: 3000 }];
 
 function workload(keys: object, domain?: string): Workload {
   const config = dockerEntrySchema.parse({ type: "docker", name: "web", image: "nginx:1.29", ...keys });
-  return withBase(dockerWorkload(config, domain, undefined), []);
+  return withBase(dockerWorkload(config, { domains: domain ? [domain] : [] }), []);
 }
 
 function text({ files }: Workload, path: string): string {

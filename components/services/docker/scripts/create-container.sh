@@ -5,8 +5,10 @@ set -euo pipefail
 source /etc/croft/app.env
 
 # An image may run as any user. The parent folder keeps the host's own users out.
-install -d -m 700 "${DATA%/*}"
-[[ -d $DATA ]] || install -d -m 777 "$DATA"
+if [[ $DATA ]]; then
+  install -d -m 700 "${DATA%/*}"
+  [[ -d $DATA ]] || install -d -m 777 "$DATA"
+fi
 
 docker rm --force --volumes "$CONTAINER" &>/dev/null || true
 answer=$(jq --rawfile image /var/lib/croft/current/image '.Image = ($image | rtrimstr("\n"))' /etc/croft/container.json |

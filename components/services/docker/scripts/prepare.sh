@@ -17,7 +17,8 @@ if [[ $PREVIOUS && $(<"$PREVIOUS/image-source") == "$IMAGE" ]] &&
   docker image inspect "$(<"$PREVIOUS/image")" &>/dev/null; then
   docker tag "$(<"$PREVIOUS/image")" "$pinned"
 else
-  timeout 15m docker pull --quiet "$IMAGE" >/dev/null || { echo "Cannot pull $IMAGE."; exit 1; }
+  timeout 15m docker --config "$RELEASE/files/etc/croft/registry" pull --quiet "$IMAGE" >/dev/null ||
+    { echo "Cannot pull $IMAGE. Check its name, and the login under registry."; exit 1; }
   docker tag "$IMAGE" "$pinned"
   docker image rm --no-prune "$IMAGE" >/dev/null || true
 fi

@@ -34,3 +34,27 @@ put() {
   sync "$2.croft-new"
   mv --force "$2.croft-new" "$2"
 }
+
+# Sets RELEASE, UNITS and the other settings of the release that is in place. Fails where there is none.
+load_release() {
+  RELEASE=$(readlink -e /var/lib/croft/current) || return 1
+  # shellcheck source=/dev/null
+  source "$RELEASE/release.env"
+}
+
+# If a volume is in use, all that was stopped starts again.
+unmount_volumes() {
+  local i mounted=()
+  for i in "${!MOUNT_UNITS[@]}"; do
+    mountpoint --quiet "${MOUNT_POINTS[i]}" || continue
+    mounted+=("${MOUNT_UNITS[i]}")
+    # The units that require the mount stop first.
+    systemctl stop "${MOUNT_UNITS[i]}" || true
+    if mountpoint --quiet "${MOUNT_POINTS[i]}"; then
+      systemctl start --no-block "${mounted[@]}" multi-user.target
+      fail "${MOUNT_POINTS[i]} is in use. End what uses it, such as a shell in that folder, and try again."
+    fi
+  done
+  for i in "${MOUNT_UNITS[@]}"; do systemctl disable --quiet "$i" 2>/dev/null || true; done
+  sync
+}

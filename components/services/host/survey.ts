@@ -1,0 +1,92 @@
+// What a service has at Hetzner now. Hetzner's provider plans some changes that lose data or fail halfway, and a
+// component sees no state, so these are found out by asking.
+import * as hcloud from "@pulumi/hcloud";
+import type * as pulumi from "@pulumi/pulumi";
+import { messageOf, ValidationError } from "../../core/errors";
+
+type LiveServer = Pick<hcloud.types.output.GetServersServer, "id" | "name" | "serverType" | "status" | "labels">;
+type LiveVolume = Pick<hcloud.GetVolumeResult, "id" | "name" | "size" | "location" | "serverId" | "labels">;
+
+const oneLine = (error: unknown): string => messageOf(error).trim().replace(/\s+/g, " ");
+
+export class Survey {
+  readonly #servers: Promise<LiveServer[]>;
+  readonly #volumes: Promise<LiveVolume[]>;
+
+  /** `subject` names the service in errors, and `labels` are those of all its resources. */
+  constructor(
+    private readonly subject: string,
+    private readonly labels: Record<string, string>,
+    private readonly parent: pulumi.Resource,
+  ) {
+    const withSelector = Object.entries(labels)
+      .map((pair) => pair.join("="))
+      .join(",");
+    // The answers are empty while the provider's own settings are unknown.
+    this.#servers = hcloud.getServers({ withSelector }, { parent }).then((found) => found?.servers ?? []);
+    this.#volumes = hcloud.getVolumes({ withSelector }, { parent }).then((found) => found?.volumes ?? []);
+  }
+
+  async server(name: string): Promise<LiveServer | undefined> {
+    return (await this.#servers).find((server) => server.name === name);
+  }
+
+  /** The location, unless one of these volumes is in another. Its provider would delete it, and make an empty one. */
+  async location(wanted: string, volumes: readonly string[]): Promise<string> {
+    const stays = (await this.#volumes).find(({ name, location }) => volumes.includes(name) && location !== wanted);
+    if (stays) this.#refuseMove(stays, wanted);
+    return wanted;
+  }
+
+  /** The size, unless the volume is larger. `key` is where the user gave it. */
+  async size(wanted: number, name: string, key: string): Promise<number> {
+    const { size = wanted } = (await this.#volumes).find((volume) => volume.name === name) ?? {};
+    if (size > wanted) {
+      const message = `is ${wanted}, but the volume ${name} has ${size} GB and cannot shrink`;
+      this.#refuse([key], message, `set ${key} to ${size} or more`);
+    }
+    return wanted;
+  }
+
+  /** A server is stopped or deleted before Hetzner is asked for its new type, so that must be on offer. */
+  async requireType(name: string, location: string): Promise<void> {
+    const path = ["hetznerInstanceType"];
+    const fix = "choose a type from Hetzner's price list for this location";
+    const { locations } = await hcloud
+      .getServerType({ name }, { parent: this.parent })
+      .catch((error: unknown) => this.#refuse(path, `cannot look up ${name}: ${oneLine(error)}`, fix));
+    if (locations.some((offer) => offer.name === location && offer.available)) return;
+    this.#refuse(path, `${name} is not available in ${location} now, so the running server is left alone`, fix);
+  }
+
+  /** The id of a volume that another tool made, if the server of that name can use it. */
+  async foreignVolume(name: string, role: string, server: string, location: string): Promise<string> {
+    const path = ["existingVolumes", role];
+    const volume = await hcloud
+      .getVolume({ name }, { parent: this.parent })
+      .catch((error: unknown) =>
+        this.#refuse(path, `cannot find the volume "${name}": ${oneLine(error)}`, "name one in this Hetzner project"),
+      );
+    if (["croft/cloud", "croft/environment"].every((label) => volume.labels?.[label] === this.labels[label])) {
+      const message = `the volume ${name} is this stack's own, and would be deleted as no longer declared`;
+      this.#refuse(path, message, "remove it from the list");
+    }
+    if (volume.location && volume.location !== location) this.#refuseMove(volume, location);
+    if (volume.serverId && volume.serverId !== (await this.server(server))?.id) {
+      this.#refuse(path, `the volume ${name} is attached to server ${volume.serverId}`, "unmount and detach it there");
+    }
+    return String(volume.id);
+  }
+
+  #refuseMove({ name, location }: LiveVolume, wanted: string): never {
+    this.#refuse(
+      ["hetznerLocation"],
+      `is ${wanted}, but the volume ${name} is in ${location} and cannot move`,
+      `set hetznerLocation to ${location}; to move, add a service of another name and copy the data to it`,
+    );
+  }
+
+  #refuse(path: string[], message: string, fix: string): never {
+    throw new ValidationError(this.subject, [{ path, message, fix }]);
+  }
+}
