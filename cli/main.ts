@@ -1,20 +1,22 @@
 import { Command } from "commander";
 import { CroftError } from "../components/core/errors";
+import { hostCommands } from "./hosts/commands";
 import { locateCommand } from "./locate";
 import { sandboxCommand } from "./sandbox";
 import { secretsCommand } from "./secrets";
 import { validateCommand } from "./validate";
 
-new Command("croft")
+const program = new Command("croft")
   .description("What Pulumi has no verb for.")
   .enablePositionalOptions()
   .addCommand(validateCommand)
   .addCommand(sandboxCommand)
   .addCommand(secretsCommand)
-  .addCommand(locateCommand)
-  .parseAsync()
-  .catch((error: unknown) => {
-    // Only a defect in Croft gets a stack trace.
-    console.error(error instanceof CroftError ? error.message : error);
-    process.exitCode = 1;
-  });
+  .addCommand(locateCommand);
+for (const command of hostCommands) program.addCommand(command);
+
+program.parseAsync().catch((error: unknown) => {
+  // Only a defect in Croft gets a stack trace.
+  console.error(error instanceof CroftError ? error.message : error);
+  process.exitCode = 1;
+});

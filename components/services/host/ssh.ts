@@ -36,6 +36,8 @@ export interface Job {
   files: Record<string, string>;
   /** In milliseconds. */
   timeout: number;
+  /** Jobs on a host take turns, but for those that change nothing. */
+  readOnly?: boolean;
 }
 
 export interface Outcome {
@@ -98,8 +100,13 @@ export async function connect(target: Login, options: ConnectOptions = {}): Prom
 }
 
 /** What `receive.sh` reads. Content travels on standard input, so it shows in no process's arguments. */
-export function pack({ script: name, files }: Job): string {
-  const all = { ...files, "lib.sh": script(__dirname, "lib.sh"), "job.sh": script(__dirname, name) };
+export function pack({ script: name, files, readOnly }: Job): string {
+  const all = {
+    ...files,
+    ...(readOnly && { "read-only": "" }),
+    "lib.sh": script(__dirname, "lib.sh"),
+    "job.sh": script(__dirname, name),
+  };
   const lines = Object.entries(all).map(([path, content]) => `${path} ${Buffer.from(content).toString("base64")}\n`);
   return `${lines.join("")}.\n`;
 }

@@ -58,3 +58,35 @@ unmount_volumes() {
   for i in "${MOUNT_UNITS[@]}"; do systemctl disable --quiet "$i" 2>/dev/null || true; done
   sync
 }
+
+require_release() {
+  load_release || fail "There is no release on this host. Run \`pulumi up\`."
+}
+
+# check_health SECONDS: runs the check of the release that was loaded. With 0, it takes as long as it likes.
+check_health() {
+  local hook=$RELEASE/files$CHECK
+  [[ ! -f $hook ]] || timeout "$1" env "RELEASE=$RELEASE" "PREVIOUS=$RELEASE" bash "$hook"
+}
+
+await_service() {
+  local unit
+  check_health 0 || fail "The service is not healthy. See \`croft logs\`."
+  for unit in "${UNITS[@]}"; do systemctl is-active --quiet "$unit" || fail "$unit is not running."; done
+}
+
+restart_service() {
+  local unit
+  for unit in "${UNITS[@]}"; do systemctl restart "$unit"; done
+  await_service
+}
+
+# fact KIND FIELD...: a line for a command to read.
+fact() {
+  local IFS=$'\t'
+  echo "fact$IFS$*"
+}
+
+report_reboot() {
+  [[ ! -e /run/reboot-required ]] || fact reboot
+}

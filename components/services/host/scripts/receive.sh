@@ -18,6 +18,8 @@ done
 # The job writes to a file, so that a lost connection cannot stop it halfway through a switch.
 umask 022
 status=0
-flock --close /run/croft-job.lock bash job.sh </dev/null >output 2>&1 || status=$?
+turn=(flock --close /run/croft-job.lock)
+[[ ! -e read-only ]] || turn=()
+"${turn[@]}" bash job.sh </dev/null >output 2>&1 || status=$?
 cat output
 exit "$status"

@@ -1,0 +1,100 @@
+// The commands that act on a stack's hosts. Each loads its code, and the SSH client, only when it runs.
+import { Command, InvalidArgumentError } from "commander";
+import { FAILED, type Selection, UNREACHABLE } from "./select";
+
+const integer = (least: number, most: number) => (text: string) => {
+  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+  throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+};
+
+function command(name: string, description: string, exits: string): Command {
+  return new Command(name)
+    .description(description)
+    .option("-s, --stack <name>", "the stack (default: the selected one)")
+    .addHelpText(
+      "after",
+      `\nExit status: ${exits}\nA mistake in the command, or a stack that cannot be read, gives 1.`,
+    );
+}
+
+/** A command that takes a service, which is optional where `service` is in square brackets. */
+function onService(name: string, description: string, service: string, instances: string, exits: string): Command {
+  return command(name, description, exits)
+    .argument(service, `a service's name, or a server's${service.startsWith("[") ? " (default: all)" : ""}`)
+    .option("-i, --instance <index>", `one instance, from 0 (default: ${instances})`, integer(0, 999));
+}
+
+const exits = (failure: string): string => `0, ${FAILED} if ${failure}, or ${UNREACHABLE} if a host cannot be reached.`;
+
+const openssh = () => require("./openssh") as typeof import("./openssh");
+const maintain = () => require("./maintain") as typeof import("./maintain");
+
+export const hostCommands: Command[] = [
+  onService("status", "Show whether each host's service is healthy.", "[service]", "all", exits("one is not healthy"))
+    .option("--json", "print JSON")
+    .action((service, options) => (require("./status") as typeof import("./status")).status(service, options)),
+
+  onService(
+    "logs",
+    "Show a service's logs, less the secrets that Croft delivered.",
+    "<service>",
+    "all",
+    exits("the journal cannot be read"),
+  )
+    .option("-n, --lines <count>", "how many of each host's last lines", integer(0, 1_000_000), 100)
+    .option("--since <time>", 'from this time on, such as "1 hour ago" or "2026-01-31 14:00 UTC"')
+    .option("-f, --follow", "keep printing new lines")
+    .option("--json", "print one JSON object a line")
+    .action((service, options) => (require("./logs") as typeof import("./logs")).logs(service, options)),
+
+  onService(
+    "ssh",
+    "Open a root shell on a host, or run a command there.",
+    "<service>",
+    "the first",
+    "that of the command, or 255 if the host cannot be reached.",
+  )
+    .argument("[command...]", "after --; the host's shell reads it, as with ssh")
+    .option("-t, --tty", "give the command a terminal")
+    .action((service, words, options) => openssh().ssh(service, words, options)),
+
+  onService(
+    "restart",
+    "Restart a service, one instance after another, and check its health.",
+    "<service>",
+    "all",
+    exits("it does not become healthy"),
+  )
+    .option("--json", "print JSON")
+    .action((service, options) => maintain().restart(service, options)),
+
+  onService(
+    "update",
+    "Upgrade the system packages of one host after another, and restart its service if any changed.",
+    "[service]",
+    "all",
+    exits("the upgrade or the health check fails"),
+  )
+    .option("--reboot", "reboot each host that needs it, and wait until its service is healthy")
+    .option("--json", "print JSON")
+    .action((service, options) => maintain().update(service, options)),
+
+  onService(
+    "tunnel",
+    "Forward a port on this machine's loopback to one on a host's, until Ctrl-C.",
+    "<service>",
+    "the first",
+    `0 after Ctrl-C, or ${UNREACHABLE} if the host cannot be reached or is lost.`,
+  )
+    .argument("[port]", "the port on the host (default: the service's own)", integer(1, 65535))
+    .option("-l, --local-port <port>", "the port on this machine (default: a free one)", integer(1, 65535))
+    .option("--json", "print the address as one line of JSON")
+    .action((service, port, options) =>
+      (require("./tunnel") as typeof import("./tunnel")).tunnel(service, port, options),
+    ),
+
+  command("ssh-config", "Write the stack's key, its host keys and an OpenSSH config, and print the config.", "0.")
+    .option("--dir <folder>", "where to write (default: ~/.ssh/croft/PROJECT-STACK)")
+    .option("--json", "print the paths and the hosts as JSON")
+    .action((options: Selection) => openssh().sshConfig(options)),
+];

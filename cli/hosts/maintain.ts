@@ -1,0 +1,72 @@
+// `croft restart` and `croft update`. Both stop at the first host that fails, so that the others keep serving.
+import { setTimeout as sleep } from "node:timers/promises";
+import { HOUR, MINUTE, SECOND } from "../../components/core/duration";
+import { printable, type Report, reportOf, runOn } from "./job";
+import { REBOOT_PATIENCE, type Selection, selectHosts, type StackHost, UNREACHABLE } from "./select";
+
+interface Result<Details> {
+  report: Report;
+  details: Details;
+  /** What was done, for people. */
+  summary: string;
+}
+
+async function inTurn<Details>(
+  hosts: StackHost[],
+  json: boolean | undefined,
+  act: (host: StackHost) => Promise<Result<Details>>,
+): Promise<void> {
+  const results: object[] = [];
+  for (const host of hosts) {
+    const { service, server } = host;
+    if (process.exitCode) {
+      results.push({ service, server, status: "skipped" });
+      if (!json) console.error(`${server}: skipped`);
+      continue;
+    }
+    const { report, details, summary } = await act(host);
+    const outcome = report.status === 0 ? { status: "done" } : { status: "failed", problem: report.text };
+    results.push({ service, server, ...outcome, ...details });
+    process.exitCode = report.status;
+    if (json) continue;
+    if (report.status === 0) console.log(`${server}: ${summary}`);
+    else console.error(printable(`${server}: ${report.text}`));
+  }
+  if (json) console.log(JSON.stringify(results, undefined, 2));
+}
+
+export function restart(name: string, options: Selection): Promise<void> {
+  return inTurn(selectHosts(name, options), options.json, async (host) => ({
+    report: await runOn(host, { script: "restart.sh", timeout: HOUR }),
+    details: {},
+    summary: "restarted and healthy",
+  }));
+}
+
+/** Reboots a host, and waits until it has booted anew and its service is healthy. */
+async function reboot(host: StackHost): Promise<Report> {
+  const asked = await runOn(host, { script: "reboot.sh", timeout: HOUR });
+  if (asked.status !== 0) return asked;
+  for (const deadline = Date.now() + REBOOT_PATIENCE; Date.now() < deadline;) {
+    await sleep(2 * SECOND);
+    const report = await runOn(host, { script: "rebooted.sh", timeout: 30 * MINUTE });
+    if (report.facts("rebooted").length > 0) return report;
+  }
+  return reportOf(UNREACHABLE, "It has not come back from its reboot.");
+}
+
+export function update(name: string | undefined, options: Selection & { reboot?: boolean }): Promise<void> {
+  return inTurn(selectHosts(name, options), options.json, async (host) => {
+    const upgrade = await runOn(host, { script: "update.sh", timeout: 2 * HOUR });
+    const upgraded = upgrade.facts("package").map(([name, version]) => ({ name, version }));
+    const needed = upgrade.facts("reboot").length > 0;
+    const rebooted = upgrade.status === 0 && needed && options.reboot === true;
+    const count = upgraded.length === 1 ? "1 package" : `${upgraded.length} packages`;
+    const ending = rebooted ? ", and rebooted" : needed ? "; it needs a reboot, so run this again with --reboot" : "";
+    return {
+      report: rebooted ? await reboot(host) : upgrade,
+      details: { upgraded, rebooted, rebootRequired: needed && !rebooted },
+      summary: `${upgraded.length > 0 ? `upgraded ${count}` : "up to date"}${ending}`,
+    };
+  });
+}

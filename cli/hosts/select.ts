@@ -1,0 +1,82 @@
+// Finds a stack's hosts in its state.
+import { MINUTE, SECOND } from "../../components/core/duration";
+import { CroftError, formatProblem } from "../../components/core/errors";
+import { dangling } from "../../components/core/suggest";
+import type { ReleaseProps, SetupProps, Target } from "../../components/services/host/props";
+import { readStack, type StackResource } from "../stack";
+
+export const FAILED = 2;
+export const UNREACHABLE = 3;
+
+/** A person is waiting, so a host that does not answer is given up on sooner than by `up`. */
+export const PATIENCE = { patience: 10 * SECOND };
+export const REBOOT_PATIENCE = 10 * MINUTE;
+
+export interface Selection {
+  stack?: string;
+  instance?: number;
+  json?: boolean;
+}
+
+export interface StackHost extends Target {
+  service: string;
+  instance: number;
+  /** `<project>-<stack>` */
+  stack: string;
+  /** Unset while no release has succeeded. */
+  release?: Pick<ReleaseProps, "units" | "secrets" | "loopbackPorts">;
+}
+
+/** A host counts from first contact on, as a failed first release is when its logs are most wanted. */
+export function hostsIn(resources: readonly StackResource[]): StackHost[] {
+  const ofType = (type: string) => resources.filter((resource) => resource.type === type);
+  const releases = ofType("pulumi-nodejs:dynamic/croft:HostRelease").map(
+    ({ outputs }) => outputs as unknown as ReleaseProps,
+  );
+  return ofType("pulumi-nodejs:dynamic/croft:HostSetup")
+    .map(({ urn, parent, outputs }) => {
+      const { server, serverId, address, hostKey, clientKey, connectTimeout, renderTo } =
+        outputs as unknown as SetupProps;
+      const firewall = ofType("hcloud:index/firewall:Firewall").find((resource) => resource.parent === parent);
+      const labels = firewall?.outputs?.labels as Record<string, string> | undefined;
+      const [stack, project] = urn.slice("urn:pulumi:".length).split("::");
+      return {
+        ...{ server, serverId, address, hostKey, clientKey, connectTimeout, renderTo },
+        service: labels?.["croft/service"] ?? server,
+        instance: Number(server.split("-").at(-1)),
+        stack: `${project}-${stack}`,
+        release: releases.find((release) => release.server === server),
+      };
+    })
+    .sort((a, b) => a.service.localeCompare(b.service) || a.instance - b.instance);
+}
+
+export function choose(
+  all: readonly StackHost[],
+  name: string | undefined,
+  instance?: number,
+): [StackHost, ...StackHost[]] {
+  if (all.length === 0) throw new CroftError("This stack has no hosts. Choose another with --stack, or run pulumi up.");
+  const named = all.filter(({ service, server }) => name === undefined || name === service || name === server);
+  if (named.length === 0) {
+    const { message, fix } = dangling([], "service", name ?? "", [...new Set(all.map(({ service }) => service))]);
+    throw new CroftError(formatProblem({ path: [], message, fix }));
+  }
+  const chosen = named.filter((host) => instance === undefined || host.instance === instance);
+  // Nothing was ever set up at such a host's address, which may well be someone else's.
+  const [first, ...rest] = chosen.filter(({ renderTo }) => renderTo === undefined);
+  if (first) return [first, ...rest];
+  if (chosen[0]) {
+    throw new CroftError(
+      `${chosen[0].server} is only rendered to a folder, so there is no host to reach.\n` +
+        "    fix: remove hosts.renderTo and run pulumi up; in the sandbox, use --boot",
+    );
+  }
+  const known = [...new Set(named.map((host) => host.instance))].join(", ");
+  throw new CroftError(`There is no instance ${instance}, only: ${known}.`);
+}
+
+/** The hosts that a command's arguments name. There is at least one. */
+export function selectHosts(name: string | undefined, { stack, instance }: Selection): [StackHost, ...StackHost[]] {
+  return choose(hostsIn(readStack(stack, { reveal: true })), name, instance);
+}

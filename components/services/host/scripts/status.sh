@@ -1,0 +1,22 @@
+#!/bin/bash
+# Reports the host's units and disks, and fails unless its service is healthy. It changes nothing.
+# shellcheck source=/dev/null
+source lib.sh
+
+CHECK_SECONDS=12
+
+for path in / "${MOUNT_POINTS[@]}"; do
+  mountpoint --quiet "$path" || continue
+  read -r size used < <(df --block-size 1 --output=size,pcent "$path" | tail --lines 1)
+  fact disk "$path" "$size" "$used"
+done
+report_reboot
+
+require_release
+down=()
+for unit in "${UNITS[@]}"; do
+  state=$(systemctl is-active "$unit") || down+=("$unit is $state.")
+  fact unit "$unit" "$state" "$(systemctl show --value --property NRestarts "$unit")"
+done
+((${#down[@]} == 0)) || fail "${down[*]}"
+check_health "$CHECK_SECONDS" || fail "The health check does not pass."
