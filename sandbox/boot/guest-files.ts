@@ -28,16 +28,18 @@ export const enterCommand = (leader: number) => [
   ...["/usr/bin/env", "-i", "PATH=/usr/local/bin:/usr/sbin:/usr/bin", "HOME=/root", "LANG=C.UTF-8"],
 ];
 
-/** NoCloud alone, so that nothing asks a metadata address. The rest is what a container cannot or need not do. */
-const CLOUD_INIT = {
-  datasource_list: ["NoCloud"],
-  network: { config: "disabled" },
-  growpart: { mode: "off" },
-  resize_rootfs: false,
-  locale: false,
-  manage_etc_hosts: "localhost",
-  apt: { preserve_sources_list: true },
-};
+/**
+ * NoCloud alone, so that nothing asks a metadata address. cloud-init also reads that line with a shell script, which
+ * knows only this form. The rest is what a container cannot or need not do.
+ */
+const CLOUD_INIT = `datasource_list: [NoCloud]
+network: { config: disabled }
+growpart: { mode: "off" }
+resize_rootfs: false
+locale: false
+manage_etc_hosts: localhost
+apt: { preserve_sources_list: true }
+`;
 
 export interface PublicAddresses {
   ipv4?: string;
@@ -58,7 +60,7 @@ function firstFiles({ id, name, userData, authorizedKeys }: Server): Record<stri
   return {
     "var/lib/cloud/seed/nocloud/user-data": userData,
     "var/lib/cloud/seed/nocloud/meta-data": JSON.stringify(metadata),
-    "etc/cloud/cloud.cfg.d/99-sandbox.cfg": JSON.stringify(CLOUD_INIT),
+    "etc/cloud/cloud.cfg.d/99-sandbox.cfg": CLOUD_INIT,
     "etc/docker/daemon.json": JSON.stringify({ "registry-mirrors": [`https://${REGISTRY}`] }),
     "etc/resolv.conf": `nameserver ${OUTSIDE}\n`,
     "etc/hosts": "127.0.0.1 localhost\n::1 localhost\n",
