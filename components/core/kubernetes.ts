@@ -5,7 +5,7 @@ import * as pulumi from "@pulumi/pulumi";
 export type SecretData = Record<string, string>;
 
 /**
- * Reads a Secret that something else made. Its metadata is kept secret too: `kubectl apply` copies the values into an
+ * Reads a Secret that something else made. Its metadata, and the provider's copy of that, are kept secret too: `kubectl apply` copies the values into an
  * annotation.
  */
 export function readSecret(
@@ -13,7 +13,7 @@ export function readSecret(
   id: pulumi.Input<string>,
   opts: pulumi.CustomResourceOptions,
 ): k8s.core.v1.Secret {
-  return k8s.core.v1.Secret.get(name, id, { ...opts, additionalSecretOutputs: ["metadata"] });
+  return k8s.core.v1.Secret.get(name, id, { ...opts, additionalSecretOutputs: ["metadata", "__inputs"] });
 }
 
 /** The id by which the provider reads a namespaced object. */

@@ -121,6 +121,11 @@ test("one up creates buckets on both servers, which workloads can write and read
 });
 
 test("a bucket's read-only key overrides the connection's, and cannot write", async () => {
+  // Garage shows a bucket that was made through S3 only to the key that made it, until it has a global name.
+  const { id } = JSON.parse(await garage.admin("json-api", "ListBuckets")).find(({ localAliases }) =>
+    localAliases[0].alias.endsWith("-reports"),
+  );
+  await garage.admin("bucket", "alias", id, `${cloud}-one-reports`);
   await garage.admin("bucket", "allow", "--read", `${cloud}-one-reports`, "--key", readOnly.accessKey);
   await s3Client(garage).putObject({ Bucket: `${cloud}-one-reports`, Key: "a.txt", Body: "by the admin" });
   expect(await useAsWorkload(namespace, "reports-bucket", "a.txt")).toEqual({
@@ -197,6 +202,7 @@ test("refresh sees a changed rule and a deleted bucket, and up mends them", asyn
   await s3Client(minio).deleteBucket({ Bucket: `${cloud}-one-tenant-a` });
   const drift = (await project.refresh()).steps.filter(({ type }) => type.endsWith(":Bucket"));
   expect(changes(drift)).toEqual(["delete p-tenant-a-bucket", "update p-cache-bucket", "update p-logs-bucket"]);
+  expect(project.stateText()).not.toContain(garage.secretKey);
 
   project.write(config({ days: 14, protect: false, onDelete: "empty" }));
   await project.up();

@@ -39,7 +39,8 @@ export function s3Client({ url, region, accessKey, secretKey, ca }: StoreAccess)
 }
 
 export async function bucketNames(store: StoreAccess): Promise<string[]> {
-  return ((await s3Client(store).listBuckets()).Buckets ?? []).map(({ Name }) => Name ?? "");
+  const { Buckets = [] } = await s3Client(store).listBuckets();
+  return [...new Set(Buckets.map(({ Name }) => Name ?? ""))];
 }
 
 /** The variables that a pod gets from a published ConfigMap and Secret. */
