@@ -15,7 +15,8 @@ const configs = pages.flatMap((page) =>
 );
 
 test.each(configs)("the config in %s is valid", (_, text) => {
-  for (const environment of [undefined, "dev", "prod"]) expect(load(text, { environment }).warnings).toEqual([]);
+  for (const environment of [undefined, "dev", "prod"])
+    expect(load(text.replace(/\$\{env:\w+\}/g, "set"), { environment }).warnings).toEqual([]);
 });
 
 test.each(pages)("the links in %s lead somewhere", (page) => {
