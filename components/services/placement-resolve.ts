@@ -114,7 +114,8 @@ export function checkPrivateIp({ privateIp, instances = 1 }: Placed, network: st
     return problem(`got "${privateIp}", but ${rule}`, "use an address such as 10.0.1.1");
   }
   if (privateIp === undefined) {
-    return problem(`is required in the existing network "${network}"`, "give a free address in one of its subnets");
+    const message = `is required in the existing network "${network}"`;
+    return [{ path: ["privateIp"], message, fix: "give a free address in one of its subnets", missing: "privateIp" }];
   }
   if (Number(privateIp.split(".")[3]) + instances <= 255) return [];
   return problem(`got "${privateIp}", which leaves no room for ${instances} instances`, "use a lower address");

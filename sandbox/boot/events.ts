@@ -8,7 +8,9 @@ type Happening =
   | { type: "join" | "leave"; address: string }
   | { type: "attach"; volume: string }
   /** `mounted` says that the volume was taken from under a mounted file system. */
-  | { type: "detach"; volume: string; mounted: boolean };
+  | { type: "detach"; volume: string; mounted: boolean }
+  /** A change of server type, for which the power is cut. */
+  | { type: "resize"; mounted: boolean };
 
 export type GuestEvent = Happening & { time: string; server: string; serverId: number };
 

@@ -38,6 +38,7 @@ export class Guest {
   private machine?: { child: ChildProcess; ended: Promise<unknown>; leader?: number };
   private wantsPower = true;
   private lateUntil = 0;
+  private serverType?: string;
   private addresses: PublicAddresses = {};
   private readonly attached = new Map<number, Disk>();
   private readonly joined = new Map<string, { cable: string; address: string; slot: number }>();
@@ -68,7 +69,12 @@ export class Guest {
   /** Takes the next steps towards what Hetzner's records say. */
   async follow(project: Project): Promise<void> {
     const addresses = addressesOf(project, this.server);
-    if (this.machine && this.hasEnded()) {
+    if ((this.serverType ??= this.server.serverType) !== this.server.serverType) {
+      record(this.dir, this.server, { type: "resize", mounted: [...this.attached.values()].some(isMounted) });
+      await this.powerOff();
+      this.serverType = this.server.serverType;
+      this.wantsPower = true;
+    } else if (this.machine && this.hasEnded()) {
       this.wantsPower = this.machine.child.exitCode === REBOOT;
       await this.powerOff();
       if (!this.wantsPower) record(this.dir, this.server, { type: "off" });

@@ -37,6 +37,7 @@ const endpoint = object({
 const domainName = dnsName.refine((given) => /\.[a-z][a-z0-9-]*$/.test(given), {
   error: "must be a public domain name",
   params: { fix: "write it like shop.example.org" },
+  when: ({ issues }) => issues.length === 0,
 });
 
 const domain = object({

@@ -1,5 +1,7 @@
 import { createHash } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
+import { leaderOf } from "../../boot/guest-files";
 import { asSet, equal, kind, setOf } from "../kind";
 import type { Inputs } from "../kind";
 import { PartialFailure } from "../provider";
@@ -120,11 +122,20 @@ function changeType(server: ServerRecord, { serverType: name, keepDisk }: Wanted
   if (!keepDisk) server.primaryDiskSize = type.disk;
 }
 
+/** Where the server is a booted guest, the call ends only once that has lost its power. */
+async function withPowerCut(id: string, call: () => Promise<unknown>): Promise<void> {
+  const leader = () => leaderOf(process.env.CROFT_SANDBOX_DIR ?? "", Number(id));
+  const before = leader();
+  await call();
+  while (before !== undefined && leader() === before) await sleep(50);
+}
+
 /** The provider makes one call after another, so what it did before a failure stays done. */
 async function update(id: string, wanted: Wanted, state: Props): Promise<Props> {
   const call = (change: (server: ServerRecord, project: Project) => void) => servers.update(id, change, wanted);
   const { firewallIds, networks } = wanted;
-  if (wanted.serverType !== state.serverType) await call((server) => changeType(server, wanted));
+  if (wanted.serverType !== state.serverType)
+    await withPowerCut(id, () => call((server) => changeType(server, wanted)));
   if (!sameNetworks(state.networks, networks)) await call((server, project) => setNetworks(project, server, networks));
   if (firewallIds && !wanted.ignoreRemoteFirewallIds && !equal(firewallIds, state.firewallIds)) {
     await call((server, project) => setFirewalls(project, server, firewallIds));

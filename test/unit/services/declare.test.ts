@@ -7,20 +7,24 @@ import { object } from "../../../components/core/schema";
 import { declareServices } from "../../../components/services/declare";
 import { DockerService } from "../../../components/services/docker/service";
 import { HostGroup } from "../../../components/services/group";
+import { Survey } from "../../../components/services/host/survey";
 import { sshKey } from "../../../components/services/providers/ssh-key";
 import { registry } from "../../../components/services/registry";
 import { servicesShape } from "../../../components/services/schema";
 
 let declared: Record<string, Record<string, unknown>>;
+/** What Hetzner's look-ups answer, by function. */
+let found: Record<string, object>;
 
 beforeEach(async () => {
   declared = {};
+  found = {};
   const state = { publicKeyOpenssh: "public", privateKeyOpenssh: "private", linuxDevice: "/dev/x", ipAddress: "::" };
   await pulumi.runtime.setMocks({
-    call: ({ inputs }) => inputs,
-    newResource({ name, inputs }) {
+    call: ({ token, inputs }) => ({ ...inputs, ...found[token.split(":").at(-1) ?? ""] }),
+    newResource({ name, inputs, id }) {
       declared[name] = inputs;
-      return { id: String(Object.keys(declared).length), state: { ...inputs, ...state } };
+      return { id: id || String(Object.keys(declared).length), state: { ...inputs, ...state } };
     },
   });
 });
@@ -51,6 +55,58 @@ test("the cloud provider's defaults apply where a service has none of its own", 
   expect(declared["p-web-0-server"]).toMatchObject({ name: "acme-prod-web-0", location: "sin", serverType: "cpx22" });
   expect(declared["p-api-0-server"]).toMatchObject({ location: "sin", serverType: "ccx13" });
   expect(declared["p-hosts-subnet"]).toMatchObject({ networkZone: "ap-southeast" });
+});
+
+test("a network, a key, a zone and a volume that another tool made are used, and not declared", async () => {
+  found = {
+    getNetwork: { id: 701, ipRange: "192.168.0.0/16" },
+    getSshKey: { publicKey: "ssh-ed25519 THEIRS" },
+    getVolume: { id: 702, location: "fsn1", labels: {} },
+  };
+  const service = { type: "docker", name: "web", image: "app:1", endpoints: [{ containerPort: 80 }] };
+  const own = {
+    privateIp: "192.168.4.5",
+    existingVolumes: { data: ["old"] },
+    domains: [{ name: "b.example", zone: "b.example" }],
+  };
+  await declare({ hosts: { network: "theirs", hetznerSshKeys: ["ops"] }, services: [{ ...service, ...own }] });
+  expect(Object.keys(declared)).toEqual(
+    expect.not.arrayContaining(["p-hosts-network", "p-hosts-subnet", "p-web-0-data"]),
+  );
+  expect(declared["p-web-0-network"]).toEqual({ serverId: expect.any(Number), networkId: 701, ip: "192.168.4.5" });
+  expect(declared["p-web-0-data-attachment"]).toEqual({ serverId: expect.any(Number), volumeId: 702 });
+  expect(declared["p-web-b.example-a"]).toMatchObject({ zone: "b.example", name: "@" });
+  expect(JSON.stringify(declared["p-web-0-release"])).toContain("ssh-ed25519 THEIRS");
+});
+
+test("what would lose data, or fail with the server off, is refused", async () => {
+  const labels = { "croft/cloud": "acme", "croft/environment": "prod" };
+  found = {
+    getServers: { servers: [{ id: 1, name: "web-0" }] },
+    getVolumes: { volumes: [{ name: "web-0-data", size: 20, location: "fsn1" }] },
+    getServerType: {
+      locations: [
+        { name: "fsn1", available: true },
+        { name: "nbg1", available: false },
+      ],
+    },
+  };
+  const survey = new Survey("web", labels, new pulumi.ComponentResource("test:index:Parent", "parent"));
+  expect(await survey.size(20, "web-0-data", "dataSize")).toBe(20);
+  await expect(survey.size(19, "web-0-data", "dataSize")).rejects.toThrow("set dataSize to 20 or more");
+  expect(await survey.location("nbg1", [])).toBe("nbg1");
+  await expect(survey.location("nbg1", ["web-0-data"])).rejects.toThrow("is in fsn1 and cannot move");
+  await survey.requireType("cx33", "fsn1");
+  await expect(survey.requireType("cx33", "nbg1")).rejects.toThrow("not available in nbg1");
+
+  const foreign = (volume: object) => {
+    found.getVolume = { id: 9, location: "fsn1", ...volume };
+    return survey.foreignVolume("old", "data", "web-0", "fsn1");
+  };
+  expect(await foreign({ serverId: 1 })).toBe("9");
+  await expect(foreign({ serverId: 2 })).rejects.toThrow("attached to server 2");
+  await expect(foreign({ location: "hel1" })).rejects.toThrow("cannot move");
+  await expect(foreign({ labels })).rejects.toThrow("this stack's own");
 });
 
 test("a program is held to the rules of a config file", () => {

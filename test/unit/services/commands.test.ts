@@ -1,0 +1,39 @@
+import { spawnSync } from "node:child_process";
+import path from "node:path";
+import { printable, reportOf } from "../../../cli/hosts/job";
+import { entryOf } from "../../../cli/hosts/logs";
+import { choose, type StackHost } from "../../../cli/hosts/select";
+
+const host = (service: string, instance: number, renderTo?: string) =>
+  ({ service, instance, server: `a-b-${service}-${instance}`, renderTo }) as StackHost;
+const all = [host("db", 0), host("web", 0), host("web", 1), host("paper", 0, "hosts")];
+
+test("hosts are chosen by service, server or instance, and a rendered one never is", () => {
+  expect(choose(all, undefined)).toEqual(all.slice(0, 3));
+  expect(choose(all, "web")).toEqual([all[1], all[2]]);
+  expect(choose(all, "web", 1)).toEqual([all[2]]);
+  expect(choose(all, "a-b-web-1")).toEqual([all[2]]);
+  expect(() => choose(all, "wbe")).toThrow('did you mean "web"?');
+  expect(() => choose(all, "web", 2)).toThrow("only: 0, 1");
+  expect(() => choose(all, "paper")).toThrow("only rendered");
+  expect(() => choose([], undefined)).toThrow("no hosts");
+});
+
+test("what a host prints shows no secret, and cannot steer the terminal", () => {
+  const line = JSON.stringify({ __REALTIME_TIMESTAMP: "1000000", MESSAGE: [...Buffer.from("é hush \x1b[2J")] });
+  const { time, message } = entryOf(line, { server: "a", release: { units: [], secrets: ["hush"] } });
+  expect([time, printable(message)]).toEqual(["1970-01-01T00:00:01.000Z", "é [secret]  [2J"]);
+  const { facts, text } = reportOf(0, "fact\tunit\tapp\tactive\napp failed", ["app"]);
+  expect([facts("unit"), text]).toEqual([[["app", "active"]], "[secret] failed"]);
+});
+
+test("help lists the exit statuses, and loads neither the SSH client nor the Pulumi SDK", () => {
+  const croft = path.resolve(__dirname, "../../../bin/croft.js");
+  const probe = `process.on("exit", () => console.log(Object.keys(require.cache).filter((it) => /ssh2|@pulumi/.test(it)).length))`;
+  const { stdout } = spawnSync(
+    "node",
+    ["-e", `${probe}; require(${JSON.stringify(croft)})`, "--", "status", "--help"],
+    { encoding: "utf8" },
+  );
+  expect(stdout).toMatch(/Usage: croft status.*Exit status: 0, 2 if .*\n0\n$/s);
+});
