@@ -116,13 +116,20 @@ export class Platform extends Component {
     this.registerOutputs({});
   }
 
-  #declareNamespace(
-    name: string,
-    { namespace, createNamespace }: PlatformConfig,
-    scope: Scope,
-  ): k8s.core.v1.Namespace | undefined {
+  #declareNamespace(name: string, config: PlatformConfig, scope: Scope): k8s.core.v1.Namespace | undefined {
+    const { namespace, createNamespace, protect, s3 } = config;
     if (namespace === undefined || !(createNamespace ?? !/^(default$|kube-)/.test(namespace))) return undefined;
+    // Deleting a namespace deletes its claims, and with them their buckets.
+    const claims = [...s3.buckets, ...s3.templates].filter(
+      (bucket) => bucket.claim && (bucket.namespace ?? namespace) === namespace,
+    );
+    const retained = claims.some(({ claim, onDelete }) => claim?.existing !== undefined || onDelete === "retain");
+    const lifecycle = retained
+      ? { retainOnDelete: true }
+      : claims.some((bucket) => bucket.protect ?? protect)
+        ? { protect: true }
+        : {};
     const metadata = { name: namespace, labels: scopeLabels(scope) };
-    return new k8s.core.v1.Namespace(`${name}-namespace`, { metadata }, { parent: this });
+    return new k8s.core.v1.Namespace(`${name}-namespace`, { metadata }, { parent: this, ...lifecycle });
   }
 }

@@ -79,6 +79,7 @@ export class GeneratedSecret extends Component {
         subject: this.subject,
         label: namespace ? objectId(namespace, secretName) : secretName,
         touch,
+        adopt: spec.adopt,
         plans,
         issuerOf: (plan) => this.#issuer(plan, { ...issuers, ...byObject }),
         seed: seed(spec, existing),
@@ -179,6 +180,7 @@ function seed(
   if (!existing) return initial && pulumi.output(initial);
   return pulumi.all([existing.data, existing.metadata, initial]).apply(([data, metadata, given]) => {
     const live = seedOf(data ?? {}, metadata.annotations ?? {}, placeholders);
-    return { ...given, ...live, data: { ...given?.data, ...live?.data } };
+    const byCroft = Object.entries(PATCH_ANNOTATIONS).every(([key, value]) => metadata.annotations?.[key] === value);
+    return { ...given, ...live, byCroft, data: { ...given?.data, ...live?.data } };
   });
 }

@@ -6,12 +6,14 @@ import type { dynamic } from "@pulumi/pulumi";
 import { CroftError } from "../core/errors";
 import { UNKNOWN } from "../core/provider";
 import { canonicalJson, compact } from "../core/values";
-import { advance, type History, type Request, type SecretRecord, type Values } from "./record-resolve";
+import { advance, type History, type Request, type SecretRecord, type Values, yieldToSeed } from "./record-resolve";
 import { openStore, readRecord, type StoreSettings } from "./store";
 
 export interface RecordState {
   /** The secret's name, for `croft secrets status`. */
   label: string;
+  /** Whether that Secret is one that was taken over. */
+  adopt?: boolean;
   /** Sent by the program, and never stored: it holds the candidates. */
   request?: Omit<Request, "givenChanged">;
   /** The static values and the templates. */
@@ -67,7 +69,10 @@ export const provider: dynamic.ResourceProvider<RecordState, RecordState> = {
     }
     const store = openStore(news.store);
     const stored = store && news.store && readRecord(store, news.store.entry);
-    const old = latest(recordIn(olds), stored, request.subject);
+    const known = latest(recordIn(olds), stored, request.subject);
+    const adopting =
+      news.adopt && olds.history && (!olds.adopt || (olds.label !== news.label && news.label !== UNKNOWN));
+    const old = known && adopting ? yieldToSeed(known, request) : known;
     const givenChanged = olds.history !== undefined && canonicalJson(olds.given) !== canonicalJson(news.given);
     const record = advance(old, { ...request, givenChanged }, Date.now());
     const saves = store && (olds.saves ?? 0) + Number(canonicalJson(stored) !== canonicalJson(record));

@@ -63,8 +63,8 @@ export interface Request {
   subject: string;
   touch: boolean;
   keys: Record<string, KeyRequest>;
-  /** Values to take over for keys that the record lacks. */
-  seed?: Dates & { data: Values };
+  /** Values to take over for keys that the record lacks. `byCroft` is true of a live Secret that Croft has written. */
+  seed?: Dates & { data: Values; byCroft?: boolean };
   /** Whether a static key or a template has changed. */
   givenChanged: boolean;
 }
@@ -173,6 +173,19 @@ function advanceKey(
     }),
     failure: wanted && key.failure ? `"${name}" was not regenerated: ${key.failure}` : undefined,
   };
+}
+
+/**
+ * A record that is told to adopt a Secret when it has values already, as after a run that failed because the Secret
+ * exists. The Secret's values are the ones in use, so the record gives up its own.
+ */
+export function yieldToSeed(old: SecretRecord, { subject, keys, seed }: Omit<Request, "givenChanged">): SecretRecord {
+  const live = Object.entries(keys).filter(([, { parts }]) => seed?.data[parts.value] !== undefined);
+  if (seed?.byCroft && live.some(([, { parts }]) => seed.data[parts.value] === old.values[parts.value])) {
+    throw new CroftError(`${subject} made its Secret itself, and adopting it would delete it. Remove "adopt: true".`);
+  }
+  const kept = Object.entries(old.history.keys).filter(([name]) => !live.some(([key]) => key === name));
+  return { ...old, history: { ...old.history, keys: Object.fromEntries(kept) } };
 }
 
 /** The record after one run of the program. It equals the old one unless something was due or has changed. */

@@ -20,6 +20,7 @@ export interface RecordArgs {
   subject: string;
   label: pulumi.Input<string>;
   touch: boolean;
+  adopt?: boolean;
   plans: readonly KeyPlan[];
   issuerOf: (plan: KeyPlan) => CandidateArgs["issuer"];
   seed?: pulumi.Input<Request["seed"]>;
@@ -35,10 +36,11 @@ export class SecretRecord extends DynamicResource {
   declare readonly values: pulumi.Output<Values>;
 
   constructor(name: string, args: RecordArgs, parent: pulumi.Resource) {
-    const { subject, label, touch, seed, given, protect, store } = args;
+    const { subject, label, touch, adopt, seed, given, protect, store } = args;
     const request = { subject, touch, seed: seed && pulumi.secret(seed), keys: requestKeys(name, args, { parent }) };
     const inputs = {
       label,
+      adopt,
       request,
       store,
       given: pulumi.secret(given),

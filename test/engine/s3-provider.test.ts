@@ -1,4 +1,5 @@
 // The bucket provider against real servers, called as the engine calls it. That spares a Pulumi run for each case.
+import dns from "node:dns";
 import net from "node:net";
 import { provider } from "../../components/s3/bucket-provider";
 import { resolveEndpoint } from "../../components/s3/resolve";
@@ -112,6 +113,22 @@ test("a new address of the same store replaces nothing", async () => {
     { bucketName: state.bucketName },
   );
   expect(await provider.diff("", state, moved)).toEqual({ changes: true });
+});
+
+test("a virtual-hosted bucket is asked for by its own host name", async () => {
+  const { lookup } = dns;
+  const resolver = jest
+    .spyOn(dns, "lookup")
+    .mockImplementation((_name, options, done) => lookup("127.0.0.1", options, done));
+  const endpoint = resolveEndpoint(
+    { host: "s3.localhost", port: garage.port, region: "garage", accessStyle: "virtualHosted" },
+    "none",
+  );
+  const state = bucket(garage, { endpoint, rules: [{ prefix: "", days: 1 }] });
+  await provider.create(state);
+  expect(resolver.mock.calls[0][0]).toBe(`${state.bucketName}.s3.localhost`);
+  resolver.mockRestore();
+  expect(await bucketNames(garage)).toContain(state.bucketName);
 });
 
 test("a setting that the store lacks is an error, and leaves no bucket behind", async () => {

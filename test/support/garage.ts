@@ -30,6 +30,7 @@ export async function startGarage(): Promise<Garage> {
     rpc_public_addr: `127.0.0.1:${rpcPort}`,
     rpc_secret: randomBytes(32).toString("hex"),
     "s3_api.s3_region": "garage",
+    "s3_api.root_domain": ".s3.localhost",
     "s3_api.api_bind_addr": `127.0.0.1:${port}`,
   };
   fs.writeFileSync(

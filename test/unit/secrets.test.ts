@@ -5,6 +5,7 @@ import { UNKNOWN } from "../../components/core/provider";
 import { seedOf } from "../../components/secrets/annotations-resolve";
 import { advanceClock } from "../../components/secrets/clock-provider";
 import { advance, type SecretRecord } from "../../components/secrets/record-resolve";
+import { provider } from "../../components/secrets/record-provider";
 import { keyStatuses } from "../../components/secrets/status-resolve";
 import { render } from "../../components/secrets/template-resolve";
 import { newAuthority } from "../../sandbox/world/certificates";
@@ -140,6 +141,34 @@ describe("a record", () => {
     expect(keyStatuses("s", ticked.history, { a: { count: 2, at: iso(31) } }, 31 * DAY)).toMatchObject([
       { status: "failed" },
     ]);
+  });
+});
+
+describe("adopt, set on a secret that has values already,", () => {
+  const keys = { a: { recipe: "r", parts: { value: "a" }, policy: { rotate: true }, candidate: { a: "generated" } } };
+  const check = async (olds: object, news: object, seed?: object) =>
+    (
+      await provider.check(olds, {
+        label: "ns/a",
+        values: {},
+        request: { subject: "S", touch: true, keys, seed },
+        ...news,
+      })
+    ).inputs;
+
+  test("takes the live Secret's, once, and again if it comes to mean another Secret", async () => {
+    const adopted = await check(await check({}, {}), { adopt: true }, { data: { a: "live" } });
+    expect(adopted.values).toEqual({ "key:a": "live" });
+    expect(await check(adopted, { adopt: true }, { data: { a: "drifted" }, byCroft: true })).toEqual(adopted);
+    expect((await check(adopted, { adopt: true, label: "ns/b" }, { data: { a: "other" } })).values).toEqual({
+      "key:a": "other",
+    });
+  });
+
+  test("is refused where the Secret is its own", async () => {
+    await expect(
+      check(await check({}, {}), { adopt: true }, { data: { a: "generated" }, byCroft: true }),
+    ).rejects.toThrow("would delete it");
   });
 });
 
