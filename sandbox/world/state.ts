@@ -75,6 +75,9 @@ async function createWorld(dir: string): Promise<void> {
 }
 
 export async function openWorld(dir: string): Promise<World> {
+  if (dir.includes(path.delimiter)) {
+    throw new SandboxError(`PATH and KUBECONFIG cannot name ${dir}. Run this in a folder with no "${path.delimiter}".`);
+  }
   fs.mkdirSync(dir, { recursive: true, mode: 0o700 });
   writeFile(path.join(dir, ".gitignore"), "*\n");
   if (!fs.existsSync(worldFile(dir))) await createWorld(dir);

@@ -11,7 +11,7 @@ if [[ -d $cgroup ]]; then find "$cgroup" -depth -type d -delete; fi
 mkdir "$cgroup"
 echo $$ >"$cgroup/cgroup.procs"
 
-# Fixed paths, as a comma or a colon in the user's own would be read as a separator.
+# Fixed paths, as a comma in the user's own would be read as a separator.
 mount -t tmpfs tmpfs /run
 mkdir /run/{disk,image,root,devices}
 mount --bind . /run/disk
