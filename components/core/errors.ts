@@ -30,6 +30,8 @@ export class CroftError extends Error {
     this.name = "CroftError";
     // The dynamic provider's host prints this whatever the error's class.
     this.stack = "";
+    // The SDK would put "error serializing property" before it, once for each resource that takes the failed value.
+    Object.defineProperty(this, "message", { get: () => message, set: () => undefined });
   }
 }
 

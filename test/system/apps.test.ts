@@ -247,3 +247,14 @@ test("for another server type, the service is stopped and unmounted before the p
     "enabled\n/storage/backup",
   );
 });
+
+test.each([
+  [{ dataSize: 10 }, "dataSize: is 10, but the volume apps-test-web-"],
+  [{ hetznerLocation: "nbg1", protect: false }, "is in fsn1 and cannot move"],
+])("%j is refused at preview", async (change, words) => {
+  project.write({ "cloud.yaml": config({ hetznerInstanceType: "cx33", ...change }) });
+  const { status, output } = await project.preview({ mayFail: true });
+  expect(status).not.toBe(0);
+  expect(output).toContain(words);
+  expect(output).not.toMatch(/serializing|\n\s+at /);
+});

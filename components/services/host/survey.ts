@@ -12,6 +12,7 @@ const oneLine = (error: unknown): string => messageOf(error).trim().replace(/\s+
 export class Survey {
   readonly #servers: Promise<LiveServer[]>;
   readonly #volumes: Promise<LiveVolume[]>;
+  #shrinking: ValidationError | undefined;
 
   /** `subject` names the service in errors, and `labels` are those of all its resources. */
   constructor(
@@ -41,11 +42,12 @@ export class Survey {
   /** The size, unless the volume is larger. `key` is where the user gave it. */
   async size(wanted: number, name: string, key: string): Promise<number> {
     const { size = wanted } = (await this.#volumes).find((volume) => volume.name === name) ?? {};
-    if (size > wanted) {
-      const message = `is ${wanted}, but the volume ${name} has ${size} GB and cannot shrink`;
-      this.#refuse([key], message, `set ${key} to ${size} or more`);
-    }
-    return wanted;
+    if (size <= wanted) return wanted;
+    const message = `is ${wanted}, but the volume ${name} has ${size} GB and cannot shrink`;
+    // The backup volume's default size follows the data volume's, so only the first refusal names the cause.
+    throw (this.#shrinking ??= new ValidationError(this.subject, [
+      { path: [key], message, fix: `set ${key} to ${size} or more` },
+    ]));
   }
 
   /** A server is stopped or deleted before Hetzner is asked for its new type, so that must be on offer. */

@@ -113,7 +113,7 @@ test.each<[string, Partial<StopProps>, boolean]>([
   ["Hetzner has another type than the state", { runningType: "cx33" }, true],
   ["the config catches up with a change by hand", { serverType: "cx33", runningType: "cx33" }, true],
   ["the type changes, and no server runs", { serverType: "cx33" }, false],
-])("when %s, whether the host is stopped is right", async (_, change, stopped) => {
+])("the stop before a resize: %s", async (_, change, stopped) => {
   const login = { server: "web-0", address: "", hostKey: "", clientKey: "", connectTimeout: 1, renderTo: "." };
   const result = await stop.update?.(
     "id",
