@@ -11,7 +11,7 @@ test("a sandbox that boots no server refuses SSH to one at once, and lets other 
   const server = net.createServer((socket) => socket.end()).listen(0, "127.0.0.1");
   refuseUnbootedServers(path.dirname(writeConfig("", { "hetzner.json": JSON.stringify(project) })));
   try {
-    const target = { server: "web", address: "127.0.0.2", hostKey: "ssh-ed25519 AAAA", connectTimeout: 60_000 };
+    const target = { server: "web", address: "127.0.0.2", hostKey: "ssh-ed25519 AAAA", connectTimeout: 500 };
     await expect(connect(target)).rejects.toThrow("set hosts.renderTo");
     if (!server.listening) await once(server, "listening");
     await once(net.connect((server.address() as net.AddressInfo).port, "127.0.0.1").resume(), "end");
