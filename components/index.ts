@@ -1,6 +1,8 @@
 export { CroftError, ValidationError, type Location, type Problem } from "./core/errors";
 export type { Transform } from "./core/transform";
 export { DockerService, type DockerServiceArgs } from "./services/docker/service";
+export { GarageService, type GarageServiceArgs } from "./services/garage/service";
+export { PostgresqlService, type PostgresqlServiceArgs } from "./services/postgresql/service";
 export { HostGroup, type HostGroupArgs } from "./services/group";
 export { hostShape } from "./services/host-schema";
 export { declareFleet, type Fleet, summarize } from "./services/host/fleet";

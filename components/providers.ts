@@ -4,11 +4,17 @@ import { CroftError } from "./core/errors";
 
 const PROVIDERS: Record<string, () => { provider: dynamic.ResourceProvider }> = {
   Bucket: () => require("./s3/bucket-provider"),
+  GarageBucket: () => ({ provider: require("./services/garage/providers").bucket }),
+  GarageKey: () => ({ provider: require("./services/garage/providers").key }),
+  GarageLayout: () => ({ provider: require("./services/garage/providers").layout }),
   HostCertificates: () => require("./services/host/certificates-provider"),
   HostGrant: () => require("./services/host/grant-provider"),
   HostRelease: () => require("./services/host/release-provider"),
   HostSetup: () => require("./services/host/setup-provider"),
   HostStop: () => require("./services/host/stop-provider"),
+  PostgresqlCluster: () => ({ provider: require("./services/postgresql/providers").cluster }),
+  PostgresqlDatabase: () => ({ provider: require("./services/postgresql/providers").database }),
+  PostgresqlUser: () => ({ provider: require("./services/postgresql/providers").user }),
   RotationClock: () => require("./secrets/clock-provider"),
   SecretRecord: () => require("./secrets/record-provider"),
 };

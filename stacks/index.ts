@@ -6,3 +6,4 @@ const file = new pulumi.Config().get("file") ?? "cloud.yaml";
 const platform = new Platform("platform", loadConfig(file, { environment: pulumi.getStack() }));
 
 export const summary: pulumi.Output<PlatformSummary> = platform.summary;
+export const credentials: Platform["credentials"] = platform.credentials;

@@ -15,7 +15,7 @@ export const processText = z.string().refine((value) => !value.includes("\0"), {
   params: { fix: "encode the value, for example as base64" },
 });
 
-const variableName = textWhere(
+export const variableName = textWhere(
   /^[A-Za-z_][\w.-]*$/,
   "must be letters, digits, underscores, dots and hyphens, and start with a letter or underscore",
   "use a name such as LOG_LEVEL",
@@ -133,6 +133,11 @@ export const hostShape = {
     /** In the place of the backup volumes. */
     backup: z.array(text).optional(),
   }).optional(),
+  /**
+   * Without `backupSize`, the backup volume has this many times `dataSize`. It does nothing else, as no backups are taken.
+   * @default 2
+   */
+  backupFullRetentionDays: z.number().int().min(1).optional(),
   /**
    * Raise this to rebuild the servers. Volumes and addresses stay.
    * @default 1

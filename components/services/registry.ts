@@ -4,9 +4,11 @@ import { CroftError, type Problem } from "../core/errors";
 import type { S3Connection } from "../s3/connection";
 import type { StoreSettings } from "../secrets/store";
 import { docker } from "./docker/type";
+import { garage } from "./garage/type";
 import type { HostGroup } from "./group";
 import type { Link, LinkTarget } from "./links/link";
 import type { Offer } from "./links/resolve";
+import { postgresql } from "./postgresql/type";
 import { backupLocal } from "./providers/backup-local";
 import { hcloud } from "./providers/hcloud";
 import { pass, pulumiStore } from "./providers/secret-stores";
@@ -92,7 +94,7 @@ export interface Registry {
 }
 
 const BUILT_IN: Plugin = {
-  services: [docker],
+  services: [docker, postgresql, garage],
   providers: [hcloud, pass, pulumiStore, sshKey, backupLocal],
 };
 

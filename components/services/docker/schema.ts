@@ -159,7 +159,7 @@ export const dockerEntrySchema = mark(
 );
 
 /** The keys with which a service that is given no group makes its own. */
-export const ownGroupShape = { ...scopeShape, ...groupShape };
+const ownGroupShape = { ...scopeShape, ...groupShape };
 
 export const dockerServiceSchema = checked(
   object({

@@ -1,18 +1,18 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
 import { Component } from "../../core/component";
-import { refuse } from "../../core/errors";
 import { toLabel } from "../../core/names";
 import { compact } from "../../core/values";
 import { domainsOf } from "../domain-resolve";
-import { HostGroup } from "../group";
+import type { HostGroup } from "../group";
 import { declareFleet, type Fleet, FLEET_CHILDREN, type FleetTransforms, summarize } from "../host/fleet";
 import { declareLinks } from "../links/declare";
 import { endpointTargets } from "../links/endpoint";
 import type { Link, LinkTarget } from "../links/link";
+import { groupOf } from "../own-group";
 import { privateAddresses } from "../placement-resolve";
 import type { Service, ServiceSummary } from "../registry";
-import { dockerServiceSchema, ownGroupShape } from "./schema";
+import { dockerServiceSchema } from "./schema";
 import { dockerWorkload } from "./workload";
 
 export interface DockerServiceArgs extends z.input<typeof dockerServiceSchema> {
@@ -46,7 +46,7 @@ export class DockerService extends Component implements Service {
     const { group: shared, links, ...rest } = { ...args };
     const valid = this.validate(dockerServiceSchema, rest, FLEET_CHILDREN);
     const service = valid.name ?? toLabel(name);
-    const group = this.#groupOf(name, { ...valid, name: service }, shared);
+    const group = groupOf({ name, subject: this.subject, config: { ...valid, name: service } }, shared, this);
     const linked = declareLinks(
       name,
       { subject: this.subject, group, config: { ...valid, name: service }, links },
@@ -98,21 +98,5 @@ export class DockerService extends Component implements Service {
       .apply(([summary, url, dnsRecords]) => compact({ ...summary, url, dnsRecords }));
     this.nodes = { ...fleet, group };
     this.registerOutputs({ summary: this.summary });
-  }
-
-  #groupOf(name: string, config: z.output<typeof dockerServiceSchema>, shared: HostGroup | undefined): HostGroup {
-    const given = Object.entries(config).filter(([key, value]) => key in ownGroupShape && value !== undefined);
-    if (!shared) {
-      const own = { ...Object.fromEntries(given), name: config.name, defaultLocation: config.hetznerLocation };
-      return new HostGroup(`${name}-hosts`, own, { parent: this });
-    }
-    if (!(shared instanceof HostGroup)) {
-      refuse(this.subject, [{ path: ["group"], message: "must be a HostGroup", fix: "pass one, or leave it out" }]);
-    }
-    refuse(
-      this.subject,
-      given.map(([key]) => ({ path: [key], message: 'cannot stand beside "group"', fix: "set it on the group" })),
-    );
-    return shared;
   }
 }

@@ -71,12 +71,12 @@ function firewallRules(ports: readonly PublicPort[]): hcloud.types.input.Firewal
 }
 
 function volumesOf(
-  { dataSize, backupSize, existingVolumes }: HostConfig,
+  { dataSize, backupSize, backupFullRetentionDays: copies = 2, existingVolumes }: HostConfig,
   group: HostGroup,
   index: number,
 ): VolumeSpec[] {
   const data = { role: "data", size: dataSize, existing: existingVolumes?.data?.[index] } as const;
-  const size = backupSize ?? Math.min(2 * dataSize, MAX_VOLUME_SIZE);
+  const size = backupSize ?? Math.min(copies * dataSize, MAX_VOLUME_SIZE);
   const backup = { role: "backup", size, existing: existingVolumes?.backup?.[index] } as const;
   return group.settings.backupVolume || backup.existing ? [data, backup] : [data];
 }

@@ -44,3 +44,11 @@ export async function withTunnel<T>(target: Target, listener: Listener, work: (d
     client.end();
   }
 }
+
+/** A part of a step, run through a tunnel to the step's host. */
+export function tunnelled<Props, T>(
+  listener: Listener,
+  work: (dial: Dial, props: Props, olds?: Props) => Promise<T>,
+): (props: Props & Target, olds?: Props) => Promise<T> {
+  return (props, olds) => withTunnel(props, listener, (dial) => work(dial, props, olds));
+}

@@ -1,19 +1,14 @@
 // The links of a whole config.
 import { type Problem, under } from "../../core/errors";
 import { entryKey } from "../../core/names";
-import { expandTemplate, resolveEndpoint } from "../../s3/resolve";
-import { KEY_NAMES, storeVariables } from "../../s3/workload-resolve";
+import { expandTemplate } from "../../s3/resolve";
 import { dataKeysOf, planKeys, PREVIOUS, valueKeysOf } from "../../secrets/resolve";
 import type { SecretEntry } from "../../secrets/schema";
 import type { Registry } from "../registry";
 import type { ServiceConfig, ServicesConfig } from "../schema";
+import { BUCKET_VARIABLES } from "./bucket-resolve";
 import { type Candidate, checkCircles, type ResolvedLink, resolveLinks } from "./resolve";
 import { type LinkEntry, links as linksKey } from "./schema";
-
-/** Which variables a store has does not depend on where it is. */
-export const ANY_ENDPOINT = resolveEndpoint({ host: "s3.invalid" });
-
-export const BUCKET_VARIABLES = [...Object.keys(storeVariables(ANY_ENDPOINT, "")), ...Object.values(KEY_NAMES)];
 
 function visibleKeys(secret: SecretEntry): string[] {
   const hidden = planKeys(secret).flatMap((plan) => (plan.hidden ? dataKeysOf(plan) : []));

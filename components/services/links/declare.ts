@@ -18,7 +18,7 @@ export interface LinksArgs {
   /** How errors name the service. */
   subject: string;
   group: HostGroup;
-  config: Placed & { environmentVars: Record<string, unknown> };
+  config: Placed & { environmentVars: object; env?: object };
   links: readonly Link[] | undefined;
 }
 
@@ -82,7 +82,7 @@ export function declareLinks(name: string, args: LinksArgs, parent: pulumi.Resou
     const open = pulumi.all(rules.map(({ urn }) => urn));
     return { ...link, grant, caFile, open, variables: Object.keys(grant.variables) };
   });
-  refuse(subject, checkClashes(granted, Object.keys(config.environmentVars)));
+  refuse(subject, checkClashes(granted, Object.keys({ ...config.environmentVars, ...config.env })));
 
   const variables = granted.flatMap((link) =>
     Object.entries(link.grant.variables).flatMap(([variable, value]) => {

@@ -7,7 +7,7 @@ import { CA_KEY, KEY_NAMES, storeVariables } from "../../s3/workload-resolve";
 import { GeneratedSecret } from "../../secrets/generated-secret";
 import { mapValues } from "../../core/values";
 import type { Grant, LinkSource, LinkTarget } from "./link";
-import { ANY_ENDPOINT } from "./config-resolve";
+import { ANY_ENDPOINT } from "./bucket-resolve";
 
 interface BucketAccess {
   endpoint: pulumi.Input<Endpoint>;

@@ -1,0 +1,29 @@
+// The inputs of the steps that configure Garage. They are read from state, so a key is never renamed.
+import type { StepProps } from "../host/step";
+
+export interface AdminProps extends StepProps {
+  adminToken: string;
+}
+
+export interface Bucket {
+  bucket: string;
+  publicAccess: boolean;
+  domains: string[];
+  onDelete: "retain" | "delete";
+}
+
+export type Rights = Record<"read" | "write" | "owner", boolean>;
+
+export interface Key {
+  /** Stays the same when the id and the secret change. */
+  keyName: string;
+  accessKey: string;
+  secretKey: string;
+  /** By bucket. */
+  rights: Record<string, Rights>;
+  /** Such a key also keeps the rights that it has in buckets that are not listed, as it has made them. */
+  createsBuckets: boolean;
+}
+
+export type BucketProps = Bucket & AdminProps;
+export type KeyProps = Key & AdminProps;

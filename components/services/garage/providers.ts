@@ -1,0 +1,39 @@
+// The steps that configure Garage. They reach its admin API, which listens on loopback, through SSH.
+import { stepProvider } from "../host/step";
+import { withTunnel } from "../host/tunnel";
+import { type Admin, adminOf, applyLayout, hasLayout } from "./admin";
+import { applyBucket, hasBucket, removeBucket } from "./buckets";
+import { applyKey, hasKey, removeKey } from "./keys";
+import type { AdminProps, BucketProps, KeyProps } from "./props";
+import { PORTS } from "./workload";
+
+function asAdmin<Props, T>(
+  work: (admin: Admin, props: Props) => Promise<T>,
+): (props: Props & AdminProps) => Promise<T> {
+  return (props) => withTunnel(props, PORTS.admin, (dial) => work(adminOf(dial, props.adminToken), props));
+}
+
+export const layout = stepProvider<AdminProps>({
+  apply: asAdmin(applyLayout),
+  holds: asAdmin(hasLayout),
+  remove: async () => undefined,
+});
+
+export const bucket = stepProvider<BucketProps>({
+  apply: asAdmin(applyBucket),
+  // Without a layout, Garage answers no question about buckets or keys.
+  holds: asAdmin(async (admin, props: BucketProps) => (await hasLayout(admin)) && hasBucket(admin, props)),
+  remove: asAdmin(async (admin, props: BucketProps) => {
+    if (!(await removeBucket(admin, props))) return;
+    console.warn(
+      `The bucket "${props.bucket}" stays on ${props.server}, closed to the public. Declare it again to use it. ` +
+        'To delete it, declare it with "onDelete: delete", run pulumi up, empty it, and remove it again.',
+    );
+  }),
+});
+
+export const key = stepProvider<KeyProps>({
+  apply: asAdmin(applyKey),
+  holds: asAdmin(async (admin, props: KeyProps) => (await hasLayout(admin)) && hasKey(admin, props)),
+  remove: asAdmin(removeKey),
+});

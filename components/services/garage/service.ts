@@ -1,0 +1,171 @@
+import { createHmac } from "node:crypto";
+import * as hcloud from "@pulumi/hcloud";
+import * as pulumi from "@pulumi/pulumi";
+import type { z } from "zod";
+import { refuse } from "../../core/errors";
+import { scopedName, scopeLabels, toLabel } from "../../core/names";
+import { transformed } from "../../core/transform";
+import { S3Connection } from "../../s3/connection";
+import { resolveEndpoint } from "../../s3/resolve";
+import { GeneratedSecret } from "../../secrets/generated-secret";
+import type { HostGroup } from "../group";
+import { declareFleet, type Fleet, FLEET_CHILDREN, summarize } from "../host/fleet";
+import type { Host } from "../host/host";
+import { HostStep } from "../host/step-resource";
+import { PUBLIC_ENDPOINT } from "../links/bucket-resolve";
+import type { Consumer, Grant, LinkTarget } from "../links/link";
+import { bucketGrant } from "../links/targets";
+import { groupOf } from "../own-group";
+import { recordName } from "../placement-resolve";
+import type { ServiceSummary } from "../registry";
+import { type StoreArgs, StoreService } from "../store";
+import type { AdminProps, BucketProps, Key, KeyProps } from "./props";
+import { type BucketConfig, checkRootDomain, type GarageConfig, garageServiceSchema } from "./schema";
+import { garageWorkload, PORTS, REGION, s3Domain, webDomains } from "./workload";
+
+export interface GarageServiceArgs extends z.input<typeof garageServiceSchema>, StoreArgs {}
+
+type KeyPair = Record<"accessKey" | "secretKey", pulumi.Output<string>>;
+type KeyOptions = { parent: pulumi.Resource; dependsOn: pulumi.Resource[]; revision?: string | number };
+
+const ALL_RIGHTS = { read: true, write: true, owner: true };
+
+const hmac = (key: string, text: string): string => createHmac("sha256", key).update(text).digest("hex");
+
+/**
+ * The S3 store Garage on a Hetzner server of its own, behind Caddy, with its data on a protected volume.
+ *
+ * @example
+ * const store = new GarageService("store", { group, buckets: [{ name: "uploads" }] });
+ * new DockerService("web", { group, image: "registry.example/shop:1.4", links: [store.bucket("uploads")] });
+ * new S3Bucket("findings", { connection: store.connection });
+ */
+export class GarageService extends StoreService {
+  /** The store at its public URL, with a key that may create buckets and owns all of `buckets`. */
+  readonly connection: S3Connection;
+  readonly summary: pulumi.Output<ServiceSummary>;
+  readonly nodes: Fleet & { group: HostGroup; wildcard: hcloud.ZoneRrset };
+  readonly #config: GarageConfig;
+  readonly #group: HostGroup;
+  readonly #host: Host;
+  readonly #url: string;
+  readonly #adminToken: pulumi.Output<string>;
+
+  constructor(name: string, args: GarageServiceArgs = {}, opts?: pulumi.ComponentResourceOptions) {
+    super("GarageService", name, opts);
+    const { subject } = this;
+    const { group: shared, ...rest } = args;
+    const valid = this.validate(garageServiceSchema, rest, FLEET_CHILDREN);
+    const config = (this.#config = { ...valid, name: valid.name ?? toLabel(name) });
+    const group = (this.#group = groupOf({ name, subject, config }, shared, this));
+    refuse(subject, checkRootDomain(group.settings));
+    const domain = `${scopedName(group.scope, config.name, 0)}.${group.settings.rootDomain}`;
+    const url = (this.#url = `https://${s3Domain(domain)}`);
+
+    const wildcard = this.#declareWildcard(name, domain, args);
+    const tokens = { ...group.scope, keys: ["rpc", "admin"], format: "hex" as const, length: 64 };
+    const secret = new GeneratedSecret(`${name}-tokens`, tokens, { parent: this });
+    const adminToken = (this.#adminToken = secret.value("admin"));
+    const values = { rpcSecret: secret.value("rpc"), adminToken, domain: wildcard.urn.apply(() => domain) };
+    const workload = () => garageWorkload(config, domain, values, group.settings.hosts?.acme);
+    const fleet = declareFleet(
+      name,
+      { subject, group, config, named: true, workload, transform: args.transform },
+      this,
+    );
+    const host = (this.#host = fleet.hosts[0] as Host);
+
+    const layout = new HostStep<AdminProps>("GarageLayout", `${name}-layout`, host, { adminToken }, { parent: this });
+    const buckets = config.buckets.map((bucket) => this.#declareBucket(name, bucket, layout));
+    const rights = Object.fromEntries(config.buckets.map((bucket) => [bucket.name, ALL_RIGHTS]));
+    const credentials = this.#declareKey(
+      `${name}-connection`,
+      { keyName: "croft:connection", rights, createsBuckets: true },
+      { parent: this, dependsOn: [layout, ...buckets] },
+    );
+    Object.assign(this.credentials, credentials);
+    const tls = config.ca === undefined ? undefined : { ca: config.ca };
+    const connection = { ...group.scope, name: config.name, url, region: REGION, tls, credentials };
+    this.connection = new S3Connection(name, connection, { parent: this });
+
+    const sites = config.buckets.flatMap((bucket) => webDomains(bucket, domain)).map((site) => `https://${site}`);
+    this.summary = summarize(
+      "s3",
+      fleet,
+      [url, ...sites].map((each) => layout.after(each)),
+    );
+    this.nodes = { ...fleet, group, wildcard };
+    this.registerOutputs({ summary: this.summary });
+  }
+
+  /** One of its buckets, for `links`. */
+  bucket(name: string): LinkTarget {
+    return this.member("bucket", name);
+  }
+
+  #declareWildcard(name: string, domain: string, { transform }: StoreArgs): hcloud.ZoneRrset {
+    const zone = this.#group.zone();
+    const args = {
+      zone,
+      name: zone.apply((known) => recordName(`*.${domain}`, known)),
+      type: "CNAME",
+      ttl: 60,
+      labels: { ...scopeLabels(this.#group.scope), "croft/service": this.#config.name },
+      records: [{ value: `${domain}.` }],
+    };
+    const opts = { parent: this, deleteBeforeReplace: true };
+    return new hcloud.ZoneRrset(...transformed(transform?.dnsRecord, `${name}-wildcard`, args, opts));
+  }
+
+  #declareBucket(name: string, config: BucketConfig, layout: pulumi.Resource): pulumi.Resource {
+    const { name: bucket, publicAccess, publicAccessDomains: domains, onDelete } = config;
+    const step = new HostStep<BucketProps>(
+      "GarageBucket",
+      `${name}-bucket-${bucket}`,
+      this.#host,
+      { adminToken: this.#adminToken, bucket, publicAccess, domains, onDelete },
+      { parent: this, dependsOn: [layout] },
+    );
+    for (const { name: key, revision, ...rights } of config.accessKeys) {
+      const pair = this.#declareKey(
+        `${name}-key-${bucket}.${key}`,
+        { keyName: `croft:${bucket}/${key}`, rights: { [bucket]: rights }, createsBuckets: false },
+        { parent: this, dependsOn: [step], revision },
+      );
+      for (const [half, value] of Object.entries(pair)) this.credentials[`${bucket}/${key}/${half}`] = value;
+    }
+    this.offer({
+      kind: "bucket",
+      name: this.#config.name,
+      member: bucket,
+      listener: { group: this.#group, hosts: [this.#host], port: PORTS.s3 },
+      grant: (consumer) => this.#grant(bucket, step, consumer),
+    });
+    return step;
+  }
+
+  #declareKey(name: string, key: Omit<Key, keyof KeyPair>, { revision, ...opts }: KeyOptions): KeyPair {
+    // The id and the secret follow from one value, as Garage can change them only together.
+    const keys = [{ name: "key", length: 48, revision }];
+    const args = { ...this.#group.scope, ...this.#config.rotation, keys };
+    const value = new GeneratedSecret(name, args, { parent: opts.parent }).value("key");
+    const accessKey = value.apply((seed) => `GK${hmac(seed, "id").slice(0, 24)}`);
+    const secretKey = value.apply((seed) => hmac(seed, "secret"));
+    const props = { ...key, adminToken: this.#adminToken, accessKey, secretKey };
+    const step = new HostStep<KeyProps>("GarageKey", name, this.#host, props, opts);
+    return { accessKey: step.after(accessKey), secretKey: step.after(secretKey) };
+  }
+
+  /** Each link has a key of its own, for the one bucket. */
+  #grant(bucket: string, step: pulumi.Resource, { service, name, parent, access = "write", caFile }: Consumer): Grant {
+    const rights = { [bucket]: { read: true, write: access !== "read", owner: access === "admin" } };
+    const credentials = this.#declareKey(
+      name,
+      { keyName: `croft:link:${service}/${bucket}`, rights, createsBuckets: false },
+      { parent, dependsOn: [step] },
+    );
+    const endpoint = resolveEndpoint({ host: this.#host.privateAddress, port: PORTS.s3, region: REGION }, "none");
+    const { variables } = bucketGrant({ endpoint, credentials }, bucket, caFile);
+    return { variables: { ...variables, [PUBLIC_ENDPOINT]: this.#url } };
+  }
+}

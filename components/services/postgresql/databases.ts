@@ -1,0 +1,85 @@
+// The SQL that makes, checks and removes a database.
+import { CroftError } from "../../core/errors";
+import type { Dial } from "../host/tunnel";
+import type { Database } from "./props";
+import { ensureRole, findRole, lockOut, logsIn, rolesOf, shareFutureObjects } from "./roles";
+import { identifier, inCluster, inDatabase, type Query } from "./session";
+
+/** Undefined where there is no such database. */
+export async function ownerOf(query: Query, database: string): Promise<string | undefined> {
+  const sql = "SELECT pg_get_userbyid(datdba) AS owner FROM pg_database WHERE datname = $1";
+  return (await query<{ owner: string }>(sql, [database]))[0]?.owner;
+}
+
+/** Those of the extensions that a catalog does not list. */
+async function absent(query: Query, extensions: string[], catalog: string): Promise<string[]> {
+  const rows = await query<{ name: string }>(catalog);
+  return extensions.filter((extension) => !rows.some(({ name }) => name === extension));
+}
+
+/** Keeps users out of the two databases that are not theirs, and that every server has. */
+export function closeCluster(dial: Dial): Promise<unknown> {
+  return inCluster(dial, (query) => query("REVOKE ALL ON DATABASE postgres, template1 FROM PUBLIC"));
+}
+
+export function applyDatabase(dial: Dial, { database, password, extensions }: Database): Promise<void> {
+  const groups = [rolesOf(database).read, rolesOf(database).write];
+  const [name, read, write] = [database, ...groups].map(identifier);
+  return inCluster(dial, async (query) => {
+    const [lacking] = await absent(query, extensions, "SELECT name FROM pg_available_extensions");
+    if (lacking) {
+      throw new CroftError(
+        `The database "${database}" wants the extension "${lacking}", which is not installed on its server.\n` +
+          "    fix: check its name, or add the Debian package that has it to the service's packages",
+      );
+    }
+    const owner = await ownerOf(query, database);
+    if (owner !== undefined && owner !== database) {
+      throw new CroftError(
+        `PostgreSQL has a database "${database}" already, which belongs to "${owner}".\n` +
+          `    fix: choose another name, or give the database to a role named "${database}"`,
+      );
+    }
+    await ensureRole(query, database, "owner", password);
+    for (const group of groups) await ensureRole(query, group, "group");
+    if (owner === undefined) await query(`CREATE DATABASE ${name} OWNER ${name} TEMPLATE template0`);
+    await query(`REVOKE ALL ON DATABASE ${name} FROM PUBLIC;
+      GRANT CONNECT ON DATABASE ${name} TO ${read}, ${write};
+      GRANT TEMPORARY ON DATABASE ${name} TO ${write}`);
+
+    await inDatabase(dial, database, async (inside) => {
+      // Before version 15, anyone may create tables in this schema.
+      if ((await inside("SELECT FROM pg_namespace WHERE nspname = 'public'")).length > 0) {
+        await inside(`ALTER SCHEMA public OWNER TO ${name}; REVOKE CREATE ON SCHEMA public FROM PUBLIC`);
+      }
+      await shareFutureObjects(inside, database, database);
+      for (const extension of extensions) {
+        await inside(`SET LOCAL search_path = public; CREATE EXTENSION IF NOT EXISTS ${identifier(extension)} CASCADE`);
+      }
+    });
+  });
+}
+
+export function hasDatabase(dial: Dial, { database, password, extensions }: Database): Promise<boolean> {
+  return inCluster(dial, async (query) => {
+    if ((await ownerOf(query, database)) !== database) return false;
+    const created = "SELECT extname AS name FROM pg_extension";
+    const missing = await inDatabase(dial, database, (inside) => absent(inside, extensions, created));
+    return missing.length === 0 && logsIn(await findRole(query, database, "owner"), password);
+  });
+}
+
+/** Returns whether its data stays. */
+export function removeDatabase(dial: Dial, { database, onDelete }: Database): Promise<boolean> {
+  return inCluster(dial, async (query) => {
+    const owner = await ownerOf(query, database);
+    if (await findRole(query, database, "owner")) await lockOut(query, database);
+    if (owner !== undefined && (onDelete !== "drop" || owner !== database)) return true;
+    await query(`DROP DATABASE IF EXISTS ${identifier(database)} WITH (FORCE)`);
+    for (const role of Object.values(rolesOf(database))) {
+      if (await findRole(query, role, role === database ? "owner" : "group"))
+        await query(`DROP ROLE ${identifier(role)}`);
+    }
+    return false;
+  });
+}

@@ -1,0 +1,42 @@
+// The steps that configure PostgreSQL. They reach its Unix socket through SSH, where root is the superuser.
+import { CroftError } from "../../core/errors";
+import { stepProvider } from "../host/step";
+import { tunnelled } from "../host/tunnel";
+import { applyDatabase, closeCluster, hasDatabase, removeDatabase } from "./databases";
+import type { ClusterProps, DatabaseProps, UserProps } from "./props";
+import { applyUser, hasUser, removeUser } from "./users";
+import { SOCKET } from "./workload";
+
+export const cluster = stepProvider<ClusterProps>({
+  refuse({ majorVersion: old }, { server, majorVersion }) {
+    if (majorVersion === old) return;
+    throw new CroftError(
+      `majorVersion is ${majorVersion}, but ${server} holds the data of PostgreSQL ${old}, which Croft does not convert\n` +
+        `    fix: set it back to ${old}; to change versions, declare a second service and copy the data with pg_dump`,
+    );
+  },
+  apply: tunnelled(SOCKET, async (dial) => void (await closeCluster(dial))),
+  holds: async () => true,
+  remove: async () => undefined,
+});
+
+export const database = stepProvider<DatabaseProps>({
+  apply: tunnelled(SOCKET, applyDatabase),
+  holds: tunnelled(SOCKET, hasDatabase),
+  remove: tunnelled(SOCKET, async (dial, props: DatabaseProps) => {
+    if (!(await removeDatabase(dial, props))) return;
+    console.warn(
+      `The database "${props.database}" stays on ${props.server}, with its owner locked out. Declare it again to use ` +
+        'it. To delete it, declare it with "onDelete: drop", run pulumi up, and remove it again.',
+    );
+  }),
+});
+
+export const user = stepProvider<UserProps>({
+  apply: tunnelled(SOCKET, async (dial, props: UserProps, olds?: UserProps) => {
+    if (olds && olds.database !== props.database) await removeUser(dial, olds);
+    await applyUser(dial, props);
+  }),
+  holds: tunnelled(SOCKET, hasUser),
+  remove: tunnelled(SOCKET, removeUser),
+});

@@ -1,0 +1,127 @@
+import { z } from "zod";
+import { type Problem, under } from "../../core/errors";
+import { checked, object, textWhere } from "../../core/schema";
+import { duplicates } from "../../core/suggest";
+import { environmentVars } from "../host-schema";
+import { revision, storeComponentShape, storeShape } from "../store-schema";
+
+/** The major version in Debian 13. */
+export const DEBIAN_MAJOR = 17;
+
+/** The settings that Croft's own setup rests on. */
+const FIXED_SETTINGS =
+  /^(include.*|data_directory|(config|hba|ident|external_pid)_file|listen_addresses|port|unix_socket_.*|ssl|ssl_(cert|key)_file|password_encryption)$/;
+
+// PostgreSQL cuts names at 63 bytes, and the roles that Croft derives from a database's name need room.
+const sqlName = textWhere(
+  /^[a-z0-9][a-z0-9._-]{0,56}$/,
+  "must be at most 57 lower-case letters, digits, dots, hyphens and underscores",
+  "use a name such as my-app",
+).refine((name) => !/^(pg_.*|postgres|template[01]|public|none)$/.test(name), {
+  error: "must not be a name that PostgreSQL reserves",
+  params: { fix: "choose another" },
+});
+
+const user = object({
+  /** The name to log in with. It is unique on the server. */
+  name: sqlName,
+  /**
+   * Whether it acts as the database's owner, which may do anything in it.
+   * @default false
+   */
+  admin: z.boolean().default(false),
+  /**
+   * Whether it may select from all tables, future ones included.
+   * @default false
+   */
+  read: z.boolean().default(false),
+  /**
+   * Whether it may insert, update and delete in all tables, and use sequences. A `WHERE` needs `read` too.
+   * @default false
+   */
+  write: z.boolean().default(false),
+  /** Any text. Changing it gives this user a new password. */
+  revision: revision.optional(),
+});
+
+const database = object({
+  /** The name of the database, and of the user that owns it. */
+  name: sqlName,
+  /** Further users. */
+  users: z.array(user).default([]),
+  /** Extensions to create in it. One that is removed from this list stays in the database. */
+  extensions: z
+    .array(textWhere(/^[a-z0-9_-]{1,63}$/, "must be an extension's name", "use one such as pgcrypto"))
+    .default([]),
+  /**
+   * What removing the entry does: `retain` the data and lock its owner out, or `drop` the database.
+   * @default retain
+   */
+  onDelete: z.enum(["retain", "drop"]).default("retain"),
+});
+
+const settingName = textWhere(
+  (name) => /^[a-z_][a-z0-9_]*(\.[a-z_][a-z0-9_]*)?$/.test(name) && !FIXED_SETTINGS.test(name),
+  "must be the lower-case name of a setting, and none for files, addresses, TLS keys or password hashing",
+  "use one such as shared_buffers",
+);
+const settingText = textWhere(/^[^\0\r\n]*$/, "must be one line", "join the lines");
+
+const postgresqlShape = {
+  ...storeShape,
+  /**
+   * From 14 to 18. 17 comes from Debian, and the others from the PostgreSQL project's repository. It cannot change.
+   * @default 17
+   */
+  majorVersion: z.number().int().min(14).max(18).default(DEBIAN_MAJOR),
+  /** The databases. Each has a user of the same name that owns it. */
+  databases: z.array(database).default([]),
+  /** Further Debian packages, for extensions that PostgreSQL does not ship, such as `postgresql-17-pgvector`. */
+  packages: z
+    .array(
+      textWhere(/^[a-z0-9][a-z0-9+.-]*[a-z0-9]$/, "must be a package's name", "use one such as postgresql-17-cron"),
+    )
+    .default([]),
+  /** Lines of postgresql.conf. A change restarts the server. */
+  settings: z.record(settingName, z.union([settingText, z.number(), z.boolean()])).default({}),
+  /** Environment variables of the server's process. The platform's do not apply, so that they restart no database. */
+  environmentVars: environmentVars.default({}),
+};
+
+export type PostgresqlConfig = z.output<z.ZodObject<typeof postgresqlShape>>;
+export type DatabaseConfig = z.output<typeof database>;
+
+function checkNames({
+  databases,
+  environmentVars,
+}: Pick<PostgresqlConfig, "databases" | "environmentVars">): Problem[] {
+  const holders = new Map(databases.map(({ name }) => [name, `the owner of "${name}"`]));
+  const taken = databases.flatMap((entry, index) =>
+    entry.users.flatMap(({ name }, position) => {
+      const message = `"${name}" is the name of ${holders.get(name)} already`;
+      const problems = holders.has(name) ? [{ path: ["users", position, "name"], message, fix: "rename it" }] : [];
+      holders.set(name, `a user of "${entry.name}"`);
+      return under(["databases", index], problems);
+    }),
+  );
+  const unusable = Object.keys(environmentVars)
+    .filter((name) => /\W/.test(name))
+    .map((name) => ({
+      path: ["environmentVars", name],
+      message: "systemd passes on only names of letters, digits and underscores",
+      fix: "rename it",
+    }));
+  return [...duplicates(["databases"], "database", databases), ...taken, ...unusable];
+}
+
+/** An entry of `services`. */
+export const postgresqlEntrySchema = checked(
+  object({
+    /** PostgreSQL on a server of its own. */
+    type: z.literal("postgresql"),
+    ...postgresqlShape,
+  }),
+  checkNames,
+);
+
+export const postgresqlServiceSchema = checked(object({ ...postgresqlShape, ...storeComponentShape }), checkNames);

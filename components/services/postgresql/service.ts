@@ -1,0 +1,173 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { z } from "zod";
+import { shorten, toLabel } from "../../core/names";
+import { GeneratedSecret } from "../../secrets/generated-secret";
+import type { HostGroup } from "../group";
+import { declareFleet, type Fleet, FLEET_CHILDREN, summarize } from "../host/fleet";
+import type { Host } from "../host/host";
+import { HostStep } from "../host/step-resource";
+import type { Consumer, Grant, LinkTarget } from "../links/link";
+import { type DATABASE_VARIABLES, databaseUrl, SSL_MODE } from "../links/variables-resolve";
+import { groupOf } from "../own-group";
+import { privateAddresses } from "../placement-resolve";
+import type { ServiceSummary } from "../registry";
+import { type StoreArgs, StoreService } from "../store";
+import type { ClusterProps, DatabaseProps, User, UserProps } from "./props";
+import { type DatabaseConfig, type PostgresqlConfig, postgresqlServiceSchema } from "./schema";
+import { PORT, postgresqlWorkload } from "./workload";
+
+export interface PostgresqlServiceArgs extends z.input<typeof postgresqlServiceSchema>, StoreArgs {}
+
+/**
+ * PostgreSQL on a Hetzner server of its own, with its data on a protected volume. Only linked services reach it.
+ *
+ * @example
+ * const db = new PostgresqlService("db", { group, databases: [{ name: "shop", users: [{ name: "bi", read: true }] }] });
+ * new DockerService("web", { group, image: "registry.example/shop:1.4", links: [db] });
+ * export const password = db.credentials["bi/password"];
+ */
+export class PostgresqlService extends StoreService {
+  /** Its address on the private network. */
+  readonly host: string;
+  readonly port: number = PORT;
+  /** The certificate, in PEM form, of the CA that signed the server's. */
+  readonly ca: pulumi.Output<string>;
+  readonly summary: pulumi.Output<ServiceSummary>;
+  readonly nodes: Fleet & { group: HostGroup };
+  readonly #config: PostgresqlConfig;
+  readonly #group: HostGroup;
+  readonly #host: Host;
+
+  constructor(name: string, args: PostgresqlServiceArgs = {}, opts?: pulumi.ComponentResourceOptions) {
+    super("PostgresqlService", name, opts);
+    const { subject } = this;
+    const { group: shared, ...rest } = args;
+    const valid = this.validate(postgresqlServiceSchema, rest, FLEET_CHILDREN);
+    const config = (this.#config = { ...valid, name: valid.name ?? toLabel(name) });
+    const group = (this.#group = groupOf({ name, subject, config }, shared, this));
+    this.host = privateAddresses(config)[0] as string;
+
+    const { ca, ...tls } = this.#declareTls(name);
+    const workload = () => postgresqlWorkload(config, tls);
+    const fleet = declareFleet(
+      name,
+      { subject, group, config, named: false, workload, transform: args.transform },
+      this,
+    );
+    const host = (this.#host = fleet.hosts[0] as Host);
+    const { majorVersion } = config;
+    const cluster = new HostStep<ClusterProps>(
+      "PostgresqlCluster",
+      `${name}-cluster`,
+      host,
+      { majorVersion },
+      { parent: this },
+    );
+    this.ca = ca;
+    for (const database of config.databases) this.#declareDatabase(name, database, cluster);
+
+    this.summary = summarize("postgresql", fleet, []);
+    this.nodes = { ...fleet, group };
+    this.registerOutputs({ summary: this.summary });
+  }
+
+  /** One of its databases, for `links`. */
+  database(name: string): LinkTarget {
+    return this.member("database", name);
+  }
+
+  #declareTls(name: string): Record<"ca" | "certificate" | "key", pulumi.Output<string>> {
+    const common = {
+      ...this.#group.scope,
+      keys: ["tls"],
+      format: "certificate" as const,
+      commonName: this.#config.name,
+    };
+    const authority = { ...common, isCa: true, commonName: `${this.#config.name.slice(0, 60)} CA` };
+    const ca = new GeneratedSecret(`${name}-ca`, authority, { parent: this });
+    const server = new GeneratedSecret(
+      `${name}-tls`,
+      {
+        ...common,
+        // Only `pulumi up` renews it, and a host must keep working without.
+        validity: "5y",
+        // Loopback is where a tunnel shows the server.
+        dnsNames: ["localhost"],
+        ipAddresses: [this.host, "127.0.0.1"],
+        issuer: "ca",
+        issuers: { ca },
+      },
+      { parent: this },
+    );
+    return {
+      ca: pulumi.unsecret(server.value("ca.crt")),
+      certificate: pulumi.unsecret(server.value("tls.crt")),
+      key: server.value("tls.key"),
+    };
+  }
+
+  #password(name: string, parent: pulumi.Resource, revision?: string | number): pulumi.Output<string> {
+    const args = { ...this.#group.scope, ...this.#config.rotation, keys: [{ name: "password", revision }] };
+    return new GeneratedSecret(name, args, { parent }).value("password");
+  }
+
+  #declareDatabase(name: string, config: DatabaseConfig, cluster: pulumi.Resource): void {
+    const { name: database, extensions, onDelete } = config;
+    const password = this.#password(`${name}-database-${database}`, this);
+    const step = new HostStep<DatabaseProps>(
+      "PostgresqlDatabase",
+      `${name}-database-${database}`,
+      this.#host,
+      { database, password, extensions, onDelete },
+      { parent: this, dependsOn: [cluster] },
+    );
+    this.credentials[`${database}/password`] = step.after(password);
+    for (const { name: user, revision, ...rights } of config.users) {
+      const wanted = { database, user, kind: "user", ...rights } as const;
+      this.credentials[`${user}/password`] = this.#declareUser(`${name}-user-${user}`, wanted, this, step, revision);
+    }
+    this.offer({
+      kind: "database",
+      name: this.#config.name,
+      member: database,
+      listener: { group: this.#group, hosts: [this.#host], port: PORT },
+      grant: (consumer) => this.#grant(database, step, consumer),
+    });
+  }
+
+  /** Returns its password. */
+  #declareUser(
+    name: string,
+    user: Omit<User, "password">,
+    parent: pulumi.Resource,
+    database: pulumi.Resource,
+    revision?: string | number,
+  ): pulumi.Output<string> {
+    const password = this.#password(name, parent, revision);
+    const opts = { parent, dependsOn: [database] };
+    return new HostStep<UserProps>("PostgresqlUser", name, this.#host, { ...user, password }, opts).after(password);
+  }
+
+  /** Each link has a user of its own, so that removing it revokes something. */
+  #grant(
+    database: string,
+    step: pulumi.Resource,
+    { service, name, parent, access = "admin", caFile }: Consumer,
+  ): Grant {
+    const user = shorten(`${service}.${database}`, 63);
+    const rights = { admin: access === "admin", read: access !== "admin", write: access === "write" };
+    const password = this.#declareUser(name, { database, user, kind: "link", ...rights }, parent, step);
+    const parts = { user, host: this.host, port: String(PORT), name: database, caFile };
+    const variables: Record<(typeof DATABASE_VARIABLES)[number], pulumi.Input<string>> = {
+      DATABASE_URL: password.apply((known) => databaseUrl({ ...parts, password: known })),
+      DATABASE_HOST: parts.host,
+      DATABASE_PORT: parts.port,
+      DATABASE_NAME: database,
+      DATABASE_USER: user,
+      DATABASE_PASSWORD: password,
+      DATABASE_SSLMODE: SSL_MODE,
+      DATABASE_CA_FILE: caFile,
+    };
+    return { variables, ca: this.ca };
+  }
+}

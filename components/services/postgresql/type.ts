@@ -1,0 +1,14 @@
+import { DATABASE_VARIABLES } from "../links/variables-resolve";
+import type { ServiceType } from "../registry";
+import { postgresqlEntrySchema } from "./schema";
+
+export const postgresql: ServiceType<typeof postgresqlEntrySchema> = {
+  type: "postgresql",
+  schema: postgresqlEntrySchema,
+  offers: ({ databases }) =>
+    databases.map(({ name }) => ({ kind: "database", member: name, variables: DATABASE_VARIABLES })),
+  build(name, { type, ...config }, { group }, opts) {
+    const { PostgresqlService } = require("./service") as typeof import("./service");
+    return new PostgresqlService(name, { ...config, group: group() }, opts);
+  },
+};

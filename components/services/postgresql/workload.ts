@@ -1,0 +1,123 @@
+// What runs on the host of a PostgreSQL service.
+import type { Input } from "@pulumi/pulumi";
+import { FIREWALL_UNIT, privatePort } from "../host/base";
+import { envFile, NEEDS_DATA, script, unitFile } from "../host/formats";
+import { combine, HOOKS, MOUNT_POINTS, template, type Workload } from "../host/workload";
+import { DEBIAN_MAJOR, type PostgresqlConfig } from "./schema";
+
+export const PORT = 5432;
+const SOCKETS = "/run/postgresql";
+export const SOCKET = `${SOCKETS}/.s.PGSQL.${PORT}`;
+
+const UNIT = "croft-postgresql.service";
+const CONFIG = "/etc/croft/postgresql";
+const CLUSTERS = `${MOUNT_POINTS.data}/postgresql`;
+const PRE_START = "/usr/local/lib/croft/before-postgresql.sh";
+/** The server's own copy of the key, as only root can read the one that is delivered. */
+const KEY = "/run/croft-postgresql/server.key";
+
+// The superuser has no password, and is reached only on the host. Which private addresses get this far is up to the firewall.
+const HBA = `local   all postgres               peer map=croft
+host    all all      127.0.0.1/32  scram-sha-256
+host    all all      ::1/128       scram-sha-256
+hostssl all all      0.0.0.0/0     scram-sha-256
+`;
+const IDENT = "croft root postgres\ncroft postgres postgres\n";
+
+export function configFile({ majorVersion, settings }: Pick<PostgresqlConfig, "majorVersion" | "settings">): string {
+  const all = {
+    data_directory: `${CLUSTERS}/${majorVersion}`,
+    hba_file: `${CONFIG}/pg_hba.conf`,
+    ident_file: `${CONFIG}/pg_ident.conf`,
+    // The private address appears only after boot has begun.
+    listen_addresses: "*",
+    port: PORT,
+    unix_socket_directories: SOCKETS,
+    ssl: true,
+    ssl_cert_file: `${CONFIG}/server.crt`,
+    ssl_key_file: KEY,
+    password_encryption: "scram-sha-256",
+    timezone: "UTC",
+    log_timezone: "UTC",
+    log_line_prefix: "[%p] %q%u@%d ",
+    default_text_search_config: "pg_catalog.english",
+    ...settings,
+  };
+  return Object.entries(all)
+    .map(([name, value]) => `${name} = '${String(value).replace(/['\\]/g, "$&$&")}'\n`)
+    .join("");
+}
+
+/** For systemd's `EnvironmentFile`, which reads double quotes as a shell does. */
+function environmentFile(variables: Record<string, string>): string {
+  return Object.keys(variables)
+    .sort()
+    .map((name) => `${name}="${variables[name]?.replace(/["\\`$]/g, "\\$&")}"\n`)
+    .join("");
+}
+
+function serverUnit(major: number): ReturnType<typeof unitFile> {
+  return unitFile(UNIT, {
+    Unit: { Description: "Croft PostgreSQL", Wants: FIREWALL_UNIT, After: FIREWALL_UNIT, ...NEEDS_DATA },
+    Service: {
+      Type: "notify",
+      User: "postgres",
+      EnvironmentFile: `${CONFIG}/environment`,
+      ExecStartPre: `+/bin/bash ${PRE_START}`,
+      ExecStart: `/usr/lib/postgresql/${major}/bin/postgres --config-file=${CONFIG}/postgresql.conf`,
+      ExecReload: "/bin/kill -HUP $MAINPID",
+      SyslogIdentifier: "postgresql",
+      // A fast shutdown, led by the main process.
+      KillMode: "mixed",
+      KillSignal: "SIGINT",
+      // Recovery and the last checkpoint take as long as they take.
+      TimeoutStartSec: "infinity",
+      TimeoutStopSec: "20min",
+      // The server outlives a backend that runs out of memory.
+      OOMPolicy: "continue",
+      Restart: "always",
+      RestartSec: 2,
+      NoNewPrivileges: "yes",
+      PrivateTmp: "yes",
+      ProtectSystem: "full",
+      ProtectHome: "yes",
+    },
+  });
+}
+
+export function postgresqlWorkload(
+  config: PostgresqlConfig,
+  tls: { certificate: Input<string>; key: Input<string> },
+): Workload {
+  const { majorVersion, environmentVars } = config;
+  const packages = [`postgresql-${majorVersion}`, ...config.packages];
+  const inDebian = majorVersion === DEBIAN_MAJOR;
+  const settings = { MAJOR: majorVersion, CLUSTERS, CONFIG, SOCKETS, KEY, PGDG_PACKAGES: inDebian ? [] : packages };
+  const environment = template({ environmentVars }, (known) => environmentFile(known.environmentVars));
+  return combine(
+    {
+      packages: ["postgresql-common", ...(inDebian ? packages : ["ca-certificates"])],
+      masked: ["postgresql.service"],
+      units: [UNIT],
+      loopbackPorts: [PORT],
+      files: [
+        serverUnit(majorVersion),
+        {
+          path: "/etc/postgresql-common/createcluster.d/croft.conf",
+          content: "create_main_cluster = false\n",
+          bootstrap: true,
+        },
+        { path: `${CONFIG}/postgresql.conf`, content: configFile(config), restarts: UNIT },
+        { path: `${CONFIG}/pg_hba.conf`, content: HBA, restarts: UNIT },
+        { path: `${CONFIG}/pg_ident.conf`, content: IDENT, restarts: UNIT },
+        { path: `${CONFIG}/environment`, content: environment, secret: true, restarts: UNIT },
+        { path: `${CONFIG}/server.crt`, content: template(tls, ({ certificate }) => certificate), restarts: UNIT },
+        { path: `${CONFIG}/server.key`, content: template(tls, ({ key }) => key), secret: true, restarts: UNIT },
+        { path: "/etc/croft/postgresql.env", content: envFile(settings) },
+        { path: PRE_START, content: script(__dirname, "before-start.sh") },
+        { path: HOOKS.prepare, content: script(__dirname, "prepare.sh") },
+      ],
+    },
+    privatePort(PORT, config.allowFrom),
+  );
+}

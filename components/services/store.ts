@@ -1,0 +1,41 @@
+// What PostgreSQL and Garage share as components: one host, and members that other services link to.
+import type * as pulumi from "@pulumi/pulumi";
+import { Component } from "../core/component";
+import { refuse } from "../core/errors";
+import { dangling } from "../core/suggest";
+import type { HostGroup } from "./group";
+import type { FleetTransforms } from "./host/fleet";
+import type { LinkTarget } from "./links/link";
+import type { Service, ServiceSummary } from "./registry";
+
+export interface StoreArgs {
+  /**
+   * The network, SSH key and settings to share with other services. Those that link to this one need the same.
+   * @default a group of its own, made from `cloud`, `environment`, `rootDomain`, `dnsZone` and `hosts`
+   */
+  group?: HostGroup;
+  /** Edits the arguments of the children. */
+  transform?: FleetTransforms;
+}
+
+export abstract class StoreService extends Component implements Service {
+  abstract readonly summary: pulumi.Output<ServiceSummary>;
+  /** The passwords or keys of those that its arguments list. Each is a secret, and waits until it works. */
+  readonly credentials: Record<string, pulumi.Output<string>> = {};
+  readonly #targets: LinkTarget[] = [];
+
+  /** Its databases or buckets, for `links`. */
+  linkTargets(): LinkTarget[] {
+    return [...this.#targets];
+  }
+
+  protected offer(target: LinkTarget): void {
+    this.#targets.push(target);
+  }
+
+  protected member(kind: string, name: string): LinkTarget {
+    const known = this.#targets.map(({ member = "" }) => member);
+    if (!known.includes(name)) refuse(this.subject, [dangling([], kind, name, known)]);
+    return this.#targets[known.indexOf(name)] as LinkTarget;
+  }
+}
