@@ -166,14 +166,16 @@ export const Server = kind({
   update,
   // Unlike the other types, the provider fails on a server that is already gone. A refresh forgets it.
   delete: (id) =>
-    changeProject((project) => {
-      const server = remove(project.servers, id, "server") ?? refuse("not_found", `server with ID '${id}' not found`);
-      dropFirewalls(project, server.id);
-      project.primaryIps = project.primaryIps.filter(
-        (ip) => ip.serverId !== server.id || !ip.autoDelete || ip.deleteProtection,
-      );
-      for (const part of [...project.volumes, ...project.primaryIps]) {
-        if (part.serverId === server.id) delete part.serverId;
-      }
-    }),
+    withPowerCut(id, () =>
+      changeProject((project) => {
+        const server = remove(project.servers, id, "server") ?? refuse("not_found", `server with ID '${id}' not found`);
+        dropFirewalls(project, server.id);
+        project.primaryIps = project.primaryIps.filter(
+          (ip) => ip.serverId !== server.id || !ip.autoDelete || ip.deleteProtection,
+        );
+        for (const part of [...project.volumes, ...project.primaryIps]) {
+          if (part.serverId === server.id) delete part.serverId;
+        }
+      }),
+    ),
 });
