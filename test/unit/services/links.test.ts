@@ -104,13 +104,19 @@ describe("what is declared", () => {
     declared = {};
     const state = { publicKeyOpenssh: "public", privateKeyOpenssh: "private", linuxDevice: "/dev/x", ipAddress: "::" };
     const keys = { result: "text", privateKeyPem: "key", privateKeyPemPkcs8: "key", certPem: "certificate" };
-    await pulumi.runtime.setMocks({
-      call: ({ inputs }) => inputs,
-      newResource({ type, name, inputs }) {
-        declared[`${type.split(":").at(-1)} ${name}`] = JSON.parse(JSON.stringify(inputs), reveal) as Inputs;
-        return { id: String(Object.keys(declared).length), state: { ...inputs, ...state, ...keys } };
+    await pulumi.runtime.setMocks(
+      {
+        call: ({ inputs }) => inputs,
+        newResource({ type, name, inputs }) {
+          declared[`${type.split(":").at(-1)} ${name}`] = JSON.parse(JSON.stringify(inputs), reveal) as Inputs;
+          return { id: String(Object.keys(declared).length), state: { ...inputs, ...state, ...keys } };
+        },
       },
-    });
+      "acme",
+      "prod",
+      false,
+      "organization",
+    );
   });
   afterEach(() => pulumi.runtime.waitForRPCs());
 
