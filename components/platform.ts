@@ -100,7 +100,7 @@ export class Platform extends Component {
     this.guids = Object.fromEntries(
       filled.guids.map((entry) => {
         const { name: key, ...guid } = place.args(entry);
-        return [key, new Guid(`${name}-${key}`, guid, place.opts)];
+        return [key, new Guid(`${name}-${key}`, { ...(!config.protect && { protect: false }), ...guid }, place.opts)];
       }),
     );
     this.scans = declareScans(filled.scans, place);

@@ -72,4 +72,6 @@ function build() {
 }
 
 module.exports = { refresh };
-if (require.main === module) build();
+// `npx croft` in a checkout links the package, and so runs `prepare`, with its output hidden. It needs no declarations.
+if (require.main === module)
+  (process.env.npm_command === "exec" && process.env.npm_lifecycle_event === "prepare" ? refresh : build)();

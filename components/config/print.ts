@@ -14,6 +14,13 @@ function mask(value: unknown, field: Field): unknown {
   if (field.marks.path) return "[path]";
   if (Array.isArray(value)) return value.map((item) => mask(item, itemField(field)));
   if (!isPlainObject(value)) return value;
+  // A Kubernetes object has no schema to mark its secrets.
+  if (value.kind === "Secret")
+    return {
+      ...value,
+      ...("data" in value && { data: "[secret]" }),
+      ...("stringData" in value && { stringData: "[secret]" }),
+    };
   const form = mapForm(field, Object.keys(value), typeof value.type === "string" ? value.type : undefined);
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mask(item, valueField(form, key))]));
 }

@@ -20,7 +20,8 @@ export function coerce(value: Scalar["value"], typed: string, field: Field, fold
   if (words.includes(value)) return value;
   if (typeof value === "number" && wants(z.ZodNumber)) return value;
   if (typeof value === "boolean" && wants(z.ZodBoolean)) return value;
-  if (wantsText) return field.marks.path && typed ? path.resolve(folder, typed.replace(/^~(?=\/|$)/, homedir())) : typed;
+  if (wantsText)
+    return field.marks.path && typed ? path.resolve(folder, typed.replace(/^~(?=\/|$)/, homedir())) : typed;
 
   const word = typed.trim();
   const matching = words.find((allowed) => foldWord(String(allowed)) === foldWord(word));

@@ -1,8 +1,10 @@
 import { z } from "zod";
 import type { Problem } from "../core/errors";
+import { entryKey } from "../core/names";
 import { filePath, name, object } from "../core/schema";
 import { checkGuids, guidEntry } from "../guid/schema";
 import { checkS3 } from "../s3/check";
+import { expandTemplate } from "../s3/resolve";
 import { s3Section } from "../s3/schema";
 import { checkScans, scansSection } from "../scans/schema";
 import { checkSecrets } from "../secrets/check";
@@ -61,6 +63,25 @@ export function layerSchema(registry: Registry): z.ZodObject {
   return object({ ...shape, ...sourcesShape, environments: z.unknown() });
 }
 
+/** A generated Secret may not take the name of one that describes a bucket or connection. */
+function checkSecretNames({ secrets, s3, namespace }: PlatformConfig): Problem[] {
+  const published = (
+    kind: string,
+    entries: readonly { name: string; namespace?: unknown; publish?: boolean }[],
+  ): string[] =>
+    entries.flatMap((entry) =>
+      (entry.namespace ?? namespace) && entry.publish !== false ? [`${entryKey(entry, namespace)}-${kind}`] : [],
+    );
+  const taken = new Set([
+    ...published("connection", s3.connections),
+    ...published("bucket", [...s3.buckets, ...s3.templates.flatMap(expandTemplate)]),
+  ]);
+  const message = "is the name of the Secret that describes a bucket or connection";
+  return secrets.flatMap((entry, index) =>
+    taken.has(entryKey(entry, namespace)) ? [{ path: ["secrets", index, "name"], message, fix: "rename it" }] : [],
+  );
+}
+
 /** The rules that span entries. */
 export function checkPlatform(config: PlatformConfig & { environment: string }, registry: Registry): Problem[] {
   return [
@@ -69,5 +90,6 @@ export function checkPlatform(config: PlatformConfig & { environment: string }, 
     ...checkSecrets(config),
     ...checkGuids(config),
     ...checkScans(config),
+    ...checkSecretNames(config),
   ];
 }

@@ -100,7 +100,11 @@ function explain(issue: Issue, base: Path, reveal: boolean): Problem[] {
       }
       const [best] = issue.errors.filter((branch) => !wrongKind(branch)).sort((a, b) => a.length - b.length);
       // Text that is none of a field's words, where a map could stand too, may be a misplaced secret.
-      if (best) return best.flatMap((inner) => explain(inner, path, reveal && !isStrayWord(inner)));
+      if (best?.some(isStrayWord)) {
+        const problems = best.flatMap((inner) => explain(inner, path, false));
+        return problems.map((problem) => ({ ...problem, message: `${problem.message}; or a map` }));
+      }
+      if (best) return best.flatMap((inner) => explain(inner, path, reveal));
       const kinds = issue.errors
         .flat()
         .map((inner) => (inner.code === "invalid_type" ? typeName(inner.expected) : "text"));

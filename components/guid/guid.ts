@@ -46,9 +46,11 @@ export class Guid extends Component {
     super("Guid", name, opts);
     const spec = this.validate(guidArgs, args, ["resource"]);
     const { prefix = "", derivedFrom, displayName, namespace, resource } = spec;
+    const protect = spec.protect ?? ["Namespace", "PersistentVolumeClaim"].includes(resource?.kind ?? "");
+    const options = { parent: this, ...(protect && { protect }) };
     const uuid = derivedFrom
       ? pulumi.output(derivedFrom).apply(({ parent, segments }) => deriveGuid(parent, ...segments))
-      : new random.RandomId(`${name}-id`, { byteLength: 16 }, { parent: this }).hex.apply(randomGuid);
+      : new random.RandomId(`${name}-id`, { byteLength: 16 }, options).hex.apply(randomGuid);
     this.guid = pulumi.interpolate`${prefix}${uuid}`;
     this.metadata = {
       name: this.guid,
@@ -61,7 +63,7 @@ export class Guid extends Component {
     if (resource) {
       const object = { ...resource, metadata: this.metadata };
       this.nodes.resource = new (classOf(resource))(
-        ...transformed(args.transform?.resource, `${name}-resource`, object, { parent: this }),
+        ...transformed(args.transform?.resource, `${name}-resource`, object, options),
       );
     }
     this.registerOutputs({ guid: this.guid });

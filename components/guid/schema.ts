@@ -19,6 +19,11 @@ const guidShape = {
     /** What tells it from its siblings. */
     segments: z.array(input(text)).min(1),
   }).optional(),
+  /**
+   * Whether Pulumi refuses to delete the GUID and its resource.
+   * @default true for a Namespace or a PersistentVolumeClaim
+   */
+  protect: z.boolean().optional(),
   ...metadataShape,
 };
 

@@ -12,6 +12,11 @@ export interface BucketState extends Store {
   /** Organization, project, stack and component. */
   owner: string;
   adopt: boolean;
+  /**
+   * Set on a bucket that is only referred to, for which no call is made. It has a resource all the same, so that ceasing
+   * to manage a bucket is an update, and no delete.
+   */
+  reference?: true;
   versioning?: boolean;
   rules?: LifecycleRule[];
   onDelete: "delete" | "empty" | "retain";
@@ -25,6 +30,7 @@ const KEYS = [
   "secretKey",
   "owner",
   "adopt",
+  "reference",
   "versioning",
   "rules",
   "onDelete",
@@ -105,10 +111,36 @@ async function moved(olds: BucketState, news: BucketState): Promise<boolean> {
   return !(await clientOf(news).exists());
 }
 
+/** Creates the bucket, or takes over one that exists. */
+async function establish(state: BucketState): Promise<BucketState> {
+  if (state.reference) return state;
+  const client = clientOf(state);
+  if (await client.exists()) {
+    await takeOver(state);
+    await configure(state);
+  } else if (state.adopt) {
+    throw new CroftError(
+      `There is no bucket "${state.bucketName}" to adopt at ${state.endpoint.url}. Check its name, or remove "mode: adopt" to create it.`,
+    );
+  } else {
+    await client.create();
+    try {
+      await client.setMark(markOf(state.owner));
+      await configure(state);
+    } catch (error) {
+      // The bucket is in no state yet. If it cannot be removed, its mark lets the next run take it up.
+      await client.delete(false).catch(() => undefined);
+      throw error;
+    }
+  }
+  return state;
+}
+
 export const provider: dynamic.ResourceProvider<BucketState, BucketState> = {
   async diff(_id, olds, news) {
     const changed = changedKeys(olds, news, KEYS);
     if (changed.length === 0) return { changes: false };
+    if (olds.reference || news.reference) return { changes: true };
     // An unknown name may turn out the same, and is judged again once it is known.
     const renamed = changed.includes("bucketName") && !hasUnknown(news.bucketName);
     if (!renamed && !(await moved(olds, news))) return { changes: true };
@@ -122,31 +154,11 @@ export const provider: dynamic.ResourceProvider<BucketState, BucketState> = {
     return { changes: true, replaces: [renamed ? "bucketName" : "endpoint"] };
   },
 
-  async create(state) {
-    const client = clientOf(state);
-    if (await client.exists()) {
-      await takeOver(state);
-      await configure(state);
-    } else if (state.adopt) {
-      throw new CroftError(
-        `There is no bucket "${state.bucketName}" to adopt at ${state.endpoint.url}. Check its name, or remove "mode: adopt" to create it.`,
-      );
-    } else {
-      await client.create();
-      try {
-        await client.setMark(markOf(state.owner));
-        await configure(state);
-      } catch (error) {
-        // The bucket is in no state yet. If it cannot be removed, its mark lets the next run take it up.
-        await client.delete(false).catch(() => undefined);
-        throw error;
-      }
-    }
-    return { id: state.bucketName, outs: state };
-  },
+  create: async (state) => ({ id: state.bucketName, outs: await establish(state) }),
 
   async read(id, state) {
     if (!state) throw new CroftError('A bucket cannot be imported. Set "mode: adopt" instead.');
+    if (state.reference) return { id, props: state };
     const client = clientOf(state);
     if (!(await client.exists())) return {};
     const versioning = state.versioning === undefined ? undefined : await client.versioning();
@@ -156,6 +168,7 @@ export const provider: dynamic.ResourceProvider<BucketState, BucketState> = {
   },
 
   async update(_id, olds, news) {
+    if (olds.reference || news.reference) return { outs: await establish(news) };
     const client = clientOf(news);
     if (!(await client.exists())) {
       throw new CroftError(
@@ -173,7 +186,7 @@ export const provider: dynamic.ResourceProvider<BucketState, BucketState> = {
 
   async delete(_id, state) {
     const client = clientOf(state);
-    if (state.onDelete === "retain" || !(await client.exists())) return;
+    if (state.reference || state.onDelete === "retain" || !(await client.exists())) return;
     // Whoever has adopted the bucket since decides what becomes of it.
     if (((await client.mark()) ?? markOf(state.owner)) !== markOf(state.owner)) return;
     if (state.onDelete !== "empty" && (await client.holdsObjects())) {

@@ -66,7 +66,8 @@ export class S3Bucket extends S3Component {
       ...(spec.claim?.existing ? [] : checkBucketName(baseName, spec.generateName)),
     ]);
 
-    const onDelete = spec.onDelete ?? (spec.mode === "adopt" ? "retain" : "delete");
+    const referred = spec.mode === "reference";
+    const onDelete = spec.onDelete ?? (spec.mode === "adopt" || referred ? "retain" : "delete");
     const lifecycle = onDelete === "retain" ? { retainOnDelete: true } : { protect: spec.protect ?? true };
     const { claim, namespace } = spec;
     const metadata = { name: shortName, namespace: namespace ?? "", labels: scopeLabels(scopeOf(spec)) };
@@ -80,9 +81,12 @@ export class S3Bucket extends S3Component {
     const classes = new ClassReader(name, namespace, { parent: this });
 
     let bucket: Bucket | undefined;
-    if (!claimed && spec.mode !== "reference") {
+    if (!claimed) {
       const bucketName = spec.generateName ? this.#generateName(name, baseName) : baseName;
-      const inputs = bucketInputs(name, spec, classes.fill(managementOf(connection)), bucketName, onDelete);
+      const management = referred
+        ? { ...connection, credentials: undefined, tls: undefined }
+        : classes.fill(managementOf(connection));
+      const inputs = bucketInputs(name, spec, management, bucketName, onDelete);
       bucket = new Bucket(
         ...transformed(args.transform?.bucket, `${name}-bucket`, inputs, { parent: this, ...lifecycle }),
       );
@@ -157,6 +161,7 @@ function bucketInputs(
     ...credentials,
     owner: [pulumi.getOrganization(), pulumi.getProject(), pulumi.getStack(), name].join("/"),
     adopt: spec.mode === "adopt",
+    reference: spec.mode === "reference" || undefined,
     versioning: spec.versioning,
     rules: spec.expiry && pulumi.output(spec.expiry).apply(resolveExpiry),
     onDelete,

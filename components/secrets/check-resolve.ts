@@ -72,6 +72,14 @@ export function checkSecret(secret: SecretSpec): Problem[] {
       fix: "remove it, or set the type or format",
     });
   }
+  for (const setting of plans.some(({ policy }) => policy.rotate) ? [] : ROTATION_SETTINGS) {
+    if (secret[setting] === undefined) continue;
+    problems.push({
+      path: [setting],
+      message: "has no effect, as none of the secret's keys rotates",
+      fix: "remove it",
+    });
+  }
   for (const section of ["static", "staticBase64"] as const) {
     for (const name of Object.keys(secret[section] ?? {})) take(name, [section, name]);
   }

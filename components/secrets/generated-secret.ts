@@ -85,6 +85,7 @@ export class GeneratedSecret extends Component {
         seed: seed(spec, existing),
         given: { static: spec.static, staticBase64: spec.staticBase64, templates: spec.templates },
         protect,
+        keepFixedKeys: spec.protect ?? true,
         store: store && store.type !== "pulumi" ? { ...store, entry: storeEntry(scopeOf(spec), name) } : undefined,
       },
       this,

@@ -29,9 +29,8 @@ export const PATCH_ANNOTATIONS = { "pulumi.com/patchFieldManager": "pulumi-croft
 
 /** A secret that is undefined would be sent as null, and become an empty value. A plain one is left out. */
 function unlessAbsent(value: Data[string]): pulumi.Output<string> {
-  return pulumi
-    .unsecret(value)
-    .apply((known) => (known === undefined ? known : pulumi.secret(known))) as pulumi.Output<string>;
+  const present = pulumi.unsecret(value).apply((known) => (known === undefined ? known : pulumi.secret(known)));
+  return present as unknown as pulumi.Output<string>;
 }
 
 export function declareShell(name: string, args: LiveArgs, opts: pulumi.CustomResourceOptions): k8s.core.v1.Secret {

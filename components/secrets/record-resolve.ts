@@ -25,6 +25,12 @@ export interface KeyHistory {
   dueAt?: string;
   /** When the previous value goes. */
   previousUntil?: string;
+  /** Set once the value has rotated. */
+  rotated?: true;
+  /** Set on a value that never rotates. */
+  fixed?: true;
+  /** Why its last rotation failed. */
+  failure?: string;
   /** The clock's last tick that this key has seen. */
   tick?: string;
 }
@@ -62,6 +68,8 @@ export interface Request {
   /** How errors name the secret. */
   subject: string;
   touch: boolean;
+  /** Whether a key that never rotates may not be removed either. */
+  protect?: boolean;
   keys: Record<string, KeyRequest>;
   /** Values to take over for keys that the record lacks. `byCroft` is true of a live Secret that Croft has written. */
   seed?: Dates & { data: Values; byCroft?: boolean };
@@ -94,7 +102,6 @@ interface Outcome {
   history?: KeyHistory;
   values: Values;
   event?: "generated" | "adopted" | "rotated";
-  failure?: string;
 }
 
 function advanceKey(
@@ -112,7 +119,15 @@ function advanceKey(
   const issuer = key.issuer === undefined ? {} : { [issuerKey(name)]: key.issuer };
   const holding = (values: Values, since: string, rest: Partial<KeyHistory> = {}): Outcome => ({
     values,
-    history: compact({ recipe, revision: policy.revision, since, dueAt: dueAt(since, key, values), tick, ...rest }),
+    history: compact({
+      recipe,
+      revision: policy.revision,
+      since,
+      dueAt: dueAt(since, key, values),
+      tick,
+      fixed: !policy.rotate || undefined,
+      ...rest,
+    }),
   });
   // Counting from the tick keeps the record in step with the clock, so that a new candidate is ready when it is due.
   const start = tick !== undefined && tick !== before?.tick && !hasUnknown(tick) ? tick : iso(now);
@@ -143,7 +158,11 @@ function advanceKey(
     old.values,
     names.map((part) => part + PREVIOUS),
   );
-  if (!request.touch) return { values: { ...current, ...previous }, history: compact({ ...before, dueAt: undefined }) };
+  if (!request.touch)
+    return {
+      values: { ...current, ...previous },
+      history: compact({ ...before, dueAt: undefined, failure: undefined }),
+    };
 
   const reshaped = recipe !== before.recipe || key.issuer !== current[issuerKey(name)];
   if (reshaped && !policy.rotate && !hasUnknown([recipe, key.issuer])) {
@@ -162,17 +181,19 @@ function advanceKey(
   if (wanted && fresh) {
     const kept = policy.overlap === undefined ? {} : pick(current, names, PREVIOUS);
     const previousUntil = policy.overlap === undefined ? undefined : iso(now + policy.overlap);
-    return { ...holding({ ...candidate, ...issuer, ...kept }, start, { previousUntil }), event: "rotated" };
+    return {
+      ...holding({ ...candidate, ...issuer, ...kept }, start, { previousUntil, rotated: true }),
+      event: "rotated",
+    };
   }
   const overlapping = policy.overlap !== undefined && Date.parse(before.previousUntil ?? "") > now;
-  return {
-    ...holding({ ...current, ...(overlapping && previous) }, before.since, {
-      recipe: before.recipe,
-      revision: before.revision,
-      previousUntil: overlapping ? before.previousUntil : undefined,
-    }),
+  return holding({ ...current, ...(overlapping && previous) }, before.since, {
+    recipe: before.recipe,
+    revision: before.revision,
+    rotated: before.rotated,
     failure: wanted && key.failure ? `"${name}" was not regenerated: ${key.failure}` : undefined,
-  };
+    previousUntil: overlapping ? before.previousUntil : undefined,
+  });
 }
 
 /**
@@ -192,6 +213,15 @@ export function yieldToSeed(old: SecretRecord, { subject, keys, seed }: Omit<Req
 export function advance(old: SecretRecord | undefined, request: Request, now: number): SecretRecord {
   if (old && old.history.format !== 1)
     throw new CroftError(`${request.subject} was stored by a newer pulumi-croft. Upgrade the package.`);
+  const lost = Object.entries(old?.history.keys ?? {}).find(
+    ([name, { fixed }]) => fixed && !Object.hasOwn(request.keys, name),
+  );
+  if (lost && request.protect) {
+    throw new CroftError(
+      `${request.subject} would lose the value of "${lost[0]}", which never rotates. Put the key back under that name, or ` +
+        'remove "rotate: false" from it for one pulumi up first.',
+    );
+  }
   const outcomes = Object.entries(request.keys).map(([name, key]) => ({
     name,
     ...advanceKey(name, key, old, request, now),
@@ -207,7 +237,7 @@ export function advance(old: SecretRecord | undefined, request: Request, now: nu
     regeneratedTimes: (dates.regeneratedTimes ?? 0) + Number(happened("rotated")),
     changes: (old?.history.changes ?? 0) + Number(changed),
     keys: Object.fromEntries(outcomes.flatMap(({ name, history }) => (history ? [[name, history]] : []))),
-    failure: outcomes.flatMap(({ failure }) => failure ?? []).join(" ") || undefined,
+    failure: outcomes.flatMap(({ history }) => history?.failure ?? []).join(" ") || undefined,
   };
   return { history: compact(history), values };
 }

@@ -26,6 +26,8 @@ export interface RecordArgs {
   seed?: pulumi.Input<Request["seed"]>;
   given: pulumi.Inputs;
   protect: boolean;
+  /** Unlike `protect`, it holds by default even once the last key that never rotates is gone from the program. */
+  keepFixedKeys: boolean;
   store: RecordState["store"];
 }
 
@@ -37,7 +39,13 @@ export class SecretRecord extends DynamicResource {
 
   constructor(name: string, args: RecordArgs, parent: pulumi.Resource) {
     const { subject, label, touch, adopt, seed, given, protect, store } = args;
-    const request = { subject, touch, seed: seed && pulumi.secret(seed), keys: requestKeys(name, args, { parent }) };
+    const request = {
+      subject,
+      touch,
+      protect: args.keepFixedKeys,
+      seed: seed && pulumi.secret(seed),
+      keys: requestKeys(name, args, { parent }),
+    };
     const inputs = {
       label,
       adopt,

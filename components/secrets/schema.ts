@@ -106,7 +106,11 @@ const settingsShape = {
   dnsNames: z
     .array(
       input(
-        textWhere(/^(\*\.)?\w([\w.-]*\w)?$/, "must be a host name", "write it like app.example.org or *.example.org"),
+        textWhere(
+          (given) => /^(\*\.)?\w([\w.-]*\w)?$/.test(given) && !isIP(given),
+          "must be a host name",
+          "write it like *.example.org, and put addresses in ipAddresses",
+        ),
       ),
     )
     .optional(),

@@ -1,4 +1,4 @@
-import { type Status, statusOf } from "./annotations-resolve";
+import type { Status } from "./annotations-resolve";
 import type { Tick } from "./clock-provider";
 import type { History } from "./record-resolve";
 
@@ -6,7 +6,7 @@ import type { History } from "./record-resolve";
 export interface KeyStatus {
   secret: string;
   key: string;
-  status: Status | undefined;
+  status: Status;
   /** When the value's age began. */
   since: string;
   /** When it is due to rotate, or null if never. */
@@ -22,11 +22,18 @@ export function keyStatuses(
   ticks: Record<string, Tick> | undefined,
   now: number,
 ): KeyStatus[] {
-  return Object.entries(history.keys).map(([key, { since, dueAt, tick }]) => {
+  return Object.entries(history.keys).map(([key, { since, dueAt, tick, rotated, failure: stored }]) => {
     const due = Date.parse(dueAt ?? "") <= now;
     const unfinished = due && ticks?.[key] !== undefined && ticks[key].at !== tick;
-    const failure =
-      history.failure ?? (unfinished ? "The last pulumi up began to rotate it, and did not finish." : undefined);
-    return { secret, key, status: failure ? "failed" : statusOf(history), since, dueAt: dueAt ?? null, due, failure };
+    const failure = stored ?? (unfinished ? "The last pulumi up began to rotate it, and did not finish." : undefined);
+    return {
+      secret,
+      key,
+      status: failure ? "failed" : rotated ? "regenerated" : "generated",
+      since,
+      dueAt: dueAt ?? null,
+      due,
+      failure,
+    };
   });
 }

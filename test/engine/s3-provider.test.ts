@@ -94,6 +94,19 @@ describe.each([
   });
 });
 
+test("a bucket that becomes a reference is kept, and can be managed again", async () => {
+  const state = bucket(minio, { onDelete: "empty" });
+  await provider.create(state);
+  const reference = bucket({ url: "http://127.0.0.1:1" }, { bucketName: state.bucketName, reference: true });
+  expect(await provider.diff("", state, reference)).toEqual({ changes: true });
+  await provider.update("", state, reference);
+  await provider.read("", reference);
+  await provider.delete("", reference);
+  expect(await bucketNames(minio)).toContain(state.bucketName);
+  await expect(provider.update("", reference, { ...state, owner: "other" })).rejects.toThrow("belongs to");
+  await provider.update("", reference, state);
+});
+
 test("old versions count as objects", async () => {
   const state = bucket(minio, { versioning: true, rules: [{ prefix: "", noncurrentDays: 30 }] });
   await provider.create(state);

@@ -261,7 +261,8 @@ describe("croft validate", () => {
       `${WEB}    environmentVars: { A: "x\${secret:a/b}" }
 hosts: { renderTo: out }
 s3: { connections: [{ name: a, host: b, credentials: { accessKey: hunter1, secretKey: hunter2 } }] }
-secrets: [{ name: c, static: { k: hunter3 } }]`,
+secrets: [{ name: c, static: { k: hunter3 } }]
+guids: [{ name: g, namespace: ns, resource: { apiVersion: v1, kind: Secret, stringData: { k: hunter4 } } }]`,
     );
     const { status, stdout } = croft(file, "--json", "--env", "dev");
     expect(status).toBe(0);

@@ -114,6 +114,8 @@ describe("a config", () => {
     ["buckets: [{ name: b, connection: { host: 'https://a' } }]", /no scheme or port/],
     ["buckets: [{ name: b, connection: 'https://a/bucket' }]", /no path/],
     ["buckets: [{ name: b, connection: main, credentials: { accessKey: a } }]", /keys come in pairs/],
+    ["buckets: [{ name: b, connection: main }]\nsecrets: [{ name: b-bucket, keys: [a] }]", /describes a bucket/],
+    ["buckets: [{ name: b, connection: { host: a, tls: true } }]", /webPki; or a map/],
     ["buckets: [{ name: b, claim: { storageClass: rook } }]", /is required/],
     [`buckets: [{ name: b, connection: main, generateName: true, bucketName: ${"a".repeat(60)} }]`, /with its suffix/],
     [

@@ -74,6 +74,25 @@ describe("a record", () => {
     );
   });
 
+  test("refuses to lose a value that never rotates, unless protection is lifted or it rotates again", () => {
+    const fixed = run(undefined, 0, "one", { policy: { rotate: false } });
+    expect(() => run(fixed, 1, "two", { keys: {}, protect: true })).toThrow('would lose the value of "a"');
+    expect(run(fixed, 1, "two", { keys: {}, protect: false }).values).toEqual({});
+    expect(run(run(fixed, 1, "one"), 2, "two", { keys: {}, protect: true }).values).toEqual({});
+  });
+
+  test("tells each key's own status", () => {
+    const key = (name: string, policy: object) => ({
+      recipe: "r",
+      parts: { value: name },
+      policy,
+      candidate: { [name]: JSON.stringify(policy) },
+    });
+    const keys = (revision: string) => ({ a: key("a", { rotate: true, revision }), b: key("b", { rotate: false }) });
+    const { history } = run(run(undefined, 0, "", { keys: keys("1") }), 1, "", { keys: keys("2") });
+    expect(keyStatuses("s", history, undefined, DAY).map(({ status }) => status)).toEqual(["regenerated", "generated"]);
+  });
+
   test("is left as it is with touch: false, and stays empty", () => {
     expect(run(first, 100, undefined, { policy, touch: false, key: { recipe: "other" } }).values).toEqual({ a: "one" });
     expect(run(undefined, 0, undefined, { touch: false }).values).toEqual({});
@@ -212,7 +231,9 @@ test.each([
   ["{ keys: [a], format: bytes, templates: [{ name: t, text: '{{a}}' }] }", /raw bytes/],
   ["{ keys: [a], adopt: true }", /needs a Kubernetes namespace/],
   ["{ staticBase64: { a: 'not base64' } }", /must be base64/],
-  ["{ age: 1d }", /is required/],
+  ["{}", /is required/],
+  ["{ keys: [a], rotate: false, age: 1d }", /none of the secret's keys rotates/],
+  ["{ type: kubernetes.io/tls, dnsNames: [192.0.2.1] }", /must be a host name/],
 ])("refuses %s", (secret, message) => {
   expect(mistakes(`name: a\nsecrets: [${secret.replace("{", "{ name: s,")}]`)).toMatchObject([
     { message: expect.stringMatching(message) },
