@@ -21,7 +21,7 @@ async function locate(
 ): Promise<void> {
   const caller = kubeCaller({ kubeconfig, context, namespaces });
   const all = await discoverTypes(caller);
-  const types = type === undefined ? all : all.filter(({ names }) => names.includes(type.toLowerCase())).slice(0, 1);
+  const types = type === undefined ? all : all.filter(({ names }) => names.includes(type.toLowerCase()));
   if (type !== undefined && types.length === 0) {
     const meant = closest(
       type,

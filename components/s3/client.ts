@@ -205,5 +205,10 @@ export class BucketClient {
       last = body;
     }
     await this.#send("DELETE", "delete");
+    // Garage deletes only the key's own name for a bucket that has a global one too.
+    if (!(await this.exists())) return;
+    await this.#send("DELETE", "delete").catch((error: unknown) => {
+      if (!(error instanceof S3Error && error.code === "NoSuchBucket")) throw error;
+    });
   }
 }

@@ -80,7 +80,6 @@ describe("names in a config", () => {
     ["services", "github_runner, name: ci, scale: 2"],
     ["providers", "github, github_url: x"],
     ["providers", "protonpass"],
-    ["providers", "backup_aws_s3, region: eu-central-1"],
   ])("a type of Solidblocks' %s that Croft lacks is refused by name: %s", (section, entry) => {
     expect(mistakes(`name: acme\n${section}: [{ type: ${entry} }]`).map(formatProblem)).toEqual([
       expect.stringContaining(`"${entry.split(",")[0]}" is a Solidblocks type that Croft does not have\n    fix: `),
@@ -140,7 +139,7 @@ describe("what is declared", () => {
       BUCKET_NAME: "acme-prod-logs",
       LOGS_AWS_ENDPOINT_URL: "https://s3.example",
       SERVICE_URL: `http://${api}:8000`,
-      API_SERVICE_PUBLIC_URL: "https://acme-prod-api-0.acme.example",
+      API_SERVICE_PUBLIC_URL: "https://api.prod.acme.example",
     });
     const names = Object.keys(env).filter((name) => /^DATABASE|TOKEN|(^|API_)PATH|INNER/.test(name));
     expect(names).toEqual(["API_PATH", "API_TOKEN", "TOKEN"]);
@@ -178,7 +177,7 @@ describe("what is declared", () => {
     const platform = new Platform("p", load(text, { environment: "prod" }) as PlatformArgs);
     const { env } = await container(platform.services.web as DockerService, "p-web");
     expect(env.AWS_ENDPOINT_URL).toBe("https://s3.acme-prod-store-0.acme.example");
-    expect(platform.buckets.uploads?.nodes.bucket).toBeUndefined();
-    expect(platform.buckets.logs?.nodes.bucket).toBeDefined();
+    expect(declared["Bucket p-uploads-bucket"]).toMatchObject({ reference: true });
+    expect(declared["Bucket p-logs-bucket"]).not.toHaveProperty("reference");
   });
 });
