@@ -2,6 +2,7 @@ import { Command } from "commander";
 import { CroftError } from "../components/core/errors";
 import { hostCommands } from "./hosts/commands";
 import { locateCommand } from "./locate";
+import { recoveryCommands } from "./recovery/commands";
 import { sandboxCommand } from "./sandbox";
 import { secretsCommand } from "./secrets";
 import { validateCommand } from "./validate";
@@ -13,7 +14,7 @@ const program = new Command("croft")
   .addCommand(sandboxCommand)
   .addCommand(secretsCommand)
   .addCommand(locateCommand);
-for (const command of hostCommands) program.addCommand(command);
+for (const command of [...hostCommands, ...recoveryCommands]) program.addCommand(command);
 
 program.parseAsync().catch((error: unknown) => {
   // Only a defect in Croft gets a stack trace.

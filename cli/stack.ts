@@ -1,14 +1,23 @@
-// Reads a stack's state through the Pulumi CLI.
-import { spawnSync } from "node:child_process";
+// Reads and writes a stack's state through the Pulumi CLI.
+import { spawnSync, type SpawnSyncOptions } from "node:child_process";
 import { CroftError } from "../components/core/errors";
 
 export interface StackResource {
   urn: string;
   type: string;
+  id?: string;
   parent?: string;
+  /** The provider's URN and id, joined by `::`. */
+  provider?: string;
+  created?: string;
+  dependencies?: string[];
   /** Set on a resource that waits to be deleted. */
   delete?: boolean;
   outputs?: Record<string, unknown>;
+}
+
+export interface Export {
+  deployment?: { resources?: StackResource[]; secrets_providers?: object };
 }
 
 /** Pulumi's mark of a secret, which is a key and its value. */
@@ -19,14 +28,45 @@ function revealed(_key: string, value: Record<string, unknown> | null): unknown 
   return isOpen ? JSON.parse(value.plaintext as string, revealed) : value;
 }
 
-/** The resources of a stack, or of the selected one. Secrets stay encrypted, unless `reveal` is set. */
-export function readStack(stack: string | undefined, { reveal = false } = {}): StackResource[] {
-  const args = ["stack", "export", "--non-interactive", ...(stack === undefined ? [] : [`--stack=${stack}`])];
-  if (reveal) args.push("--show-secrets");
-  const { status, stdout, stderr, error } = spawnSync("pulumi", args, { encoding: "utf8", maxBuffer: 1 << 30 });
+/** A copy with each open secret replaced by its value. */
+export const reveal = <T>(value: T): T => JSON.parse(JSON.stringify(value), revealed) as T;
+
+export const nameOf = (urn: string): string => urn.split("::").slice(3).join("::");
+
+/** The stack and the project that a URN is in. */
+export function placeOf(urn: string): { stack: string; project: string } {
+  const [stack = "", project = ""] = urn.slice("urn:pulumi:".length).split("::");
+  return { stack, project };
+}
+
+/** Runs the CLI on a stack, or on the selected one. */
+export function pulumi(
+  stack: string | undefined,
+  args: readonly string[],
+  options: SpawnSyncOptions = {},
+): { ok: boolean; stdout: string; stderr: string } {
+  const all = [...args, "--non-interactive", ...(stack === undefined ? [] : [`--stack=${stack}`])];
+  const { status, stdout, stderr, error } = spawnSync("pulumi", all, {
+    maxBuffer: 1 << 30,
+    ...options,
+    encoding: "utf8",
+  });
   if (error)
     throw new CroftError("Cannot run pulumi. Install it, or use the sandbox: npx croft sandbox -- npx croft ...");
-  if (status !== 0) throw new CroftError(`Cannot read the stack: ${stderr.trim()}`);
-  const { deployment } = JSON.parse(stdout, revealed) as { deployment?: { resources?: StackResource[] } };
-  return (deployment?.resources ?? []).filter((resource) => !resource.delete);
+  return { ok: status === 0, stdout, stderr: (stderr ?? "").trim() };
+}
+
+/** With `open`, each secret is still marked as one, but holds its plain text. */
+export function exportStack(stack: string | undefined, open: boolean): Export {
+  const { ok, stdout, stderr } = pulumi(stack, ["stack", "export", ...(open ? ["--show-secrets"] : [])]);
+  if (!ok) throw new CroftError(`Cannot read the stack: ${stderr}`);
+  return JSON.parse(stdout) as Export;
+}
+
+export const resourcesIn = ({ deployment }: Export): StackResource[] =>
+  (deployment?.resources ?? []).filter((resource) => !resource.delete);
+
+/** The resources of a stack, or of the selected one. Secrets stay encrypted, unless `reveal` is set. */
+export function readStack(stack: string | undefined, { reveal: open = false } = {}): StackResource[] {
+  return reveal(resourcesIn(exportStack(stack, open)));
 }

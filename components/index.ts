@@ -6,6 +6,7 @@ export { PostgresqlService, type PostgresqlServiceArgs } from "./services/postgr
 export { HostGroup, type HostGroupArgs } from "./services/group";
 export { hostShape } from "./services/host-schema";
 export { declareFleet, type Fleet, summarize } from "./services/host/fleet";
+export type { ServiceData } from "./services/backup/workload";
 export { template, type Workload } from "./services/host/workload";
 export type { Link, Linkable, LinkTarget } from "./services/links/link";
 export type { Plugin, ProviderType, Service, ServiceSummary, ServiceType } from "./services/registry";

@@ -5,6 +5,7 @@ import { checkPlatform, type PlatformConfig, type PlatformSchema, platformSchema
 import { oldCliWarning } from "./core/cli-version";
 import { Component } from "./core/component";
 import { refuse } from "./core/errors";
+import { owned } from "./core/kubernetes";
 import { type Scope, scopeLabels } from "./core/names";
 import { Placement } from "./core/placement";
 import { scopeOf } from "./core/scope";
@@ -18,8 +19,10 @@ import type { Scan } from "./scans/scan";
 import { Secrets } from "./secrets/declare";
 import type { GeneratedSecret } from "./secrets/generated-secret";
 import { useSecretStore } from "./secrets/store-choice";
-import { declareServices } from "./services/declare";
+import { retainingBackups } from "./services/backup/config-resolve";
+import { planServices } from "./services/declare";
 import { type Plugin, registry, type Service, type ServiceSummary } from "./services/registry";
+import { storesOf } from "./services/schema";
 
 export type PlatformArgs = z.input<PlatformSchema> & {
   /** Service and provider types of your own. */
@@ -48,8 +51,8 @@ export interface PlatformSummary {
  */
 export class Platform extends Component {
   readonly services: Record<string, Service>;
-  readonly connections: Record<string, S3Connection> = {};
-  readonly buckets: Record<string, S3Bucket> = {};
+  readonly connections: Record<string, S3Connection>;
+  readonly buckets: Record<string, S3Bucket>;
   readonly secrets: Record<string, GeneratedSecret>;
   readonly guids: Record<string, Guid>;
   readonly scans: Record<string, Scan>;
@@ -69,12 +72,14 @@ export class Platform extends Component {
     const types = registry(plugins);
     const valid = this.validate(platformSchema(types), args);
     const scope = scopeOf({ cloud: valid.name, environment: valid.environment });
-    const config = { ...valid, environment: scope.environment };
-    refuse(this.subject, checkPlatform(config, types));
+    const given = { ...valid, environment: scope.environment };
+    refuse(this.subject, checkPlatform(given, types));
+    const config = { ...given, s3: retainingBackups(given) };
 
+    const context = { name, platform: config, bucket: () => undefined };
     for (const entry of config.providers) {
       const type = types.providers.get(entry.type);
-      const store = type?.kind === "secret" && type.build(entry, { parent: this }).secretStore;
+      const store = type?.kind === "secret" && type.build(entry, { parent: this }, context).secretStore;
       if (store) useSecretStore(this, store);
     }
     const namespace = this.#declareNamespace(name, config, scope);
@@ -86,16 +91,18 @@ export class Platform extends Component {
     const filled = secrets.fill(config);
     this.nodes = { namespace };
     this.secrets = secrets.components;
-    this.services = declareServices(name, filled, {
-      registry: types,
-      parent: this,
-      secrets: this.secrets,
-      declareBuckets: (stores) => {
-        const s3 = declareS3(filled.s3, place, { stores, unreachable: config.hosts?.renderTo !== undefined });
-        Object.assign(this.connections, stores, s3.connections);
-        return Object.assign(this.buckets, s3.buckets);
-      },
+    // A bucket may be in a service, and a service may link or back up to a bucket.
+    const stores = Object.fromEntries(
+      storesOf(config, types).map((store) => [store, () => services[store]?.().connection as S3Connection]),
+    );
+    const { connections, buckets } = declareS3(filled.s3, place, {
+      stores,
+      unreachable: config.hosts?.renderTo !== undefined,
     });
+    const services = planServices(name, filled, { registry: types, parent: this, secrets: this.secrets, buckets });
+    this.services = mapValues(services, (declare) => declare());
+    this.buckets = mapValues(buckets, (declare) => declare());
+    this.connections = { ...mapValues(stores, (declare) => declare()), ...connections };
     this.credentials = mapValues(this.services, ({ credentials = {} }) => credentials);
     this.guids = Object.fromEntries(
       filled.guids.map((entry) => {
@@ -129,7 +136,7 @@ export class Platform extends Component {
       : claims.some((bucket) => bucket.protect ?? protect)
         ? { protect: true }
         : {};
-    const metadata = { name: namespace, labels: scopeLabels(scope) };
+    const metadata = { name: namespace, labels: scopeLabels(scope), annotations: owned<string>() };
     return new k8s.core.v1.Namespace(`${name}-namespace`, { metadata }, { parent: this, ...lifecycle });
   }
 }

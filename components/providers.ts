@@ -9,6 +9,7 @@ const PROVIDERS: Record<string, () => { provider: dynamic.ResourceProvider }> = 
   GarageLayout: () => ({ provider: require("./services/garage/providers").layout }),
   HostCertificates: () => require("./services/host/certificates-provider"),
   HostGrant: () => require("./services/host/grant-provider"),
+  HostGuard: () => require("./services/host/guard-provider"),
   HostRelease: () => require("./services/host/release-provider"),
   HostSetup: () => require("./services/host/setup-provider"),
   HostStop: () => require("./services/host/stop-provider"),

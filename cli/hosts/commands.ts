@@ -28,9 +28,58 @@ const exits = (failure: string): string => `0, ${FAILED} if ${failure}, or ${UNR
 
 const openssh = () => require("./openssh") as typeof import("./openssh");
 const maintain = () => require("./maintain") as typeof import("./maintain");
+const backup = () => require("./backup") as typeof import("./backup");
+
+const FROM = ["--from <repository>", "use only this repository: local or s3"] as const;
+
+const backupCommand = new Command("backup")
+  .description("Take, list, restore and verify the backups of services.")
+  .addCommand(
+    onService("now", "Back up to every repository.", "[service]", "all", exits("a backup fails"))
+      .option("--full", "for PostgreSQL, take a full backup even if none is due")
+      .option("--json", "print JSON")
+      .action((service, options) => backup().now(service, options)),
+  )
+  .addCommand(
+    onService("list", "List the backups.", "[service]", "all", exits("a repository cannot be read"))
+      .option("--json", "print JSON")
+      .action((service, options) => backup().list(service, options)),
+  )
+  .addCommand(
+    onService("restore", "Replace a service's data with a backup's.", "<service>", "the only one", exits("it fails"))
+      .option(
+        "--to <time>",
+        'the moment to go back to, such as "2026-01-31 14:05 UTC" or "20m ago" (default: the latest)',
+      )
+      .option(...FROM)
+      .option("-y, --yes", "do not ask")
+      .option("--json", "print JSON")
+      .action((service, options) => backup().restore(service, options)),
+  )
+  .addCommand(
+    onService(
+      "verify",
+      "Restore each repository's newest backup into scratch space, and check the result.",
+      "[service]",
+      "all",
+      exits("one does not pass"),
+    )
+      .option(...FROM)
+      .option("--json", "print JSON")
+      .action((service, options) => backup().verify(service, options)),
+  );
 
 export const hostCommands: Command[] = [
-  onService("status", "Show whether each host's service is healthy.", "[service]", "all", exits("one is not healthy"))
+  backupCommand,
+
+  onService(
+    "status",
+    "Show whether each host's service is healthy, how its backups are doing, and whether the recovery kit is current.",
+    "[service]",
+    "all",
+    exits("a service is not healthy or a backup is overdue or has failed"),
+  )
+    .option("--kit <file>", "the recovery kit (default: CROFT_KIT, or else croft-kit.STACK.json)")
     .option("--json", "print JSON")
     .action((service, options) => (require("./status") as typeof import("./status")).status(service, options)),
 

@@ -1,7 +1,8 @@
 // Runs one of the host scripts for a command.
 import { CroftError } from "../../components/core/errors";
+import { BACKUP_COMMAND } from "../../components/services/backup/workload";
 import { envFile } from "../../components/services/host/formats";
-import { type ConnectOptions, type Job, redact, run } from "../../components/services/host/ssh";
+import { type Job, redact, run } from "../../components/services/host/ssh";
 import { MOUNT_POINTS } from "../../components/services/host/workload";
 import { FAILED, PATIENCE, type StackHost, UNREACHABLE } from "./select";
 
@@ -32,11 +33,11 @@ export function reportOf(status: number, output: string, secrets: readonly strin
 export async function runOn(
   host: StackHost,
   job: Omit<Job, "files">,
-  options: ConnectOptions = PATIENCE,
+  { values }: { values?: Record<string, readonly string[]> } = {},
 ): Promise<Report> {
-  const files = { "job.env": envFile({ MOUNT_POINTS: Object.values(MOUNT_POINTS) }) };
+  const files = { "job.env": envFile({ MOUNT_POINTS: Object.values(MOUNT_POINTS), BACKUP_COMMAND, ...values }) };
   try {
-    const { status, output } = await run(host, { ...job, files }, options);
+    const { status, output } = await run(host, { ...job, files }, PATIENCE);
     return reportOf(status === 0 ? 0 : FAILED, output, host.release?.secrets);
   } catch (error) {
     if (!(error instanceof CroftError)) throw error;

@@ -3,7 +3,7 @@ import { MINUTE, SECOND } from "../../components/core/duration";
 import { CroftError, formatProblem } from "../../components/core/errors";
 import { dangling } from "../../components/core/suggest";
 import type { ReleaseProps, SetupProps, Target } from "../../components/services/host/props";
-import { readStack, type StackResource } from "../stack";
+import { placeOf, readStack, type StackResource } from "../stack";
 
 export const FAILED = 2;
 export const UNREACHABLE = 3;
@@ -24,7 +24,7 @@ export interface StackHost extends Target {
   /** `<project>-<stack>` */
   stack: string;
   /** Unset while no release has succeeded. */
-  release?: Pick<ReleaseProps, "units" | "secrets" | "loopbackPorts">;
+  release?: Pick<ReleaseProps, "units" | "files" | "secrets" | "loopbackPorts">;
 }
 
 /** A host counts from first contact on, as a failed first release is when its logs are most wanted. */
@@ -39,7 +39,7 @@ export function hostsIn(resources: readonly StackResource[]): StackHost[] {
         outputs as unknown as SetupProps;
       const firewall = ofType("hcloud:index/firewall:Firewall").find((resource) => resource.parent === parent);
       const labels = firewall?.outputs?.labels as Record<string, string> | undefined;
-      const [stack, project] = urn.slice("urn:pulumi:".length).split("::");
+      const { stack, project } = placeOf(urn);
       return {
         ...{ server, serverId, address, hostKey, clientKey, connectTimeout, renderTo },
         service: labels?.["croft/service"] ?? server,

@@ -1,30 +1,39 @@
-import { MINUTE } from "../../components/core/duration";
+import { formatDuration, MINUTE } from "../../components/core/duration";
+import { redact } from "../../components/services/host/ssh";
+import { kitStatus } from "../recovery/kit-file";
+import { readStack } from "../stack";
 import { printTable } from "../table";
 import { printable, runOn } from "./job";
-import { FAILED, type Selection, selectHosts } from "./select";
+import { choose, FAILED, hostsIn, type Selection, type StackHost } from "./select";
 
-export async function status(name: string | undefined, options: Selection): Promise<void> {
-  const hosts = await Promise.all(
-    selectHosts(name, options).map(async (host) => {
-      const { status, facts, text } = await runOn(host, { script: "status.sh", timeout: MINUTE, readOnly: true });
-      process.exitCode = Math.max(Number(process.exitCode ?? 0), status);
-      return {
-        service: host.service,
-        server: host.server,
-        address: host.address,
-        status: status === 0 ? "healthy" : status === FAILED ? "unhealthy" : "unreachable",
-        problem: status === 0 ? undefined : text,
-        units: facts("unit").map(([unit, state, restarts]) => ({ unit, state, restarts: Number(restarts) })),
-        disks: facts("disk").map(([path, size, used]) => ({
-          path,
-          bytes: Number(size),
-          usedPercent: parseInt(used ?? ""),
-        })),
-        rebootRequired: facts("reboot").length > 0,
-      };
-    }),
-  );
-  if (options.json) return console.log(JSON.stringify(hosts, undefined, 2));
+async function statusOf(host: StackHost) {
+  const { status, facts, text } = await runOn(host, { script: "status.sh", timeout: MINUTE, readOnly: true });
+  const backups = facts("repository").map(([repository, state, lastSuccess, problem]) => ({
+    repository,
+    status: state,
+    lastSuccess: lastSuccess || undefined,
+    problem: problem ? redact(problem, host.release?.secrets ?? []) : undefined,
+  }));
+  const worst = Math.max(status, backups.some(({ problem }) => problem) ? FAILED : 0);
+  process.exitCode = Math.max(Number(process.exitCode ?? 0), worst);
+  return {
+    service: host.service,
+    server: host.server,
+    address: host.address,
+    status: status === 0 ? "healthy" : status === FAILED ? "unhealthy" : "unreachable",
+    problem: status === 0 ? undefined : text,
+    units: facts("unit").map(([unit, state, restarts]) => ({ unit, state, restarts: Number(restarts ?? 0) })),
+    disks: facts("disk").map(([path, size, used]) => ({
+      path,
+      bytes: Number(size),
+      usedPercent: parseInt(used ?? ""),
+    })),
+    backups,
+    rebootRequired: facts("reboot").length > 0,
+  };
+}
+
+function print(hosts: Awaited<ReturnType<typeof statusOf>>[]): void {
   printTable(
     ["SERVICE", "SERVER", "ADDRESS", "STATUS", "DISKS USED"],
     hosts.map(({ service, server, address, status, disks, rebootRequired }) => [
@@ -35,5 +44,36 @@ export async function status(name: string | undefined, options: Selection): Prom
       disks.map(({ path, usedPercent }) => `${path} ${usedPercent}%`).join(", ") || undefined,
     ]),
   );
+  const backups = hosts.flatMap(({ server, backups }) => backups.map((backup) => ({ server, ...backup })));
+  if (backups.length > 0) {
+    console.log();
+    printTable(
+      ["SERVER", "REPOSITORY", "STATUS", "LAST SUCCESS"],
+      backups.map(({ server, repository, status, lastSuccess: time }) => [
+        server,
+        repository,
+        status,
+        time && `${time}, ${formatDuration(Date.now() - Date.parse(time))} ago`,
+      ]),
+    );
+  }
+  console.log();
   for (const { server, problem } of hosts) if (problem) console.log(printable(`${server}: ${problem}`));
+  for (const { server, repository, problem } of backups) {
+    if (problem) console.log(printable(`${server}, ${repository}: ${problem}`));
+  }
+}
+
+export async function status(name: string | undefined, options: Selection & { kit?: string }): Promise<void> {
+  const resources = readStack(options.stack, { reveal: true });
+  const all = hostsIn(resources);
+  // A stack with no host to reach may still need a kit.
+  const hostless = name === undefined && resources.length > 0 && all.every(({ renderTo }) => renderTo !== undefined);
+  const hosts = await Promise.all((hostless ? [] : choose(all, name, options.instance)).map(statusOf));
+  const kit = kitStatus(resources, options.kit);
+  if (options.json) return console.log(JSON.stringify({ hosts, kit }, undefined, 2));
+  if (hostless)
+    console.log(all.length > 0 ? "This stack's hosts are only rendered to a folder." : "This stack has no hosts.");
+  else print(hosts);
+  console.log(kit.message);
 }

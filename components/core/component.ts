@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
+import { withAdoption } from "./adoption";
 import { validateArgs } from "./arguments";
 import { refuse } from "./errors";
 import { unknownKey } from "./suggest";
@@ -11,7 +12,7 @@ export abstract class Component extends pulumi.ComponentResource {
   readonly #parent: pulumi.Resource | undefined;
 
   protected constructor(type: string, name: string, opts?: pulumi.ComponentResourceOptions) {
-    super(`croft:index:${type}`, name, {}, opts);
+    super(`croft:index:${type}`, name, {}, withAdoption(opts));
     this.#name = name;
     this.#subject = `${type} "${name}"`;
     this.#parent = opts?.parent;

@@ -20,3 +20,11 @@ export function readSecret(
 export function objectId(namespace: pulumi.Input<string>, name: pulumi.Input<string>): pulumi.Output<string> {
   return pulumi.interpolate`${namespace}/${name}`;
 }
+
+/**
+ * An object's annotations, with a fixed name for the manager of its fields. The provider would choose one at random and
+ * keep it in the state, and an object that is adopted after the state is lost could then no longer be changed.
+ */
+export function owned<T>(annotations?: Record<string, T>): Record<string, T | string> {
+  return { "pulumi.com/patchFieldManager": "pulumi-croft-object", ...annotations };
+}

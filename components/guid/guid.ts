@@ -3,6 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
 import type { z } from "zod";
 import { Component } from "../core/component";
+import { owned } from "../core/kubernetes";
 import { scopeLabels } from "../core/names";
 import { scopeOf } from "../core/scope";
 import { type Transform, transformed } from "../core/transform";
@@ -56,8 +57,7 @@ export class Guid extends Component {
       name: this.guid,
       namespace,
       labels: { ...spec.labels, ...scopeLabels(scopeOf(spec)) },
-      // The provider sees a change in an empty map on every run.
-      annotations: displayName ? { ...spec.annotations, [DISPLAY_NAME]: displayName } : spec.annotations,
+      annotations: owned({ ...spec.annotations, ...(displayName && { [DISPLAY_NAME]: displayName }) }),
     };
     this.nodes = {};
     if (resource) {

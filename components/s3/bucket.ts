@@ -50,6 +50,8 @@ export class S3Bucket extends S3Component {
   readonly bucketName: pulumi.Output<string>;
   /** The store's URL, without the bucket. */
   readonly url: pulumi.Output<string>;
+  /** Whether the bucket stays when its resource is deleted. */
+  readonly retained: boolean;
   readonly nodes: S3Nodes & { bucket?: pulumi.CustomResource; claim?: k8s.apiextensions.CustomResource };
 
   constructor(name: string, args: S3BucketArgs, opts?: pulumi.ComponentResourceOptions) {
@@ -70,6 +72,7 @@ export class S3Bucket extends S3Component {
     const onDelete = spec.onDelete ?? (spec.mode === "adopt" || referred ? "retain" : "delete");
     const lifecycle = onDelete === "retain" ? { retainOnDelete: true } : { protect: spec.protect ?? true };
     const { claim, namespace } = spec;
+    this.retained = onDelete === "retain" || claim?.existing !== undefined;
     const metadata = { name: shortName, namespace: namespace ?? "", labels: scopeLabels(scopeOf(spec)) };
     const claimed =
       claim &&

@@ -3,7 +3,7 @@ import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { formatDuration, milliseconds, SECOND } from "../core/duration";
 import { CroftError } from "../core/errors";
-import { objectId, readSecret } from "../core/kubernetes";
+import { objectId, owned, readSecret } from "../core/kubernetes";
 import { type Transform, transformed } from "../core/transform";
 import { compact } from "../core/values";
 import { secretValue } from "./access";
@@ -60,7 +60,7 @@ function declareClaim(
       {
         apiVersion: "objectbucket.io/v1alpha1",
         kind: "ObjectBucketClaim",
-        metadata: { ...metadata, annotations },
+        metadata: { ...metadata, annotations: owned(annotations) },
         spec,
       },
       {

@@ -2,6 +2,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { scopeLabels } from "../core/names";
 import type { Placement } from "../core/placement";
+import { lazy } from "../core/values";
 import { ClassReader } from "./access";
 import { S3Bucket } from "./bucket";
 import { withClasses } from "./classes-resolve";
@@ -12,7 +13,8 @@ import { declareClassSecret, declareSecretClass } from "./stackable";
 
 export interface DeclaredS3 {
   connections: Record<string, S3Connection>;
-  buckets: Record<string, S3Bucket>;
+  /** Each is declared on first use, as its store may be a service that needs another bucket. */
+  buckets: Record<string, () => S3Bucket>;
 }
 
 /** Declares the Secrets and SecretClasses of the section's classes, and returns what fills in their values. */
@@ -45,7 +47,7 @@ function declareClasses(
 
 /** The connections of services. */
 export interface Stores {
-  stores: Record<string, S3Connection>;
+  stores: Record<string, () => S3Connection>;
   /** Set where hosts are only rendered, so that those stores do not run. */
   unreachable: boolean;
 }
@@ -72,12 +74,16 @@ export function declareS3(section: S3Section, place: Placement, { stores, unreac
     const reference = entry.connection && referenceOf(entry.connection);
     const args = { protect: place.protect, ...place.args(filled(entry)), stackable };
     const store = reference && Object.hasOwn(stores, reference) ? stores[reference] : undefined;
-    const connection = reference ? (store ?? connections[place.key({ ...entry, name: reference })]) : args.connection;
-    buckets[place.key(entry)] = new S3Bucket(
-      place.name(entry),
-      { ...args, connection, ...(store && unreachable && DESCRIBED) },
-      place.opts,
-    );
+    buckets[place.key(entry)] = lazy(() => {
+      const connection = reference
+        ? (store?.() ?? connections[place.key({ ...entry, name: reference })])
+        : args.connection;
+      return new S3Bucket(
+        place.name(entry),
+        { ...args, connection, ...(store && unreachable && DESCRIBED) },
+        place.opts,
+      );
+    });
   }
   return { connections, buckets };
 }

@@ -2,6 +2,7 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { shorten } from "../core/names";
+import { owned } from "../core/kubernetes";
 import { compact } from "../core/values";
 import { endpointOf } from "./access";
 import type { ConnectionSpec } from "./connection-schema";
@@ -33,7 +34,12 @@ export function declareClassSecret(
   opts: pulumi.CustomResourceOptions,
 ): k8s.core.v1.Secret {
   const { className, secretName, namespace, labels, accessKey, secretKey, ca } = args;
-  const metadata = { name: secretName, namespace, labels: { ...labels, [CLASS_LABEL]: className } };
+  const metadata = {
+    name: secretName,
+    namespace,
+    labels: { ...labels, [CLASS_LABEL]: className },
+    annotations: owned<string>(),
+  };
   const stringData = compact({ accessKey, secretKey, "ca.crt": ca }) as Record<string, pulumi.Input<string>>;
   return new k8s.core.v1.Secret(name, { metadata, stringData }, opts);
 }
@@ -43,7 +49,11 @@ export function declareSecretClass(
   { className, labels }: Pick<ClassSecret, "className" | "labels">,
   opts: pulumi.CustomResourceOptions,
 ): k8s.apiextensions.CustomResource {
-  const args = { apiVersion: STACKABLE_SECRETS, kind: "SecretClass", metadata: { name: className, labels } };
+  const args = {
+    apiVersion: STACKABLE_SECRETS,
+    kind: "SecretClass",
+    metadata: { name: className, labels, annotations: owned<string>() },
+  };
   return new k8s.apiextensions.CustomResource(name, { ...args, spec: SECRET_CLASS_SPEC }, opts);
 }
 

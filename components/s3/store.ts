@@ -2,6 +2,7 @@ import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import { Component } from "../core/component";
 import { CroftError } from "../core/errors";
+import { owned } from "../core/kubernetes";
 import { scopeLabels, toLabel } from "../core/names";
 import { scopeOf } from "../core/scope";
 import { type Transform, transformed } from "../core/transform";
@@ -63,7 +64,7 @@ export abstract class S3Component extends Component {
     const shortName = args.name ?? toLabel(name);
     const objectName = `${shortName}-${kind}`;
     const labels = { ...args.labels, ...scopeLabels(scopeOf(args)) };
-    const metadata = { namespace, labels, annotations };
+    const metadata = { namespace, labels, annotations: owned(annotations) };
     const opts = { parent: this };
     const { management, ...used } = connection;
     if (args.publish ?? !(stackable && classUses(used).length > 0)) {

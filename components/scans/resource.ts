@@ -1,6 +1,7 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { Component } from "../core/component";
+import { owned } from "../core/kubernetes";
 import { scopeLabels, toLabel } from "../core/names";
 import { scopeOf } from "../core/scope";
 import { type Transform, transformed } from "../core/transform";
@@ -34,7 +35,7 @@ export abstract class ScanResource extends Component {
     const metadata = {
       namespace: args.namespace,
       labels: { ...args.labels, ...scopeLabels(scopeOf(args)) },
-      annotations: args.annotations,
+      annotations: owned(args.annotations),
     };
     const secretName = `${objectName}-${kind.toLowerCase()}-env`;
     const secret =

@@ -1,22 +1,21 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { CroftError } from "../core/errors";
-import { compact, lazy, mapValues } from "../core/values";
+import { compact, lazy } from "../core/values";
 import type { S3Bucket } from "../s3/bucket";
-import type { S3Connection } from "../s3/connection";
 import type { GeneratedSecret } from "../secrets/generated-secret";
 import { HostGroup } from "./group";
 import { planLinks } from "./links/config-resolve";
 import type { Link, LinkSource } from "./links/link";
 import type { ResolvedLink } from "./links/resolve";
 import type { ProviderSettings, Registry, Service } from "./registry";
-import { locationsOf, type ServicesConfig, storesOf } from "./schema";
+import { locationsOf, type ServicesConfig } from "./schema";
 
 export interface DeclareOptions {
   registry: Registry;
   parent?: pulumi.Resource;
   secrets?: Record<string, GeneratedSecret>;
-  /** Called once, after the services that are stores and before those that link to a bucket. */
-  declareBuckets?(stores: Record<string, S3Connection>): Record<string, S3Bucket>;
+  /** The platform's buckets. Each is declared on first use. */
+  buckets?: Record<string, () => S3Bucket>;
 }
 
 function typeOf<T>(types: ReadonlyMap<string, T>, type: string): T {
@@ -25,10 +24,11 @@ function typeOf<T>(types: ReadonlyMap<string, T>, type: string): T {
   return found;
 }
 
-function declareGroup(name: string, config: ServicesConfig, { registry, parent }: DeclareOptions): HostGroup {
+function declareGroup(name: string, config: ServicesConfig, { registry, parent, buckets }: DeclareOptions): HostGroup {
+  const context = { name, platform: config, bucket: (key: string) => buckets?.[key]?.() };
   const providers = (config.providers ?? []).map((entry) => ({ entry, type: typeOf(registry.providers, entry.type) }));
-  const settings = providers.map(({ entry, type }) => compact(type.build(entry, { parent })));
-  const { defaultLocation, defaultInstanceType }: ProviderSettings = Object.assign({}, ...settings);
+  const settings = providers.map(({ entry, type }) => compact(type.build(entry, { parent }, context)));
+  const { defaultLocation, defaultInstanceType, backupBucket }: ProviderSettings = Object.assign({}, ...settings);
   const authorizedKeys = [config.hosts ?? {}, ...settings].flatMap((source) => source.authorizedKeys ?? []);
   const backupChosen = providers.some(({ type }) => type.kind === "backup");
   return new HostGroup(
@@ -45,30 +45,30 @@ function declareGroup(name: string, config: ServicesConfig, { registry, parent }
       defaultInstanceType,
       networkLocation: locationsOf(config)[0],
       backupVolume: !backupChosen || settings.some(({ backupVolume }) => backupVolume),
+      backupBucket,
     },
     { parent },
   );
 }
 
-/** Declares the services of a validated config, and returns them by name. With none, it declares nothing. */
-export function declareServices(
+/** The services of a validated config, by name. Each is declared on first use, after those that it needs. */
+export function planServices(
   name: string,
   config: ServicesConfig,
   options: DeclareOptions,
-): Record<string, Service> {
-  const { registry, parent, secrets = {} } = options;
+): Record<string, () => Service> {
+  const { registry, parent, secrets = {}, buckets = {} } = options;
   const group = lazy(() => declareGroup(name, config, options));
   const { linksOf } = planLinks(config, registry);
 
   const linkTo = ({ candidate: { section, entry, member }, prefix, plain, access }: ResolvedLink): Link => {
     const sources = {
       services: () => (services[entry]?.().linkTargets?.() ?? []).find((target) => target.member === member),
-      buckets: () => buckets()[entry],
+      buckets: () => buckets[entry]?.(),
       secrets: () => secrets[entry],
     };
     return { to: sources[section]() as LinkSource, prefix, plain, access };
   };
-  // Each is declared after those that it links to.
   const services: Record<string, () => Service> = Object.fromEntries(
     (config.services ?? []).map((service) => {
       const context = { group, links: () => linksOf(service.name).map(linkTo) };
@@ -76,10 +76,5 @@ export function declareServices(
       return [service.name, lazy(() => type.build(`${name}-${service.name}`, service, context, { parent }))];
     }),
   );
-  const buckets = lazy(() => {
-    const stores = storesOf(config, registry).map((store) => [store, services[store]?.().connection]);
-    return options.declareBuckets?.(Object.fromEntries(stores)) ?? {};
-  });
-  buckets();
-  return mapValues(services, (service) => service());
+  return services;
 }

@@ -30,7 +30,7 @@ export const hostGroupSchema = checked(
      */
     networkLocation: location.optional(),
     /**
-     * Whether each server gets a backup volume.
+     * Whether each server gets a backup volume, and backs up to it.
      * @default true
      */
     backupVolume: z.boolean().default(true),

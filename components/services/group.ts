@@ -1,18 +1,29 @@
 import * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
+import { registerFinders } from "../core/adoption";
 import { Component } from "../core/component";
-import { CroftError, messageOf, type Problem } from "../core/errors";
+import { CroftError, messageOf, type Problem, refuse } from "../core/errors";
 import { type Scope, scopedName, scopeLabels } from "../core/names";
 import { scopeOf } from "../core/scope";
 import { duplicates } from "../core/suggest";
 import { type Transform, transformed } from "../core/transform";
+import { S3Bucket } from "../s3/bucket";
 import { hostGroupSchema } from "./group-schema";
+import { FINDERS, selectorOf } from "./host/finders";
+import { HostGuard } from "./host/steps";
 import { type KeyPair, lastingKey } from "./keys";
 import { checkPlacement, checkZone, type Location, type Placed, PRIVATE_RANGE, ZONES } from "./placement-resolve";
 import { holds } from "./range-resolve";
 
+registerFinders(FINDERS);
+
 export interface HostGroupArgs extends z.input<typeof hostGroupSchema> {
+  /**
+   * A bucket that every service backs up to, beside its backup volume. It needs TLS, keys and `onDelete: "retain"`. A
+   * function gives one by the service's name, or none.
+   */
+  backupBucket?: S3Bucket | ((service: string) => S3Bucket | undefined);
   /** Edits the arguments of the children. */
   transform?: {
     network?: Transform<hcloud.NetworkArgs>;
@@ -36,17 +47,22 @@ export class HostGroup extends Component {
   readonly key: KeyPair;
   /** People's public keys, those named in `hosts.hetznerSshKeys` included. */
   readonly authorizedKeys: pulumi.Input<string>[];
+  /** What is made at Hetzner depends on this, which fails where the state was lost. */
+  readonly guard: pulumi.Resource;
   /** There is no network or subnet here where `hosts.network` names one. */
   readonly nodes: { network?: hcloud.Network; subnet?: hcloud.NetworkSubnet; sshKey: hcloud.SshKey };
   readonly #foreignNetwork: Promise<hcloud.GetNetworkResult> | undefined;
   readonly #zones = new Map<string, pulumi.Output<string>>();
   readonly #networkLocation: Location;
+  readonly #backupBucket: HostGroupArgs["backupBucket"];
   readonly #members: Placed[] = [];
 
   constructor(name: string, args: HostGroupArgs = {}, opts?: pulumi.ComponentResourceOptions) {
     super("HostGroup", name, opts);
+    const { backupBucket, ...rest } = args;
     const { transform } = args;
-    const settings = this.validate(hostGroupSchema, args, ["network", "subnet", "sshKey"]);
+    const settings = this.validate(hostGroupSchema, rest, ["network", "subnet", "sshKey"]);
+    this.#backupBucket = backupBucket;
     this.settings = settings;
     this.scope = scopeOf(settings);
     this.defaultLocation = settings.defaultLocation;
@@ -56,7 +72,11 @@ export class HostGroup extends Component {
       name: scopedName(this.scope, ...(settings.name ? [settings.name] : [])),
       labels: scopeLabels(this.scope),
     };
-    const unique = { parent: this, deleteBeforeReplace: true };
+    const existing = hcloud
+      .getSshKeys({ withSelector: selectorOf(named.labels) }, { parent: this })
+      .then((found) => (found?.sshKeys?.some((key) => key.name === named.name) ? [`the SSH key ${named.name}`] : []));
+    this.guard = new HostGuard(`${name}-guard`, existing, { parent: this });
+    const unique = { parent: this, deleteBeforeReplace: true, dependsOn: this.guard };
     const { authorizedKeys = [], hetznerSshKeys = [], network: foreign } = settings.hosts ?? {};
     const keys = hetznerSshKeys.map((key) =>
       this.#find("SSH key", key, hcloud.getSshKey, "correct hosts.hetznerSshKeys"),
@@ -93,6 +113,17 @@ export class HostGroup extends Component {
       this.#zones.get(name) ?? pulumi.output(this.#find("DNS zone", name, hcloud.getZone, fix).then(() => name));
     this.#zones.set(name, zone);
     return zone;
+  }
+
+  /** The bucket that a service backs up to, if any. */
+  backupBucket(service: string): S3Bucket | undefined {
+    const bucket = typeof this.#backupBucket === "function" ? this.#backupBucket(service) : this.#backupBucket;
+    if (bucket !== undefined && !(bucket instanceof S3Bucket)) {
+      refuse(this.subject, [
+        { path: ["backupBucket"], message: "must be an S3Bucket", fix: "pass the component itself" },
+      ]);
+    }
+    return bucket;
   }
 
   /** The arguments with which a server joins the private network at this address. */

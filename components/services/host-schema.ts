@@ -1,6 +1,7 @@
 // The keys that all services on hosts share.
 import { z } from "zod";
 import { checked, dnsName, duration, input, mark, name, object, text, textWhere } from "../core/schema";
+import { backupSettings } from "./backup/schema";
 import { type Location, MAX_INSTANCES, MAX_VOLUME_SIZE, ZONES } from "./placement-resolve";
 import { isPrivateRange, isRange } from "./range-resolve";
 
@@ -80,6 +81,8 @@ export const groupShape = {
      * @default 5m
      */
     connectTimeout: duration.optional(),
+    /** The defaults of every service's `backup`. */
+    backup: backupSettings.optional(),
     /** Where certificates come from. */
     acme: object({
       /**
@@ -133,10 +136,9 @@ export const hostShape = {
     /** In the place of the backup volumes. */
     backup: z.array(text).optional(),
   }).optional(),
-  /**
-   * Without `backupSize`, the backup volume has this many times `dataSize`. It does nothing else, as no backups are taken.
-   * @default 2
-   */
+  /** When backups are taken, and how long they are kept. */
+  backup: backupSettings.optional(),
+  /** Solidblocks' way to set `backup.retention`. Without `backupSize`, the backup volume has this many times `dataSize`. */
   backupFullRetentionDays: z.number().int().min(1).optional(),
   /**
    * Raise this to rebuild the servers. Volumes and addresses stay.

@@ -124,6 +124,9 @@ export function checkPrivateIp({ privateIp, instances = 1 }: Placed, network: st
 /** The problems with the volumes that a service names, given the services before it. */
 export function checkExistingVolumes(service: Placed, others: readonly Placed[]): Problem[] {
   const { existingVolumes = {}, instances = 1 } = service;
+  if ((existingVolumes.backup?.length ?? instances) < instances) {
+    return [{ path: ["existingVolumes", "backup"], message: "lacks one for an instance", fix: "name one for each" }];
+  }
   const taken = new Set(others.flatMap((other) => Object.values(other.existingVolumes ?? {}).flat()));
   return Object.entries(existingVolumes).flatMap(([role, names = []]) =>
     names.flatMap((name, index): Problem[] => {

@@ -1,6 +1,7 @@
 import type { ComponentResource, ComponentResourceOptions, Input, Output } from "@pulumi/pulumi";
 import type { z } from "zod";
 import { CroftError, type Problem } from "../core/errors";
+import type { S3Bucket } from "../s3/bucket";
 import type { S3Connection } from "../s3/connection";
 import type { StoreSettings } from "../secrets/store";
 import { docker } from "./docker/type";
@@ -9,10 +10,13 @@ import type { HostGroup } from "./group";
 import type { Link, LinkTarget } from "./links/link";
 import type { Offer } from "./links/resolve";
 import { postgresql } from "./postgresql/type";
+import { backupAwsS3 } from "./providers/backup-aws-s3";
 import { backupLocal } from "./providers/backup-local";
+import { backupS3 } from "./providers/backup-s3";
 import { hcloud } from "./providers/hcloud";
 import { pass, pulumiStore } from "./providers/secret-stores";
 import { sshKey } from "./providers/ssh-key";
+import type { ServicesConfig } from "./schema";
 
 /** What every service tells of itself, for stack outputs. Lists have one entry for each instance. */
 export interface ServiceSummary {
@@ -69,6 +73,15 @@ export interface ProviderSettings {
   defaultInstanceType?: string;
   authorizedKeys?: Input<string>[];
   backupVolume?: boolean;
+  backupBucket?: (service: string) => S3Bucket | undefined;
+}
+
+export interface ProviderContext {
+  /** The start of the names of the platform's components. */
+  name: string;
+  platform: ServicesConfig;
+  /** An entry of `s3.buckets`. It is declared on first use, which must come after `build` has returned. */
+  bucket(name: string): S3Bucket | undefined;
 }
 
 /** A kind of entry in `providers`. */
@@ -76,10 +89,14 @@ export interface ProviderType<Schema extends z.ZodObject = z.ZodObject> {
   type: string;
   /** A config may list several backup providers, and one of each other kind. */
   kind: ProviderKind;
+  /** Whether it gives a `backupBucket`. Only one in a config may. */
+  hasBucket?: boolean;
   /** Has a literal `type`. */
   schema: Schema;
+  /** The rules that involve the rest of the config. */
+  check?(config: z.output<Schema>, platform: ServicesConfig): Problem[];
   /** But for a secret store, it runs only when there are services. Load the Pulumi SDK in here, so that validating a config does not. */
-  build(config: z.output<Schema>, opts: ComponentResourceOptions): ProviderSettings;
+  build(config: z.output<Schema>, opts: ComponentResourceOptions, context: ProviderContext): ProviderSettings;
 }
 
 /** What a module named under `plugins` exports. */
@@ -95,7 +112,7 @@ export interface Registry {
 
 const BUILT_IN: Plugin = {
   services: [docker, postgresql, garage],
-  providers: [hcloud, pass, pulumiStore, sshKey, backupLocal],
+  providers: [hcloud, pass, pulumiStore, sshKey, backupLocal, backupS3, backupAwsS3],
 };
 
 function byType<T extends ServiceType | ProviderType>(what: string, types: readonly T[]): Map<string, T> {

@@ -64,14 +64,17 @@ export function servicesShape(registry: Registry) {
   };
 }
 
-function checkProviders(providers: readonly ProviderConfig[], registry: Registry): Problem[] {
-  const kindOf = ({ type }: ProviderConfig): string | undefined => registry.providers.get(type)?.kind;
+function checkProviders(config: ServicesConfig, registry: Registry): Problem[] {
+  const { providers = [] } = config;
+  /** Two providers of one role exclude each other. */
+  const roleOf = ({ type }: ProviderConfig): string => {
+    const { kind = "backup", hasBucket } = registry.providers.get(type) ?? {};
+    return kind !== "backup" ? kind : hasBucket ? "bucket" : `type ${type}`;
+  };
   return providers.flatMap((provider, index) => {
-    const kind = kindOf(provider);
-    const rival = providers
-      .slice(0, index)
-      .find((other) => other.type === provider.type || (kind && kind !== "backup" && kindOf(other) === kind));
-    if (!rival) return [];
+    const rival = providers.slice(0, index).find((other) => roleOf(other) === roleOf(provider));
+    if (!rival)
+      return under(["providers", index], registry.providers.get(provider.type)?.check?.(provider, config) ?? []);
     const message = `cannot stand beside the earlier provider of type "${rival.type}"`;
     return [{ path: ["providers", index, "type"], message, fix: "remove one of the two" }];
   });
@@ -96,7 +99,7 @@ export function checkServices(config: ServicesConfig, registry: Registry = built
   const [network = DEFAULT_LOCATION] = locations;
   return [
     ...checkDnsZone(config),
-    ...checkProviders(config.providers ?? [], registry),
+    ...checkProviders(config, registry),
     ...duplicates(["services"], "service", services),
     ...services.flatMap((service, index) =>
       under(

@@ -95,7 +95,10 @@ asRoot("it needs no root", async () => {
     for (const [name, file] of Object.entries({ ...tools, node: process.execPath })) {
       fs.copyFileSync(file, path.join(dir, "tools", name));
     }
-    for (const part of ["dist", ...["yaml", "zod", "dns-packet", "@leichtgewicht"].map((name) => `node_modules/${name}`)]) {
+    for (const part of [
+      "dist",
+      ...["yaml", "zod", "bcryptjs", "dns-packet", "@leichtgewicht"].map((name) => `node_modules/${name}`),
+    ]) {
       fs.cpSync(path.join(checkout, part), path.join(dir, part), { recursive: true });
     }
     fs.writeFileSync(path.join(dir, "Pulumi.yaml"), "name: mine\nruntime: nodejs\n");

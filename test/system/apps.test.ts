@@ -215,7 +215,10 @@ describe("croft", () => {
   test("status tells a healthy host from a stopped service, and from a host with another key", async () => {
     const disks = ["/", "/storage/data", "/storage/backup"].map((path) => ({ path }));
     const healthy = { status: "healthy", rebootRequired: false };
-    expect(await json("status")).toMatchObject({ status: 0, data: [healthy, { ...healthy, disks }, healthy] });
+    expect(await json("status")).toMatchObject({
+      status: 0,
+      data: { hosts: [healthy, { ...healthy, disks }, healthy] },
+    });
     await web0.sh("systemctl stop croft-app");
     const table = await croft(["status", "web"]);
     expect(table.status).toBe(2);
@@ -226,7 +229,7 @@ describe("croft", () => {
       "cd /etc/ssh; rm ssh_host_ed25519_key*; ssh-keygen -q -t ed25519 -N '' -f ssh_host_ed25519_key; systemctl restart ssh",
     );
     const stranger = { status: "unreachable", problem: expect.stringContaining("not the pinned one") };
-    expect(await json("status", "jobs")).toMatchObject({ status: 3, data: [stranger] });
+    expect(await json("status", "jobs")).toMatchObject({ status: 3, data: { hosts: [stranger] } });
   });
 });
 

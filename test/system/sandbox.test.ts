@@ -1,5 +1,5 @@
 // The booted sandbox itself: a second one, beside the one that the tests run in.
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
@@ -29,6 +29,9 @@ function addServer(project: Project): void {
   project.volumes.push({ ...common, id: 2, name: "data", size: 10, format: "ext4", serverId: 1 });
 }
 
+const started: ChildProcess[] = [];
+afterAll(() => started.forEach((child) => child.kill("SIGINT")));
+
 /** Starts the sandbox, and returns once its command runs and its guest has booted. */
 async function start() {
   const child = spawn(process.execPath, [...croft, "sh", "-c", "echo ready; exec sleep 600"], {
@@ -38,6 +41,7 @@ async function start() {
     stdio: ["ignore", "pipe", "inherit"],
   });
   const ended = once(child, "exit");
+  started.push(child);
   await Promise.race([once(child.stdout, "data"), ended]);
   const { pid, run } = currentRun(dir) ?? { pid: 0, run: "" };
   // The guest's process id is on a file system that only the sandbox sees.
@@ -55,7 +59,9 @@ async function start() {
 }
 
 test("guests come back with their disks, a rough detach is recorded, and no ending leaves anything", async () => {
-  const network = async () => (await exec(["sh", "-c", "ip -br link; ip route; findmnt -rno TARGET"])).stdout;
+  // A bridge loses its carrier some time after the last test's guests have gone, so only the links' names are compared.
+  const listing = "ip -br link | cut -d ' ' -f 1; ip route; findmnt -rno TARGET";
+  const network = async () => (await exec(["sh", "-c", listing])).stdout;
   const before = await network();
   fs.mkdirSync(dir, { recursive: true });
   await changeProject(addServer, dir);

@@ -118,6 +118,7 @@ function checkDocker({
   domains,
   stateless,
   existingVolumes,
+  backup,
 }: Omit<DockerConfig, "name">): Problem[] {
   const worker = endpoints.length === 0;
   const problems = [
@@ -136,6 +137,12 @@ function checkDocker({
     stateless &&
       existingVolumes !== undefined && {
         path: ["existingVolumes"],
+        message: 'cannot stand beside "stateless"',
+        fix: "remove one of the two",
+      },
+    stateless &&
+      backup !== undefined && {
+        path: ["backup"],
         message: 'cannot stand beside "stateless"',
         fix: "remove one of the two",
       },

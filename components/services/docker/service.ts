@@ -13,7 +13,7 @@ import { groupOf } from "../own-group";
 import { privateAddresses } from "../placement-resolve";
 import type { Service, ServiceSummary } from "../registry";
 import { dockerServiceSchema } from "./schema";
-import { dockerWorkload } from "./workload";
+import { DOCKER_DATA, dockerWorkload } from "./workload";
 
 export interface DockerServiceArgs extends z.input<typeof dockerServiceSchema> {
   /**
@@ -73,6 +73,7 @@ export class DockerService extends Component implements Service {
         named: serves,
         domains,
         stateless: config.stateless,
+        data: DOCKER_DATA,
         workload: ({ index, domain }) =>
           dockerWorkload(config, {
             domains: [...new Set([...domains.map(({ name }) => name), ...(domain ? [domain] : [])])],

@@ -1,6 +1,7 @@
 // What runs on the host of a Docker service.
 import { milliseconds, SECOND } from "../../core/duration";
 import { toBase64 } from "../../core/text";
+import type { ServiceData } from "../backup/workload";
 import type { HostsConfig } from "../host-schema";
 import { FIREWALL_UNIT, privatePort } from "../host/base";
 import { envFile, NEEDS_DATA, NEEDS_RELEASE, script, unitFile } from "../host/formats";
@@ -16,6 +17,8 @@ const CONTAINER = "app";
 const DATA = `${MOUNT_POINTS.data}/docker/app`;
 /** The port on loopback where the container's endpoint is published. */
 const UPSTREAM = 8080;
+
+export const DOCKER_DATA: ServiceData = { engine: "restic", folder: DATA, unit: UNIT, container: CONTAINER };
 
 const seconds = (duration: string): number => Math.ceil(milliseconds(duration) / SECOND);
 

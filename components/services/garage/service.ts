@@ -21,7 +21,7 @@ import type { ServiceSummary } from "../registry";
 import { type StoreArgs, StoreService } from "../store";
 import type { AdminProps, BucketProps, Key, KeyProps } from "./props";
 import { type BucketConfig, checkRootDomain, type GarageConfig, garageServiceSchema } from "./schema";
-import { garageWorkload, PORTS, REGION, s3Domain, webDomains } from "./workload";
+import { GARAGE_DATA, garageWorkload, PORTS, REGION, s3Domain, webDomains } from "./workload";
 
 export interface GarageServiceArgs extends z.input<typeof garageServiceSchema>, StoreArgs {}
 
@@ -70,7 +70,7 @@ export class GarageService extends StoreService {
     const workload = () => garageWorkload(config, domain, values, group.settings.hosts?.acme);
     const fleet = declareFleet(
       name,
-      { subject, group, config, named: true, workload, transform: args.transform },
+      { subject, group, config, named: true, data: GARAGE_DATA, workload, transform: args.transform },
       this,
     );
     const host = (this.#host = fleet.hosts[0] as Host);
@@ -113,7 +113,7 @@ export class GarageService extends StoreService {
       labels: { ...scopeLabels(this.#group.scope), "croft/service": this.#config.name },
       records: [{ value: `${domain}.` }],
     };
-    const opts = { parent: this, deleteBeforeReplace: true };
+    const opts = { parent: this, deleteBeforeReplace: true, dependsOn: this.#group.guard };
     return new hcloud.ZoneRrset(...transformed(transform?.dnsRecord, `${name}-wildcard`, args, opts));
   }
 

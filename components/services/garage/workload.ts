@@ -1,5 +1,6 @@
 // What runs on the host of an S3 service.
 import type { Input } from "@pulumi/pulumi";
+import type { ServiceData } from "../backup/workload";
 import type { HostsConfig } from "../host-schema";
 import { FIREWALL_UNIT, privatePort } from "../host/base";
 import { envFile, NEEDS_DATA, script, unitFile } from "../host/formats";
@@ -15,6 +16,8 @@ const UNIT = "croft-garage.service";
 const CONFIG = "/etc/croft/garage";
 const START = "/usr/local/lib/croft/start-garage.sh";
 const DATA = `${MOUNT_POINTS.data}/garage`;
+
+export const GARAGE_DATA: ServiceData = { engine: "restic", folder: DATA, unit: UNIT, container: "garage" };
 
 export interface GarageValues {
   rpcSecret: Input<string>;

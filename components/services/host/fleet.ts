@@ -4,6 +4,8 @@ import * as pulumi from "@pulumi/pulumi";
 import { refuse } from "../../core/errors";
 import { scopedName, scopeLabels } from "../../core/names";
 import { type Transform, transformed } from "../../core/transform";
+import { declareBackups } from "../backup/declare";
+import { backupWorkload, type ServiceData } from "../backup/workload";
 import type { Domain } from "../domain-resolve";
 import type { HostGroup } from "../group";
 import type { HostConfig } from "../host-schema";
@@ -13,10 +15,11 @@ import { withBase } from "./base";
 import { createRecordSets, type DnsRecord, foreignRecords } from "./dns";
 import { declareHost, type Host } from "./host";
 import type { Machine, MachineTransforms, VolumeSpec } from "./machine";
-import { HostCertificates } from "./steps";
+import { manualFiles } from "./manual";
+import { HostCertificates, HostGuard } from "./steps";
 import { Survey } from "./survey";
 import { checkUserData } from "./user-data";
-import type { PublicPort, Workload } from "./workload";
+import { combine, type PublicPort, type Workload } from "./workload";
 
 /** Edits the arguments of a service's children. Each applies to every instance. */
 export interface FleetTransforms extends MachineTransforms {
@@ -43,8 +46,10 @@ export interface FleetArgs {
   domains?: readonly Domain[];
   /** Whether the hosts go without volumes. */
   stateless?: boolean;
+  /** What to back up. Without it there are no backups. */
+  data?: ServiceData;
   /** What runs on the host with this index and DNS name. */
-  workload(host: { index: number; domain: string | undefined }): Workload;
+  workload(host: { index: number; domain: string | undefined; backedUp: boolean }): Workload;
   transform?: FleetTransforms;
 }
 
@@ -72,13 +77,13 @@ function firewallRules(ports: readonly PublicPort[]): hcloud.types.input.Firewal
 
 function volumesOf(
   { dataSize, backupSize, backupFullRetentionDays: copies = 2, existingVolumes }: HostConfig,
-  group: HostGroup,
+  backupVolume: boolean,
   index: number,
 ): VolumeSpec[] {
   const data = { role: "data", size: dataSize, existing: existingVolumes?.data?.[index] } as const;
   const size = backupSize ?? Math.min(copies * dataSize, MAX_VOLUME_SIZE);
   const backup = { role: "backup", size, existing: existingVolumes?.backup?.[index] } as const;
-  return group.settings.backupVolume || backup.existing ? [data, backup] : [data];
+  return backupVolume ? [data, backup] : [data];
 }
 
 /** A host enters a shared name only after its release, so that no visitor, and no challenge, meets one that is not up. */
@@ -109,11 +114,18 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
   const { group, config, transform } = args;
   const { scope, settings } = group;
   const labels = { ...scopeLabels(scope), "croft/service": config.name };
+  const { subject, stateless, data } = args;
+  const backups = data && !stateless ? declareBackups(name, { subject, group, config, data }, parent) : undefined;
   const plans = privateAddresses(config).map((privateAddress, index) => {
     const server = scopedName(scope, config.name, index);
     const domain = args.named && settings.rootDomain ? `${server}.${settings.rootDomain}` : undefined;
-    const workload = withBase(args.workload({ index, domain }), group.authorizedKeys, settings.hosts?.sshAllowFrom);
-    return { server, domain, privateAddress, workload, volumes: args.stateless ? [] : volumesOf(config, group, index) };
+    const own = args.workload({ index, domain, backedUp: backups !== undefined });
+    const whole = combine(own, backups ? backupWorkload(backups, server) : {}, {
+      files: manualFiles(server, own, backups),
+    });
+    const workload = withBase(whole, group.authorizedKeys, settings.hosts?.sshAllowFrom);
+    const volumes = stateless ? [] : volumesOf(config, backups?.local ?? false, index);
+    return { server, domain, privateAddress, workload, volumes };
   });
   const oversize = plans
     .flatMap(({ workload, volumes }) =>
@@ -125,19 +137,21 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
     .slice(0, 1);
   refuse(args.subject, [...group.admit(config), ...oversize]);
 
+  const survey = new Survey(args.subject, labels, parent);
+  const guard = new HostGuard(`${name}-guard`, survey.inventory(), { parent, dependsOn: group.guard });
   const rules = firewallRules(plans.flatMap(({ workload }) => workload.ports));
   const firewallArgs = { name: scopedName(scope, config.name), labels, rules };
   const firewall = new hcloud.Firewall(
-    ...transformed(transform?.firewall, `${name}-firewall`, firewallArgs, { parent }),
+    ...transformed(transform?.firewall, `${name}-firewall`, firewallArgs, { parent, dependsOn: guard }),
   );
 
   const location = config.hetznerLocation ?? group.defaultLocation;
-  const survey = new Survey(args.subject, labels, parent);
   const volumeNames = plans.flatMap(({ server, volumes }) => volumes.map(({ role }) => `${server}-${role}`));
   const shared = {
     location,
     safeLocation: survey.location(location, volumeNames),
     survey,
+    guard,
     labels,
     group,
     parent,

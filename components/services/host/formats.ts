@@ -1,7 +1,7 @@
 // The text formats of a host's files.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { type HostFile, MOUNT_POINTS, type VolumeRole } from "./workload";
+import { DATA_READY, type HostFile, MOUNT_POINTS, type VolumeRole } from "./workload";
 
 const quote = (value: string | number): string => `'${String(value).replaceAll("'", `'\\''`)}'`;
 
@@ -38,7 +38,11 @@ export function unitFile(name: string, unit: Unit): HostFile & { content: string
 export const NEEDS_RELEASE = { ConditionPathExists: "/var/lib/croft/current", StartLimitIntervalSec: 0 } as const;
 
 /** Those of one that also uses the data volume. It stops before an unmount. */
-export const NEEDS_DATA = { RequiresMountsFor: MOUNT_POINTS.data, ...NEEDS_RELEASE } as const;
+export const NEEDS_DATA = {
+  ...NEEDS_RELEASE,
+  RequiresMountsFor: MOUNT_POINTS.data,
+  ConditionPathExists: [NEEDS_RELEASE.ConditionPathExists, DATA_READY],
+} as const;
 
 export const mountUnitName = (role: VolumeRole): string => `${MOUNT_POINTS[role].slice(1).replaceAll("/", "-")}.mount`;
 

@@ -20,7 +20,7 @@ import {
 import type { Target } from "./props";
 import { HostRelease, HostSetup } from "./steps";
 import { userData } from "./user-data";
-import { type Template, template, type VolumeRole, type Workload } from "./workload";
+import { type HostFile, type Template, template, type VolumeRole, type Workload } from "./workload";
 
 export interface HostSpec {
   serverType: string;
@@ -51,9 +51,14 @@ export interface Host extends PrimaryIps {
   release: HostRelease;
 }
 
+function modeOf({ secret, group, executable }: HostFile): string {
+  if (secret) return group ? `640:${group}` : "600";
+  return executable ? "755" : "644";
+}
+
 function releaseInputs({ packages, masked, units, files, loopbackPorts }: Workload) {
   const delivered = files.map((file) => {
-    const entry = compact({ content: contentOf(file), mode: file.secret ? "600" : "644", restarts: file.restarts });
+    const entry = compact({ content: contentOf(file), mode: modeOf(file), restarts: file.restarts });
     return [file.path, entry] as const;
   });
   return { packages, masked, units, loopbackPorts, files: Object.fromEntries(delivered), secrets: secretsOf(files) };

@@ -33,6 +33,7 @@ export interface Machine {
   /** The same, once it is known that no volume would have to move there. */
   safeLocation: Promise<string>;
   survey: Survey;
+  guard: pulumi.Resource;
   labels: Record<string, string>;
   group: HostGroup;
   parent: pulumi.Resource;
@@ -63,7 +64,8 @@ export function createVolume(machine: Machine, { role, size, existing }: VolumeS
     transform?.[`${role}Volume`],
     `${name}-${role}`,
     { name: `${server}-${role}`, location, labels, size, format: "ext4", deleteProtection: protect },
-    { parent, protect, deleteBeforeReplace: true },
+    // The format counts only for a new volume, and an import cannot read it.
+    { parent, protect, deleteBeforeReplace: true, dependsOn: machine.guard, ignoreChanges: ["format"] },
   );
   const safeSize = pulumi
     .all([args.size, pulumi.output(args.name)])
@@ -76,7 +78,7 @@ export function createPrimaryIps(machine: Machine, protect: boolean): PrimaryIps
   const create = (type: keyof PrimaryIps): hcloud.PrimaryIp => {
     const args = { name: `${server}-${type}`, type, location, labels, autoDelete: false, deleteProtection: protect };
     // Hetzner's refusal alone would come only after the server had been deleted.
-    const opts = { parent, protect, deleteBeforeReplace: true };
+    const opts = { parent, protect, deleteBeforeReplace: true, dependsOn: machine.guard };
     return new hcloud.PrimaryIp(...transformed(transform?.primaryIp, `${name}-${type}`, args, opts));
   };
   return { ipv4: create("ipv4"), ipv6: create("ipv6") };
@@ -133,7 +135,8 @@ export function createServer(machine: Machine, spec: ServerSpec): { server: hclo
     {
       parent,
       deleteBeforeReplace: true,
-      ignoreChanges: ["userData", "sshKeys", "image"],
+      // An import cannot read `publicNets`, and to set it then would have the provider delete the addresses.
+      ignoreChanges: ["userData", "sshKeys", "image", "publicNets"],
       replaceOnChanges: REBUILD_LABELS.map((label) => `labels["${label}"]`),
     },
   );

@@ -5,15 +5,19 @@ import { changedKeys } from "../../core/provider";
 import { envFile } from "./formats";
 import type { ReleaseProps } from "./props";
 import { isRendered, render, unrender } from "./render";
-import { ConnectError, expectSuccess, type Job, run } from "./ssh";
-import { HOOKS } from "./workload";
+import { ConnectError, expectSuccess, type Job, redact, run } from "./ssh";
+import { DATA_READY, HOOKS } from "./workload";
 
 interface ReleaseState extends ReleaseProps {
   /** Set by a refresh that found the host to differ from its release. */
   drift?: string;
 }
 
-function job(script: string, { serverId, packages, masked, units, files }: ReleaseProps, timeout: number): Job {
+/** A restore is part of a release, and takes as long as the data is large. */
+const RELEASE_TIMEOUT = 24 * HOUR;
+
+function job(script: string, props: ReleaseProps, timeout: number, olds?: ReleaseProps): Job {
+  const { serverId, packages, masked, units, files } = props;
   const entries = Object.entries(files);
   const settings = envFile({
     SERVER_ID: serverId,
@@ -23,17 +27,24 @@ function job(script: string, { serverId, packages, masked, units, files }: Relea
     PATHS: entries.map(([path]) => path),
     MODES: entries.map(([, { mode }]) => mode),
     RESTARTS: entries.map(([, { restarts }]) => restarts ?? ""),
-    PREPARE: HOOKS.prepare,
+    PREPARE: [HOOKS.prepare, HOOKS.restore, HOOKS.initialize],
     CHECK: HOOKS.check,
+    FINISH: HOOKS.finish,
+    DATA_READY,
+    DEPLOYED_BEFORE: olds && olds.renderTo === undefined ? "yes" : "",
   });
   const contents = Object.fromEntries(entries.map(([path, { content }]) => [`files${path}`, content]));
   return { script, files: { ...contents, "job.env": settings }, timeout };
 }
 
-async function release(props: ReleaseProps, oldSecrets: readonly string[] = []): Promise<void> {
+async function release(props: ReleaseProps, olds?: ReleaseProps): Promise<void> {
   if (props.renderTo !== undefined) return render(props);
-  const outcome = await run(props, job("release.sh", props, HOUR));
-  expectSuccess(`release to ${props.server}`, outcome, [...props.secrets, ...oldSecrets]);
+  const outcome = await run(props, job("release.sh", props, RELEASE_TIMEOUT, olds));
+  const secrets = [...props.secrets, ...(olds?.secrets ?? [])];
+  expectSuccess(`release to ${props.server}`, outcome, secrets);
+  for (const [, notice = ""] of outcome.output.matchAll(/^notice: (.*)/gm)) {
+    console.warn(`${props.server}: ${redact(notice, secrets)}`);
+  }
 }
 
 /** How the host differs from its release. Undefined where it does not, or cannot say: a refresh must get past a dead one. */
@@ -63,7 +74,7 @@ export const provider: dynamic.ResourceProvider<ReleaseProps, ReleaseState> = {
 
   async update(_id, olds, news) {
     unrender(olds);
-    await release(news, olds.secrets);
+    await release(news, olds);
     return { outs: news };
   },
 

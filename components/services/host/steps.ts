@@ -1,4 +1,4 @@
-// The resources that act on a host over SSH.
+// The dynamic resources of a host.
 import type * as pulumi from "@pulumi/pulumi";
 import { DynamicResource } from "../../core/dynamic";
 import type { CertificatesProps, ReleaseProps, SetupProps, StopProps } from "./props";
@@ -32,5 +32,12 @@ export class HostRelease extends DynamicResource {
 export class HostCertificates extends DynamicResource {
   constructor(name: string, props: Inputs<CertificatesProps>, opts: pulumi.CustomResourceOptions) {
     super("HostCertificates", name, props, { ...opts, additionalSecretOutputs: ["clientKey"] });
+  }
+}
+
+/** Fails where what depends on it exists at Hetzner, but not in the state. */
+export class HostGuard extends DynamicResource {
+  constructor(name: string, found: Promise<string[]>, opts: pulumi.CustomResourceOptions) {
+    super("HostGuard", name, { found }, opts);
   }
 }

@@ -3,6 +3,7 @@
 import * as hcloud from "@pulumi/hcloud";
 import type * as pulumi from "@pulumi/pulumi";
 import { messageOf, ValidationError } from "../../core/errors";
+import { selectorOf } from "./finders";
 
 type LiveServer = Pick<hcloud.types.output.GetServersServer, "id" | "name" | "serverType" | "status" | "labels">;
 type LiveVolume = Pick<hcloud.GetVolumeResult, "id" | "name" | "size" | "location" | "serverId" | "labels">;
@@ -20,12 +21,16 @@ export class Survey {
     private readonly labels: Record<string, string>,
     private readonly parent: pulumi.Resource,
   ) {
-    const withSelector = Object.entries(labels)
-      .map((pair) => pair.join("="))
-      .join(",");
+    const withSelector = selectorOf(labels);
     // The answers are empty while the provider's own settings are unknown.
     this.#servers = hcloud.getServers({ withSelector }, { parent }).then((found) => found?.servers ?? []);
     this.#volumes = hcloud.getVolumes({ withSelector }, { parent }).then((found) => found?.volumes ?? []);
+  }
+
+  /** Its servers and volumes, in words. */
+  async inventory(): Promise<string[]> {
+    const [servers, volumes] = await Promise.all([this.#servers, this.#volumes]);
+    return [...servers.map(({ name }) => `the server ${name}`), ...volumes.map(({ name }) => `the volume ${name}`)];
   }
 
   async server(name: string): Promise<LiveServer | undefined> {

@@ -21,6 +21,9 @@ export interface HostFile {
   content: string | Template;
   /** Only root can read it, and state holds it as a secret. */
   secret?: boolean;
+  /** For a secret: a group that may read it too. */
+  group?: string;
+  executable?: boolean;
   /** The unit to restart when the file changes. */
   restarts?: string;
   /** Cloud-init writes it too. For fixed text only, as anyone on the host may come to read user data. */
@@ -49,16 +52,25 @@ export interface Workload {
   files: HostFile[];
 }
 
-/** Scripts that run from the new release's own folder, which they get as `$RELEASE`. */
+/** Scripts that run from the new release's own folder, which they get as `$RELEASE`. `up` shows lines that start with "notice: ". */
 export const HOOKS = {
   /** Runs while the previous release, `$PREVIOUS`, still serves. If it fails, nothing is switched. */
   prepare: "/usr/local/lib/croft/prepare.sh",
+  /** Runs next, and fills an empty data volume from a backup. */
+  restore: "/usr/local/lib/croft/restore.sh",
+  /** Runs next, and makes what a service needs where there was nothing to restore. */
+  initialize: "/usr/local/lib/croft/initialize.sh",
   /** Runs after the switch. If it fails, the previous release is put back. */
   check: "/usr/local/lib/croft/check.sh",
+  /** Runs once the release has passed, and cannot fail it. */
+  finish: "/usr/local/lib/croft/finish.sh",
 } as const;
 
 export const MOUNT_POINTS = { data: "/storage/data", backup: "/storage/backup" } as const;
 export type VolumeRole = keyof typeof MOUNT_POINTS;
+
+/** A release puts this on the data volume once it has restored what there is to restore. No unit uses one without it. */
+export const DATA_READY = `${MOUNT_POINTS.data}/.croft/ready`;
 
 export function combine(...parts: readonly Partial<Workload>[]): Workload {
   const all = <K extends keyof Workload>(key: K): Workload[K] =>

@@ -10,7 +10,7 @@ export const DEBIAN_MAJOR = 17;
 
 /** The settings that Croft's own setup rests on. */
 const FIXED_SETTINGS =
-  /^(include.*|data_directory|(config|hba|ident|external_pid)_file|listen_addresses|port|unix_socket_.*|ssl|ssl_(cert|key)_file|password_encryption)$/;
+  /^(include.*|data_directory|(config|hba|ident|external_pid)_file|listen_addresses|port|unix_socket_.*|ssl|ssl_(cert|key)_file|password_encryption|archive_(mode|command|library)|restore_command|recovery_target.*)$/;
 
 // PostgreSQL cuts names at 63 bytes, and the roles that Croft derives from a database's name need room.
 const sqlName = textWhere(
@@ -62,7 +62,7 @@ const database = object({
 
 const settingName = textWhere(
   (name) => /^[a-z_][a-z0-9_]*(\.[a-z_][a-z0-9_]*)?$/.test(name) && !FIXED_SETTINGS.test(name),
-  "must be the lower-case name of a setting, and none for files, addresses, TLS keys or password hashing",
+  "must be the lower-case name of a setting, and none for files, addresses, TLS keys, password hashing or backups",
   "use one such as shared_buffers",
 );
 const settingText = textWhere(/^[^\0\r\n]*$/, "must be one line", "join the lines");
@@ -91,10 +91,11 @@ const postgresqlShape = {
 export type PostgresqlConfig = z.output<z.ZodObject<typeof postgresqlShape>>;
 export type DatabaseConfig = z.output<typeof database>;
 
-function checkNames({
+function checkPostgresql({
   databases,
   environmentVars,
-}: Pick<PostgresqlConfig, "databases" | "environmentVars">): Problem[] {
+  settings,
+}: Pick<PostgresqlConfig, "databases" | "environmentVars" | "settings">): Problem[] {
   const holders = new Map(databases.map(({ name }) => [name, `the owner of "${name}"`]));
   const taken = databases.flatMap((entry, index) =>
     entry.users.flatMap(({ name }, position) => {
@@ -111,7 +112,10 @@ function checkNames({
       message: "systemd passes on only names of letters, digits and underscores",
       fix: "rename it",
     }));
-  return [...duplicates(["databases"], "database", databases), ...taken, ...unusable];
+  const minimal = /^minimal$/i.test(String(settings.wal_level))
+    ? [{ path: ["settings", "wal_level"], message: "is too low to restore from", fix: "use replica or logical" }]
+    : [];
+  return [...duplicates(["databases"], "database", databases), ...taken, ...unusable, ...minimal];
 }
 
 /** An entry of `services`. */
@@ -121,7 +125,7 @@ export const postgresqlEntrySchema = checked(
     type: z.literal("postgresql"),
     ...postgresqlShape,
   }),
-  checkNames,
+  checkPostgresql,
 );
 
-export const postgresqlServiceSchema = checked(object({ ...postgresqlShape, ...storeComponentShape }), checkNames);
+export const postgresqlServiceSchema = checked(object({ ...postgresqlShape, ...storeComponentShape }), checkPostgresql);

@@ -3,7 +3,7 @@ import type { z } from "zod";
 import { shorten, toLabel } from "../../core/names";
 import { GeneratedSecret } from "../../secrets/generated-secret";
 import type { HostGroup } from "../group";
-import { declareFleet, type Fleet, FLEET_CHILDREN, summarize } from "../host/fleet";
+import { declareFleet, type Fleet, type FleetArgs, FLEET_CHILDREN, summarize } from "../host/fleet";
 import type { Host } from "../host/host";
 import { HostStep } from "../host/step-resource";
 import type { Consumer, Grant, LinkTarget } from "../links/link";
@@ -14,7 +14,7 @@ import type { ServiceSummary } from "../registry";
 import { type StoreArgs, StoreService } from "../store";
 import type { ClusterProps, DatabaseProps, User, UserProps } from "./props";
 import { type DatabaseConfig, type PostgresqlConfig, postgresqlServiceSchema } from "./schema";
-import { PORT, postgresqlWorkload } from "./workload";
+import { PORT, postgresqlData, postgresqlWorkload } from "./workload";
 
 export interface PostgresqlServiceArgs extends z.input<typeof postgresqlServiceSchema>, StoreArgs {}
 
@@ -48,10 +48,10 @@ export class PostgresqlService extends StoreService {
     this.host = privateAddresses(config)[0] as string;
 
     const { ca, ...tls } = this.#declareTls(name);
-    const workload = () => postgresqlWorkload(config, tls);
+    const workload: FleetArgs["workload"] = ({ backedUp }) => postgresqlWorkload(config, tls, backedUp);
     const fleet = declareFleet(
       name,
-      { subject, group, config, named: false, workload, transform: args.transform },
+      { subject, group, config, named: false, data: postgresqlData(config), workload, transform: args.transform },
       this,
     );
     const host = (this.#host = fleet.hosts[0] as Host);

@@ -1,7 +1,8 @@
 // What runs on the host of a PostgreSQL service.
 import type { Input } from "@pulumi/pulumi";
+import type { ServiceData } from "../backup/workload";
 import { FIREWALL_UNIT, privatePort } from "../host/base";
-import { envFile, NEEDS_DATA, script, unitFile } from "../host/formats";
+import { envFile, mountUnitName, NEEDS_DATA, script, unitFile } from "../host/formats";
 import { combine, HOOKS, MOUNT_POINTS, template, type Workload } from "../host/workload";
 import { DEBIAN_MAJOR, type PostgresqlConfig } from "./schema";
 
@@ -24,7 +25,20 @@ hostssl all all      0.0.0.0/0     scram-sha-256
 `;
 const IDENT = "croft root postgres\ncroft postgres postgres\n";
 
-export function configFile({ majorVersion, settings }: Pick<PostgresqlConfig, "majorVersion" | "settings">): string {
+const ARCHIVING = {
+  archive_mode: true,
+  archive_command: "pgbackrest --stanza=main archive-push %p",
+  archive_timeout: 60,
+};
+
+export function postgresqlData({ majorVersion }: PostgresqlConfig): ServiceData {
+  return { engine: "pgbackrest", folder: `${CLUSTERS}/${majorVersion}`, unit: UNIT, sockets: SOCKETS };
+}
+
+export function configFile(
+  { majorVersion, settings }: Pick<PostgresqlConfig, "majorVersion" | "settings">,
+  backedUp: boolean = false,
+): string {
   const all = {
     data_directory: `${CLUSTERS}/${majorVersion}`,
     hba_file: `${CONFIG}/pg_hba.conf`,
@@ -41,6 +55,7 @@ export function configFile({ majorVersion, settings }: Pick<PostgresqlConfig, "m
     log_timezone: "UTC",
     log_line_prefix: "[%p] %q%u@%d ",
     default_text_search_config: "pg_catalog.english",
+    ...(backedUp && ARCHIVING),
     ...settings,
   };
   return Object.entries(all)
@@ -58,7 +73,13 @@ function environmentFile(variables: Record<string, string>): string {
 
 function serverUnit(major: number): ReturnType<typeof unitFile> {
   return unitFile(UNIT, {
-    Unit: { Description: "Croft PostgreSQL", Wants: FIREWALL_UNIT, After: FIREWALL_UNIT, ...NEEDS_DATA },
+    Unit: {
+      Description: "Croft PostgreSQL",
+      Wants: FIREWALL_UNIT,
+      // It archives its last WAL as it stops.
+      After: `${FIREWALL_UNIT} ${mountUnitName("backup")} network.target`,
+      ...NEEDS_DATA,
+    },
     Service: {
       Type: "notify",
       User: "postgres",
@@ -88,6 +109,7 @@ function serverUnit(major: number): ReturnType<typeof unitFile> {
 export function postgresqlWorkload(
   config: PostgresqlConfig,
   tls: { certificate: Input<string>; key: Input<string> },
+  backedUp: boolean,
 ): Workload {
   const { majorVersion, environmentVars } = config;
   const packages = [`postgresql-${majorVersion}`, ...config.packages];
@@ -107,7 +129,7 @@ export function postgresqlWorkload(
           content: "create_main_cluster = false\n",
           bootstrap: true,
         },
-        { path: `${CONFIG}/postgresql.conf`, content: configFile(config), restarts: UNIT },
+        { path: `${CONFIG}/postgresql.conf`, content: configFile(config, backedUp), restarts: UNIT },
         { path: `${CONFIG}/pg_hba.conf`, content: HBA, restarts: UNIT },
         { path: `${CONFIG}/pg_ident.conf`, content: IDENT, restarts: UNIT },
         { path: `${CONFIG}/environment`, content: environment, secret: true, restarts: UNIT },
@@ -116,6 +138,7 @@ export function postgresqlWorkload(
         { path: "/etc/croft/postgresql.env", content: envFile(settings) },
         { path: PRE_START, content: script(__dirname, "before-start.sh") },
         { path: HOOKS.prepare, content: script(__dirname, "prepare.sh") },
+        { path: HOOKS.initialize, content: script(__dirname, "initialize.sh") },
       ],
     },
     privatePort(PORT, config.allowFrom),

@@ -3,7 +3,7 @@ import { name, object } from "../../core/schema";
 import type { ProviderType } from "../registry";
 
 const schema = object({
-  /** Gives each server a backup volume. It is the default where no backup provider is listed. */
+  /** Gives each server a backup volume, and backs up to it. It is the default where no backup provider is listed. */
   type: z.literal("backup_local"),
   /** A name, by which an environment can override this entry. */
   name: name.optional(),

@@ -61,6 +61,15 @@ const getZone = lookup({
   },
 });
 
+const getZoneRrsets = lookup({
+  inputs: { zone: z.string(), withSelector: z.string() },
+  call({ zone, withSelector }) {
+    const found = readProject().rrsets.filter((rrset) => rrset.zone === zone && selector(withSelector)(rrset.labels));
+    const rrsets = found.map((rrset) => ({ ...rrset, id: `${rrset.name}/${rrset.type}` }));
+    return { id: withSelector, zone, withSelector, rrsets };
+  },
+});
+
 const getServerType = lookup({
   inputs: identity,
   call(args) {
@@ -80,13 +89,18 @@ const getServerType = lookup({
 
 export const lookups = {
   getFirewall: get(firewalls),
+  getFirewalls: getAll("firewalls", firewalls),
   getNetwork: get(networks),
+  getNetworks: getAll("networks", networks),
   getPrimaryIp: get(primaryIps, { ipAddress: text }),
+  getPrimaryIps: getAll("primaryIps", primaryIps),
   getServer: get(servers),
   getServers: getAll("servers", servers),
   getServerType,
   getSshKey: get(sshKeys, { fingerprint: text }),
+  getSshKeys: getAll("sshKeys", sshKeys),
   getVolume: get(volumes),
   getVolumes: getAll("volumes", volumes),
   getZone,
+  getZoneRrsets,
 };

@@ -4,7 +4,7 @@ import os from "node:os";
 import path from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { object } from "../../../components/core/schema";
-import { declareServices } from "../../../components/services/declare";
+import { planServices } from "../../../components/services/declare";
 import { DockerService } from "../../../components/services/docker/service";
 import { HostGroup } from "../../../components/services/group";
 import { Survey } from "../../../components/services/host/survey";
@@ -32,8 +32,8 @@ afterEach(() => pulumi.runtime.waitForRPCs());
 
 async function declare(keys: object): Promise<string[]> {
   const config = { ...object(servicesShape(registry())).parse(keys), name: "acme", environment: "prod" };
-  const services = declareServices("p", config, { registry: registry() });
-  await Promise.all(Object.values(services).map(({ summary }) => new Promise((done) => summary.apply(done))));
+  const services = planServices("p", config, { registry: registry() });
+  await Promise.all(Object.values(services).map((service) => new Promise((done) => service().summary.apply(done))));
   return Object.keys(services);
 }
 

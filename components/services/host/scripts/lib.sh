@@ -23,14 +23,15 @@ contains() {
   return 1
 }
 
-# same_file FILE PATH MODE
+# same_file FILE PATH MODE, where a mode may have a colon and a group after it.
 same_file() {
-  cmp --silent "$1" "$2" && [[ $(stat --format %a "$2") == "$3" ]]
+  cmp --silent "$1" "$2" && [[ $(stat --format %a:%G "$2") =~ ^"$3"(:|$) ]]
 }
 
 # put FILE PATH MODE: no reader, and no crash, sees half a file.
 put() {
-  install -D -m "$3" "$1" "$2.croft-new"
+  install -D -m "${3%:*}" "$1" "$2.croft-new"
+  [[ $3 != *:* ]] || chgrp "${3#*:}" "$2.croft-new"
   sync "$2.croft-new"
   mv --force "$2.croft-new" "$2"
 }

@@ -36,7 +36,7 @@ listed() (
 )
 
 hook() {
-  [[ ! -f $1/files$2 ]] || RELEASE=$1 PREVIOUS=$previous bash "$1/files$2"
+  [[ ! -f $1/files$2 ]] || RELEASE=$1 PREVIOUS=$previous DEPLOYED_BEFORE=$DEPLOYED_BEFORE bash "$1/files$2"
 }
 
 install_packages() {
@@ -57,9 +57,14 @@ install_packages() {
 prepare() {
   local i
   install_packages
-  for i in "${!PATHS[@]}"; do install -D -m "${MODES[i]}" "files${PATHS[i]}" "$release/files${PATHS[i]}"; done
+  for i in "${!PATHS[@]}"; do install -D -m "${MODES[i]%:*}" "files${PATHS[i]}" "$release/files${PATHS[i]}"; done
   cp job.env "$release/release.env"
-  hook "$release" "$PREPARE"
+  for i in "${PREPARE[@]}"; do hook "$release" "$i"; done
+  if mountpoint --quiet "${DATA_READY%/*/*}" && [[ ! -e $DATA_READY ]]; then
+    install -d -m 711 "${DATA_READY%/*}"
+    touch "$DATA_READY"
+    sync --file-system "$DATA_READY"
+  fi
   sync --file-system "$release"
 }
 
@@ -154,5 +159,6 @@ if ((status != 0)); then
   exit 1
 fi
 link "$release" good
+hook "$release" "$FINISH" || true
 
 find "$ROOT/releases" -mindepth 1 -maxdepth 1 | sort --version-sort | head --lines "-$KEEP" | xargs --no-run-if-empty rm -rf

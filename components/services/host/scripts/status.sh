@@ -1,5 +1,5 @@
 #!/bin/bash
-# Reports the host's units and disks, and fails unless its service is healthy. It changes nothing.
+# Reports the host's units, disks and backups, and fails unless its service is healthy. It changes nothing.
 # shellcheck source=/dev/null
 source lib.sh
 
@@ -14,6 +14,7 @@ report_reboot
 
 require_release
 down=()
+[[ ! -x $BACKUP_COMMAND ]] || CROFT_FACTS=yes "$BACKUP_COMMAND" status || true
 for unit in "${UNITS[@]}"; do
   state=$(systemctl is-active "$unit") || down+=("$unit is $state.")
   fact unit "$unit" "$state" "$(systemctl show --value --property NRestarts "$unit")"

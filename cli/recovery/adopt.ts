@@ -1,0 +1,129 @@
+// `croft adopt`: rebuilds a lost state from the config, the kit or secret store, and what exists.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { ADOPTION, readFound } from "../../components/core/adoption";
+import { CroftError } from "../../components/core/errors";
+import { confirm } from "../ask";
+import { exportStack, pulumi } from "../stack";
+import { merge } from "./contents";
+import type { KitOptions } from "./kit";
+import { kitPath, readKit, unseal } from "./kit-file";
+import { destructive, lacking, madeAnew, type Step } from "./plan";
+
+export interface AdoptOptions extends KitOptions {
+  identity?: string;
+  generate?: boolean;
+  yes?: boolean;
+}
+
+const listed = (items: readonly string[]): string => items.map((item) => `\n  ${item}`).join("");
+
+function stackName(given: string | undefined): string {
+  const { ok, stdout, stderr } = pulumi(given, ["stack", "--show-name"]);
+  if (ok) return stdout.trim().split("/").at(-1) ?? "";
+  throw new CroftError(`${stderr}\n    fix: create the stack again, under its old name: pulumi stack init NAME`);
+}
+
+async function loadKit({ stack, kit: given, identity }: AdoptOptions): Promise<void> {
+  const name = stackName(stack);
+  const file = kitPath(given, name);
+  const kit = readKit(file);
+  if (!kit && given !== undefined) throw new CroftError(`There is no file ${file}.`);
+  if (!kit) return console.log(`There is no recovery kit at ${file}, so secrets can come only from a secret store.`);
+  if (kit.stack !== name)
+    throw new CroftError(`${file} is the kit of the stack "${kit.stack}", and this is "${name}".`);
+  const contents = await unseal(kit, identity);
+  let state = exportStack(stack, true);
+  if (!state.deployment?.secrets_providers) {
+    // A stack that has never run does not say how its secrets are encrypted.
+    pulumi(stack, ["refresh", "--yes", "--skip-preview"]);
+    state = exportStack(stack, true);
+  }
+  if (!state.deployment?.secrets_providers) throw new CroftError("The stack has no secrets provider. Give it one.");
+  const resources = merge(state.deployment.resources ?? [], contents);
+  const input = JSON.stringify({ ...state, deployment: { ...state.deployment, resources } });
+  const { ok, stderr } = pulumi(stack, ["stack", "import"], { input });
+  if (!ok) throw new CroftError(`Cannot put the kit's contents into the state: ${stderr}`);
+  console.log(`Read the kit of ${kit.savedAt} into the state.`);
+}
+
+function preview(stack: string | undefined, env: NodeJS.ProcessEnv): Step[] {
+  const { ok, stdout, stderr } = pulumi(stack, ["preview", "--json"], { env });
+  const { steps = [], diagnostics = [] } = JSON.parse(stdout.slice(stdout.search(/^\{|$/)) || "{}") as {
+    steps?: Step[];
+    diagnostics?: { message: string; severity: string }[];
+  };
+  if (ok) return steps;
+  const errors = diagnostics.filter(({ severity }) => severity === "error").map(({ message }) => message.trim());
+  throw new CroftError(["The preview failed:", ...errors, stderr].join("\n").trim());
+}
+
+function up(stack: string | undefined, env: NodeJS.ProcessEnv): void {
+  if (pulumi(stack, ["up", "--yes", "--skip-preview"], { env, stdio: "inherit" }).ok) return;
+  throw new CroftError("The adoption is not complete. Mend the cause, and run croft adopt again.");
+}
+
+/** Some things can be found only once others have been, such as what attaches a volume to a server. */
+function search(stack: string | undefined, env: NodeJS.ProcessEnv, folder: string): Step[] {
+  for (;;) {
+    const before = readFound(folder).length;
+    const steps = preview(stack, env);
+    if (readFound(folder).length === before) return steps;
+  }
+}
+
+function refuseLosses(steps: readonly Step[], began: string, generate: boolean | undefined): void {
+  const anew = madeAnew(steps, began);
+  if (anew.length > 0 && !generate) {
+    throw new CroftError(
+      `Neither a recovery kit nor the secret store holds these, so nothing was adopted:${listed(anew)}\n` +
+        "    fix: name the kit with --kit; if they were never deployed, or are lost for good, pass --generate",
+    );
+  }
+  const deletions = destructive(steps);
+  if (deletions.length === 0) return;
+  throw new CroftError(
+    `The state that is there already would lead to these steps, so nothing was adopted:${listed(deletions)}\n` +
+      "    fix: use the config that was last deployed, or adopt into a new, empty stack of this name",
+  );
+}
+
+export async function adopt(options: AdoptOptions): Promise<void> {
+  const { stack } = options;
+  const began = new Date().toISOString();
+  await loadKit(options);
+  const folder = mkdtempSync(join(tmpdir(), "croft-adopt-"));
+  try {
+    const env = {
+      ...process.env,
+      [ADOPTION]: folder,
+      // Kubernetes objects are found by applying them under their names.
+      PULUMI_K8S_UPSERT_EXISTING_OBJECTS: "true",
+      PULUMI_K8S_ENABLE_PATCH_FORCE: "true",
+    };
+    console.log("Looking for the stack's resources...");
+    const steps = search(stack, env, folder);
+    refuseLosses(steps, began, options.generate);
+    const [found, missing] = [readFound(folder).map(({ name, id }) => `${name} (${id})`), lacking(steps)];
+    if (found.length > 0) console.log(`Found at Hetzner:${listed(found.sort())}`);
+    if (missing.length > 0) console.log(`Not found at Hetzner, and to be created:${listed(missing.sort())}`);
+    const effect =
+      "Buckets and Kubernetes objects are taken over by name, and hosts are brought in line with the config.";
+    if (!options.yes) await confirm(effect, "adopt");
+    up(stack, env);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+
+  // An import cannot read every setting. The rest are filled in by an update.
+  const steps = preview(stack, process.env);
+  const deletions = destructive(steps);
+  if (deletions.length > 0) {
+    return console.log(
+      `The state is rebuilt. The config differs from what exists, so pulumi up would:${listed(deletions)}`,
+    );
+  }
+  if (steps.some(({ op }) => !["same", "read"].includes(op))) up(stack, process.env);
+  console.log("The state is rebuilt.");
+}

@@ -1,0 +1,82 @@
+// What of a state goes into a recovery kit, and how it goes back in.
+import { CroftError } from "../../components/core/errors";
+import { digest } from "../../components/core/names";
+import type { RecordState } from "../../components/secrets/record-provider";
+import { nameOf, reveal, type StackResource } from "../stack";
+
+export const RECORD = "pulumi-nodejs:dynamic/croft:SecretRecord";
+
+/** Whether a resource of this type exists nowhere but in the state. */
+export const isGenerated = (type: string): boolean =>
+  /^(random|tls):|^pulumi-nodejs:dynamic\/croft:(SecretRecord|RotationClock)$/.test(type);
+
+/** Whether a random or tls resource's value is in use, unlike a secret's candidate or a key for first contact. */
+export const isLasting = (urn: string): boolean =>
+  /[$:](random|tls):[^$]*::/.test(urn) &&
+  !urn.includes("croft:index:GeneratedSecret$") &&
+  !/-bootstrap-key-\d+$/.test(urn);
+
+const recordOf = ({ outputs }: StackResource): Partial<RecordState> => reveal(outputs ?? {});
+
+/** Tells one generation of a value from another, and nothing of the value. */
+const originOf = (resource: StackResource): string | undefined =>
+  resource.type === RECORD ? recordOf(resource).history?.generatedAt : resource.created;
+
+/** Changes whenever something does that only a kit could bring back. Undefined where there is no such thing. */
+export function fingerprintOf(resources: readonly StackResource[]): string | undefined {
+  const lines = resources.flatMap((resource) => {
+    const { store, history } = resource.type === RECORD ? recordOf(resource) : ({} as Partial<RecordState>);
+    const needed = history ? !store : isLasting(resource.urn);
+    return needed ? [`${resource.urn} ${originOf(resource)} ${history?.changes}`] : [];
+  });
+  return lines.length > 0 ? digest(lines.sort().join("\n")) : undefined;
+}
+
+/** The generated resources, with the parents and providers that a state needs to hold them. */
+export function contentsOf(resources: readonly StackResource[]): StackResource[] {
+  const wanted = new Set<string | undefined>();
+  // A state lists parents and providers first.
+  for (const { urn, type, parent, provider } of [...resources].reverse()) {
+    if (isGenerated(type) || wanted.has(urn))
+      wanted
+        .add(urn)
+        .add(parent)
+        .add(provider?.replace(/::[^:]*$/, ""));
+  }
+  return resources
+    .filter(({ urn }) => wanted.has(urn))
+    .map((resource) => ({
+      ...resource,
+      ...(resource.id === undefined && { outputs: undefined }),
+      // The next update records them anew.
+      ...{ dependencies: undefined, propertyDependencies: undefined, deletedWith: undefined },
+    }));
+}
+
+/**
+ * A state with a kit's contents in it. Values that a failed `up` has generated since give way to the kit's, and those
+ * that are in use never do.
+ */
+export function merge(state: readonly StackResource[], kit: readonly StackResource[]): StackResource[] {
+  const inUse = state.some(({ type }) => type.startsWith("hcloud:") || type.endsWith(":SecretPatch"));
+  const saved = new Map(kit.map((resource) => [resource.urn, resource]));
+  const kept = state.map((resource) => {
+    const other = saved.get(resource.urn);
+    const counts = resource.type === RECORD || isLasting(resource.urn);
+    if (!other || !counts || originOf(other) === originOf(resource)) return resource;
+    if (!inUse) return { ...other, provider: resource.provider };
+    throw new CroftError(
+      `The state has another "${nameOf(resource.urn)}" than the kit, and is in use, so nothing was changed.\n` +
+        "    fix: if the state is right, there is no need for a kit; if it is not, adopt into a new, empty stack of this name",
+    );
+  });
+  // A provider that both have keeps the state's id.
+  const ids = new Map(kept.map(({ urn, id }) => [urn, id]));
+  const added = kit
+    .filter(({ urn }) => !ids.has(urn))
+    .map((resource) => {
+      const provider = resource.provider?.replace(/::[^:]*$/, "");
+      return provider && ids.has(provider) ? { ...resource, provider: `${provider}::${ids.get(provider)}` } : resource;
+    });
+  return [...kept, ...added];
+}

@@ -1,0 +1,112 @@
+// A recovery kit on disk: a plain header, and the contents in age's format.
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import type * as Age from "age-encryption" with { "resolution-mode": "import" };
+import { CroftError, messageOf } from "../../components/core/errors";
+import { ask } from "../ask";
+import { placeOf, type StackResource } from "../stack";
+import { fingerprintOf } from "./contents";
+
+const SHORTEST_PASSPHRASE = 12;
+
+export interface Kit {
+  format: 1;
+  project: string;
+  stack: string;
+  /** When the state that it was saved from began. */
+  born?: string;
+  savedAt: string;
+  fingerprint?: string;
+  sealed: string;
+}
+
+export interface KitStatus {
+  status: "current" | "missing" | "out of date" | "not needed";
+  file: string;
+  savedAt?: string;
+  /** For people. */
+  message: string;
+}
+
+const age = (): typeof Age => require("age-encryption") as typeof Age;
+
+export const kitPath = (given: string | undefined, stack: string): string =>
+  given ?? (process.env.CROFT_KIT || `croft-kit.${stack}.json`);
+
+export function readKit(file: string): Kit | undefined {
+  if (!existsSync(file)) return undefined;
+  let kit: { format?: unknown; sealed?: unknown } | null;
+  try {
+    kit = JSON.parse(readFileSync(file, "utf8").replace(/^\uFEFF/, "")) as typeof kit;
+  } catch {
+    kit = null;
+  }
+  if (typeof kit?.sealed !== "string") throw new CroftError(`${file} is not a recovery kit. Name another with --kit.`);
+  if (kit.format !== 1) throw new CroftError(`${file} was saved by a newer pulumi-croft. Upgrade the package.`);
+  return kit as Kit;
+}
+
+export function writeKit(file: string, kit: Kit): void {
+  try {
+    writeFileSync(`${file}.new`, `${JSON.stringify(kit, undefined, 2)}\n`, { mode: 0o600, flush: true });
+    renameSync(`${file}.new`, file);
+  } catch (error) {
+    throw new CroftError(`Cannot write ${file}: ${messageOf(error)}`);
+  }
+}
+
+/** It needs no passphrase. */
+export function kitStatus(resources: readonly StackResource[], given: string | undefined): KitStatus {
+  const file = kitPath(given, placeOf(resources[0]?.urn ?? "").stack);
+  const fingerprint = fingerprintOf(resources);
+  if (!fingerprint) return { status: "not needed", file, message: "This stack needs no recovery kit." };
+  const { savedAt, fingerprint: saved } = readKit(file) ?? {};
+  if (saved === fingerprint)
+    return { status: "current", file, savedAt, message: `The recovery kit ${file} is current.` };
+  const status = savedAt ? "out of date" : "missing";
+  const message = `The recovery kit ${file} is ${status}, so secrets would be lost with the state. Run: croft kit save`;
+  return { status, file, savedAt, message };
+}
+
+async function newPassphrase(): Promise<string> {
+  const given = process.env.CROFT_KIT_PASSPHRASE;
+  const passphrase = given || (await ask("A passphrase for the kit: ", { hidden: true }));
+  if (passphrase.length < SHORTEST_PASSPHRASE) {
+    throw new CroftError(
+      `A kit needs a passphrase of at least ${SHORTEST_PASSPHRASE} characters. Type one, set CROFT_KIT_PASSPHRASE, or use --recipient.`,
+    );
+  }
+  if (given || (await ask("The same again: ", { hidden: true })) === passphrase) return passphrase;
+  throw new CroftError("The two differ, so nothing was saved.");
+}
+
+/** Encrypts to age's public keys or, with none, under a passphrase. */
+export async function seal(contents: readonly StackResource[], recipients: readonly string[]): Promise<string> {
+  const encrypter = new (age().Encrypter)();
+  if (recipients.length === 0) encrypter.setPassphrase(await newPassphrase());
+  try {
+    for (const recipient of recipients) encrypter.addRecipient(recipient);
+  } catch {
+    throw new CroftError("A recipient must be a public key of age's, which starts with age1.");
+  }
+  return age().armor.encode(await encrypter.encrypt(JSON.stringify(contents)));
+}
+
+export async function unseal({ sealed }: Kit, identityFile: string | undefined): Promise<StackResource[]> {
+  const decrypter = new (age().Decrypter)();
+  if (identityFile === undefined) {
+    decrypter.addPassphrase(
+      process.env.CROFT_KIT_PASSPHRASE || (await ask("The kit's passphrase: ", { hidden: true })),
+    );
+  } else if (!existsSync(identityFile)) throw new CroftError(`There is no file ${identityFile}.`);
+  try {
+    const identities = identityFile && readFileSync(identityFile, "utf8").match(/^AGE-SECRET-KEY-\S+/gm);
+    for (const identity of identities || []) decrypter.addIdentity(identity);
+    return JSON.parse(await decrypter.decrypt(age().armor.decode(sealed), "text")) as StackResource[];
+  } catch {
+    // The library's error could quote the key.
+    throw new CroftError(
+      `The kit does not open with that ${identityFile ? "identity" : "passphrase"}, or is damaged. ` +
+        "One that was saved with --recipient needs --identity.",
+    );
+  }
+}

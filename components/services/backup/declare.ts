@@ -1,0 +1,76 @@
+// A service's backup key, and the repositories that it has.
+import * as pulumi from "@pulumi/pulumi";
+import { CroftError, refuse } from "../../core/errors";
+import { scopedName } from "../../core/names";
+import type { S3Bucket } from "../../s3/bucket";
+import { GeneratedSecret } from "../../secrets/generated-secret";
+import type { HostGroup } from "../group";
+import type { HostConfig } from "../host-schema";
+import { NEEDS_KEYS, NEEDS_TLS } from "./config-resolve";
+import { planBackups } from "./resolve";
+import type { BackupBucket, HostBackups, ServiceData } from "./workload";
+
+export interface BackupArgs {
+  subject: string;
+  group: HostGroup;
+  config: HostConfig;
+  data: ServiceData;
+}
+
+function valuesOf(subject: string, bucket: S3Bucket): BackupBucket {
+  const refusal = ({ message, fix }: { message: string; fix: string }): CroftError =>
+    new CroftError(`${subject} cannot back up to "${bucket.componentName}": it ${message}\n    fix: ${fix}`);
+  const { ca, credentials } = bucket.access;
+  if (!bucket.retained) throw refusal({ message: "would go with the stack", fix: 'give it onDelete: "retain"' });
+  if (!credentials) throw refusal(NEEDS_KEYS);
+  const endpoint = bucket.access.endpoint.apply((known) => {
+    if (known.tls === "none") throw refusal(NEEDS_TLS);
+    return known;
+  });
+  // A line break would begin a new setting in pgBackRest's config.
+  const oneLine = (key: string): string => {
+    if (/\p{Cc}/u.test(key)) throw refusal({ message: "has a key with a line break", fix: "remove the line break" });
+    return key;
+  };
+  const { url, host, port, region, accessStyle, tls } = endpoint;
+  return {
+    ...{ url, host, port: port.apply(String), region, accessStyle, tls, ca },
+    bucket: bucket.bucketName,
+    accessKey: credentials.accessKey.apply(oneLine),
+    secretKey: credentials.secretKey.apply(oneLine),
+  };
+}
+
+/** Undefined where the service has its backups turned off. */
+export function declareBackups(name: string, args: BackupArgs, parent: pulumi.Resource): HostBackups | undefined {
+  const { subject, group, config, data } = args;
+  const plan = planBackups(config, group.settings.hosts?.backup);
+  if (!plan.enabled) return undefined;
+  const bucket = group.backupBucket(config.name);
+  const local = group.settings.backupVolume || config.existingVolumes?.backup !== undefined;
+  if (!local && !bucket) {
+    const fix = "give its group a backup volume or a bucket, or set backup.enabled to false";
+    refuse(subject, [{ path: ["backup"], message: "has nowhere to go", fix }]);
+  }
+  const key = new GeneratedSecret(
+    `${name}-backup-key`,
+    {
+      ...group.scope,
+      name: `${scopedName(group.scope, config.name)}-backup-key`,
+      keys: ["key"],
+      length: 48,
+      rotate: false,
+      protect: config.protect ?? group.settings.protect,
+    },
+    { parent },
+  ).value("key");
+  const heartbeatUrl = plan.heartbeatUrl && pulumi.secret(plan.heartbeatUrl);
+  return {
+    plan: { ...plan, heartbeatUrl },
+    data,
+    dataSize: config.dataSize,
+    key,
+    local,
+    s3: bucket && valuesOf(subject, bucket),
+  };
+}

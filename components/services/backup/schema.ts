@@ -1,0 +1,42 @@
+import { z } from "zod";
+import { duration, input, mark, object, textWhere } from "../../core/schema";
+
+const url = textWhere(/^https?:\/\/[!-~]+$/, "must be an http or https URL", "paste the monitor's URL, with no spaces");
+
+/** A service's `backup`, and `hosts.backup`, which holds the defaults of all. */
+export const backupSettings = object({
+  /**
+   * Whether there are backups, and a volume for them.
+   * @default true
+   */
+  enabled: z.boolean().optional(),
+  /**
+   * The time between backups. PostgreSQL also archives its WAL, at least once a minute.
+   * @default 6h
+   */
+  interval: duration.optional(),
+  /**
+   * The time of day, in UTC, that the intervals count from.
+   * @default "02:00"
+   */
+  at: textWhere(/^([01]\d|2[0-3]):[0-5]\d$/, "must be a time of day", 'write it like "02:30"').optional(),
+  /**
+   * For PostgreSQL: the time between full backups. The others are incremental.
+   * @default 7d
+   */
+  fullInterval: duration.optional(),
+  /**
+   * How far back a restore can reach. Older backups are deleted.
+   * @default 7d
+   */
+  retention: duration.optional(),
+  /**
+   * For a container: how long a backup may pause it. One that needs longer fails.
+   * @default 2m
+   */
+  maxPause: duration.optional(),
+  /** Fetched after each backup, if all repositories are well. `{server}` in it stands for the server's name. */
+  heartbeatUrl: mark(input(url), { secret: true }).optional(),
+});
+
+export type BackupSettings = z.output<typeof backupSettings>;

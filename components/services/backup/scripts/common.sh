@@ -1,0 +1,103 @@
+#!/bin/bash
+# What the parts of croft-backup share. A repository is called `local` or `s3`.
+#
+# An engine supplies:
+#   tool REPO ARG...                    its program, on one repository
+#   is_new                              whether the data volume has yet to get the service's data
+#   backups REPO                        a line for each, oldest first: second of completion, id, full or incr, bytes
+#   begin REPO, hold, copy REPO, release, finish REPO
+#                                       the steps of a backup
+#   keep REPO COUNT                     removes all but that many full backups, and frees their space
+#   fetch REPO ID FOLDER                restores to FOLDER, up to $TARGET where that is set
+#   examine REPO FOLDER                 checks a repository, and what was fetched from it
+#   before_restore, swapped, put_back   run before a fetch, after the data was replaced, and after that was undone
+#   engine_report                       further lines of status
+
+fail() {
+  echo "$*" >&2
+  exit 1
+}
+
+contains() {
+  local item
+  for item in "${@:2}"; do [[ $item != "$1" ]] || return 0; done
+  return 1
+}
+
+# fact KIND FIELD...: a line for the croft command to read, or else for a person.
+fact() {
+  local IFS=$'\t'
+  if [[ ${CROFT_FACTS:-} ]]; then echo "fact$IFS$*"; else echo "${*:2}"; fi
+}
+
+iso() { date --date "@$1" +%FT%TZ; }
+
+# Runs a command, and sets `status` and, from its errors, `reason`. Under `if` or `||`, bash would ignore the failures
+# inside it, and so neither may stand before any function that calls this.
+attempt() {
+  local errors
+  errors=$(mktemp -p "$WORK")
+  set +e
+  (
+    set -e
+    "$@"
+  ) 2>"$errors"
+  status=$?
+  set -e
+  reason=$(tail --lines 12 "$errors" | tr --squeeze-repeats '[:space:]' ' ' | cut --characters -1500)
+  reason=${reason% }
+  reason=${reason:-"$1 ended with status $status"}
+}
+
+# Backups, restores and checks take turns. A program that outlives this one must close descriptor 9.
+take_turn() {
+  exec 9>/run/croft-backup.lock
+  flock "$@" 9
+}
+
+# A line of curl's config, which keeps a secret out of its arguments.
+curl_setting() {
+  local value=${2//\\/\\\\}
+  printf '%s = "%s"\n' "$1" "${value//\"/\\\"}"
+}
+
+# Sets `found` where a repository has any file. Only the store's own word counts as "none", and all else fails.
+look_at() {
+  local answer options=(--silent --show-error --globoff --fail-with-body --connect-timeout 10 --max-time 60 --retry 1)
+  if [[ $1 == local ]]; then
+    mountpoint --quiet "$BACKUP_VOLUME" || fail "The backup volume is not mounted."
+    found=
+    [[ ! -e $LOCAL_PATH ]] || found=$(find "$LOCAL_PATH" -type f -print -quit)
+    return
+  fi
+  [[ $S3_TLS != ca ]] || options+=(--cacert "$ROOT$S3_CA")
+  [[ $S3_TLS != unverified ]] || options+=(--insecure)
+  answer=$(curl_setting user "$S3_ACCESS_KEY:$S3_SECRET_KEY" | curl "${options[@]}" --config - \
+    --aws-sigv4 "aws:amz:$S3_REGION:s3" "$S3_BUCKET_URL?list-type=2&max-keys=1&prefix=${S3_PREFIX//\//%2F}%2F") ||
+    fail "Cannot list $S3_BUCKET_URL. $(grep --only-matching --perl-regexp '(?<=<Code>)\w+' <<<"$answer" | tail -1)"
+  [[ $answer == *'<ListBucketResult'* ]] || fail "$S3_BUCKET_URL did not answer as an S3 bucket."
+  found=$(grep --only-matching --max-count 1 '<Contents>' <<<"$answer" || true)
+}
+
+# Prints a repository's backups, and notes in $WORK/readable that it has files.
+survey() {
+  look_at "$1"
+  [[ $found ]] || return 0
+  backups "$1" | sed "s/\$/\t$1/"
+  echo "$1" >>"$WORK/readable"
+}
+
+list() {
+  local repository time id type bytes failed=0
+  for repository in "${REPOSITORIES[@]}"; do
+    attempt survey "$repository" >"$WORK/list"
+    if ((status != 0)); then
+      failed=1
+      echo "The repository $repository cannot be read: $reason" >&2
+    fi
+    while read -r time id type bytes _; do
+      fact backup "$repository" "$(iso "$time")" "$type" "$bytes" "$id"
+    done <"$WORK/list"
+  done
+  return "$failed"
+}

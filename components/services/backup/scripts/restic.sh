@@ -1,0 +1,108 @@
+#!/bin/bash
+# The engine for a container's folder. A first pass copies it while the container runs. A second, with the container
+# paused, copies only what has changed since, and only that one becomes a backup.
+# shellcheck disable=SC2154 # `look_at` sets found.
+
+RESUME=croft-resume
+
+tool() (
+  local options=()
+  export RESTIC_PASSWORD=$KEY RESTIC_CACHE_DIR=/var/cache/croft-restic RESTIC_REPOSITORY=$LOCAL_PATH
+  if [[ $1 == s3 ]]; then
+    export AWS_ACCESS_KEY_ID=$S3_ACCESS_KEY AWS_SECRET_ACCESS_KEY=$S3_SECRET_KEY
+    RESTIC_REPOSITORY=s3:$S3_URL/$S3_BUCKET/$S3_PREFIX
+    options=(-o "s3.region=$S3_REGION" -o "s3.bucket-lookup=$S3_LOOKUP")
+    [[ $S3_TLS != ca ]] || options+=(--cacert "$ROOT$S3_CA")
+    [[ $S3_TLS != unverified ]] || options+=(--insecure-tls)
+  else
+    options=(--no-cache)
+  fi
+  exec timeout --foreground --kill-after 5 "${LIMIT:-0}" restic "${options[@]}" "${@:2}"
+)
+
+# A service may well keep its folder empty, or empty it, so only a volume that never held it counts as new.
+is_new() { [[ ! -e $READY && (! -e $DATA || -z $(ls -A "$DATA")) ]]; }
+
+backups() {
+  tool "$1" snapshots --no-lock --json --tag croft | jq --raw-output '
+    map([(.time | sub("\\.\\d+"; "") | fromdateiso8601) + 1, .short_id, "full", .summary.total_bytes_processed // 0])
+    | sort_by(.[0])[] | @tsv'
+}
+
+snapshot() { tool "$1" backup --json --quiet --host "$SERVER" --tag draft "${@:2}" "$DATA"; }
+
+begin() {
+  look_at "$1"
+  if [[ $found ]]; then tool "$1" unlock; else tool "$1" init; fi
+  if [[ ! -e $WORK/began ]]; then
+    touch --date '1 second ago' "$WORK/began"
+    sync --file-system "$DATA"
+  fi
+  # Status 3 means that a file went away while it was read.
+  snapshot "$1" || (($? == 3))
+}
+
+# Changes if the container is started, stopped, replaced or resumed.
+container_state() {
+  systemctl show --value --property InvocationID "$UNIT"
+  docker container inspect --format '{{.State.Status}} {{.State.StartedAt}}' "$CONTAINER" 2>/dev/null || true
+}
+
+hold() {
+  if [[ $(container_state) == *running* ]]; then
+    # This resumes the container even if the backup is killed.
+    systemctl stop "$RESUME.timer" 2>/dev/null || true
+    systemd-run --quiet --collect --unit "$RESUME" --on-active "$((MAX_PAUSE + 5))" --timer-property AccuracySec=1s \
+      docker unpause "$CONTAINER"
+    docker pause "$CONTAINER" >/dev/null
+  fi
+  container_state >"$WORK/held"
+  echo "$EPOCHSECONDS" >"$WORK/held-at"
+  # A write to a mapped page changes the file's times only if the page was clean. So every file that has changed since
+  # the first pass began gets a new change time, which makes restic read it again.
+  sync --file-system "$DATA"
+  find "$DATA" -type f -cnewer "$WORK/began" -exec chmod u+ {} +
+}
+
+copy() {
+  local at left too_long="The backup needed to pause the service for over $MAX_PAUSE seconds. Raise backup.maxPause."
+  at=$(<"$WORK/held-at")
+  left=$((at + MAX_PAUSE - EPOCHSECONDS))
+  ((left > 0)) || fail "$too_long"
+  LIMIT=$left snapshot "$1" --time "$(date --date "@$at" '+%F %T')" >"$WORK/$1.json" || {
+    ((EPOCHSECONDS < at + MAX_PAUSE)) || fail "$too_long"
+    exit 1
+  }
+  container_state | cmp --silent - "$WORK/held" || fail "The service was restarted while its data was being copied."
+}
+
+release() {
+  docker unpause "$CONTAINER" &>/dev/null || true
+  systemctl stop "$RESUME.timer" 2>/dev/null || true
+}
+
+finish() {
+  tool "$1" tag --set croft "$(jq --exit-status --raw-output '.snapshot_id // empty' "$WORK/$1.json")"
+}
+
+keep() {
+  local old
+  old=$(tool "$1" snapshots --no-lock --json | jq --raw-output --argjson count "$2" '
+    sort_by(.time) | (map(select(.tags == ["croft"]))[:-$count] + map(select(.tags == ["draft"])))[].id')
+  # shellcheck disable=SC2086 # Each id is a word.
+  [[ -z $old ]] || tool "$1" forget --prune $old
+}
+
+fetch() {
+  tool "$1" restore --no-lock --quiet --verify --sparse --target "$3.tree" "$2"
+  mv --no-target-directory "$3.tree$DATA" "$3"
+  # The folder may be open to all, and the one that kept the host's users out is left behind.
+  chmod 700 "${3%/*}"
+}
+
+examine() { tool "$1" check --quiet; }
+
+before_restore() { :; }
+swapped() { :; }
+put_back() { :; }
+engine_report() { :; }

@@ -1,0 +1,158 @@
+#!/bin/bash
+# Takes backups when they are due, and tells how that went. One repository's failure never holds up another.
+# shellcheck disable=SC2154 # `attempt` sets status and reason.
+
+# On the server's own disk, so that a full volume can still be reported.
+STATE=/var/lib/croft/backup
+RETRY_SECONDS=900
+FULL_PERCENT=95
+
+remember() {
+  mkdir -p "$STATE"
+  echo "$3" >"$STATE/$1.$2.new"
+  mv "$STATE/$1.$2.new" "$STATE/$1.$2"
+}
+
+recall() { cat "$STATE/$1.$2" 2>/dev/null || true; }
+
+# What is known of a repository does not hold for another in its place.
+notice_moves() {
+  local repository place
+  for repository in "${REPOSITORIES[@]}"; do
+    if [[ $repository == s3 ]]; then
+      place=$S3_BUCKET_URL/$S3_PREFIX
+    else
+      place=$(grep ^What= "/etc/systemd/system/$BACKUP_MOUNT" || true)
+    fi
+    [[ $(recall "$repository" place) != "$place" ]] || continue
+    rm --force "$STATE/$repository".*
+    remember "$repository" since "$EPOCHSECONDS"
+    remember "$repository" place "$place"
+  done
+}
+
+# step FUNCTION: runs it for each repository in `going`, and drops those where it fails.
+step() {
+  local repository still=()
+  for repository in "${going[@]}"; do
+    attempt "$1" "$repository" >/dev/null
+    if ((status == 0)); then still+=("$repository"); else echo "$reason" >"$WORK/$repository.error"; fi
+  done
+  going=("${still[@]}")
+}
+
+# Keeps what it takes to go back by the whole retention. That counts from the newest backup, and not from now, so that
+# nothing expires while backups fail.
+expire() {
+  local count
+  look_at "$1"
+  [[ $found ]] || return 0
+  count=$(backups "$1" | awk -v retention="$RETENTION" '
+    { newest = $1 }
+    $3 == "full" { fulls[NR] = $1 }
+    END { for (i in fulls) kept += (fulls[i] > newest - retention); print kept + 1 }')
+  keep "$1" "$count"
+}
+
+take() {
+  local repository going=("$@") began=$EPOCHSECONDS failed=0
+  [[ -e $READY ]] || fail "The data volume is not mounted, or has not had its data yet."
+  notice_moves
+  for repository; do remember "$repository" attempt "$began"; done
+
+  step begin
+  if ((${#going[@]})); then
+    attempt hold
+    if ((status != 0)); then
+      for repository in "${going[@]}"; do echo "$reason" >"$WORK/$repository.error"; done
+      going=()
+    fi
+    step copy
+    release
+    step finish
+  fi
+
+  for repository; do
+    if contains "$repository" "${going[@]}"; then remember "$repository" success "$began"; fi
+    attempt expire "$repository" >/dev/null
+    [[ $status == 0 || -e $WORK/$repository.error ]] || echo "Old backups were not removed: $reason" >"$WORK/$repository.error"
+    if [[ -e $WORK/$repository.error ]]; then
+      failed=1
+      remember "$repository" error "$(<"$WORK/$repository.error")"
+      echo "The backup to $repository failed: $(<"$WORK/$repository.error")" >&2
+    else
+      rm --force "$STATE/$repository.error"
+      fact taken "$repository" "$(iso "$began")"
+    fi
+  done
+  ((failed == 0)) || exit 1
+  beat
+}
+
+# Tells the monitor, but only while all is well.
+beat() {
+  [[ $HEARTBEAT_URL ]] && report &>/dev/null || return 0
+  curl_setting url "$HEARTBEAT_URL" |
+    curl --silent --globoff --fail --max-time 10 --retry 2 --output /dev/null --config - ||
+    echo "The heartbeat URL did not answer: curl's status was $?." >&2
+}
+
+is_due() {
+  local success attempt
+  success=$(recall "$1" success) attempt=$(recall "$1" attempt)
+  [[ $attempt ]] || return 0
+  if [[ $success != "$attempt" || -e $STATE/$1.error ]]; then
+    ((EPOCHSECONDS - attempt >= (INTERVAL < RETRY_SECONDS ? INTERVAL : RETRY_SECONDS)))
+  else
+    (((EPOCHSECONDS - OFFSET) / INTERVAL != (success - OFFSET) / INTERVAL))
+  fi
+}
+
+take_due() {
+  local repository due=()
+  take_turn --nonblock || return 0
+  notice_moves
+  for repository in "${REPOSITORIES[@]}"; do
+    if is_due "$repository"; then due+=("$repository"); fi
+  done
+  ((${#due[@]} == 0)) || take "${due[@]}"
+}
+
+# A new host or repository gets its first backup at once. The release stands whatever comes of it.
+after_release() {
+  local repository
+  notice_moves
+  for repository in "${REPOSITORIES[@]}"; do
+    [[ -z $(recall "$repository" attempt) ]] || continue
+    timeout 2m systemctl start "$BACKUP_UNIT" &>/dev/null || (($? != 124)) ||
+      echo "notice: The first backup is still running. \`croft status\` will show how it went."
+    break
+  done
+  for repository in "${REPOSITORIES[@]}"; do
+    [[ ! -e $STATE/$repository.error ]] || echo "notice: The last backup to $repository failed: $(recall "$repository" error)"
+  done
+}
+
+report() {
+  local repository state problem success since used failed=0
+  for repository in "${REPOSITORIES[@]}"; do
+    state=ok problem=$(recall "$repository" error) success=$(recall "$repository" success)
+    since=$(recall "$repository" since)
+    if [[ $repository == local ]]; then
+      used=$(df --output=pcent "$BACKUP_VOLUME" | tr -dc 0-9)
+      ((used < FULL_PERCENT)) || problem="The backup volume is $used% full. Raise backupSize, or shorten backup.retention."
+      mountpoint --quiet "$BACKUP_VOLUME" || problem="The backup volume is not mounted."
+    fi
+    if [[ $problem ]]; then
+      state=failed
+    elif ((EPOCHSECONDS - ${success:-${since:-0}} > 2 * INTERVAL)); then
+      state=overdue problem="No backup has succeeded for over twice the interval."
+    elif [[ -z $success ]]; then
+      state=pending
+    fi
+    [[ -z $problem ]] || failed=1
+    fact repository "$repository" "$state" "${success:+$(iso "$success")}" "$problem"
+  done
+  engine_report || failed=1
+  return "$failed"
+}

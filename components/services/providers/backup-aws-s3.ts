@@ -1,0 +1,78 @@
+import { readFileSync } from "node:fs";
+import { z } from "zod";
+import { CroftError, messageOf } from "../../core/errors";
+import { checked, name, object, secretText } from "../../core/schema";
+import { lazy } from "../../core/values";
+import type { S3BucketArgs } from "../../s3/bucket";
+import { checkKeys, region } from "../../s3/connection-schema";
+import type { ProviderType } from "../registry";
+
+const schema = checked(
+  object({
+    /** Solidblocks' name for `backup_s3` with a bucket at AWS, `<cloud>-<environment>-backup`, which it declares. */
+    type: z.literal("backup_aws_s3"),
+    /** A name, by which an environment can override this entry. */
+    name: name.optional(),
+    /**
+     * The bucket's region.
+     * @default eu-central-1
+     */
+    region: region.default("eu-central-1"),
+    /**
+     * The access key's id. Every host gets this key, so it should open that bucket alone.
+     * @default AWS_ACCESS_KEY_ID
+     */
+    accessKey: secretText.optional(),
+    /**
+     * The secret access key.
+     * @default AWS_SECRET_ACCESS_KEY
+     */
+    secretKey: secretText.optional(),
+  }),
+  checkKeys,
+);
+
+function readCa(file: string): string {
+  try {
+    return readFileSync(file, "utf8");
+  } catch (error) {
+    throw new CroftError(`The backup_aws_s3 provider cannot read AWS_CA_BUNDLE: ${messageOf(error)}`);
+  }
+}
+
+/** As in AWS's own tools, `AWS_ENDPOINT_URL` names another store, which has the region and CA of the variables beside it. */
+export function awsConnection(config: z.output<typeof schema>, env: NodeJS.ProcessEnv): S3BucketArgs["connection"] {
+  const { accessKey = env.AWS_ACCESS_KEY_ID, secretKey = env.AWS_SECRET_ACCESS_KEY } = config;
+  if (!accessKey || !secretKey || (config.accessKey === undefined && env.AWS_SESSION_TOKEN)) {
+    throw new CroftError(
+      "The backup_aws_s3 provider needs a key that lasts, as hosts keep using it.\n" +
+        "    fix: give it accessKey and secretKey, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY and no AWS_SESSION_TOKEN",
+    );
+  }
+  const credentials = { accessKey, secretKey };
+  const { AWS_ENDPOINT_URL: url, AWS_REGION: otherRegion, AWS_CA_BUNDLE: caFile } = env;
+  if (url)
+    return { url, region: otherRegion || config.region, tls: caFile ? { ca: readCa(caFile) } : undefined, credentials };
+  return {
+    host: `s3.${config.region}.amazonaws.com`,
+    region: config.region,
+    accessStyle: "virtualHosted",
+    credentials,
+  };
+}
+
+export const backupAwsS3: ProviderType<typeof schema> = {
+  type: "backup_aws_s3",
+  kind: "backup",
+  hasBucket: true,
+  schema,
+  build(config, opts, { name: prefix, platform: { name: cloud, environment } }) {
+    const backupBucket = lazy(() => {
+      const { S3Bucket } = require("../../s3/bucket") as typeof import("../../s3/bucket");
+      const connection = awsConnection(config, process.env);
+      const args = { cloud, environment, name: "backup", connection, onDelete: "retain" as const };
+      return new S3Bucket(`${prefix}-aws-backup`, args, opts);
+    });
+    return { backupBucket };
+  },
+};

@@ -1,0 +1,182 @@
+// The life of one Docker service on a booted guest. Each test starts from what the one before it left.
+import { firewallsOf } from "../../sandbox/plugins/hcloud/firewall";
+import { changeProject } from "../../sandbox/plugins/hcloud/project";
+import { appImage, changes, connects, createProject, events, eventually, guest, hostSettings } from "../support/system";
+import { removeServers, request, sandboxEnv, served } from "../support/system";
+import type { RunOptions } from "../support/system";
+
+const program = `
+const { DockerService } = require("pulumi-croft");
+new DockerService("web", JSON.parse(process.env.ARGS));
+`;
+
+const AWKWARD = {
+  QUOTES: `it's "quoted" \\ \`id\``,
+  SHELL: "$(touch /data/ran) ${HOME} $$ ; & |",
+  PERCENT: "100% %n %i %%",
+  LINES: "first\nsecond\r\n\ttabbed\n",
+  TEXT: "grüße 日本語 🌱",
+  SPACES: "  a=b # c  ",
+  EMPTY: "",
+};
+
+const project = createProject({ name: "shop", program });
+const web = guest("shop-test-web-0");
+const URL = "https://shop-test-web-0.hosts.test";
+const NOTE = `${URL}/cgi-bin/data/note`;
+
+let args: object = {
+  rootDomain: "hosts.test",
+  hosts: hostSettings,
+  image: appImage("v1"),
+  endpoints: [{ containerPort: 8080 }],
+  dataSize: 10,
+  environmentVars: AWKWARD,
+};
+
+/** Changes the service and runs `up`. A change that may fail is not kept. */
+function up(change: object = {}, options: RunOptions = {}) {
+  const wanted = { ...args, ...change };
+  if (!options.mayFail) args = wanted;
+  return project.up({ ...options, env: { ARGS: JSON.stringify(wanted) } });
+}
+
+/** The seconds from the start of an `up` until the app answers over HTTPS. */
+async function timed(change: object) {
+  const start = performance.now();
+  const { steps } = await up(change);
+  const answer = await served(URL);
+  return { seconds: (performance.now() - start) / 1000, changed: changes(steps), answer };
+}
+
+async function environment(): Promise<Record<string, string>> {
+  const pairs = (await request(`${URL}/cgi-bin/env`)).text.split("\0").filter(Boolean);
+  return Object.fromEntries(pairs.map((pair) => [pair.slice(0, pair.indexOf("=")), pair.slice(pair.indexOf("=") + 1)]));
+}
+
+/** All that a new server must take over from the old one. */
+async function lasting() {
+  const { text, certificate } = await served(NOTE);
+  return { text, certificate, addresses: [web.address(), web.address("ipv6"), web.privateAddress()] };
+}
+
+const eventsOf = (id: number) => events().filter(({ serverId }) => serverId === id);
+const seconds = { image: NaN, variable: NaN, rebuild: NaN };
+
+afterAll(removeServers);
+
+test("one up serves the app over HTTPS, with its variables byte for byte", async () => {
+  await up();
+  expect((await served(URL)).text).toBe("Hello from v1\n");
+  expect((await request(URL, { address: web.address("ipv6") })).status).toBe(200);
+  expect(await environment()).toMatchObject(AWKWARD);
+  expect((await request(NOTE, { body: "kept" })).status).toBe(200);
+  expect(eventsOf(web.server().id).map(({ type }) => type)).toEqual(["boot", "attach", "attach", "join"]);
+});
+
+test("cloud-init and systemd find no fault in what was generated", async () => {
+  expect((await web.exec(["cat", "/var/lib/cloud/instance/user-data.txt"])).stdout).toBe(web.server().userData);
+  expect(await web.sh("cloud-init schema --system")).toContain("Valid schema user-data");
+  expect(await web.sh("cloud-init status")).toBe("status: done");
+  expect(await web.sh("cat /run/cloud-init/cloud.cfg")).toMatch(/^datasource_list: \[ NoCloud(, None)? \]$/);
+  const units = (await web.sh("ls /etc/systemd/system/{croft-*.service,storage-*.mount}")).split("\n");
+  expect(units.length).toBeGreaterThanOrEqual(5);
+  expect((await web.exec(["systemd-analyze", "verify", "--man=no", ...units])).output).toBe("");
+});
+
+test("Hetzner's firewall blocks an undeclared port that the host would let in", async () => {
+  const reached = () => Promise.all([connects(web.address(), 9999), connects(web.address("ipv6"), 9999)]);
+  await web.sh("systemd-run --unit stray python3 -m http.server --bind :: --directory /run/lock 9999");
+  await web.sh("nft insert rule inet croft input tcp dport 9999 accept");
+  await eventually(() => web.sh("ss -Hltn sport = 9999"));
+  expect(await reached()).toEqual([false, false]);
+
+  const rule = { port: "9999", sourceIps: ["0.0.0.0/0", "::/0"], destinationIps: [], description: "" };
+  await changeProject(
+    (records) => firewallsOf(records, web.server())[0]?.rules.push({ direction: "in", protocol: "tcp", ...rule }),
+    sandboxEnv.CROFT_SANDBOX_DIR,
+  );
+  await eventually(async () => (await reached()).every(Boolean), 20);
+  await changeProject((records) => firewallsOf(records, web.server())[0]?.rules.pop(), sandboxEnv.CROFT_SANDBOX_DIR);
+});
+
+test("a new image, and a new variable, go live on the same server", async () => {
+  const { id } = web.server();
+  const image = await timed({ image: appImage("v2") });
+  expect(image.answer.text).toBe("Hello from v2\n");
+  const variable = await timed({ environmentVars: { ...AWKWARD, LEVEL: "debug" } });
+  expect(await environment()).toMatchObject({ LEVEL: "debug" });
+  for (const { changed } of [image, variable]) expect(changed).toEqual(["update web-0-release"]);
+  expect(web.server().id).toBe(id);
+  Object.assign(seconds, { image: image.seconds, variable: variable.seconds });
+});
+
+test("a forced replacement keeps files, certificate and addresses, and unmounts before it detaches", async () => {
+  const [before, { id }] = [await lasting(), web.server()];
+  const rebuild = await timed({ generation: 2 });
+  expect(web.server().id).not.toBe(id);
+  expect(await lasting()).toEqual({ ...before, text: "kept" });
+  expect(eventsOf(id).filter(({ type }) => type !== "leave")).toMatchObject([
+    ...["boot", "attach", "attach", "join"].map((type) => ({ type })),
+    { type: "detach", mounted: false },
+    { type: "detach", mounted: false },
+    { type: "delete" },
+  ]);
+  seconds.rebuild = rebuild.seconds;
+  const times = Object.entries(seconds).map(([what, time]) => `${what} ${time.toFixed(1)}`);
+  process.stderr.write(`Seconds until live: ${times.join(", ")}\n`);
+});
+
+// Other work on the machine moves this ratio to either side of its limit.
+const onIdleMachine = process.env.CROFT_TEST_IDLE === "1" ? test : test.skip;
+onIdleMachine(
+  "a release takes under a quarter of a rebuild's time (needs an idle machine and CROFT_TEST_IDLE=1)",
+  () => {
+    expect(Math.max(seconds.image, seconds.variable)).toBeLessThan(seconds.rebuild / 4);
+  },
+);
+
+test("a broken image fails the up, shows its logs and is rolled back", async () => {
+  const { status, output } = await up({ image: appImage("broken"), healthCheck: { timeout: "3s" } }, { mayFail: true });
+  expect(status).not.toBe(0);
+  expect(output).toContain("This version is broken on purpose.");
+  expect(output).toContain("The previous release is serving again.");
+  expect((await request(URL)).text).toBe("Hello from v2\n");
+});
+
+test("a grown volume has a grown file system", async () => {
+  const gigabytes = async () => Number(await web.sh("findmnt -bno SIZE /storage/data")) / 2 ** 30;
+  const { id } = web.server();
+  expect(await gigabytes()).toBeLessThan(10);
+  await up({ dataSize: 12 });
+  expect(await gigabytes()).toBeGreaterThan(11.5);
+  expect([web.server().id, (await served(NOTE)).text]).toEqual([id, "kept"]);
+});
+
+test("the service comes back after a reboot, with Croft absent", async () => {
+  const before = await lasting();
+  await web.reboot();
+  expect(await lasting()).toEqual(before);
+  expect((await request(URL)).text).toBe("Hello from v2\n");
+  expect(await web.sh("systemctl --failed --no-legend")).toBe("");
+});
+
+test("a wrong host key stops the up, and nothing is sent", async () => {
+  const key = "/etc/ssh/ssh_host_ed25519_key";
+  await web.sh(`rm ${key}*; ssh-keygen -q -t ed25519 -N '' -f ${key}; systemctl restart ssh`);
+  const { status, output } = await up({ environmentVars: { TOKEN: "for-the-real-host" } }, { mayFail: true });
+  expect(status).not.toBe(0);
+  expect(output).toContain("its host key is not the pinned one");
+  expect(await web.sh("grep -rls for-the-real-host /etc /var/lib/croft /run/croft* /tmp || true")).toBe("");
+  expect(await environment()).not.toHaveProperty("TOKEN");
+});
+
+test("a dead server is replaced", async () => {
+  const [before, { id }] = [await lasting(), web.server()];
+  await web.kill();
+  expect(await connects(web.address(), 22)).toBe(false);
+  await up({ generation: 3 });
+  expect(web.server().id).not.toBe(id);
+  expect(await lasting()).toEqual(before);
+  expect(await environment()).toMatchObject(AWKWARD);
+});
