@@ -26,7 +26,7 @@ export function parseTime(text: string, now: number): string {
   const offset = /^[+-]/.test(zone) ? `${zone.slice(0, 3)}:${zone.slice(3).replace(":", "") || "00"}` : "Z";
   const moment = `${day}T${minute}${second}${offset}`;
   // JavaScript would read 30 February as a day in March.
-  if (Number.isNaN(Date.parse(moment)) || !new Date(day).toISOString().startsWith(day)) {
+  if (!day || Number.isNaN(Date.parse(moment)) || !new Date(day).toISOString().startsWith(day)) {
     throw new CroftError(
       `--to got "${text}", but needs a time with its zone.\n    fix: write it like "2026-01-31 14:05 UTC", 2026-01-31T15:05:30+01:00 or "20m ago"`,
     );

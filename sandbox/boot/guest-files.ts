@@ -25,7 +25,7 @@ export function leaderOf(dir: string, serverId: number): number | undefined {
 /** What to put before a command to run it in a guest, as root. */
 export const enterCommand = (leader: number) => [
   ...["nsenter", "--all", `--target=${leader}`],
-  ...["/usr/bin/env", "-i", "PATH=/usr/local/bin:/usr/sbin:/usr/bin", "HOME=/root", "LANG=C.UTF-8"],
+  ...["/usr/bin/env", "-i", "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin", "HOME=/root", "LANG=C.UTF-8"],
 ];
 
 /**

@@ -231,7 +231,10 @@ test("a full backup volume shows in croft status, and does not hold up the backu
 
 test("timers take backups and tell the monitor, expired ones go, and the rest restore", async () => {
   const beats: string[] = [];
-  const monitor = http.createServer(({ url = "" }, response) => response.end(void beats.push(url))).listen(0, OUTSIDE);
+  const monitor = http
+    .createServer(({ url = "" }, response) => response.end(void beats.push(url)))
+    .listen(0, OUTSIDE)
+    .unref();
   await new Promise((resolve) => monitor.on("listening", resolve));
   const heartbeatUrl = `http://${OUTSIDE}:${(monitor.address() as AddressInfo).port}/{server}`;
   const ids = async () =>

@@ -24,7 +24,7 @@ beforeEach(async () => {
     call: ({ token, inputs }) => ({ ...inputs, ...found[token.split(":").at(-1) ?? ""] }),
     newResource({ name, inputs, id }) {
       declared[name] = inputs;
-      return { id: id || String(Object.keys(declared).length), state: { ...inputs, ...state } };
+      return { id: id || String(Object.keys(declared).length), state: { ...inputs, ...state, result: "text" } };
     },
   });
 });

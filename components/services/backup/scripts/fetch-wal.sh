@@ -5,7 +5,7 @@ folder=${0%/*}
 repositories=$(sort --unique "$folder/readable") || exit 255
 
 for repository in $repositories; do
-  pgbackrest --config "$folder/pgbackrest-$repository.conf" --stanza main archive-get "$1" "$2"
+  pgbackrest --config "$folder/pgbackrest-$repository.conf" --stanza main --pg1-path "$PWD" archive-get "$1" "$2"
   case $? in
     0) exit 0 ;;
     1) ;;
