@@ -109,7 +109,7 @@ describe("with the servers and both volumes destroyed", () => {
     const { status, output } = await shop.up({ mayFail: true, args: [...args, "--continue-on-error"] });
     expect(status).not.toBe(0);
     return (service: string) =>
-      new RegExp(`Cannot release to mart-test-${service}-0:\n(.*)`).exec(output)?.[1] ?? output;
+      new RegExp(`^ +error: Cannot release to mart-test-${service}-0:\n(.*)`, "m").exec(output)?.[1] ?? output;
   };
   const isStopped = async (host: typeof db, unit: string, folder: string) =>
     expect(

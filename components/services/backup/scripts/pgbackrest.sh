@@ -38,14 +38,14 @@ sql() { as_postgres psql --no-psqlrc --quiet --tuples-only --no-align --host "$1
 is_new() { [[ ! -e $DATA ]]; }
 
 # The command succeeds whatever it finds. Of its codes, 0 means that there are backups, and 2 that there are none yet.
+# With a wrong key it may quote what it has decrypted, which is not even valid in JSON.
 backups() {
-  tool "$1" info --output json | jq --raw-output '
+  tool "$1" info --output json | tr --complement --delete ' -~' | jq --raw-output '
     .[0] | .repo[0].status as $status
-    | if $status.code != 0 and $status.code != 2 then
-        ($status.message // "pgBackRest gave no status")
-        + (if $status.message | test("CryptoError|FormatError") then " It may have been written with another key." else "" end)
-        | halt_error(1)
-      else .backup[] | [.timestamp.stop + 1, .label, .type, .info.size] | @tsv end'
+    | if $status.code == 0 or $status.code == 2 then .backup[] | [.timestamp.stop + 1, .label, .type, .info.size] | @tsv
+      elif $status.message | test("CryptoError|FormatError") then
+        "It was written with another key, or is damaged." | halt_error(1)
+      else $status.message | halt_error(1) end'
 }
 
 begin() {
