@@ -102,7 +102,25 @@ test("with the data volumes and servers destroyed, up --refresh restores from th
   expect(await shop.orders()).toBe("1000");
 }, 600_000);
 
-describe("with the servers and both volumes destroyed", () => {
+test("with the servers and both volumes destroyed, it restores from S3, with the rows that were only archived", async () => {
+  await shop.write("second");
+  await shop.croft(["backup", "now", "--full"]);
+  // These rows are in no backup. Only the timeout of archiving, and nothing that the test does, takes them to S3.
+  await shop.addRows(500);
+  const segment = await db.sh("psql -U postgres -Atc 'SELECT pg_walfile_name(pg_current_wal_insert_lsn())'");
+  await timed("until new rows were archived", () =>
+    eventually(async () => (await shop.offSite()).some((object) => object.includes(`/${segment}-`)), 90),
+  );
+  const before = await shop.checksums();
+  await shop.destroy(["data", "backup"]);
+  const { output } = await timed("to recover from S3", () => shop.up(REFRESH));
+  for (const service of SERVICES)
+    expect(output).toMatch(new RegExp(`${service}-0: The data volume was empty.* restored from s3`));
+  expect(await shop.checksums()).toEqual(before);
+  expect(await shop.orders()).toBe("2500");
+}, 600_000);
+
+describe("on new hosts", () => {
   let before: object;
   let objects: string[];
   const failing = async (args: string[] = []) => {
@@ -118,14 +136,6 @@ describe("with the servers and both volumes destroyed", () => {
   const DB = ["croft-postgresql", "/storage/data/postgresql"] as const;
 
   test("no service starts while S3 is unreachable, or with a wrong key, and the repository is not touched", async () => {
-    await shop.write("second");
-    await shop.croft(["backup", "now", "--full"]);
-    // These rows are in no backup. Only the timeout of archiving, and nothing that the test does, takes them to S3.
-    await shop.addRows(500);
-    const segment = await db.sh("psql -U postgres -Atc 'SELECT pg_walfile_name(pg_current_wal_insert_lsn())'");
-    await timed("until new rows were archived", () =>
-      eventually(async () => (await shop.offSite()).some((object) => object.includes(`/${segment}-`)), 90),
-    );
     before = await shop.checksums();
     await shop.destroy(["data", "backup"]);
     objects = await shop.offSite();
@@ -152,7 +162,7 @@ describe("with the servers and both volumes destroyed", () => {
     expect(own(await shop.offSite())).toEqual(own(objects));
   });
 
-  test("all comes back from S3, with the rows that were only archived", async () => {
+  test("all comes back once the cause is mended", async () => {
     expect((await shop.up(REFRESH)).output).toMatch(/web-0: The data volume was empty.* restored from s3\./);
     expect(await shop.checksums()).toEqual(before);
     expect(await shop.orders()).toBe("2500");
