@@ -4,6 +4,7 @@ import { hostCommands } from "./hosts/commands";
 import { locateCommand } from "./locate";
 import { recoveryCommands } from "./recovery/commands";
 import { sandboxCommand } from "./sandbox";
+import { scanCommand } from "./scans/commands";
 import { secretsCommand } from "./secrets";
 import { validateCommand } from "./validate";
 
@@ -13,6 +14,7 @@ const program = new Command("croft")
   .addCommand(validateCommand)
   .addCommand(sandboxCommand)
   .addCommand(secretsCommand)
+  .addCommand(scanCommand)
   .addCommand(locateCommand);
 for (const command of [...hostCommands, ...recoveryCommands]) program.addCommand(command);
 

@@ -10,13 +10,13 @@ import { send } from "../sandbox/https";
 const CHECKOUT = path.resolve(__dirname, "../..");
 const STACK = ["--stack", "local"];
 
-function describe({ services, buckets, secrets, guids, scans }: PlatformSummary): string {
+function describe({ services, buckets, secrets, guids, scans }: PlatformSummary, booted: boolean): string {
   const rows = [
     ...Object.entries(services).map(([name, { servers }]) => ["service", name, `on ${servers.join(", ")}`]),
     ...Object.entries(buckets).map(([name, { bucketName, url }]) => ["bucket", name, `${bucketName} at ${url}`]),
     ...Object.entries(secrets).map(([name, { keys }]) => ["secret", name, `keys: ${keys.join(", ")}`]),
     ...Object.entries(guids).map(([name, guid]) => ["guid", name, guid]),
-    ...scans.map((name) => ["scan", name, "declared; nothing runs it in the sandbox"]),
+    ...scans.map((name) => ["scan", name, booted ? "a CronJob" : "a CronJob, which runs only with --boot"]),
   ];
   const width = Math.max(...rows.map(([, name = ""]) => name.length)) + 2;
   return [
@@ -37,11 +37,12 @@ async function ask(url: string, ca: string | undefined): Promise<string> {
   }
 }
 
-function nextWhenBooted(urls: string[]): string[] {
+function nextWhenBooted(urls: string[], { scans }: PlatformSummary): string[] {
   return [
     "The sandbox has stopped, and keeps its disks in .sandbox/booted/. Its servers come back with it, and can be",
     "reached only from inside it. Next, try:",
     ...urls.map((url) => `  npx croft sandbox --boot -- curl --retry 10 --retry-all-errors ${url}`),
+    ...scans.map((name) => `  npx croft sandbox --boot -- npx croft scan run ${name}`),
     "  npx croft sandbox --boot -- bash    # a shell in which the servers stay up, with pulumi and kubectl",
   ];
 }
@@ -49,7 +50,7 @@ function nextWhenBooted(urls: string[]): string[] {
 function next({ namespace }: PlatformSummary): string[] {
   return [
     "The sandbox has stopped, and keeps its data in .sandbox/. Next, try:",
-    ...(namespace ? [`  npx croft sandbox -- kubectl -n ${namespace} get configmaps,secrets,scheduledscans`] : []),
+    ...(namespace ? [`  npx croft sandbox -- kubectl -n ${namespace} get configmaps,secrets,cronjobs`] : []),
     "  ls .sandbox/hosts                              # the files that each server would get",
     "  npx croft sandbox -- pulumi preview            # after an edit to stacks/cloud.yaml",
     "  npx croft sandbox -- pulumi preview -s prod    # another environment",
@@ -63,7 +64,15 @@ async function deploy(env: NodeJS.ProcessEnv): Promise<number> {
   const booted = env.CROFT_SANDBOX_CA;
   const urls = booted ? Object.values(summary.services).flatMap((service) => service.urls) : [];
   const answers = await Promise.all(urls.filter((url) => url.startsWith("https:")).map((url) => ask(url, booted)));
-  console.log(["", describe(summary), ...answers, "", ...(booted ? nextWhenBooted(urls) : next(summary))].join("\n"));
+  console.log(
+    [
+      "",
+      describe(summary, booted !== undefined),
+      ...answers,
+      "",
+      ...(booted ? nextWhenBooted(urls, summary) : next(summary)),
+    ].join("\n"),
+  );
   return 0;
 }
 

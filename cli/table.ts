@@ -11,3 +11,6 @@ export function printTable(header: readonly string[], rows: readonly (readonly (
         .trimEnd(),
     );
 }
+
+/** Text from a host or a pod must not steer the terminal. */
+export const printable = (text: string): string => text.replace(/[^\P{Cc}\n\t]/gu, " ");

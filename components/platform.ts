@@ -1,7 +1,13 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
-import { checkPlatform, type PlatformConfig, type PlatformSchema, platformSchema } from "./config/schema";
+import {
+  checkPlatform,
+  type PlatformConfig,
+  type PlatformSchema,
+  platformSchema,
+  withLastingBuckets,
+} from "./config/schema";
 import { oldCliWarning } from "./core/cli-version";
 import { Component } from "./core/component";
 import { refuse } from "./core/errors";
@@ -19,7 +25,6 @@ import type { Scan } from "./scans/scan";
 import { Secrets } from "./secrets/declare";
 import type { GeneratedSecret } from "./secrets/generated-secret";
 import { useSecretStore } from "./secrets/store-choice";
-import { retainingBackups } from "./services/backup/config-resolve";
 import { planServices } from "./services/declare";
 import { type Plugin, registry, type Service, type ServiceSummary } from "./services/registry";
 import { storesOf } from "./services/schema";
@@ -74,7 +79,7 @@ export class Platform extends Component {
     const scope = scopeOf({ cloud: valid.name, environment: valid.environment });
     const given = { ...valid, environment: scope.environment };
     refuse(this.subject, checkPlatform(given, types));
-    const config = { ...given, s3: retainingBackups(given) };
+    const config = { ...given, s3: withLastingBuckets(given) };
 
     const context = { name, platform: config, bucket: () => undefined };
     for (const entry of config.providers) {
@@ -110,7 +115,7 @@ export class Platform extends Component {
         return [key, new Guid(`${name}-${key}`, { ...(!config.protect && { protect: false }), ...guid }, place.opts)];
       }),
     );
-    this.scans = declareScans(filled.scans, place);
+    this.scans = declareScans(filled.scans, place, this);
 
     this.summary = pulumi.output({
       namespace: config.namespace,
@@ -127,9 +132,7 @@ export class Platform extends Component {
     const { namespace, createNamespace, protect, s3 } = config;
     if (namespace === undefined || !(createNamespace ?? !/^(default$|kube-)/.test(namespace))) return undefined;
     // Deleting a namespace deletes its claims, and with them their buckets.
-    const claims = [...s3.buckets, ...s3.templates].filter(
-      (bucket) => bucket.claim && (bucket.namespace ?? namespace) === namespace,
-    );
+    const claims = s3.buckets.filter((bucket) => bucket.claim && (bucket.namespace ?? namespace) === namespace);
     const retained = claims.some(({ claim, onDelete }) => claim?.existing !== undefined || onDelete === "retain");
     const lifecycle = retained
       ? { retainOnDelete: true }

@@ -4,6 +4,7 @@ import { startBooted } from "./boot";
 import { OUTSIDE } from "./boot/addresses";
 import { checkMachine, isIsolated, isolate } from "./boot/isolate";
 import { setUpNetwork } from "./boot/network";
+import { startNode } from "./boot/node";
 import { setUpEngine } from "./engine/setup";
 import { SandboxError } from "./errors";
 import { writeLauncher } from "./files";
@@ -90,7 +91,7 @@ const toolsFor = ({ kubeconfig, boot }: SandboxOptions) =>
     "kubectl",
     "minio",
     ...(kubeconfig === undefined ? CLUSTER_TOOLS : []),
-    ...(boot ? (["garage"] as const) : []),
+    ...(boot ? (["garage", "kube-scheduler", "kubelet"] as const) : []),
   );
 
 async function startParts(context: Context, options: SandboxOptions): Promise<Part[]> {
@@ -106,7 +107,8 @@ async function startParts(context: Context, options: SandboxOptions): Promise<Pa
   ];
   // No part may still be starting when a failure stops the others.
   await Promise.allSettled(starting);
-  return Promise.all(starting);
+  const parts = await Promise.all(starting);
+  return boot ? [...parts, await startNode(context, tools.kubelet, parts[1]?.env.KUBECONFIG ?? "")] : parts;
 }
 
 function environment({ dir, supervisor }: Context, parts: Part[], boot = false): NodeJS.ProcessEnv {

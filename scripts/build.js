@@ -7,6 +7,7 @@ const path = require("node:path");
 const root = path.join(__dirname, "..");
 const dist = path.join(root, "dist");
 const stampFile = path.join(dist, ".stamp.json");
+const runtimeFile = path.join(dist, "components/scans/runtime.cjs");
 const read = (file) => fs.readFileSync(path.join(root, file));
 const outputOf = (file) => path.join(dist, file.replace(/\.ts$/, ".js"));
 
@@ -54,11 +55,12 @@ function refresh() {
   const now = digests();
   const changed = Object.keys(now).filter((file) => now[file] !== before[file] || !fs.existsSync(outputOf(file)));
   const gone = Object.keys(before).filter((file) => !(file in now));
-  if (changed.length + gone.length === 0) return;
+  if (changed.length + gone.length === 0 && fs.existsSync(runtimeFile)) return;
   // Until the last line the stamp vouches for none of these, so an interrupted build is done again.
   write(stampFile, JSON.stringify({ ...before, ...Object.fromEntries([...changed, ...gone].map((f) => [f, ""])) }));
   for (const file of gone) fs.rmSync(outputOf(file), { force: true });
   for (const file of changed) write(outputOf(file), compile(file));
+  write(runtimeFile, require("./bundle")());
   write(stampFile, JSON.stringify(now));
 }
 
@@ -68,6 +70,7 @@ function build() {
   const tsc = spawnSync(process.execPath, [require.resolve("typescript/bin/tsc")], { cwd: root, stdio: "inherit" });
   if (tsc.status !== 0) process.exit(1);
   for (const file of Object.keys(now)) if (!file.endsWith(".ts")) write(outputOf(file), read(file));
+  write(runtimeFile, require("./bundle")());
   write(stampFile, JSON.stringify(now));
 }
 

@@ -22,6 +22,7 @@ s3:
     - name: uploads
       connection: main
       expiry: [{ prefix: tmp/, after: 7d }]
+    - { name: findings, connection: main, onDelete: retain }
 
 secrets:
   - name: cookie-key
@@ -30,19 +31,11 @@ secrets:
     static: { algorithm: HS256 }
 
 scans:
-  backend: operator
-  types:
-    - name: nmap
-      image: docker.io/securecodebox/scanner-nmap:7.99-r0
-      command: [nmap, -oX, /home/securecodebox/nmap-results.xml]
-      results: { type: nmap-xml, location: /home/securecodebox/nmap-results.xml }
-  parsers:
-    - name: nmap-xml
-      image: docker.io/securecodebox/parser-nmap:5.8.0
+  bucket: findings
   runs:
+    # Each night, nmap looks for ports that are open although nothing here declares them.
     - name: perimeter
-      scanType: nmap
-      parameters: [-Pn, www.acme.example]
+      exposureOf: [web]
       schedule: "0 3 * * *"
 
 environments:

@@ -3,8 +3,8 @@ import { DAY, parseDuration } from "../../components/core/duration";
 import { CroftError } from "../../components/core/errors";
 import { BACKUP_COMMAND } from "../../components/services/backup/workload";
 import { confirm } from "../ask";
-import { printTable } from "../table";
-import { printable, type Report, runOn } from "./job";
+import { printable, printTable } from "../table";
+import { type Report, runOn } from "./job";
 import { type Selection, selectHosts, type StackHost } from "./select";
 
 interface Options extends Selection {

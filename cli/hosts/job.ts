@@ -17,9 +17,6 @@ export interface Report {
 
 const FACT = "fact\t";
 
-/** A host's text must not steer the terminal. */
-export const printable = (text: string): string => text.replace(/[^\P{Cc}\n\t]/gu, " ");
-
 export function reportOf(status: number, output: string, secrets: readonly string[] = []): Report {
   const lines = output.split("\n");
   const facts = lines.filter((line) => line.startsWith(FACT)).map((line) => line.split("\t").slice(1));

@@ -2,7 +2,7 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { envFile } from "../../components/services/host/formats";
 import { connect, ConnectError, redact } from "../../components/services/host/ssh";
-import { printable } from "./job";
+import { printable } from "../table";
 import { FAILED, PATIENCE, type Selection, selectHosts, type StackHost, UNREACHABLE } from "./select";
 
 interface Options extends Selection {

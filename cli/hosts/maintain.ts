@@ -1,7 +1,8 @@
 // `croft restart` and `croft update`. Both stop at the first host that fails, so that the others keep serving.
 import { setTimeout as sleep } from "node:timers/promises";
 import { HOUR, MINUTE, SECOND } from "../../components/core/duration";
-import { printable, type Report, reportOf, runOn } from "./job";
+import { printable } from "../table";
+import { type Report, reportOf, runOn } from "./job";
 import { REBOOT_PATIENCE, type Selection, selectHosts, type StackHost, UNREACHABLE } from "./select";
 
 interface Result<Details> {

@@ -2,8 +2,8 @@ import { formatDuration, MINUTE } from "../../components/core/duration";
 import { redact } from "../../components/services/host/ssh";
 import { kitStatus } from "../recovery/kit-file";
 import { readStack } from "../stack";
-import { printTable } from "../table";
-import { printable, runOn } from "./job";
+import { printable, printTable } from "../table";
+import { runOn } from "./job";
 import { choose, FAILED, hostsIn, type Selection, type StackHost } from "./select";
 
 async function statusOf(host: StackHost) {

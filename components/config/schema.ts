@@ -4,11 +4,13 @@ import { entryKey } from "../core/names";
 import { filePath, name, object } from "../core/schema";
 import { checkGuids, guidEntry } from "../guid/schema";
 import { checkS3 } from "../s3/check";
-import { expandTemplate } from "../s3/resolve";
+import { bucketsOf, retaining } from "../s3/resolve";
 import { s3Section } from "../s3/schema";
-import { checkScans, scansSection } from "../scans/schema";
+import { bucketKeyOf, checkScans } from "../scans/check";
+import { scansSection } from "../scans/schema";
 import { checkSecrets } from "../secrets/check";
 import { secretEntry } from "../secrets/schema";
+import { backupBucketOf } from "../services/backup/config-resolve";
 import type { Registry } from "../services/registry";
 import { checkServices, servicesShape, storesOf } from "../services/schema";
 
@@ -72,14 +74,18 @@ function checkSecretNames({ secrets, s3, namespace }: PlatformConfig): Problem[]
     entries.flatMap((entry) =>
       (entry.namespace ?? namespace) && entry.publish !== false ? [`${entryKey(entry, namespace)}-${kind}`] : [],
     );
-  const taken = new Set([
-    ...published("connection", s3.connections),
-    ...published("bucket", [...s3.buckets, ...s3.templates.flatMap(expandTemplate)]),
-  ]);
+  const taken = new Set([...published("connection", s3.connections), ...published("bucket", bucketsOf(s3))]);
   const message = "is the name of the Secret that describes a bucket or connection";
   return secrets.flatMap((entry, index) =>
     taken.has(entryKey(entry, namespace)) ? [{ path: ["secrets", index, "name"], message, fix: "rename it" }] : [],
   );
+}
+
+/** The `s3` section, with the buckets of backups and of scan results set to outlive the stack. */
+export function withLastingBuckets(config: PlatformConfig & { environment: string }): PlatformConfig["s3"] {
+  const backups = backupBucketOf(config);
+  const results = config.scans.runs.map((run) => bucketKeyOf(config, run));
+  return retaining(config.s3, [backups && entryKey(backups, config.namespace), ...results], config.namespace);
 }
 
 /** The rules that span entries. */

@@ -7,7 +7,7 @@ import { CroftError, refuse } from "../core/errors";
 import { scopedName, scopeLabels, toLabel } from "../core/names";
 import { scopeOf } from "../core/scope";
 import { type Transform, transformed } from "../core/transform";
-import { accessOf, ClassReader, endpointOf } from "./access";
+import { accessOf, ClassReader, endpointOf, type S3Access } from "./access";
 import type { BucketState } from "./bucket-provider";
 import { bucketArgs, type BucketSpec, type ConnectionChoice } from "./bucket-schema";
 import { checkBucketName, checkNeedsNamespace } from "./check";
@@ -52,6 +52,11 @@ export class S3Bucket extends S3Component {
   readonly url: pulumi.Output<string>;
   /** Whether the bucket stays when its resource is deleted. */
   readonly retained: boolean;
+  /** Where its ConfigMap and Secret are, and their name. */
+  readonly namespace: pulumi.Input<string> | undefined;
+  readonly objectName: string;
+  /** The endpoint, CA and keys with which Croft itself reaches the store. */
+  readonly managementAccess: () => S3Access;
   readonly nodes: S3Nodes & { bucket?: pulumi.CustomResource; claim?: k8s.apiextensions.CustomResource };
 
   constructor(name: string, args: S3BucketArgs, opts?: pulumi.ComponentResourceOptions) {
@@ -82,6 +87,9 @@ export class S3Bucket extends S3Component {
       source ? [{ ...source.entry(), namespace }] : [],
     );
     const classes = new ClassReader(name, namespace, { parent: this });
+    this.namespace = namespace;
+    this.objectName = `${shortName}-bucket`;
+    this.managementAccess = () => accessOf(classes.fill(managementOf(connection)));
 
     let bucket: Bucket | undefined;
     if (!claimed) {

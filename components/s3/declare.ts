@@ -7,7 +7,7 @@ import { ClassReader } from "./access";
 import { S3Bucket } from "./bucket";
 import { withClasses } from "./classes-resolve";
 import { S3Connection } from "./connection";
-import { expandTemplate, referenceOf } from "./resolve";
+import { bucketsOf, referenceOf } from "./resolve";
 import type { S3Section, SecretClassEntry } from "./schema";
 import { declareClassSecret, declareSecretClass } from "./stackable";
 
@@ -70,7 +70,7 @@ export function declareS3(section: S3Section, place: Placement, { stores, unreac
     const args = { ...place.args(filled(entry)), stackable };
     connections[place.key(entry)] = new S3Connection(place.name(entry), args, place.opts);
   }
-  for (const entry of [...section.buckets, ...section.templates.flatMap(expandTemplate)]) {
+  for (const entry of bucketsOf(section)) {
     const reference = entry.connection && referenceOf(entry.connection);
     const args = { protect: place.protect, ...place.args(filled(entry)), stackable };
     const store = reference && Object.hasOwn(stores, reference) ? stores[reference] : undefined;

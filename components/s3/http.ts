@@ -22,7 +22,7 @@ export interface Request {
   bucket: string;
   key?: string;
   query?: Record<string, string | undefined>;
-  body?: string;
+  body?: string | Buffer;
   /** What the request is for, to follow "Cannot". */
   purpose: string;
 }
@@ -64,7 +64,7 @@ export function parseXml<T>(text: string): Partial<T> {
 function exchange(
   { endpoint, ca, accessKey, secretKey }: Store,
   request: Request,
-): Promise<{ status: number; text: string }> {
+): Promise<{ status: number; bytes: Buffer }> {
   const { method, bucket, key, body = "" } = request;
   const inHost = endpoint.accessStyle === "virtualHosted" && !isIP(endpoint.host);
   const query = Object.entries(request.query ?? {}).flatMap(([name, value]) =>
@@ -75,7 +75,11 @@ function exchange(
   const prefix = inHost ? `${bucket}.` : "";
   const headers: http.OutgoingHttpHeaders = { Host: prefix + new URL(endpoint.url).host };
   if (method === "PUT" || method === "POST") {
-    headers["Content-Type"] = key ? "text/plain" : "application/xml";
+    headers["Content-Type"] = !key
+      ? "application/xml"
+      : key.endsWith(".json")
+        ? "application/json"
+        : "application/octet-stream";
     headers["Content-Length"] = Buffer.byteLength(body);
     headers["Content-MD5"] = createHash("md5").update(body).digest("base64");
   }
@@ -111,7 +115,7 @@ function exchange(
       const chunks: Buffer[] = [];
       response.on("data", (chunk: Buffer) => chunks.push(chunk));
       response.on("error", reject);
-      response.on("end", () => resolve({ status: response.statusCode ?? 0, text: Buffer.concat(chunks).toString() }));
+      response.on("end", () => resolve({ status: response.statusCode ?? 0, bytes: Buffer.concat(chunks) }));
     });
     call.end(body);
   });
@@ -162,7 +166,7 @@ function refusal(store: Store, status: number, text: string): { code: string; ca
 }
 
 /** Sends a request and returns the answer's body. A dropped connection or a busy store is tried again, briefly. */
-export async function send(store: Store, request: Request): Promise<string> {
+export async function sendBytes(store: Store, request: Request): Promise<Buffer> {
   const failed = `Cannot ${request.purpose} at ${store.endpoint.url}:`;
   for (let attempt = 0; ; attempt++) {
     const delay = RETRY_DELAYS[attempt];
@@ -170,11 +174,15 @@ export async function send(store: Store, request: Request): Promise<string> {
       if (delay !== undefined && /ECONNREFUSED|ECONNRESET|EPIPE|EAI_AGAIN/.test(error.code ?? "")) return undefined;
       throw new CroftError(`${failed} ${networkCause(store, error)}`);
     });
-    if (answer && answer.status < 300) return answer.text;
+    if (answer && answer.status < 300) return answer.bytes;
     if (answer && (delay === undefined || ![429, 500, 502, 503, 504].includes(answer.status))) {
-      const { code, cause } = refusal(store, answer.status, answer.text);
+      const { code, cause } = refusal(store, answer.status, answer.bytes.toString());
       throw new S3Error(`${failed} ${cause}`, code, answer.status);
     }
     await sleep(delay);
   }
+}
+
+export async function send(store: Store, request: Request): Promise<string> {
+  return (await sendBytes(store, request)).toString();
 }

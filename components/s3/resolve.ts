@@ -1,11 +1,13 @@
 import type { Unwrap } from "@pulumi/pulumi";
 import { DAY, milliseconds } from "../core/duration";
 import { type Problem, refuse } from "../core/errors";
+import { entryKey } from "../core/names";
 import { dangling } from "../core/suggest";
 import { compact } from "../core/values";
 import type { BucketEntry, BucketTemplate, ConnectionChoice, ExpiryRule } from "./bucket-schema";
 import type { ConnectionEntry, ConnectionSpec, Credentials, Tls } from "./connection-schema";
 import { isUrl } from "./names";
+import type { S3Section } from "./schema";
 
 export type TlsMode = "none" | "unverified" | "webPki" | "ca";
 
@@ -142,6 +144,24 @@ export function expandTemplate({ each, name, bucketName, ...shared }: BucketTemp
   return each.map((item) =>
     compact({ ...shared, name: `${name}-${item}`, bucketName: bucketName?.replaceAll("{each}", item) }),
   );
+}
+
+/** A section's buckets, those of its templates included. */
+export function bucketsOf(s3?: S3Section): BucketEntry[] {
+  return [...(s3?.buckets ?? []), ...(s3?.templates ?? []).flatMap(expandTemplate)];
+}
+
+/** The section, with the buckets of these keys set to outlive the stack. */
+export function retaining(
+  s3: S3Section,
+  keys: readonly (string | undefined)[],
+  namespace: string | undefined,
+): S3Section {
+  const buckets = bucketsOf(s3).map((bucket) => {
+    const managed = bucket.mode !== "reference" && !bucket.claim?.existing;
+    return managed && keys.includes(entryKey(bucket, namespace)) ? { ...bucket, onDelete: "retain" as const } : bucket;
+  });
+  return { ...s3, buckets, templates: [] };
 }
 
 /** A lifecycle rule in the terms of the S3 API. */

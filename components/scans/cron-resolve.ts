@@ -1,3 +1,5 @@
+import { HOUR, MINUTE } from "../core/duration";
+
 const MACRO = /^@(yearly|annually|monthly|weekly|daily|midnight|hourly)$/;
 
 /** Each field's least and greatest value, and the names of its values from the least on. */
@@ -22,4 +24,12 @@ export function isCron(text: string): boolean {
       return least <= number(from) && number(from) <= number(to) && number(to) <= most;
     });
   });
+}
+
+/** The schedule that has this interval, in milliseconds, if there is one. */
+export function cronFor(interval: number): string | undefined {
+  const [minutes, hours] = [interval / MINUTE, interval / HOUR];
+  if (Number.isInteger(minutes) && minutes < 60 && 60 % minutes === 0) return `*/${minutes} * * * *`;
+  if (Number.isInteger(hours) && hours < 24 && 24 % hours === 0) return `0 */${hours} * * *`;
+  return { 24: "0 0 * * *", 168: "0 0 * * 0" }[hours];
 }

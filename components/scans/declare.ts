@@ -1,32 +1,60 @@
 // The components of a config's `scans` section.
 import type * as pulumi from "@pulumi/pulumi";
 import type { Placement } from "../core/placement";
-import { Scan } from "./scan";
-import { ParseDefinition, ScanType } from "./scan-type";
+import { compact } from "../core/values";
+import type { S3Bucket } from "../s3/bucket";
+import { bucketKeyOf, catalogOf } from "./check";
+import type { ScanModel } from "./model";
+import { planOf } from "./plan-resolve";
+import { Scan, type ScanArgs } from "./scan";
 import type { ScansSection } from "./schema";
+import { CascadingRule, ParseDefinition, ScanCompletionHook, ScanType } from "./templates";
 
-export function declareScans({ backend, types, parsers, runs }: ScansSection, place: Placement): Record<string, Scan> {
-  if (!backend) return {};
+export interface Neighbours {
+  buckets: Record<string, S3Bucket>;
+  services: Record<string, NonNullable<ScanArgs["exposureOf"]>[number]>;
+}
+
+/** The section, with an entry for each ready-made type and parser that the operator will need. */
+function withPresets(scans: ScansSection, place: Placement): ScansSection {
+  const whole = { ...scans, types: [...scans.types], parsers: [...scans.parsers] };
+  for (const run of scans.runs.filter(({ externalType }) => !externalType)) {
+    const plan = planOf(run as unknown as ScanModel, catalogOf({ scans, namespace: place.namespace }, run));
+    for (const list of ["types", "parsers"] as const) {
+      const entries = plan[list].map(({ name }) => compact({ name, namespace: run.namespace }));
+      whole[list].push(
+        ...entries.filter((entry) => !whole[list].some((other) => place.key(other) === place.key(entry))),
+      );
+    }
+  }
+  return whole;
+}
+
+export function declareScans(
+  section: ScansSection,
+  place: Placement,
+  { buckets, services }: Neighbours,
+): Record<string, Scan> {
+  const scans = section.backend === "operator" ? withPresets(section, place) : section;
   const args = <T extends { name: string; namespace?: pulumi.Input<string> }>(entry: T) => ({
     ...place.args(entry),
     // The config is checked, so every entry has one.
     namespace: entry.namespace ?? place.namespace ?? "",
-    backend,
+    backend: scans.backend,
   });
-  const definitions = parsers.map((entry) => new ParseDefinition(place.name(entry), args(entry), place.opts));
-  const declared = new Map(
-    types.map((entry) => [place.key(entry), new ScanType(place.name(entry), args(entry), place.opts)]),
-  );
-  // A scan starts as soon as it exists, and fails if its parser is not there when it is needed.
-  const opts = { ...place.opts, dependsOn: [...(place.opts.dependsOn ?? []), ...definitions] };
+  for (const entry of scans.types) new ScanType(place.name(entry), args(entry), place.opts);
+  for (const entry of scans.parsers) new ParseDefinition(place.name(entry), args(entry), place.opts);
+  for (const entry of scans.hooks) new ScanCompletionHook(place.name(entry), args(entry), place.opts);
+  for (const entry of scans.rules) new CascadingRule(place.name(entry), args(entry), place.opts);
   return Object.fromEntries(
-    runs.map(({ externalType, ...entry }) => {
-      const scanType =
-        typeof entry.scanType === "string" && declared.get(place.key({ ...entry, name: entry.scanType }));
-      return [
-        place.key(entry),
-        new Scan(place.name(entry), { ...args(entry), scanType: scanType || entry.scanType }, opts),
-      ];
+    scans.runs.map((run) => {
+      const { externalType, ...entry } = run;
+      const own = {
+        bucket: buckets[bucketKeyOf({ scans, namespace: place.namespace }, run) ?? ""],
+        exposureOf: run.exposureOf?.flatMap((name) => services[name] ?? []),
+        coordinator: (scans.coordinator ?? run.coordinator) && { ...scans.coordinator, ...run.coordinator },
+      };
+      return [place.key(entry), new Scan(place.name(entry), { ...args(entry), ...own }, place.opts)];
     }),
   );
 }

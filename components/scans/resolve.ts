@@ -22,3 +22,39 @@ export function resolveScheduling<Affinity = object, Tolerations = readonly obje
   }
   return resolved;
 }
+
+/** A layer, with what to call it. */
+export interface Layer extends Scheduling {
+  source: string;
+}
+
+export interface Inheritance {
+  inheritAffinity?: boolean;
+  inheritTolerations?: boolean;
+}
+
+/** The layers that count for a scan that these rules led to. A flag that is false leaves only the last rule's value. */
+export function layersOf<L extends Scheduling>(scan: L, rules: readonly L[], flags: Inheritance = {}): L[] {
+  const { inheritAffinity = true, inheritTolerations = true } = flags;
+  return [scan, ...rules].map((layer, depth) =>
+    depth === rules.length
+      ? layer
+      : {
+          ...layer,
+          affinity: inheritAffinity ? layer.affinity : undefined,
+          tolerations: inheritTolerations ? layer.tolerations : undefined,
+        },
+  );
+}
+
+/** What `resolveScheduling` decides, each value with the source of the layer that it came from. */
+export function explainScheduling(
+  layers: readonly Layer[],
+): Record<keyof Scheduling, { value?: object; source?: string }> {
+  const resolved = resolveScheduling(...layers);
+  const explain = (key: keyof Scheduling) => ({
+    value: resolved[key],
+    source: layers.findLast((layer) => resolveScheduling(layer)[key] !== undefined)?.source,
+  });
+  return { affinity: explain("affinity"), tolerations: explain("tolerations") };
+}

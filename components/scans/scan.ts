@@ -1,36 +1,136 @@
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
-import { scanSpec } from "./operator-resolve";
-import { type ScanNodes, ScanResource, type ScanTransform } from "./resource";
-import { ScanType } from "./scan-type";
-import { scanArgs } from "./schema";
+import { refuse } from "../core/errors";
+import { scopedName, toLabel } from "../core/names";
+import { scopeOf } from "../core/scope";
+import { compact } from "../core/values";
+import { S3Bucket } from "../s3/bucket";
+import { modelOf, type Named, ScanComponent, type ScanNodes, type ScanTransform } from "./base";
+import { NEEDS_NATIVE } from "./check";
+import type { ScanModel } from "./model";
+import { declareNative, type NativeNodes, type NativeTransform, objectNameOf } from "./native";
+import { API_VERSION, scanSpec, scanWarnings } from "./operator-resolve";
+import { checkCascades, checkNative, planOf } from "./plan-resolve";
+import { type Exposure, scanArgs, type ScanSpec } from "./schema";
+import { ScanType } from "./templates";
 
-export type ScanArgs = Omit<z.input<typeof scanArgs>, "scanType"> &
-  ScanTransform & {
-    /** A `ScanType`, or the name of one in the same namespace. */
-    scanType: ScanType | pulumi.Input<string>;
-  };
+/** A service, such as a `DockerService`. */
+interface Exposed {
+  summary: pulumi.Output<{ addresses: string[]; ports?: number[] }>;
+}
+
+export type ScanArgs = Omit<z.input<typeof scanArgs>, "scanType" | "exposureOf"> & {
+  /** A `ScanType`, or the name of one in the same namespace, or of a ready-made one. */
+  scanType?: ScanType | pulumi.Input<string>;
+  /** Services, or addresses with their declared ports, for nmap to scan. Each other open port is a finding. */
+  exposureOf?: (Exposed | pulumi.Input<Exposure>)[];
+  /** For the native backend: where results go. It must be in the same namespace, and have `onDelete: "retain"`. */
+  bucket?: S3Bucket;
+  /** Edits the arguments of the children. */
+  transform?: ScanTransform["transform"] & NativeTransform;
+};
+
+type Spec = ScanSpec & Named;
+
+function exposureOf(service: Exposed | pulumi.Input<Exposure>): unknown {
+  if (!pulumi.ComponentResource.isInstance(service)) return service;
+  return (service as unknown as Exposed).summary.apply(({ addresses, ports = [] }) => ({ addresses, ports }));
+}
 
 /**
  * A scan, once or on a schedule. Its affinity and tolerations apply to all of its Jobs, in the place of their templates'.
  *
  * @example
- * new Scan("nightly", { backend: "operator", namespace: "scans", scanType: nmap, parameters: [host], schedule: "0 3 * * *" });
+ * const bucket = new S3Bucket("findings", { namespace: "scans", connection, onDelete: "retain" });
+ * new Scan("nightly", { namespace: "scans", bucket, scanType: "nmap", parameters: [host], schedule: "0 3 * * *" });
  */
-export class Scan extends ScanResource {
-  /** The name of its Scan or ScheduledScan. */
-  readonly scanName: pulumi.Output<string>;
-  readonly nodes: ScanNodes;
+export class Scan extends ScanComponent {
+  /** What `croft scan` knows it by and, with the operator, the name of its Scan or ScheduledScan. */
+  readonly scanName: string;
+  readonly nodes: ScanNodes & Partial<NativeNodes>;
 
   constructor(name: string, args: ScanArgs, opts?: pulumi.ComponentResourceOptions) {
     super("Scan", name, opts);
-    const fields = { ...args, scanType: args.scanType instanceof ScanType ? args.scanType.typeName : args.scanType };
-    const spec = this.validate(scanArgs, fields, ["resource"]);
+    const { bucket, ...rest } = args;
+    const fields = compact({
+      ...rest,
+      scanType: args.scanType instanceof ScanType ? args.scanType.typeName : args.scanType,
+      exposureOf: Array.isArray(args.exposureOf) ? args.exposureOf.map(exposureOf) : args.exposureOf,
+    });
+    const valid = this.validate(scanArgs, fields, args.backend === "operator" ? ["resource"] : ["cronJob", "job"]);
+    const named = { ...valid, name: valid.name ?? toLabel(name) };
+    const { env, secret } = this.hideValues("Scan", named, named.env);
+    const spec = compact({ ...named, env });
+    this.scanName = spec.name;
+    const own = secret ? [secret] : [];
+    const nodes = spec.backend === "native" ? this.#native(spec, bucket, own, args) : this.#operator(spec, own, args);
+    this.nodes = { env: secret, ...nodes };
+  }
+
+  #operator(spec: Spec, own: pulumi.Resource[], args: ScanArgs): ScanNodes {
+    if (spec.exposureOf || args.bucket)
+      refuse(this.subject, [{ path: [args.bucket ? "bucket" : "exposureOf"], ...NEEDS_NATIVE }]);
+    const { catalog, needed } = this.catalog(spec);
+    const emitted = pulumi.all([modelOf<ScanModel>(spec), catalog]).apply(([scan, known]) => {
+      refuse(this.subject, checkCascades(scan, known));
+      return scanSpec(scan, known.rules);
+    });
+    // These do not wait for values that a first preview lacks.
+    catalog.apply(({ rules }) => this.warn(scanWarnings(spec as ScanModel, rules)));
     const once = spec.schedule === undefined && spec.interval === undefined;
-    // The operator does not run a finished Scan again when its spec changes.
-    const options = once ? { replaceOnChanges: ["spec"], deleteBeforeReplace: true } : {};
-    this.nodes = this.declareResource(name, once ? "Scan" : "ScheduledScan", spec, scanSpec, args, options);
-    this.scanName = this.nodes.resource.metadata.name;
-    this.registerOutputs({ scanName: this.scanName });
+    const opts = {
+      // A scan starts as soon as it exists, and fails if its parser is not there when it is needed.
+      dependsOn: needed.then((others) => [...own, ...others]),
+      // The operator does not run a finished Scan again when its spec changes.
+      ...(once && { replaceOnChanges: ["spec"], deleteBeforeReplace: true }),
+    };
+    this.registerOutputs({ scanName: spec.name });
+    return {
+      resource: this.customResource(
+        { apiVersion: API_VERSION, kind: once ? "Scan" : "ScheduledScan" },
+        spec,
+        emitted,
+        args,
+        opts,
+      ),
+    };
+  }
+
+  #native(spec: Spec, bucket: S3Bucket | undefined, own: pulumi.Resource[], { transform }: ScanArgs): NativeNodes {
+    const { configMap, secret } =
+      bucket instanceof S3Bucket ? bucket.nodes : { configMap: undefined, secret: undefined };
+    const unfit = (message: string, fix: string): never =>
+      refuse(this.subject, [{ path: ["bucket"], message, fix }]) as never;
+    if (!bucket || !configMap || !secret)
+      return unfit("must be an S3Bucket that has its ConfigMap and Secret", "pass one with the scan's namespace");
+    if (!bucket.retained)
+      unfit("would be deleted with the stack, and the results with it", 'give it onDelete: "retain"');
+
+    const { catalog, needed } = this.catalog(spec);
+    const checked = pulumi
+      .all([catalog, spec.namespace, pulumi.output(bucket.namespace)])
+      .apply(([known, here, there]) => {
+        if (here !== there)
+          unfit(`is in namespace "${there}", and the scan in "${here}"`, "declare one in the scan's namespace");
+        refuse(this.subject, [...checkCascades(spec as ScanModel, known), ...checkNative(spec as ScanModel, known)]);
+        return known;
+      });
+    const model = modelOf<ScanModel>(spec);
+    const plan = pulumi.all([model, checked]).apply(([scan, known]) => {
+      refuse(this.subject, checkNative(scan, known));
+      return planOf(scan, known);
+    });
+    const prefix = `scans/${scopedName(scopeOf(spec))}/${spec.name}/`;
+    const published = { objectName: bucket.objectName, resources: [configMap, secret, ...own] };
+    const nodes = declareNative(
+      this.componentName,
+      { spec, model, plan, bucket: published, prefix, needed, transform },
+      this,
+    );
+    const { endpoint, ca, credentials } = bucket.managementAccess();
+    // `croft scan` reads these from the state.
+    const results = { store: { endpoint, ca, ...credentials }, bucket: bucket.bucketName, prefix };
+    this.registerOutputs({ scanName: spec.name, namespace: spec.namespace, cronJob: objectNameOf(spec.name), results });
+    return nodes;
   }
 }

@@ -1,64 +1,178 @@
 import { z } from "zod";
-import { type Problem, under } from "../core/errors";
-import { entryKey } from "../core/names";
-import {
-  checked,
-  duration,
-  exclusive,
-  fragment,
-  input,
-  mark,
-  metadataShape,
-  name,
-  object,
-  scopeShape,
-  text,
-  textWhere,
-} from "../core/schema";
-import { dangling, duplicates } from "../core/suggest";
+import type { Problem } from "../core/errors";
+import { checked, duration, exclusive, fragment, input, mark, metadataShape, name, object } from "../core/schema";
+import { scopeShape, secretText, text, textWhere } from "../core/schema";
+import { cascades, matches, selector, templateText } from "./cascade-schema";
 import { isCron } from "./cron-resolve";
+import { initContainers, podShape, schedulingShape, serviceAccountName, templateShape } from "./job-schema";
+import { PRESET_NAMES } from "./presets-resolve";
+import { SCOPE_PREFIX } from "./scope-resolve";
 
-const toleration = object({
-  /** The taint's key. Left out with `Exists`, it matches every taint. */
-  key: input(z.string()).optional(),
-  /** @default "Equal" */
-  operator: z.enum(["Equal", "Exists"]).optional(),
-  /** The taint's value. */
-  value: input(z.string()).optional(),
-  /** @default every effect */
-  effect: z.enum(["NoSchedule", "PreferNoSchedule", "NoExecute"]).optional(),
-  /** How long a pod stays on a node after a `NoExecute` taint appears. */
-  tolerationSeconds: input(z.number().int()).optional(),
-});
+/**
+ * What runs scans: `native` needs nothing but the cluster, and `operator` declares secureCodeBox's custom resources.
+ * @default "native"
+ */
+const backend = z.enum(["native", "operator"]).default("native");
 
-const affinity = object({
-  nodeAffinity: fragment.optional(),
-  podAffinity: fragment.optional(),
-  podAntiAffinity: fragment.optional(),
-});
-
-const podShape = {
-  /** A pod's affinity. It replaces a more general one whole, and `{}` clears that. */
-  affinity: mark(input(affinity), { replace: true }).optional(),
-  /** A pod's tolerations. They replace more general ones whole, and `[]` clears those. */
-  tolerations: mark(input(z.array(toleration)), { replace: true }).optional(),
-  /** Environment variables of the container. */
-  env: z
-    .record(textWhere(/^[A-Za-z_][\w.-]*$/, "must be a variable's name", "write it like LOG_LEVEL"), input(z.string()))
-    .optional(),
-  /** The container's requests and limits, as Kubernetes writes them. */
-  resources: fragment.optional(),
+const scanTypeShape = {
+  /**
+   * A ready-made type that supplies the keys which this one leaves out.
+   * @default the one of the same name, if there is one
+   */
+  preset: z.enum(PRESET_NAMES).optional(),
+  ...templateShape,
+  /** The scanner's command. A scan's parameters follow it. */
+  command: z.array(input(z.string())).min(1).optional(),
+  /** The raw result that the scanner writes. */
+  results: object({
+    /** The name of the parser that reads it. */
+    type: name,
+    /** Its path. */
+    location: textWhere(
+      /^\/home\/securecodebox(\/(?!\.\.?(\/|$))[^/]+)+$/,
+      "must be a file in /home/securecodebox/",
+      "write it like /home/securecodebox/result.xml",
+    ),
+  }).optional(),
+  /** Containers that run before the scanner, as Kubernetes writes them. */
+  initContainers,
+  /** Merged over the container's security context, which is that of the `restricted` Pod Security level. */
+  securityContext: fragment.optional(),
+  /** Merged over the pod's security context. */
+  podSecurityContext: fragment.optional(),
+  serviceAccountName,
 };
 
-const backend = z.enum(["operator"]);
+const parserShape = {
+  ...templateShape,
+  /**
+   * How the parser is handed the raw result.
+   * @default "Text"
+   */
+  contentType: z.enum(["Text", "Binary"]).optional(),
+  /** Templates that a scope limiter can use as `{{$.NAME}}`. */
+  scopeLimiterAliases: z.record(text, templateText).optional(),
+};
+
+const hookShape = {
+  ...templateShape,
+  /** In the place of `image`: posts `{ scan, findings }` as JSON. */
+  webhook: object({
+    /** Where to. It is kept in a Secret. */
+    url: mark(input(textWhere(/^https?:\/\/[!-~]+$/, "must be an http or https URL", "remove any spaces")), {
+      secret: true,
+    }),
+    /** A header to send, such as a token. */
+    header: object({
+      name: textWhere(/^[\w-]+$/, "must be a header's name", "write it like X-Token"),
+      value: secretText,
+    }).optional(),
+  }).optional(),
+  /**
+   * Whether the hook may change the findings and the raw result.
+   * @default "ReadOnly"
+   */
+  type: z.enum(["ReadOnly", "ReadAndWrite"]).optional(),
+  /**
+   * Hooks of a higher priority run first.
+   * @default 0
+   */
+  priority: z.number().int().optional(),
+  serviceAccountName,
+};
+
+const targetShape = {
+  ...podShape,
+  /** Containers that run before the scanner, after those of its type. */
+  initContainers,
+  /**
+   * Which hooks run, by their labels.
+   * @default all
+   */
+  hookSelector: selector.optional(),
+};
+
+const ruleShape = {
+  /** The findings that start a scan. */
+  matches,
+  /** That scan. Its type, parameters, variables and init containers' commands are templates over the finding. */
+  scanSpec: object({ scanType: templateText.min(1), parameters: z.array(templateText).optional(), ...targetShape }),
+  /** Its labels, as templates. */
+  scanLabels: z.record(text, templateText).optional(),
+  /** Its annotations, as templates. */
+  scanAnnotations: z.record(text, templateText).optional(),
+};
+
+const coordinator = object({
+  /**
+   * An image that has Node.js 20 or later as `node`. Croft's own steps of each Job run in it too.
+   * @default docker.io/library/node:24.16.0-alpine
+   */
+  image: input(text).optional(),
+  imagePullSecrets: templateShape.imagePullSecrets,
+  ...schedulingShape,
+});
+
+const scanShape = {
+  /**
+   * The name of a scan type in the same namespace, or of a ready-made one.
+   * @default nmap, with `exposureOf`
+   */
+  scanType: input(name).optional(),
+  /** The scanner's arguments. `$(NAME)` stands for one of the container's variables, and all else stays as it is. */
+  parameters: z.array(input(z.string())).optional(),
+  /** When to run, as a cron expression in UTC. With neither this nor `interval`, the scan runs once. */
+  schedule: input(
+    textWhere(isCron, "must be a cron expression of five fields", 'write it like "0 3 * * *"'),
+  ).optional(),
+  /** How often to run. */
+  interval: duration.optional(),
+  /** Whether it runs only by `croft scan run`. */
+  suspend: z.boolean().optional(),
+  ...targetShape,
+  /** Which rules may start further scans from this one's findings. Without it, none may. */
+  cascades: cascades.optional(),
+  /**
+   * How long a run may take, its cascades included.
+   * @default 24h
+   */
+  timeout: duration.optional(),
+  /**
+   * How long a Job may go with nothing running, as when no node fits or its image cannot be pulled.
+   * @default 10m
+   */
+  pendingTimeout: duration.optional(),
+  /** The pod that leads a run. By default it has the scan's tolerations, and no affinity. */
+  coordinator: coordinator.optional(),
+};
+
+function checkHook(hook: { type?: string; webhook?: unknown }): Problem[] {
+  const writes = hook.webhook !== undefined && hook.type === "ReadAndWrite";
+  return [
+    ...exclusive(hook, ["image", "webhook"], true),
+    ...(writes ? [{ path: ["type"], message: "a webhook changes nothing", fix: "remove this key" }] : []),
+  ];
+}
+
+function checkRule({ scanAnnotations = {} }: { scanAnnotations?: object }): Problem[] {
+  return Object.keys(scanAnnotations)
+    .filter((key) => key.startsWith(SCOPE_PREFIX))
+    .map((key) => ({ path: ["scanAnnotations", key], message: "a rule cannot change the scope", fix: "remove it" }));
+}
+
+function checkScan(scan: { scanType?: unknown; exposureOf?: unknown }): Problem[] {
+  return [
+    ...exclusive(scan, ["schedule", "interval"]),
+    ...(scan.scanType === undefined ? exclusive(scan, ["scanType", "exposureOf"], true) : []),
+  ];
+}
 
 const componentShape = {
   /**
-   * The name of its Kubernetes object.
+   * What others refer to it by, and what its Kubernetes objects are named after.
    * @default the component's name
    */
   name: name.optional(),
-  /** What runs scans. `operator` declares the custom resources of secureCodeBox, whose operator must be installed. */
   backend,
   ...metadataShape,
   /** The Kubernetes namespace. */
@@ -66,115 +180,54 @@ const componentShape = {
   ...scopeShape,
 };
 
-const scanTypeShape = {
-  /** The scanner's image. */
-  image: input(text),
-  /** The scanner's command. A scan's parameters follow it. */
-  command: z.array(input(z.string())).min(1),
-  /** The raw result that the scanner writes. */
-  results: object({
-    /** The name of the parser that reads it. */
-    type: name,
-    /** Its path. */
-    location: textWhere(
-      /^\/home\/securecodebox\/.+/,
-      "must be a file in /home/securecodebox/",
-      "write it like /home/securecodebox/result.xml",
-    ),
-  }),
-  /** Merged over the container's security context, which is that of the `restricted` Pod Security level. */
-  securityContext: fragment.optional(),
-  ...podShape,
-};
-
-const parserShape = {
-  /** The parser's image. */
-  image: input(text),
-  /**
-   * How the parser is handed the raw result.
-   * @default "Text"
-   */
-  contentType: z.enum(["Text", "Binary"]).optional(),
-  ...podShape,
-};
-
-const scanShape = {
-  /** The name of a scan type in the same namespace. */
-  scanType: input(name),
-  /** The scanner's arguments. */
-  parameters: z.array(input(z.string())).optional(),
-  /** When to run, as a cron expression. With neither this nor `interval`, the scan runs once. */
-  schedule: input(
-    textWhere(isCron, "must be a cron expression of five fields", 'write it like "0 3 * * *"'),
-  ).optional(),
-  /** How often to run, starting now. */
-  interval: input(duration).optional(),
-  ...podShape,
-};
-
-const checkTiming = (scan: object): Problem[] => exclusive(scan, ["schedule", "interval"]);
+/** A service's public addresses, and the TCP ports that may be open there. */
+const exposure = object({ addresses: z.array(z.ipv4()), ports: z.array(z.number().int()) });
 
 export const scanTypeArgs = object({ ...scanTypeShape, ...componentShape });
 export const parseDefinitionArgs = object({ ...parserShape, ...componentShape });
-export const scanArgs = checked(object({ ...scanShape, ...componentShape }), checkTiming);
+export const hookArgs = checked(object({ ...hookShape, ...componentShape }), checkHook);
+export const ruleArgs = checked(object({ ...ruleShape, ...componentShape }), checkRule);
+export const scanArgs = checked(
+  object({ ...scanShape, exposureOf: z.array(input(exposure)).min(1).optional(), ...componentShape }),
+  checkScan,
+);
+
+const entryShape = { name, ...metadataShape };
+
+const run = object({
+  ...entryShape,
+  ...scanShape,
+  /** Services whose public addresses nmap scans. Each open port that the config does not declare is a finding. */
+  exposureOf: mark(z.array(name).min(1), { replace: true }).optional(),
+  /** In the place of `scans.bucket`. */
+  bucket: name.optional(),
+  /** For the operator: whether something else installed the scan type, such as secureCodeBox's Helm chart. */
+  externalType: z.boolean().optional(),
+});
 
 export const scansSection = object({
-  /** What runs scans. `operator` declares the custom resources of secureCodeBox, whose operator must be installed. */
-  backend: backend.optional(),
+  backend,
+  /** For the native backend: the entry of `s3.buckets` that results go to. It outlives `pulumi destroy`. */
+  bucket: name.optional(),
+  /** The defaults of each run's `coordinator`. */
+  coordinator: coordinator.optional(),
   /** Scanners, by name. */
-  types: z.array(object({ name, ...scanTypeShape, ...metadataShape })).default([]),
+  types: z.array(object({ ...entryShape, ...scanTypeShape })).default([]),
   /** Parsers, named after the type of result that they read. */
-  parsers: z.array(object({ name, ...parserShape, ...metadataShape })).default([]),
+  parsers: z.array(object({ ...entryShape, ...parserShape })).default([]),
+  /** What gets each scan's findings. */
+  hooks: z.array(checked(object({ ...entryShape, ...hookShape }), checkHook)).default([]),
+  /** Which findings start which scans. A run chooses among them under `cascades`. */
+  rules: z.array(checked(object({ ...entryShape, ...ruleShape }), checkRule)).default([]),
   /** Scans, once or on a schedule. */
-  runs: z
-    .array(
-      checked(
-        object({
-          name,
-          ...scanShape,
-          /** Whether the scan type is one that something else installed, such as secureCodeBox's Helm chart. */
-          externalType: z.boolean().optional(),
-          ...metadataShape,
-        }),
-        checkTiming,
-      ),
-    )
-    .default([]),
+  runs: z.array(checked(run, checkScan)).default([]),
 });
 
 export type ScansSection = z.output<typeof scansSection>;
+export type RunEntry = ScansSection["runs"][number];
 export type ScanTypeSpec = z.output<typeof scanTypeArgs>;
 export type ParseDefinitionSpec = z.output<typeof parseDefinitionArgs>;
+export type HookSpec = z.output<typeof hookArgs>;
+export type RuleSpec = z.output<typeof ruleArgs>;
 export type ScanSpec = z.output<typeof scanArgs>;
-
-export function checkScans({ scans, namespace }: { scans: ScansSection; namespace?: string }): Problem[] {
-  const key = (entry: { name: string; namespace?: unknown }): string => entryKey(entry, namespace);
-  const lists = [
-    ["types", "scan type"],
-    ["parsers", "parser"],
-    ["runs", "scan"],
-  ] as const;
-  const entries = lists.flatMap(([list]): { namespace?: unknown }[] => scans[list]);
-  const problems = lists.flatMap(([list, kind]) => duplicates<{ name: string }>([list], kind, scans[list], key));
-  if (entries.length > 0 && !scans.backend) {
-    problems.push({ path: ["backend"], message: "is required", fix: 'set "backend: operator"', missing: "backend" });
-  }
-  if (!namespace && entries.some((entry) => !entry.namespace)) {
-    problems.push({
-      path: [],
-      message: "scans need a Kubernetes namespace",
-      fix: "set namespace",
-      missing: "namespace",
-    });
-  }
-  for (const [index, run] of scans.runs.entries()) {
-    const known = scans.types.filter((type) => key(type) === key({ ...run, name: type.name })).map((type) => type.name);
-    if (run.externalType || typeof run.scanType !== "string" || known.includes(run.scanType)) continue;
-    const problem = dangling(["runs", index, "scanType"], "scan type", run.scanType, known);
-    problems.push({
-      ...problem,
-      fix: `${problem.fix} (for a type that is installed already, set "externalType: true")`,
-    });
-  }
-  return under(["scans"], problems);
-}
+export type Exposure = z.output<typeof exposure>;

@@ -25,6 +25,8 @@ export interface ServiceSummary {
   addresses: string[];
   privateAddresses: string[];
   urls: string[];
+  /** The TCP ports that are declared open at the public addresses. */
+  ports?: number[];
   /** The URL that all instances share. */
   url?: string;
   /** The records to make at a DNS provider other than Hetzner. */

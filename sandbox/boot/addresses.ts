@@ -12,6 +12,8 @@ export const ACME = "acme.sandbox.test";
 export const REGISTRY = "registry.sandbox.test";
 export const PRIVATE_REGISTRY = "private.sandbox.test";
 
+export const PAUSE_IMAGE = "pause:1";
+
 export const HOSTS = { [ACME]: OUTSIDE, [REGISTRY]: OUTSIDE, [PRIVATE_REGISTRY]: "192.0.2.2" };
 
 /** The outer end of a guest's public interface. */

@@ -19,8 +19,14 @@ const PROGRAMS = {
   setpriv: "util-linux",
   pebble: "pebble",
   "docker-registry": "docker-registry",
+  containerd: "containerd",
+  runc: "runc",
 };
-const KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg";
+/** The same for files that are not on PATH. */
+const FILES = {
+  "/usr/share/keyrings/debian-archive-keyring.gpg": "debian-archive-keyring",
+  "/usr/lib/cni/bridge": "containernetworking-plugins",
+};
 
 const namespaceOf = (pid: number | "self") => fs.readlinkSync(`/proc/${pid}/ns/net`);
 
@@ -37,7 +43,7 @@ export function checkMachine(): void {
     );
   }
   const missing = Object.entries(PROGRAMS).flatMap(([program, name]) => (onPath(program) ? [] : [name]));
-  if (!fs.existsSync(KEYRING)) missing.push("debian-archive-keyring");
+  for (const [file, name] of Object.entries(FILES)) if (!fs.existsSync(file)) missing.push(name);
   if (missing.length === 0) return;
   throw new SandboxError(
     `--boot needs packages that this machine lacks. On Debian or Ubuntu, run:\n  apt-get install --no-install-recommends ${missing.join(" ")}`,

@@ -3,12 +3,13 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { hashSync } from "bcryptjs";
+import { NODE_IMAGE, typePreset } from "../../components/scans/presets-resolve";
 import { writeFile } from "../files";
 import { send } from "../https";
 import { findTools } from "../tools";
 import { writeCertificate } from "../world/certificates";
 import type { Context, Part } from "../world/part";
-import { HOSTS, PRIVATE_REGISTRY, REGISTRY } from "./addresses";
+import { HOSTS, PAUSE_IMAGE, PRIVATE_REGISTRY, REGISTRY } from "./addresses";
 import { type ImageSpec, publishImage } from "./images";
 import { scriptPath } from "./run";
 
@@ -27,6 +28,17 @@ const garage = (): ImageSpec => ({
   command: ["/garage", "server"],
   env: { RUST_LOG: "garage=info" },
 });
+
+/** What scans need, under the names of the images that they stand in for. */
+const POD_IMAGES: Record<string, ImageSpec> = {
+  [PAUSE_IMAGE]: {
+    packages: ["busybox"],
+    command: ["sh", "-c", "trap exit TERM; sleep 2147483647 & wait"],
+    user: "65535",
+  },
+  [NODE_IMAGE]: { files: { "/usr/local/bin/node": { program: process.execPath } }, command: ["node"] },
+  [typePreset("nmap")?.image ?? ""]: { packages: ["nmap", "nmap-common"], command: ["nmap"], user: "1001" },
+};
 
 async function serve({ dir, world, supervisor }: Context, host: keyof typeof HOSTS, password?: string): Promise<void> {
   const folder = path.join(dir, "registries", host);
@@ -50,6 +62,8 @@ export async function startRegistries(context: Context): Promise<Part> {
   const open = { host: REGISTRY };
   for (const tag of ["v1", "v2", "broken"]) await publishImage(open, `app:${tag}`, app(tag), dir);
   await publishImage(open, "dxflrs/garage:v2.2.0", garage(), dir);
+  for (const [name, spec] of Object.entries(POD_IMAGES))
+    await publishImage(open, name.replace("docker.io/", ""), spec, dir);
   await publishImage({ host: PRIVATE_REGISTRY, auth: `${USERNAME}:${password}` }, "app:v1", app("v1"), dir);
   return {
     lines: [["Images", `real: registries at ${REGISTRY} and, with a login, ${PRIVATE_REGISTRY}`]],

@@ -7,20 +7,23 @@ import { KubeClient } from "../kubernetes/client";
 import { crdsAreServed, installCrds } from "../kubernetes/crds";
 import { newCertificate } from "./certificates";
 import { type Context, type Part, versionOf } from "./part";
-import { LOOPBACK, requirePorts } from "./state";
+import { API_SERVICE, LOOPBACK, requirePorts } from "./state";
 
 export const CLUSTER_TOOLS = ["etcd", "kube-apiserver", "kube-controller-manager"] as const;
-type Tools = Record<(typeof CLUSTER_TOOLS)[number], string>;
+/** With a scheduler, the cluster is readied for a node. */
+type Tools = Record<(typeof CLUSTER_TOOLS)[number], string> & { "kube-scheduler"?: string };
 
 /** Enough for deletions to finish and for service accounts to exist. Nothing here makes or runs a pod. */
 const CONTROLLERS = ["namespace", "garbagecollector", "serviceaccount", "serviceaccount-token", "pvc-protection"];
+/** Not that of nodes' lifecycles, which would taint a Node that a test has made by hand. */
+const POD_CONTROLLERS = ["job", "cronjob", "ttl-after-finished", "podgc", "root-ca-cert-publisher"];
 
 const flags = (values: Record<string, string | number | boolean>) =>
   Object.entries(values).map(([name, value]) => `--${name}=${value}`);
 
 function writeCredentials({ dir, world }: Context) {
   const write = (name: string, content: string) => writeFile(path.join(dir, "kubernetes", name), content);
-  const { cert, key } = newCertificate(world.ca, [LOOPBACK]);
+  const { cert, key } = newCertificate(world.ca, [LOOPBACK, API_SERVICE]);
   const { token, serviceAccountKey } = world.kubernetes;
   const cluster = {
     server: `https://${LOOPBACK}:${world.ports.kubernetes}`,
@@ -85,6 +88,8 @@ function startServers({ world, supervisor }: Context, tools: Tools, files: Retur
       "tls-private-key-file": files.key,
       "token-auth-file": files.tokens,
       "authorization-mode": "RBAC",
+      "disable-admission-plugins": "TaintNodesByCondition",
+      "kubelet-preferred-address-types": "InternalIP",
       "service-account-issuer": "https://kubernetes.default.svc",
       "service-account-key-file": files.serviceAccountKey,
       "service-account-signing-key-file": files.serviceAccountKey,
@@ -119,14 +124,15 @@ export async function startCluster(context: Context, tools: Tools): Promise<Part
   startServers(context, tools, files);
   const etcd = versionOf(tools.etcd, ["--version"]);
   const version = await prepare(context, files.kubeconfig, true);
+  const scheduler = tools["kube-scheduler"];
+  const client = { kubeconfig: files.kubeconfig, "leader-elect": false, "secure-port": 0 };
+  if (scheduler) context.supervisor.start(scheduler, flags(client));
   // After the CRDs, because the garbage collector looks for new kinds only twice a minute.
   context.supervisor.start(
     tools["kube-controller-manager"],
     flags({
-      kubeconfig: files.kubeconfig,
-      controllers: CONTROLLERS.join(","),
-      "leader-elect": false,
-      "secure-port": 0,
+      ...client,
+      controllers: [...CONTROLLERS, ...(scheduler ? POD_CONTROLLERS : [])].join(","),
       "kube-api-qps": 200,
       "kube-api-burst": 400,
       "root-ca-file": files.ca,
@@ -135,7 +141,12 @@ export async function startCluster(context: Context, tools: Tools): Promise<Part
   );
   return {
     env: clientEnv(context.dir, files.kubeconfig),
-    lines: [["Kubernetes", `real: API server ${version} and etcd ${await etcd}; no node, so no pod runs`]],
+    lines: [
+      [
+        "Kubernetes",
+        `real: API server ${version} and etcd ${await etcd}${scheduler ? "" : "; no node, so no pod runs"}`,
+      ],
+    ],
   };
 }
 

@@ -9,6 +9,8 @@ import { type KeyPair, newAuthority, newKey } from "./certificates";
 import { signal } from "./reaper";
 
 export const LOOPBACK = "127.0.0.1";
+/** Where pods find the API server: the first address of the range for Services. */
+export const API_SERVICE = "10.215.0.1";
 
 const PORT_NAMES = ["lock", "etcd", "etcdPeer", "kubernetes", "s3"] as const;
 export type PortName = (typeof PORT_NAMES)[number];

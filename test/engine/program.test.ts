@@ -70,9 +70,9 @@ test("npm start deploys the local stack, and no secret shows in its output or st
   expect(atHetzner()).toEqual(
     expect.arrayContaining(["acme-local-web-0", "acme-local-web-0-data", "acme-local-web-0-backup"]),
   );
-  expect((await getObject("execution.securecodebox.io/v1", "ScheduledScan", "acme", "perimeter"))?.spec).toMatchObject({
+  expect((await getObject("batch/v1", "CronJob", "acme", "perimeter-scan"))?.spec).toMatchObject({
     schedule: "0 3 * * *",
-    scanSpec: { scanType: "nmap" },
+    suspend: false,
   });
 
   const { stdout } = await kubectl(["-n", "acme", "get", "secret", "cookie-key", "-o", "jsonpath={.data.key}"]);
@@ -105,12 +105,12 @@ test("after one edit, preview shows that change and no other", async () => {
   const undo = edit("stacks/cloud.yaml", "0 3 * * *", "0 4 * * *");
   const steps = await preview("local").finally(undo);
   expect(steps).toMatchObject([
-    { op: "update", name: "platform-perimeter-resource", inputs: { spec: { schedule: "0 4 * * *" } } },
+    { op: "update", name: "platform-perimeter-cronjob", inputs: { spec: { schedule: "0 4 * * *" } } },
   ]);
 });
 
 test("dev and prod preview with their own names and connections, and from the sources as they are now", async () => {
-  const undo = edit("components/scans/operator-resolve.ts", '"Forbid"', '"Replace"');
+  const undo = edit("components/scans/native.ts", '"Forbid"', '"Replace"');
   const [dev, prod] = [await preview("dev"), await preview("prod")];
   undo();
   const inputs = (steps: typeof dev, name: string) => steps.find((step) => step.name === name)?.inputs;
@@ -125,8 +125,8 @@ test("dev and prod preview with their own names and connections, and from the so
   expect(inputs(dev, "platform-web-0-server")).toMatchObject({ name: "acme-dev-web-0" });
   expect(inputs(dev, "platform-web-1-server")).toBeUndefined();
   expect(inputs(prod, "platform-web-1-server")).toMatchObject({ name: "acme-prod-web-1" });
-  expect(inputs(dev, "platform-perimeter-resource")).toMatchObject({ metadata: { namespace: "acme-dev" } });
-  expect(JSON.stringify(inputs(dev, "platform-perimeter-resource"))).toContain("Replace");
+  expect(inputs(dev, "platform-perimeter-cronjob")).toMatchObject({ metadata: { namespace: "acme-dev" } });
+  expect(JSON.stringify(inputs(dev, "platform-perimeter-cronjob"))).toContain("Replace");
 });
 
 test("destroy is refused until protection is lifted, and then leaves only what is to be retained", async () => {
@@ -143,6 +143,9 @@ test("destroy is refused until protection is lifted, and then leaves only what i
   await pulumi(["up", "--yes", "--skip-preview", "--stack", "local"]);
   await pulumi(["destroy", "--yes", "--skip-preview", "--stack", "local"]);
   expect(atHetzner()).toEqual([]);
-  expect((await bucketNames(minio)).filter((name) => name.startsWith("acme-"))).toEqual(["acme-local-kept"]);
+  expect((await bucketNames(minio)).filter((name) => name.startsWith("acme-"))).toEqual([
+    "acme-local-findings",
+    "acme-local-kept",
+  ]);
   expect(await getObject("v1", "Namespace", undefined, "acme")).toBeUndefined();
 });

@@ -15,6 +15,8 @@ const FILES: Record<string, string> = {
   ScheduledScan: "execution.securecodebox.io_scheduledscans.yaml",
   ScanType: "execution.securecodebox.io_scantypes.yaml",
   ParseDefinition: "execution.securecodebox.io_parsedefinitions.yaml",
+  ScanCompletionHook: "execution.securecodebox.io_scancompletionhooks.yaml",
+  CascadingRule: "cascading.securecodebox.io_cascadingrules.yaml",
 };
 
 async function install(kind: string, version: string): Promise<void> {

@@ -10,7 +10,8 @@ export interface Findings {
 }
 
 /** The lists of a config that manifests add to. */
-export type Section = "connections" | "buckets" | "secretClasses" | "secrets";
+export type Section =
+  "connections" | "buckets" | "secretClasses" | "secrets" | "types" | "parsers" | "hooks" | "rules" | "runs";
 
 /** One Kubernetes document, and ways to report on it. */
 export class Document {

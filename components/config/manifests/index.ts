@@ -5,6 +5,7 @@ import { readDocuments } from "../yaml";
 import { type Context, Document, type Findings, type Section } from "./document";
 import { readClaim, readClaimConfigMap } from "./rook";
 import { classOf, readClassSecret, readS3Bucket, readS3Connection, readSecretClass } from "./s3";
+import { SCAN_READERS } from "./scans";
 import { isGenerated, readGeneratedSecret } from "./secret";
 
 type Reader = (document: Document, context: Context) => void;
@@ -24,7 +25,7 @@ function readerOf(document: Document): Reader | undefined {
     case "Secret":
       return isGenerated(document) ? readGeneratedSecret : classOf(document) ? readClassSecret : undefined;
     default:
-      return document.get("spec", "s3config") && readProduct;
+      return SCAN_READERS.get(document.kind) ?? (document.get("spec", "s3config") && readProduct);
   }
 }
 
@@ -81,11 +82,11 @@ export function readManifests(files: Node | undefined, layers: readonly Node[], 
   const [first] = itemsOf(files);
   if (!first) return undefined;
   const documents = itemsOf(files).flatMap((file) => documentsOf(file, findings));
-  const entries: Record<Section, Node[]> = { connections: [], buckets: [], secretClasses: [], secrets: [] };
+  const entries: Partial<Record<Section, Node[]>> = {};
   const used = new Set<Document>();
   const context: Context = {
     documents,
-    add: (section, entry) => entries[section].push(entry),
+    add: (section, entry) => (entries[section] ??= []).push(entry),
     use: (document) => used.add(document),
     extended: (section, name) =>
       layers.some((layer) => itemsOf(get(layer, "s3", section)).some((entry) => textAt(entry, "name") === name)),
@@ -105,6 +106,6 @@ export function readManifests(files: Node | undefined, layers: readonly Node[], 
       "apply it with kubectl",
     );
   }
-  const { secrets, ...s3 } = entries;
-  return fromPlain({ namespace: "default", s3, secrets }, first.at);
+  const { secrets, connections, buckets, secretClasses, ...scans } = entries;
+  return fromPlain({ namespace: "default", s3: { connections, buckets, secretClasses }, secrets, scans }, first.at);
 }

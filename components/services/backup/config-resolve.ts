@@ -3,8 +3,7 @@ import type { Problem } from "../../core/errors";
 import { entryKey, scopedName } from "../../core/names";
 import { dangling } from "../../core/suggest";
 import type { BucketEntry } from "../../s3/bucket-schema";
-import { expandTemplate, findConnection, referenceOf, resolveBucket } from "../../s3/resolve";
-import type { S3Section } from "../../s3/schema";
+import { bucketsOf, findConnection, referenceOf, resolveBucket } from "../../s3/resolve";
 import type { HostConfig } from "../host-schema";
 import type { ServicesConfig } from "../schema";
 import { planBackups } from "./resolve";
@@ -18,11 +17,6 @@ export const NEEDS_KEYS = {
   fix: "give the bucket or its connection keys that may write",
 };
 
-const bucketsOf = (s3?: S3Section): BucketEntry[] => [
-  ...(s3?.buckets ?? []),
-  ...(s3?.templates ?? []).flatMap(expandTemplate),
-];
-
 /** The bucket that a provider of type `backup_s3` names, if the config has both. */
 export function backupBucketOf({ providers = [], s3, namespace }: ServicesConfig): BucketEntry | undefined {
   const wanted = providers.find(({ type }) => type === "backup_s3")?.bucket;
@@ -33,18 +27,6 @@ export function backupBucketOf({ providers = [], s3, namespace }: ServicesConfig
 export function holderOf({ services = [] }: ServicesConfig, bucket?: BucketEntry): string | undefined {
   const reference = bucket?.connection && referenceOf(bucket.connection);
   return services.find(({ type, name }) => type === "s3" && name === reference)?.name;
-}
-
-/** The `s3` section, with the backup bucket set to outlive the stack. */
-export function retainingBackups(config: ServicesConfig & { s3: S3Section }): S3Section {
-  const kept = backupBucketOf(config);
-  if (!kept || kept.mode === "reference" || kept.claim?.existing) return config.s3;
-  const isKept = (bucket: BucketEntry): boolean =>
-    entryKey(bucket, config.namespace) === entryKey(kept, config.namespace);
-  const buckets = bucketsOf(config.s3).map((bucket) =>
-    isKept(bucket) ? { ...bucket, onDelete: "retain" as const } : bucket,
-  );
-  return { ...config.s3, buckets, templates: [] };
 }
 
 function accessProblems(bucket: BucketEntry, { s3, namespace }: ServicesConfig): Omit<Problem, "path">[] {

@@ -56,6 +56,8 @@ export interface FleetArgs {
 export interface Fleet {
   firewall: hcloud.Firewall;
   hosts: Host[];
+  /** The TCP ports that the firewall opens. */
+  ports: number[];
   /** The records of `domains` at Hetzner. */
   records: hcloud.ZoneRrset[];
   /** Those that the user must make elsewhere. */
@@ -91,7 +93,7 @@ function publish(
   owner: Omit<Machine, "server">,
   hosts: Host[],
   domains: readonly Domain[],
-): Omit<Fleet, "firewall" | "hosts"> {
+): Omit<Fleet, "firewall" | "hosts" | "ports"> {
   const { name, parent } = owner;
   const releases = hosts.map(({ release }) => release);
   const managed = domains.filter(({ zone }) => zone !== undefined);
@@ -171,15 +173,21 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
     });
     hosts.push(host);
   }
-  return { firewall, hosts, ...publish({ ...shared, name }, hosts, args.domains ?? []) };
+  const ports = [...new Set(plans.flatMap(({ workload }) => workload.ports.map(({ port }) => port)))];
+  return { firewall, hosts, ports, ...publish({ ...shared, name }, hosts, args.domains ?? []) };
 }
 
-export function summarize(type: string, { hosts }: Fleet, urls: pulumi.Input<string>[]): pulumi.Output<ServiceSummary> {
+export function summarize(
+  type: string,
+  { hosts, ports }: Fleet,
+  urls: pulumi.Input<string>[],
+): pulumi.Output<ServiceSummary> {
   return pulumi.output({
     type,
     servers: hosts.map((host) => host.name),
     addresses: hosts.map((host) => host.address),
     privateAddresses: hosts.map((host) => host.privateAddress),
     urls,
+    ports,
   });
 }

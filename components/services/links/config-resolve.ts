@@ -1,7 +1,7 @@
 // The links of a whole config.
 import { type Problem, under } from "../../core/errors";
 import { entryKey } from "../../core/names";
-import { expandTemplate } from "../../s3/resolve";
+import { bucketsOf } from "../../s3/resolve";
 import { dataKeysOf, planKeys, PREVIOUS, valueKeysOf } from "../../secrets/resolve";
 import type { SecretEntry } from "../../secrets/schema";
 import type { Registry } from "../registry";
@@ -16,7 +16,7 @@ function visibleKeys(secret: SecretEntry): string[] {
 }
 
 function candidatesOf({ services = [], s3, secrets = [], namespace }: ServicesConfig, registry: Registry): Candidate[] {
-  const buckets = [...(s3?.buckets ?? []), ...(s3?.templates ?? []).flatMap(expandTemplate)];
+  const buckets = bucketsOf(s3);
   const all = [
     ...services.flatMap((service) =>
       (registry.services.get(service.type)?.offers?.(service) ?? []).map((offer): Candidate => ({

@@ -1,6 +1,6 @@
 import { parseTime } from "../../../cli/hosts/backup";
+import { withLastingBuckets } from "../../../components/config/schema";
 import { formatProblem } from "../../../components/core/errors";
-import { retainingBackups } from "../../../components/services/backup/config-resolve";
 import { bucketUrl, pgbackrestConfig, planBackups } from "../../../components/services/backup/resolve";
 import { awsConnection } from "../../../components/services/providers/backup-aws-s3";
 import { load, mistakes } from "../../support/files";
@@ -48,7 +48,9 @@ test.each([
 });
 
 test("the backup bucket is retained, and no other", () => {
-  const { buckets } = retainingBackups(load(config("name: safe, connection: main"), { environment: "prod" }) as never);
+  const { buckets } = withLastingBuckets(
+    load(config("name: safe, connection: main"), { environment: "prod" }) as never,
+  );
   expect(buckets.map(({ name, onDelete }) => [name, onDelete])).toEqual([
     ["other", undefined],
     ["safe", "retain"],

@@ -1,0 +1,86 @@
+// `croft scan run`: a Job from the template in the scan's CronJob.
+import { setTimeout as sleep } from "node:timers/promises";
+import { MINUTE, SECOND } from "../../components/core/duration";
+import { CroftError } from "../../components/core/errors";
+import { type Caller, type CallerOptions, kubeCaller } from "../../components/guid/caller";
+import {
+  failureOf,
+  hasEnded,
+  holdUpOf,
+  isRunning,
+  type LiveJob,
+  type LivePod,
+} from "../../components/scans/progress-resolve";
+import { printable } from "../table";
+import { NOT_DONE, type Output, report, thresholdOf } from "./results";
+import { findScans, type FoundScan, type Source } from "./select";
+
+/** How long the coordinator's pod may go without running. */
+const PENDING = 10 * MINUTE;
+
+async function request<T>(caller: Caller, path: string, body?: object): Promise<T> {
+  const answer = await caller.request(body ? "POST" : "GET", path, body);
+  if (answer.status < 300) return answer.body as T;
+  const { message = `status ${answer.status}` } = answer.body as { message?: string };
+  throw new CroftError(
+    `The API server answered: ${message}\n    fix: check that the kubeconfig names the stack's cluster`,
+  );
+}
+
+async function start(caller: Caller, { namespace, cronJob }: FoundScan): Promise<LiveJob> {
+  const batch = `/apis/batch/v1/namespaces/${namespace}`;
+  const { metadata, spec } = await request<LiveJob & { spec: { jobTemplate: { metadata: object; spec: object } } }>(
+    caller,
+    `${batch}/cronjobs/${cronJob}`,
+  );
+  // As its owner, the CronJob clears it away with its other old Jobs.
+  const owner = { apiVersion: "batch/v1", kind: "CronJob", name: metadata.name, uid: metadata.uid, controller: true };
+  const { jobTemplate } = spec;
+  const own = {
+    generateName: `${cronJob}-`,
+    annotations: { "cronjob.kubernetes.io/instantiate": "manual" },
+    ownerReferences: [owner],
+  };
+  return request(caller, `${batch}/jobs`, {
+    apiVersion: "batch/v1",
+    kind: "Job",
+    metadata: { ...jobTemplate.metadata, ...own },
+    spec: jobTemplate.spec,
+  });
+}
+
+/** Returns why the coordinator failed, if it did. */
+async function awaitEnd(caller: Caller, { namespace }: FoundScan, { metadata }: LiveJob): Promise<string | undefined> {
+  const selector = encodeURIComponent(`batch.kubernetes.io/controller-uid=${metadata.uid}`);
+  for (let activeAt = Date.now(), told = ""; ; await sleep(SECOND)) {
+    const job = await request<LiveJob>(caller, `/apis/batch/v1/namespaces/${namespace}/jobs/${metadata.name}`);
+    const { items: pods } = await request<{ items: LivePod[] }>(
+      caller,
+      `/api/v1/namespaces/${namespace}/pods?labelSelector=${selector}`,
+    );
+    if (hasEnded(job)) return failureOf(job, pods);
+    if (isRunning(pods)) activeAt = Date.now();
+    const holdUp = holdUpOf(pods) ?? "no pod was created for it";
+    if (Date.now() - activeAt > PENDING) return holdUp;
+    if (Date.now() - activeAt > 30 * SECOND && told !== holdUp)
+      console.error(printable(`The coordinator is not running: ${(told = holdUp)}`));
+  }
+}
+
+export async function run(
+  name: string,
+  options: Source & Output & Pick<CallerOptions, "kubeconfig" | "context"> & { wait: boolean },
+): Promise<void> {
+  thresholdOf(options);
+  const [scan] = (await findScans(name, options)) as [FoundScan];
+  const caller = kubeCaller({ kubeconfig: options.kubeconfig, context: options.context });
+  const job = await start(caller, scan);
+  const { uid: id, creationTimestamp: startedAt } = job.metadata;
+  if (!options.wait) return console.log(id);
+  console.error(`Started the run ${id}, as the Job ${job.metadata.name}.`);
+  const failure = await awaitEnd(caller, scan, job);
+  const record = await scan.results.read({ id, startedAt });
+  if (record && record.state !== "running") return report(scan, record, options);
+  console.error(printable(`The run's coordinator failed: ${failure ?? "it left no record in the bucket"}`));
+  process.exitCode = NOT_DONE;
+}

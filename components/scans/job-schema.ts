@@ -1,0 +1,74 @@
+// The keys that say what a Job's pod is like.
+import { z } from "zod";
+import { duration, fragment, input, labels, mark, name, object, text, textWhere } from "../core/schema";
+
+const toleration = object({
+  /** The taint's key. Left out with `Exists`, it matches every taint. */
+  key: input(z.string()).optional(),
+  /** @default "Equal" */
+  operator: z.enum(["Equal", "Exists"]).optional(),
+  /** The taint's value. */
+  value: input(z.string()).optional(),
+  /** @default every effect */
+  effect: z.enum(["NoSchedule", "PreferNoSchedule", "NoExecute"]).optional(),
+  /** How long a pod stays on a node after a `NoExecute` taint appears. */
+  tolerationSeconds: input(z.number().int()).optional(),
+});
+
+const affinity = object({
+  nodeAffinity: fragment.optional(),
+  podAffinity: fragment.optional(),
+  podAntiAffinity: fragment.optional(),
+});
+
+export const schedulingShape = {
+  /** A pod's affinity. It replaces a more general one whole, and `{}` clears that. */
+  affinity: mark(input(affinity), { replace: true }).optional(),
+  /** A pod's tolerations. They replace more general ones whole, and `[]` clears those. */
+  tolerations: mark(input(z.array(toleration)), { replace: true }).optional(),
+  /** Labels that the node must have. They merge with more general ones. */
+  nodeSelector: labels.optional(),
+  /** The container's requests and limits, as Kubernetes writes them. */
+  resources: fragment.optional(),
+};
+
+const variable = textWhere(/^[A-Za-z_][\w.-]*$/, "must be a variable's name", "write it like LOG_LEVEL");
+
+export const podShape = {
+  ...schedulingShape,
+  /** The container's variables: text, which is kept in a Secret, or `{ valueFrom }` as Kubernetes writes it. */
+  env: z.record(variable, z.union([input(z.string()), object({ valueFrom: fragment })])).optional(),
+  /** The pod's volumes, as Kubernetes writes them. */
+  volumes: z.array(fragment).optional(),
+  /** The container's mounts, as Kubernetes writes them. */
+  volumeMounts: z.array(fragment).optional(),
+};
+
+export const initContainers = z.array(fragment).optional();
+
+/** The keys of a scan type, a parser and a hook, each of which is the template of a Job. */
+export const templateShape = {
+  ...podShape,
+  /** The image. */
+  image: input(text).optional(),
+  /** When the image is pulled. */
+  imagePullPolicy: z.enum(["Always", "IfNotPresent", "Never"]).optional(),
+  /** The Secrets that hold registry logins. */
+  imagePullSecrets: z.array(object({ name: input(text) })).optional(),
+  /**
+   * How often a failed pod is tried again.
+   * @default 3
+   */
+  retries: z.number().int().min(0).max(10).optional(),
+  /**
+   * How long the Job may take.
+   * @default as long as the run may
+   */
+  timeout: duration.optional(),
+};
+
+/**
+ * A service account for the pod.
+ * @default the namespace's default one, with no token mounted
+ */
+export const serviceAccountName = input(name).optional();

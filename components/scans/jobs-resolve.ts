@@ -1,0 +1,241 @@
+// The Jobs of the native backend. A scanner, parser or hook runs between two containers of Croft's, which fetch its input
+// and store its output. Only those have the bucket's keys, and they sign each request as they send it.
+import { compact } from "../core/values";
+import { deriveGuid } from "../guid/resolve";
+import type { Env, HookModel, ParserModel, Plan, ScanObject, ScanRecord, Site, TypeModel } from "./model";
+import { seconds } from "./plan-resolve";
+import { envList, filled, literal, POD_USER, RESTRICTED, SCRATCH } from "./pod-resolve";
+import { RESULTS_FOLDER } from "./presets-resolve";
+import { resolveScheduling } from "./resolve";
+import type { Exposure } from "./schema";
+
+export const RUNTIME_FILE = "runtime.cjs";
+export const TASK_VARIABLE = "CROFT_TASK";
+const RUNTIME_FOLDER = "/croft/runtime";
+const WORK_FOLDER = "/croft/work";
+const PARSER_MODULE = "/home/app/parser-wrapper/parser/parser.js";
+const HOOK_MODULE = "/home/app/hook-wrapper/hook/hook.js";
+
+/** What one of the runtime's containers is to do. `folder` is shared in the pod, and `prefix` starts the scan's keys. */
+export type Task =
+  | { action: "coordinate"; plan: string }
+  | { action: "fetch" | "store"; folder: string; prefix: string; files: Record<string, string>; changedOnly?: true }
+  | { action: "parse"; folder: string; scan: ScanObject; module?: string; binary: boolean; exposure?: Exposure[] }
+  | { action: "hook"; folder: string; scan: ScanObject; module?: string; writes: boolean };
+
+export const RAW = "raw";
+export const FINDINGS = "findings.json";
+
+const OWN_RESOURCES = { requests: { cpu: "50m", memory: "64Mi" }, limits: { cpu: "1", memory: "512Mi" } };
+const SCANNER_RESOURCES = { requests: { cpu: "100m", memory: "128Mi" }, limits: { cpu: "2", memory: "2Gi" } };
+const HARDENED = { securityContext: RESTRICTED, terminationMessagePolicy: "FallbackToLogsOnError" };
+const RUNTIME_MOUNT = { name: "croft-runtime", mountPath: RUNTIME_FOLDER, readOnly: true };
+
+export const runtimeVolume = ({ runtime }: Site): object => ({
+  name: RUNTIME_MOUNT.name,
+  configMap: { name: runtime },
+});
+
+const taskEnv = (task: Task): Env => ({ [TASK_VARIABLE]: JSON.stringify(task) });
+
+/** A container of Croft's own, with the bucket's keys. */
+export function trustedContainer(site: Site, task: Task, mounts: readonly object[], env: Env = {}): object {
+  return {
+    name: task.action,
+    image: site.image,
+    command: ["node", `${RUNTIME_FOLDER}/${RUNTIME_FILE}`],
+    envFrom: [{ configMapRef: { name: site.bucket } }, { secretRef: { name: site.bucket } }],
+    // The bucket's CA is read from its variable, and this would name a file that is not mounted.
+    env: [...envList({ ...taskEnv(task), ...env }), { name: "NODE_EXTRA_CA_CERTS" }],
+    volumeMounts: [RUNTIME_MOUNT, ...mounts],
+    resources: OWN_RESOURCES,
+    ...HARDENED,
+  };
+}
+
+/** One scan of one run. */
+export interface Context {
+  plan: Plan;
+  site: Site;
+  /** The coordinator's Job, whose uid is the run's GUID. */
+  owner: { name: string; uid: string };
+  record: Pick<ScanRecord, "id" | "name" | "createdAt" | "chain" | "target">;
+}
+
+export interface Job {
+  apiVersion: string;
+  kind: string;
+  metadata: { name: string; [field: string]: unknown };
+  spec: object;
+}
+
+export const keysOf = ({ site, owner, record }: Context): string => `${site.prefix}${owner.uid}/${record.id}/`;
+
+function typeOf({ plan, record }: Context): TypeModel & Required<Pick<TypeModel, "command" | "results">> {
+  return plan.types.find(({ name }) => name === record.target.scanType) as ReturnType<typeof typeOf>;
+}
+
+export function scanObject(context: Context): ScanObject {
+  const { id, name, createdAt, target } = context.record;
+  const { labels = {}, annotations = {}, scanType, parameters = [] } = target;
+  return {
+    metadata: { name, namespace: context.site.namespace, uid: id, creationTimestamp: createdAt, labels, annotations },
+    spec: { scanType, parameters },
+    status: { rawResultType: typeOf(context).results.type },
+  };
+}
+
+type Template = ParserModel & Pick<TypeModel, "serviceAccountName" | "podSecurityContext">;
+
+/** `containers` run one after the other. */
+function job(context: Context, step: string, template: Template, containers: object[], volumes: object[]): Job {
+  const { site, owner, record, plan } = context;
+  const [kind = ""] = step.split(":");
+  const labels = {
+    ...template.labels,
+    ...record.target.labels,
+    "app.kubernetes.io/managed-by": "croft",
+    "croft/scan": plan.name,
+    "croft/run": owner.uid,
+    "croft/job-type": kind,
+  };
+  const pod = filled({
+    ...resolveScheduling(template, record.target),
+    nodeSelector: { ...template.nodeSelector, ...record.target.nodeSelector },
+    restartPolicy: "Never",
+    serviceAccountName: template.serviceAccountName,
+    automountServiceAccountToken: template.serviceAccountName !== undefined,
+    enableServiceLinks: false,
+    imagePullSecrets: [...(template.imagePullSecrets ?? []), ...(site.imagePullSecrets ?? [])],
+    securityContext: { ...POD_USER, ...template.podSecurityContext },
+    initContainers: containers.slice(0, -1),
+    containers: containers.slice(-1),
+    volumes: [
+      runtimeVolume(site),
+      SCRATCH.volume,
+      { name: "croft-work", emptyDir: {} },
+      ...(template.volumes ?? []),
+      ...volumes,
+    ],
+  });
+  return {
+    apiVersion: "batch/v1",
+    kind: "Job",
+    metadata: {
+      name: `${kind}-${deriveGuid(record.id, step)}`,
+      namespace: site.namespace,
+      labels,
+      ownerReferences: [{ apiVersion: "batch/v1", kind: "Job", ...owner }],
+    },
+    spec: compact({
+      backoffLimit: template.retries ?? 3,
+      activeDeadlineSeconds: template.timeout && seconds(template.timeout),
+      // A sidecar would not run beside init containers, nor end with the others.
+      template: {
+        metadata: { labels, annotations: { ...template.annotations, "sidecar.istio.io/inject": "false" } },
+        spec: pod,
+      },
+    }),
+  };
+}
+
+const workAt = (mountPath: string): object => ({ name: "croft-work", mountPath });
+
+/** The mounts, and the scratch folder unless one of them has its place. */
+function withScratch(mounts: readonly Record<string, unknown>[]): object[] {
+  return mounts.some(({ mountPath }) => /^\/tmp\/?$/.test(String(mountPath)))
+    ? [...mounts]
+    : [...mounts, SCRATCH.mount];
+}
+
+function transfer(
+  context: Context,
+  action: "fetch" | "store",
+  files: Record<string, string>,
+  changedOnly?: true,
+): object {
+  const task = { action, folder: WORK_FOLDER, prefix: keysOf(context), files, changedOnly };
+  return trustedContainer(context.site, task, [workAt(WORK_FOLDER)]);
+}
+
+export function scanJob(context: Context): Job {
+  const { target } = context.record;
+  const type = typeOf(context);
+  const env = { ...SCRATCH.env, ...type.env, ...target.env };
+  const scanner = filled({
+    name: "scanner",
+    image: type.image,
+    imagePullPolicy: type.imagePullPolicy,
+    command: [...type.command, ...(target.parameters ?? [])].map((word) => literal(word, env)),
+    env: envList(env),
+    volumeMounts: [
+      workAt(RESULTS_FOLDER),
+      ...withScratch([...(type.volumeMounts ?? []), ...(target.volumeMounts ?? [])]),
+    ],
+    resources:
+      [target.resources, type.resources].find((given) => Object.keys(given ?? {}).length > 0) ?? SCANNER_RESOURCES,
+    ...HARDENED,
+    securityContext: { ...RESTRICTED, ...type.securityContext },
+  });
+  const before = [...(type.initContainers ?? []), ...(target.initContainers ?? [])].map((container) => ({
+    resources: OWN_RESOURCES,
+    ...HARDENED,
+    ...container,
+    securityContext: { ...RESTRICTED, ...(container.securityContext as object | undefined) },
+  }));
+  const store = transfer(context, "store", { [RAW]: type.results.location.slice(RESULTS_FOLDER.length + 1) });
+  return job(context, "scan", type, [...before, scanner, store], target.volumes ?? []);
+}
+
+/** The runtime in a parser's or a hook's own image, where it loads the module that upstream's wrapper would. */
+function moduleContainer({ site, record }: Context, template: ParserModel, task: Task): object {
+  return filled({
+    name: task.action,
+    image: template.image ?? site.image,
+    imagePullPolicy: template.imagePullPolicy,
+    command: ["node", `${RUNTIME_FOLDER}/${RUNTIME_FILE}`],
+    env: envList({
+      ...SCRATCH.env,
+      NAMESPACE: site.namespace,
+      SCAN_NAME: record.name,
+      ...template.env,
+      ...taskEnv(task),
+    }),
+    volumeMounts: [RUNTIME_MOUNT, workAt(WORK_FOLDER), ...withScratch(template.volumeMounts ?? [])],
+    resources: template.resources ?? OWN_RESOURCES,
+    ...HARDENED,
+  });
+}
+
+export function parseJob(context: Context): Job {
+  const { plan, record } = context;
+  const parser = plan.parsers.find(({ name }) => name === typeOf(context).results.type) as ParserModel;
+  const parse = moduleContainer(context, parser, {
+    action: "parse",
+    folder: WORK_FOLDER,
+    scan: scanObject(context),
+    module: parser.image && PARSER_MODULE,
+    binary: parser.contentType === "Binary",
+    exposure: record.chain.length === 0 ? plan.exposure : undefined,
+  });
+  const containers = [
+    transfer(context, "fetch", { [RAW]: RAW }),
+    parse,
+    transfer(context, "store", { [FINDINGS]: FINDINGS }),
+  ];
+  return job(context, "parse", parser, containers, []);
+}
+
+/** Where a hook leaves a file that it has changed. */
+export const changed = (file: string): string => `changed-${file}`;
+
+export function hookJob(context: Context, hook: HookModel): Job {
+  const writes = hook.type === "ReadAndWrite";
+  const task = { folder: WORK_FOLDER, scan: scanObject(context), module: hook.image && HOOK_MODULE, writes };
+  const containers = [
+    transfer(context, "fetch", { [FINDINGS]: FINDINGS, ...(hook.image && { [RAW]: RAW }) }),
+    moduleContainer(context, hook, { action: "hook", ...task }),
+    ...(writes ? [transfer(context, "store", { [RAW]: changed(RAW), [FINDINGS]: changed(FINDINGS) }, true)] : []),
+  ];
+  return job(context, `hook:${hook.name}`, hook, containers, []);
+}

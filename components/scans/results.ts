@@ -1,0 +1,119 @@
+// A scan's results in its bucket. Under its prefix:
+//
+//   runs/<start>_<run>.json          the run's record
+//   <run>/plan.json                  the plan that it began with
+//   <run>/<scan>/raw, findings.json  of the first scan, whose id is the run's, and of each cascaded one
+import { CroftError } from "../core/errors";
+import { parseXml, S3Error, send, sendBytes, type Store } from "../s3/http";
+import { resolveEndpoint } from "../s3/resolve";
+import { CA_KEY, KEY_NAMES } from "../s3/workload-resolve";
+import { FINDINGS } from "./jobs-resolve";
+import type { Finding, RunRecord } from "./model";
+
+export class Bucket {
+  constructor(
+    private readonly store: Store,
+    private readonly name: string,
+  ) {}
+
+  /** The bucket that an `S3Bucket`'s variables describe, or those of AWS's tools. */
+  static from(
+    env: NodeJS.ProcessEnv,
+    name: string = env.BUCKET_NAME ?? "",
+    ca: string | undefined = env[CA_KEY],
+  ): Bucket {
+    const region = env.AWS_REGION || "us-east-1";
+    const url = env.AWS_ENDPOINT_URL || `https://s3.${region}.amazonaws.com`;
+    const accessStyle = env.AWS_S3_FORCE_PATH_STYLE === "false" ? "virtualHosted" : "path";
+    const tls = url.startsWith("http:")
+      ? "none"
+      : env.BUCKET_TLS === "unverified"
+        ? "unverified"
+        : ca
+          ? { ca }
+          : "webPki";
+    const keys = { accessKey: env[KEY_NAMES.accessKey], secretKey: env[KEY_NAMES.secretKey] };
+    return new Bucket({ endpoint: resolveEndpoint({ url, region, accessStyle }, tls), ca, ...keys }, name);
+  }
+
+  /** Undefined where there is no such object. */
+  async get(key: string): Promise<Buffer | undefined> {
+    try {
+      return await sendBytes(this.store, { method: "GET", bucket: this.name, key, purpose: `read ${key}` });
+    } catch (error) {
+      if (error instanceof S3Error && error.code === "NoSuchKey") return undefined;
+      throw error;
+    }
+  }
+
+  async put(key: string, body: Buffer | string): Promise<void> {
+    await send(this.store, { method: "PUT", bucket: this.name, key, body, purpose: `write ${key}` });
+  }
+
+  async keys(prefix: string): Promise<string[]> {
+    const keys: string[] = [];
+    for (let token: string | undefined; ;) {
+      const query = { "list-type": "2", prefix, "continuation-token": token };
+      const text = await send(this.store, { method: "GET", bucket: this.name, query, purpose: `list ${prefix}` });
+      const page = parseXml<{ Contents: { Key: string }[]; NextContinuationToken: string }>(text);
+      keys.push(...(page.Contents ?? []).map(({ Key }) => Key));
+      if (!(token = page.NextContinuationToken)) return keys;
+    }
+  }
+}
+
+export interface RunName {
+  id: string;
+  startedAt: string;
+}
+
+export class Results {
+  constructor(
+    readonly bucket: Bucket,
+    readonly prefix: string,
+  ) {}
+
+  async json<T>(key: string): Promise<T | undefined> {
+    const bytes = await this.bucket.get(this.prefix + key);
+    try {
+      return bytes && (JSON.parse(bytes.toString()) as T);
+    } catch {
+      throw new CroftError(`${this.prefix}${key} in the bucket is not JSON.`);
+    }
+  }
+
+  #keyOf = ({ id, startedAt }: RunName): string => `runs/${startedAt.replace(/[-:]/g, "")}_${id}.json`;
+
+  /** The newest first. */
+  async runs(): Promise<RunName[]> {
+    const keys = (await this.bucket.keys(`${this.prefix}runs/`)).sort().reverse();
+    return keys.flatMap((key) => {
+      const [, startedAt, id] = /\/runs\/(\w+)_([\w-]+)\.json$/.exec(key) ?? [];
+      return startedAt && id ? [{ id, startedAt }] : [];
+    });
+  }
+
+  async read(run: RunName): Promise<RunRecord | undefined> {
+    const record = await this.json<RunRecord>(this.#keyOf(run));
+    if (record && record.format !== 1)
+      throw new CroftError(`The run ${run.id} was stored by a newer pulumi-croft. Upgrade the package.`);
+    return record;
+  }
+
+  write(run: RunRecord): Promise<void> {
+    return this.bucket.put(this.prefix + this.#keyOf(run), JSON.stringify(run));
+  }
+
+  async findings(run: string, scan: string): Promise<Finding[]> {
+    const findings = await this.json<Finding[]>(`${run}/${scan}/${FINDINGS}`);
+    if (!Array.isArray(findings)) throw new CroftError(`The findings of the scan ${scan} are gone from the bucket.`);
+    return findings;
+  }
+
+  /** Those of all its scans that have been parsed. */
+  async allFindings({ id, scans }: RunRecord): Promise<Finding[]> {
+    const all: Finding[][] = [];
+    for (const scan of scans) if (scan.jobs.parse?.state === "done") all.push(await this.findings(id, scan.id));
+    return all.flat();
+  }
+}

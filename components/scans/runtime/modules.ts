@@ -1,0 +1,84 @@
+// Runs a parser or a hook: a built-in one, or the module in one of secureCodeBox's images.
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { CroftError } from "../../core/errors";
+import { complete, undeclaredPorts } from "../findings-resolve";
+import { changed, FINDINGS, RAW, type Task } from "../jobs-resolve";
+import type { Finding, ScanObject } from "../model";
+import { parseNmap } from "../nmap-resolve";
+
+interface HookArguments {
+  scan: ScanObject;
+  getFindings(): Promise<Finding[]>;
+  getRawResults(): Promise<string>;
+  updateFindings(findings: unknown): Promise<void>;
+  updateRawResults(content: string | Uint8Array): Promise<void>;
+}
+
+async function load<F>(module: string, name: string): Promise<F> {
+  if (!existsSync(module))
+    throw new CroftError(`The image has no ${module}. Only JavaScript images of secureCodeBox's layout run natively.`);
+  const exported = (await import(pathToFileURL(module).href)) as Record<string, unknown>;
+  if (typeof exported[name] !== "function") throw new CroftError(`${module} exports no ${name}().`);
+  return exported[name] as F;
+}
+
+export async function parse({
+  folder,
+  scan,
+  module,
+  binary,
+  exposure,
+}: Extract<Task, { action: "parse" }>): Promise<void> {
+  const raw = readFileSync(join(folder, RAW));
+  const parser = module && (await load<(content: string | Buffer, scan: ScanObject) => unknown>(module, "parse"));
+  const now = new Date().toISOString();
+  const found = complete(
+    parser ? await parser(binary ? raw : raw.toString(), scan) : parseNmap(raw.toString()),
+    scan,
+    now,
+  );
+  const findings = exposure ? complete([...found, ...undeclaredPorts(found, exposure)], scan, now) : found;
+  writeFileSync(join(folder, FINDINGS), JSON.stringify(findings));
+  console.log(`${findings.length} findings`);
+}
+
+/** It reads the variables of secureCodeBox's generic webhook. No error names the URL, which may hold a token. */
+async function webhook({ scan, getFindings }: HookArguments): Promise<void> {
+  const { WEBHOOK_URL = "", WEBHOOK_APIKEY_HEADER_NAME: name, WEBHOOK_APIKEY_HEADER_VALUE: value = "" } = process.env;
+  const request = {
+    method: "POST",
+    // A pod that is tried again sends the same key.
+    headers: {
+      "content-type": "application/json",
+      "idempotency-key": scan.metadata.uid,
+      ...(name && { [name]: value }),
+    },
+    body: JSON.stringify({ scan, findings: await getFindings() }),
+    redirect: "manual",
+    signal: AbortSignal.timeout(60_000),
+  } as const;
+  const response = await fetch(WEBHOOK_URL, request).catch((error: Error & { cause?: { code?: string } }) => {
+    throw new CroftError(`The webhook cannot be reached: ${error.cause?.code ?? error.name}.`);
+  });
+  if (!response.ok) throw new CroftError(`The webhook answered with status ${response.status}.`);
+}
+
+export async function hook({ folder, scan, module, writes }: Extract<Task, { action: "hook" }>): Promise<void> {
+  const read = (file: string): string =>
+    readFileSync([changed(file), file].map((it) => join(folder, it)).find(existsSync) ?? file, "utf8");
+  const write = (file: string, content: string | Uint8Array): void => {
+    if (!writes) throw new CroftError('A hook that changes results needs "type: ReadAndWrite".');
+    writeFileSync(join(folder, changed(file)), content);
+  };
+  const handle = module ? await load<typeof webhook>(module, "handle") : webhook;
+  await handle({
+    scan,
+    getFindings: async () => JSON.parse(read(FINDINGS)) as Finding[],
+    getRawResults: async () => read(RAW),
+    updateFindings: async (findings) =>
+      write(FINDINGS, JSON.stringify(complete(findings, scan, new Date().toISOString()))),
+    updateRawResults: async (content) => write(RAW, content),
+  });
+}
