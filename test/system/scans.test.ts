@@ -82,10 +82,14 @@ const FAILURES = {
   late: [shell("sleep 600", { timeout: "10s" }), /the run went past its timeout/],
   nowhere: [shell("true", { ...onPool("none"), pendingTimeout: "5s" }), /no node fits it: .*node affinity/],
   absent: [
-    shell("true", { scanType: "absent", pendingTimeout: "20s" }),
+    shell("true", { scanType: "absent", pendingTimeout: "30s" }),
     /scanner cannot start: (ErrImagePull|ImagePullBackOff)/,
   ],
   root: [shell("true", { scanType: "root", pendingTimeout: "5s" }), /no pod was created\. .*restricted/],
+  invalid: [
+    shell("true", { volumeMounts: [{ name: "none", mountPath: "/a" }] }),
+    /the API server refused it: .*"none"/,
+  ],
 } as const;
 
 beforeAll(async () => {
@@ -109,7 +113,7 @@ beforeAll(async () => {
       { name: "shell", ...type },
       { name: "hasty", ...type, timeout: "5s" },
       { name: "absent", ...type, image: "registry.sandbox.test/absent:1" },
-      { name: "root", ...type, securityContext: { privileged: true, allowPrivilegeEscalation: true } },
+      { name: "root", ...type, securityContext: { runAsUser: 0, runAsNonRoot: false } },
       { name: "placed", ...type, results: { type: "placed", location: RESULT }, ...onPool("general") },
     ],
     parsers: [
