@@ -224,9 +224,9 @@ test("a restore that leaves the service unhealthy puts its data back", async () 
 });
 
 test("a full backup volume shows in croft status, and does not hold up the backups to S3", async () => {
-  const fill = "fallocate -l $(($(stat -f -c '%f * %S' /storage/backup) - 20000000)) /storage/backup/filler";
-  for (const host of [db, store, web])
-    await host.sh(`${fill}; cat /dev/zero >/storage/backup/rest 2>/dev/null || true`);
+  // Both commands fail, and keep what they have got.
+  const fill = "cd /storage/backup; fallocate -l 20G filler || cat /dev/zero >rest || true";
+  for (const host of [db, store, web]) await host.sh(fill);
   await shop.write("sixth", 1);
   const table = await shop.croft(["status"], { mayFail: true });
   expect(table.status).toBe(2);
