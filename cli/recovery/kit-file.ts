@@ -20,7 +20,7 @@ export interface Kit {
 }
 
 export interface KitStatus {
-  status: "current" | "missing" | "out of date" | "not needed";
+  status: "current" | "missing" | "out of date" | "unreadable" | "not needed";
   file: string;
   savedAt?: string;
   /** For people. */
@@ -59,7 +59,13 @@ export function kitStatus(resources: readonly StackResource[], given: string | u
   const file = kitPath(given, placeOf(resources[0]?.urn ?? "").stack);
   const fingerprint = fingerprintOf(resources);
   if (!fingerprint) return { status: "not needed", file, message: "This stack needs no recovery kit." };
-  const { savedAt, fingerprint: saved } = readKit(file) ?? {};
+  let kit: Kit | undefined;
+  try {
+    kit = readKit(file);
+  } catch (error) {
+    return { status: "unreadable", file, message: messageOf(error) };
+  }
+  const { savedAt, fingerprint: saved } = kit ?? {};
   if (saved === fingerprint)
     return { status: "current", file, savedAt, message: `The recovery kit ${file} is current.` };
   const status = savedAt ? "out of date" : "missing";

@@ -36,5 +36,5 @@ export async function save({ stack: name, kit, recipient = [] }: KitOptions & { 
 export function check({ stack, kit, json }: KitOptions & { json?: boolean }): void {
   const status = kitStatus(readStack(stack, { reveal: true }), kit);
   console.log(json ? JSON.stringify(status, undefined, 2) : status.message);
-  if (status.status === "missing" || status.status === "out of date") process.exitCode = STALE;
+  if (!["current", "not needed"].includes(status.status)) process.exitCode = STALE;
 }

@@ -2,6 +2,7 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { Component } from "../core/component";
+import { refuse } from "../core/errors";
 import { owned } from "../core/kubernetes";
 import { scopeLabels, shorten } from "../core/names";
 import { scopeOf } from "../core/scope";
@@ -55,11 +56,6 @@ export function metadataOf(spec: Named): {
   };
 }
 
-/** The arguments as the model has them. */
-export function modelOf<Model>({ namespace, backend, cloud, environment, ...model }: Named): pulumi.Output<Model> {
-  return pulumi.output(model as object) as pulumi.Output<Model>;
-}
-
 export abstract class ScanComponent extends Component {
   /** Moves the values of `env` into a Secret, but for those that `stays` is true of. */
   protected hideValues(
@@ -87,6 +83,16 @@ export abstract class ScanComponent extends Component {
       secret,
       env: mapValues(env, (value, key) => (key in stringData ? { valueFrom: { secretKeyRef: { name, key } } } : value)),
     };
+  }
+
+  /** The arguments as the model has them. They go into plain objects and a scanner's command, so none may be a secret. */
+  protected modelOf<Model>({ namespace, backend, cloud, environment, ...fields }: Named): pulumi.Output<Model> {
+    const checks = Object.entries(fields).map(async ([key, value]) => {
+      const fix = "put the secret under env, and refer to it as $(NAME); for one that is harmless, use pulumi.unsecret";
+      if (await pulumi.isSecret(pulumi.output(value)))
+        refuse(this.subject, [{ path: [key], message: "holds a secret", fix }]);
+    });
+    return pulumi.output(Promise.all(checks).then(() => fields as object)) as pulumi.Output<Model>;
   }
 
   protected customResource(

@@ -5,7 +5,7 @@ import { scopedName, toLabel } from "../core/names";
 import { scopeOf } from "../core/scope";
 import { compact } from "../core/values";
 import { S3Bucket } from "../s3/bucket";
-import { modelOf, type Named, ScanComponent, type ScanNodes, type ScanTransform } from "./base";
+import { type Named, ScanComponent, type ScanNodes, type ScanTransform } from "./base";
 import { NEEDS_NATIVE } from "./check";
 import type { ScanModel } from "./model";
 import { declareNative, type NativeNodes, type NativeTransform, objectNameOf } from "./native";
@@ -71,7 +71,7 @@ export class Scan extends ScanComponent {
     if (spec.exposureOf || args.bucket)
       refuse(this.subject, [{ path: [args.bucket ? "bucket" : "exposureOf"], ...NEEDS_NATIVE }]);
     const { catalog, needed } = this.catalog(spec);
-    const emitted = pulumi.all([modelOf<ScanModel>(spec), catalog]).apply(([scan, known]) => {
+    const emitted = pulumi.all([this.modelOf<ScanModel>(spec), catalog]).apply(([scan, known]) => {
       refuse(this.subject, checkCascades(scan, known));
       return scanSpec(scan, known.rules);
     });
@@ -115,7 +115,7 @@ export class Scan extends ScanComponent {
         refuse(this.subject, [...checkCascades(spec as ScanModel, known), ...checkNative(spec as ScanModel, known)]);
         return known;
       });
-    const model = modelOf<ScanModel>(spec);
+    const model = this.modelOf<ScanModel>(spec);
     const plan = pulumi.all([model, checked]).apply(([scan, known]) => {
       refuse(this.subject, checkNative(scan, known));
       return planOf(scan, known);

@@ -4,7 +4,7 @@ import type { z } from "zod";
 import { refuse } from "../core/errors";
 import { toLabel } from "../core/names";
 import { compact } from "../core/values";
-import { modelOf, type Named, ScanComponent, type ScanNodes, type ScanTransform } from "./base";
+import { type Named, ScanComponent, type ScanNodes, type ScanTransform } from "./base";
 import type { Catalog, ParserModel, RuleModel } from "./model";
 import * as operator from "./operator-resolve";
 import { checkParser, checkType } from "./plan-resolve";
@@ -31,7 +31,7 @@ abstract class Template extends ScanComponent {
     args: ScanTransform,
   ): ScanNodes {
     const { env, secret } = this.hideValues(kind, spec, spec.env);
-    const model = modelOf<Model>(compact({ ...spec, env }));
+    const model = this.modelOf<Model>(compact({ ...spec, env }));
     const nodes: ScanNodes = { env: secret };
     if (spec.backend === "operator") {
       this.warn(operator.templateWarnings(kind, spec as ParserModel));
@@ -117,7 +117,7 @@ export class CascadingRule extends Template {
     const spec = this.named(ruleArgs, args);
     const { env, secret } = this.hideValues("CascadingRule", spec, spec.scanSpec.env, (value) => value.includes("{{"));
     const hidden = { ...spec, scanSpec: compact({ ...spec.scanSpec, env }) };
-    const model = modelOf<RuleModel>(hidden);
+    const model = this.modelOf<RuleModel>(hidden);
     this.ruleName = spec.name;
     this.nodes = { env: secret };
     if (spec.backend === "operator") {

@@ -91,11 +91,14 @@ test("natively, a scan takes in a hook that is declared after it, and runs again
       const { NAMESPACE: namespace, STORE, HOST, TIMEOUT, ON_DELETE = "retain" } = process.env;
       const bucket = new S3Bucket("findings", { namespace, connection: JSON.parse(STORE), onDelete: ON_DELETE });
       const unknown = new random.RandomId("id", { byteLength: 2 }).hex;
-      new Scan("once", { namespace, bucket, scanType: "nmap", parameters: [HOST, unknown], timeout: TIMEOUT });
+      new Scan("once", { namespace, bucket, scanType: "nmap", parameters: [HOST === "secret" ? require("@pulumi/pulumi").secret("a") : HOST, unknown], timeout: TIMEOUT });
       new ScanCompletionHook("chat", { namespace, webhook: { url: "https://chat.example/hush" } });`,
   });
   const refused = await native.preview({ env: { HOST: "a", ON_DELETE: "delete" }, mayFail: true });
   expect(refused.output).toContain('give it onDelete: "retain"');
+  expect((await native.preview({ env: { HOST: "secret" }, mayFail: true })).output).toContain(
+    "parameters: holds a secret",
+  );
   await native.preview({ env: { HOST: "a" } });
   await native.up({ env: { HOST: "a" } });
   const { inputs } = (await native.resources()).find(({ name }) => name === "once-plan");
