@@ -4,7 +4,7 @@ import http from "node:http";
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { OUTSIDE } from "../../sandbox/boot/addresses";
-import { minio, s3Client } from "../support/s3";
+import { minio } from "../support/s3";
 import { FILES, Shop } from "../support/shop";
 import { changes, eventually, exec, hetzner, removeServers, sandboxEnv } from "../support/system";
 
@@ -251,6 +251,12 @@ test("timers take backups and tell the monitor, expired ones go, and the rest re
     (await shop.json("backup", "list")).data.map(({ server, repository, id }) => `${server} ${repository} ${id}`);
   const used = async () => Number(await web.sh("du -sb /storage/backup/restic | cut -f1"));
   const [old, size, before] = [await ids(), await used(), await shop.checksums()];
+  // The files of its backups, and its WAL.
+  const databaseFiles = async () =>
+    (await shop.offSite())
+      .map((object) => object.split(" ")[0])
+      .filter((key) => /backup\/main\/\d|archive.*zst$/.test(key));
+  const oldFiles = await databaseFiles();
   const beatsOf = (service: string) => beats.filter((url) => url === `/mart-test-${service}-0`).length;
   try {
     await shop.configure({ interval: "30s", fullInterval: "1s", retention: "1s", heartbeatUrl });
@@ -266,10 +272,8 @@ test("timers take backups and tell the monitor, expired ones go, and the rest re
   const kept = await ids();
   expect([kept.length, kept.filter((id) => old.includes(id))]).toEqual([12, []]);
   expect(await used()).toBeLessThan(size - 30_000_000);
-  const labels = old.flatMap((id) => /-db-0 s3 (.*)/.exec(id)?.[1] ?? []);
-  const { Contents = [] } = await s3Client(minio).listObjectsV2({ Bucket: shop.bucket, Prefix: "mart-test-db-0/" });
-  expect(Contents.filter(({ Key = "" }) => labels.some((label) => Key.includes(`/main/${label}/`)))).toEqual([]);
-  expect(Contents.filter(({ Key = "" }) => /archive\/main\/17-1\/00000001.*zst$/.test(Key))).toEqual([]);
+  expect(oldFiles.length).toBeGreaterThan(10);
+  expect((await databaseFiles()).filter((key) => oldFiles.includes(key))).toEqual([]);
   expect(pairs((await shop.json("backup", "verify")).data)).toEqual(ALL_PAIRS);
 
   const overdue = await eventually(async () => {

@@ -6,6 +6,7 @@
 STATE=/var/lib/croft/backup
 RETRY_SECONDS=900
 FULL_PERCENT=95
+SPARE_MB=64
 
 remember() {
   mkdir -p "$STATE"
@@ -41,6 +42,12 @@ step() {
   going=("${still[@]}")
 }
 
+# What is left stays free for the removal of old backups, which has to write too.
+has_room() {
+  [[ $1 != local ]] || (($(df --block-size 1M --output=avail "$BACKUP_VOLUME" | tail --lines 1) >= SPARE_MB)) ||
+    fail "The backup volume is full. Raise backupSize, or shorten backup.retention."
+}
+
 # Keeps what it takes to go back by the whole retention. That counts from the newest backup, and not from now, so that
 # nothing expires while backups fail.
 expire() {
@@ -60,6 +67,7 @@ take() {
   notice_moves
   for repository; do remember "$repository" attempt "$began"; done
 
+  step has_room
   step begin
   if ((${#going[@]})); then
     attempt hold
