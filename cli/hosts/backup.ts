@@ -122,5 +122,7 @@ export async function restore(name: string, options: Options): Promise<void> {
     ({ facts }) => facts("restored").map(([repository, time, id]) => ({ repository, time, id })),
   );
   if (rows.length === 0 || options.json) return;
+  const replayed = `PostgreSQL has replayed its WAL from that backup up to ${to ?? "the end of the archive"}.`;
+  if (hosts[0]?.release?.units.includes("croft-postgresql.service")) console.log(replayed);
   console.log("Restored. If users, passwords, buckets or keys have changed since then, run: pulumi up --refresh");
 }

@@ -8,19 +8,11 @@ import { explainScheduling, layersOf, type Scheduling } from "../../components/s
 import { hookGroups, selects } from "../../components/scans/selector-resolve";
 import { printTable } from "../table";
 
-function pick<T extends { name: string }>(kind: string, name: string, all: readonly T[]): T {
+function pick<T extends { name: string }>(kind: string, name: string, all: readonly T[], fix?: string): T {
   const found = all.find((item) => item.name === name);
   if (found) return found;
-  throw new CroftError(
-    formatProblem(
-      dangling(
-        [],
-        kind,
-        name,
-        all.map((item) => item.name),
-      ),
-    ),
-  );
+  const known = all.map((item) => item.name);
+  throw new CroftError(formatProblem({ ...dangling([], kind, name, known), ...(fix && { fix }) }));
 }
 
 /** The Jobs of the scan that these rules lead to. */
@@ -61,7 +53,13 @@ export function explain(
   const jobs = runs.flatMap((run) => {
     const plan = planOf(run as unknown as ScanModel, catalogOf(config, run));
     const chains = options.via
-      ? [options.via.split(",").map((rule) => pick("chosen rule", rule.trim(), plan.rules))]
+      ? [
+          options.via
+            .split(",")
+            .map((rule) =>
+              pick("chosen rule", rule.trim(), plan.rules, `choose it under the cascades of "${run.name}"`),
+            ),
+        ]
       : [[], ...plan.rules.map((rule) => [rule])];
     return chains.flatMap((chain) => explainJobs(plan, chain));
   });

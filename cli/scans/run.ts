@@ -49,8 +49,20 @@ async function start(caller: Caller, { namespace, cronJob }: FoundScan): Promise
   });
 }
 
+/** Tells each of the run's Jobs once, as the coordinator records them. */
+async function tellSteps({ results }: FoundScan, { metadata }: LiveJob, told: Set<string>): Promise<void> {
+  const run = await results.read({ id: metadata.uid, startedAt: metadata.creationTimestamp }).catch(() => undefined);
+  for (const { name, jobs } of run?.scans ?? []) {
+    for (const [step, job] of Object.entries(jobs)) {
+      if (!told.has(job.name)) console.error(`${name}: ${step} runs as the Job ${job.name}`);
+      told.add(job.name);
+    }
+  }
+}
+
 /** Returns why the coordinator failed, if it did. */
-async function awaitEnd(caller: Caller, { namespace }: FoundScan, { metadata }: LiveJob): Promise<string | undefined> {
+async function awaitEnd(caller: Caller, scan: FoundScan, started: LiveJob): Promise<string | undefined> {
+  const [{ namespace }, { metadata }, steps] = [scan, started, new Set<string>()];
   const selector = encodeURIComponent(`batch.kubernetes.io/controller-uid=${metadata.uid}`);
   for (let activeAt = Date.now(), told = ""; ; await sleep(SECOND)) {
     const job = await request<LiveJob>(caller, `/apis/batch/v1/namespaces/${namespace}/jobs/${metadata.name}`);
@@ -58,6 +70,7 @@ async function awaitEnd(caller: Caller, { namespace }: FoundScan, { metadata }: 
       caller,
       `/api/v1/namespaces/${namespace}/pods?labelSelector=${selector}`,
     );
+    await tellSteps(scan, started, steps);
     if (hasEnded(job)) return failureOf(job, pods);
     if (isRunning(pods)) activeAt = Date.now();
     const holdUp = holdUpOf(pods) ?? "no pod was created for it";

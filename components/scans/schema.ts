@@ -123,7 +123,11 @@ const scanShape = {
   parameters: z.array(input(z.string())).optional(),
   /** When to run, as a cron expression in UTC. With neither this nor `interval`, the scan runs once. */
   schedule: input(
-    textWhere(isCron, "must be a cron expression of five fields", 'write it like "0 3 * * *"'),
+    textWhere(
+      isCron,
+      "must be five cron fields: minute 0-59, hour 0-23, day 1-31, month 1-12 and weekday 0-6",
+      'write it like "0 3 * * *"',
+    ),
   ).optional(),
   /** How often to run. */
   interval: duration.optional(),

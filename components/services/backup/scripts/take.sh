@@ -54,15 +54,16 @@ expire() {
   local count
   look_at "$1"
   [[ $found ]] || return 0
-  count=$(backups "$1" | awk -v retention="$RETENTION" '
+  backups "$1" >"$WORK/$1.list"
+  count=$(awk -v retention="$RETENTION" '
     { newest = $1 }
     $3 == "full" { fulls[NR] = $1 }
-    END { for (i in fulls) kept += (fulls[i] > newest - retention); print kept + 1 }')
+    END { for (i in fulls) kept += (fulls[i] > newest - retention); print kept + 1 }' "$WORK/$1.list")
   keep "$1" "$count"
 }
 
 take() {
-  local repository going=("$@") began=$EPOCHSECONDS failed=0
+  local repository time going=("$@") began=$EPOCHSECONDS failed=0
   [[ -e $READY ]] || fail "The data volume is not mounted, or has not had its data yet."
   notice_moves
   for repository; do remember "$repository" attempt "$began"; done
@@ -81,8 +82,12 @@ take() {
   fi
 
   for repository; do
-    if contains "$repository" "${going[@]}"; then remember "$repository" success "$began"; fi
     attempt expire "$repository" >/dev/null
+    if contains "$repository" "${going[@]}"; then
+      # The time that the list of backups gives, which is the one to restore to.
+      time=$(tail --lines 1 "$WORK/$repository.list" 2>/dev/null | cut --fields 1) || true
+      remember "$repository" success "${time:-$EPOCHSECONDS}"
+    fi
     [[ $status == 0 || -e $WORK/$repository.error ]] || echo "Old backups were not removed: $reason" >"$WORK/$repository.error"
     if [[ -e $WORK/$repository.error ]]; then
       failed=1
@@ -90,7 +95,7 @@ take() {
       echo "The backup to $repository failed: $(<"$WORK/$repository.error")" >&2
     else
       rm --force "$STATE/$repository.error"
-      fact taken "$repository" "$(iso "$began")"
+      fact taken "$repository" "$(iso "$(recall "$repository" success)")"
     fi
   done
   ((failed == 0)) || exit 1
@@ -109,10 +114,10 @@ is_due() {
   local success attempt
   success=$(recall "$1" success) attempt=$(recall "$1" attempt)
   [[ $attempt ]] || return 0
-  if [[ $success != "$attempt" || -e $STATE/$1.error ]]; then
+  if ((${success:-0} < attempt)) || [[ -e $STATE/$1.error ]]; then
     ((EPOCHSECONDS - attempt >= (INTERVAL < RETRY_SECONDS ? INTERVAL : RETRY_SECONDS)))
   else
-    (((EPOCHSECONDS - OFFSET) / INTERVAL != (success - OFFSET) / INTERVAL))
+    (((EPOCHSECONDS - OFFSET) / INTERVAL != (attempt - OFFSET) / INTERVAL))
   fi
 }
 
