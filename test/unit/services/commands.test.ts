@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import path from "node:path";
-import { printable, reportOf } from "../../../cli/hosts/job";
+import { reportOf } from "../../../cli/hosts/job";
+import { printable } from "../../../cli/table";
 import { entryOf } from "../../../cli/hosts/logs";
 import { choose, type StackHost } from "../../../cli/hosts/select";
 
