@@ -8,8 +8,14 @@ source "$RELEASE/files/etc/croft/health.env"
 
 WORKER_SECONDS=10
 
+running_since() {
+  docker container inspect --format '{{if .State.Running}}{{.State.StartedAt}}{{end}}' "$CONTAINER" 2>/dev/null
+}
+
 answers() {
   local status
+  # Docker accepts connections before the container's network is up, and such a one stalls for a second.
+  [[ $(running_since) ]] || { reason="the container is not running"; return 1; }
   status=$(curl --silent --globoff --noproxy '*' --max-time 5 --output /dev/null --write-out '%{http_code}' \
     --header "Host: $HEALTH_HOST" "$HEALTH_URL") || { reason="$HEALTH_URL gave no answer"; return 1; }
   reason="$HEALTH_URL answered with status $status"
@@ -19,17 +25,20 @@ answers() {
 keeps_running() {
   local started
   reason="the container did not keep running for $WORKER_SECONDS seconds"
-  started=$(docker container inspect --format '{{if .State.Running}}{{.State.StartedAt}}{{end}}' "$CONTAINER" 2>/dev/null)
+  started=$(running_since)
   [[ $started ]] && (($(date +%s) - $(date --date "$started" +%s) >= WORKER_SECONDS))
 }
 
 probe=answers limit=$HEALTH_TIMEOUT
 [[ $HEALTH_URL ]] || probe=keeps_running limit=$((HEALTH_TIMEOUT + WORKER_SECONDS))
 
+# Most containers answer at once, so the pauses start short.
+pauses=(0.05 0.05 0.1 0.1 0.2)
 until "$probe"; do
   if ((SECONDS >= limit)); then
     echo "The health check failed after $HEALTH_TIMEOUT seconds: $reason."
     exit 1
   fi
-  sleep 0.5
+  sleep "${pauses[0]:-0.5}"
+  pauses=("${pauses[@]:1}")
 done

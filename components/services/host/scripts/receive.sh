@@ -11,8 +11,8 @@ cd "$folder"
 while true; do
   read -r path content
   [[ $path != . ]] || break
-  mkdir -p "$(dirname "$path")"
-  printf %s "$content" | base64 --decode >"$path"
+  [[ $path != */* || -d ${path%/*} ]] || mkdir -p "${path%/*}"
+  base64 --decode <<<"$content" >"$path"
 done
 
 # The job writes to a file, so that a lost connection cannot stop it halfway through a switch.

@@ -54,10 +54,21 @@ install_packages() {
   } &>apt.log || fail "$(tail --lines 20 apt.log)"
 }
 
+stage_files() {
+  local mode i some
+  install -d "$release"
+  for mode in $(printf '%s\n' "${MODES[@]%:*}" | sort --unique); do
+    some=()
+    for i in "${!PATHS[@]}"; do [[ ${MODES[i]%:*} != "$mode" ]] || some+=("files${PATHS[i]}"); done
+    chmod "$mode" "${some[@]}"
+  done
+  cp --archive files "$release"
+}
+
 prepare() {
   local i
   install_packages
-  for i in "${!PATHS[@]}"; do install -D -m "${MODES[i]%:*}" "files${PATHS[i]}" "$release/files${PATHS[i]}"; done
+  stage_files
   cp job.env "$release/release.env"
   for i in "${PREPARE[@]}"; do hook "$release" "$i"; done
   if mountpoint --quiet "${DATA_READY%/*/*}" && [[ ! -e $DATA_READY ]]; then
@@ -79,9 +90,13 @@ retire() {
   done
 }
 
+are_enabled_as_written() {
+  [[ $(systemctl show --value --property NeedDaemonReload,UnitFileState "${UNITS[@]}" | sort --unique | xargs) == "enabled no" ]]
+}
+
 # Puts a release in place, restarts the units whose files change, and checks the result.
 activate() {
-  local outgoing i unit restart=()
+  local outgoing i unit restart=() reload=$interrupted
   # shellcheck source=/dev/null
   source "$1/release.env"
   outgoing=$(readlink -e "$ROOT/current" || true)
@@ -91,12 +106,17 @@ activate() {
     same_file "$1/files${PATHS[i]}" "${PATHS[i]}" "${MODES[i]}" && continue
     put "$1/files${PATHS[i]}" "${PATHS[i]}" "${MODES[i]}"
     restart+=("${RESTARTS[i]}")
+    [[ ${PATHS[i]} != */systemd/* ]] || reload=yes
   done
   # A switch that was cut short may have put files in place and restarted nothing.
   [[ -z $interrupted ]] || restart+=("${UNITS[@]}")
 
-  systemctl daemon-reload
-  systemctl enable --quiet "${UNITS[@]}"
+  # A reload is slow, and most releases change no unit.
+  [[ $outgoing && $(listed "$outgoing" PATHS) == "$(listed "$1" PATHS)" ]] || reload=yes
+  if [[ $reload ]] || ! are_enabled_as_written; then
+    systemctl enable --quiet --no-reload "${UNITS[@]}"
+    systemctl daemon-reload
+  fi
   for unit in "${UNITS[@]}"; do
     if contains "$unit" "${restart[@]}"; then systemctl restart "$unit"; else systemctl start "$unit"; fi
   done
