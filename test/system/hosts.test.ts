@@ -6,6 +6,7 @@ import { removeServers, request, sandboxEnv, served } from "../support/system";
 import type { RunOptions } from "../support/system";
 
 const program = `
+delete Error.prepareStackTrace; // As the shipped program does.
 const { DockerService } = require("pulumi-croft");
 new DockerService("web", JSON.parse(process.env.ARGS));
 `;
@@ -61,7 +62,7 @@ async function lasting() {
 }
 
 const eventsOf = (id: number) => events().filter(({ serverId }) => serverId === id);
-const seconds = { image: NaN, variable: NaN, rebuild: NaN };
+const seconds: Record<"image" | "variable" | "rebuild", number[]> = { image: [], variable: [], rebuild: [] };
 
 afterAll(removeServers);
 
@@ -108,7 +109,8 @@ test("a new image, and a new variable, go live on the same server", async () => 
   expect(await environment()).toMatchObject({ LEVEL: "debug" });
   for (const { changed } of [image, variable]) expect(changed).toEqual(["update web-0-release"]);
   expect(web.server().id).toBe(id);
-  Object.assign(seconds, { image: image.seconds, variable: variable.seconds });
+  seconds.image.push(image.seconds);
+  seconds.variable.push(variable.seconds);
 });
 
 test("a forced replacement keeps files, certificate and addresses, and unmounts before it detaches", async () => {
@@ -122,18 +124,27 @@ test("a forced replacement keeps files, certificate and addresses, and unmounts 
     { type: "detach", mounted: false },
     { type: "delete" },
   ]);
-  seconds.rebuild = rebuild.seconds;
-  const times = Object.entries(seconds).map(([what, time]) => `${what} ${time.toFixed(1)}`);
-  process.stderr.write(`Seconds until live: ${times.join(", ")}\n`);
+  seconds.rebuild.push(rebuild.seconds);
 });
 
 // Other work on the machine moves this ratio to either side of its limit.
 const onIdleMachine = process.env.CROFT_TEST_IDLE === "1" ? test : test.skip;
 onIdleMachine(
   "a release takes under a quarter of a rebuild's time (needs an idle machine and CROFT_TEST_IDLE=1)",
-  () => {
-    expect(Math.max(seconds.image, seconds.variable)).toBeLessThan(seconds.rebuild / 4);
+  async () => {
+    // A rebuilt server has only the image that it runs, so each round pulls.
+    for (const [round, tag] of (["v1", "v2", "v1", "v2"] as const).entries()) {
+      seconds.image.push((await timed({ image: appImage(tag) })).seconds);
+      seconds.variable.push((await timed({ environmentVars: { ...AWKWARD, LEVEL: tag } })).seconds);
+      seconds.rebuild.push((await timed({ generation: 3 + round })).seconds);
+    }
+    const [image, variable, rebuild] = Object.entries(seconds).map(([what, times]) => {
+      process.stderr.write(`Seconds until live, ${what}: ${times.map((time) => time.toFixed(1)).join(", ")}\n`);
+      return times.toSorted((a, b) => a - b)[2];
+    });
+    expect(Math.max(image, variable)).toBeLessThan(rebuild / 4);
   },
+  600_000,
 );
 
 test("a broken image fails the up, shows its logs and is rolled back", async () => {
@@ -175,7 +186,7 @@ test("a dead server is replaced", async () => {
   const [before, { id }] = [await lasting(), web.server()];
   await web.kill();
   expect(await connects(web.address(), 22)).toBe(false);
-  await up({ generation: 3 });
+  await up({ generation: 9 });
   expect(web.server().id).not.toBe(id);
   expect(await lasting()).toEqual(before);
   expect(await environment()).toMatchObject(AWKWARD);
