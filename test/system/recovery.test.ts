@@ -250,6 +250,7 @@ test("timers take backups and tell the monitor, expired ones go, and the rest re
   const ids = async () =>
     (await shop.json("backup", "list")).data.map(({ server, repository, id }) => `${server} ${repository} ${id}`);
   const used = async () => Number(await web.sh("du -sb /storage/backup/restic | cut -f1"));
+  await web.sh(`head -c 40M /dev/urandom >${FILES}/big; croft-backup now; rm ${FILES}/big`);
   const [old, size, before] = [await ids(), await used(), await shop.checksums()];
   // The files of its backups, and its WAL.
   const databaseFiles = async () =>
