@@ -37,10 +37,13 @@ export function milliseconds(text: string): number {
   return value;
 }
 
+/** The same in whole seconds, rounded up. */
+export const seconds = (text: string): number => Math.ceil(milliseconds(text) / SECOND);
+
 /** A length of time in its two largest units, such as `29d 23h`. */
 export function formatDuration(ms: number): string {
-  const seconds = Math.floor(Math.abs(ms) / SECOND);
-  const amounts = [seconds / 86400, (seconds / 3600) % 24, (seconds / 60) % 60, seconds % 60].map(Math.floor);
+  const total = Math.floor(Math.abs(ms) / SECOND);
+  const amounts = [total / 86400, (total / 3600) % 24, (total / 60) % 60, total % 60].map(Math.floor);
   const first = amounts.findIndex((amount) => amount > 0);
   if (first < 0) return "0s";
   return amounts

@@ -1,9 +1,9 @@
 // The Jobs of the native backend. A scanner, parser or hook runs between two containers of Croft's, which fetch its input
 // and store its output. Only those have the bucket's keys, and they sign each request as they send it.
+import { seconds } from "../core/duration";
 import { compact } from "../core/values";
 import { deriveGuid } from "../guid/resolve";
 import type { Env, HookModel, ParserModel, Plan, ScanObject, ScanRecord, Site, TypeModel } from "./model";
-import { seconds } from "./plan-resolve";
 import { envList, filled, literal, POD_USER, RESTRICTED, SCRATCH } from "./pod-resolve";
 import { RESULTS_FOLDER } from "./presets-resolve";
 import { resolveScheduling } from "./resolve";

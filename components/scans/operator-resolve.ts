@@ -1,8 +1,9 @@
 // The specs of secureCodeBox's custom resources, and where its operator would depart from what they say.
+import { seconds } from "../core/duration";
 import { compact, mapValues } from "../core/values";
 import type { Cascades } from "./cascade-schema";
 import type { HookModel, ParserModel, RuleModel, ScanModel, Target, TypeModel } from "./model";
-import { seconds, targetOf } from "./plan-resolve";
+import { targetOf } from "./plan-resolve";
 import { envList, filled, literal, POD_USER, RESTRICTED, SCRATCH } from "./pod-resolve";
 import { parserImage, WEBHOOK_IMAGE, withPreset } from "./presets-resolve";
 import { resolveScheduling } from "./resolve";

@@ -1,5 +1,5 @@
 // What a scan's runs need of a namespace's catalog, and what is wrong with the two together.
-import { milliseconds, SECOND } from "../core/duration";
+import { milliseconds, seconds } from "../core/duration";
 import type { Problem } from "../core/errors";
 import { dangling } from "../core/suggest";
 import { compact } from "../core/values";
@@ -11,8 +11,6 @@ import { chosenRules } from "./selector-resolve";
 
 /** Every TCP port. Most are silently dropped, so without a least rate that would take hours. */
 const EXPOSURE_PARAMETERS = ["-p-", "--min-rate=1000", "--max-retries=2"];
-
-export const seconds = (duration: string): number => Math.ceil(milliseconds(duration) / SECOND);
 
 export function targetOf(scan: ScanModel): Target {
   const { scanType = "nmap", exposureOf, labels, annotations, affinity, tolerations, nodeSelector, resources } = scan;

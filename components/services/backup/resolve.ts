@@ -1,6 +1,6 @@
 // A service's backup settings, and the text of the tools' configs.
 import type { Input } from "@pulumi/pulumi";
-import { milliseconds, SECOND } from "../../core/duration";
+import { seconds } from "../../core/duration";
 import { compact } from "../../core/values";
 import type { BackupSettings } from "./schema";
 
@@ -27,7 +27,6 @@ export function planBackups(
   const given = { ...compact(group), ...(days && { retention: `${days}d` }), ...compact(service.backup ?? {}) };
   const { enabled = true, interval = "6h", fullInterval = "7d", retention = "7d", maxPause = "2m" } = given;
   const [hours = 0, minutes = 0] = (given.at ?? "02:00").split(":").map(Number);
-  const seconds = (text: string): number => Math.ceil(milliseconds(text) / SECOND);
   return {
     enabled,
     interval: seconds(interval),

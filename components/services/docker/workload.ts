@@ -1,5 +1,5 @@
 // What runs on the host of a Docker service.
-import { milliseconds, SECOND } from "../../core/duration";
+import { seconds } from "../../core/duration";
 import { toBase64 } from "../../core/text";
 import type { ServiceData } from "../backup/workload";
 import type { HostsConfig } from "../host-schema";
@@ -19,8 +19,6 @@ const DATA = `${MOUNT_POINTS.data}/docker/app`;
 const UPSTREAM = 8080;
 
 export const DOCKER_DATA: ServiceData = { engine: "restic", folder: DATA, unit: UNIT, container: CONTAINER };
-
-const seconds = (duration: string): number => Math.ceil(milliseconds(duration) / SECOND);
 
 /**
  * The body of Docker's create call, less the image, which the host pins. Unlike `docker run`, the API takes any value
