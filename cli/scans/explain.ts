@@ -1,6 +1,7 @@
 import { loadConfig } from "../../components/config/load";
 import { CroftError, formatProblem } from "../../components/core/errors";
 import { dangling } from "../../components/core/suggest";
+import { inherit } from "../../components/scans/cascade-resolve";
 import { catalogOf } from "../../components/scans/check";
 import type { Plan, RuleModel, ScanModel } from "../../components/scans/model";
 import { planOf } from "../../components/scans/plan-resolve";
@@ -23,12 +24,8 @@ export function explainJobs(plan: Plan, rules: readonly RuleModel[]) {
   const specific = layersOf(layer(`scan ${plan.name}`, plan.target), ruleLayers, plan.cascades);
   const type = plan.types.find(({ name }) => name === last.scanType);
   const parser = plan.parsers.find(({ name }) => name === type?.results?.type);
-  const inherited = plan.cascades?.inheritHookSelector ? plan.target.hookSelector : undefined;
-  const selector = {
-    matchLabels: { ...inherited?.matchLabels, ...last.hookSelector?.matchLabels },
-    matchExpressions: [...(inherited?.matchExpressions ?? []), ...(last.hookSelector?.matchExpressions ?? [])],
-  };
-  const hooks = hookGroups(plan.hooks.filter(({ labels }) => selects(selector, labels))).flat();
+  const { hookSelector } = inherit(plan, plan.target, last);
+  const hooks = hookGroups(plan.hooks.filter(({ labels }) => selects(hookSelector, labels))).flat();
   const templates = [
     ["scan", layer(`scan type ${last.scanType}`, type)],
     ["parse", layer(`parser ${parser?.name}`, parser)],
