@@ -15,7 +15,6 @@ const rotation = object({
   /** Any text. Changing it replaces them all now. */
   revision: revision.optional(),
 });
-export type Rotation = z.output<typeof rotation>;
 
 export const storeShape = {
   ...hostShape,
