@@ -1,7 +1,7 @@
 // Buckets that Rook, or another provisioner of ObjectBucketClaims, provides.
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
-import { formatDuration, milliseconds, SECOND } from "../core/duration";
+import { formatDuration, milliseconds, seconds } from "../core/duration";
 import { CroftError } from "../core/errors";
 import { objectId, owned, readSecret } from "../core/kubernetes";
 import { type Transform, transformed } from "../core/transform";
@@ -46,7 +46,7 @@ function declareClaim(
   const { claim, bucket, baseName, metadata } = args;
   const annotations = {
     "pulumi.com/waitFor": "jsonpath={.status.phase}=Bound",
-    "pulumi.com/timeoutSeconds": String(Math.ceil(milliseconds(claim.timeout ?? DEFAULT_TIMEOUT) / SECOND)),
+    "pulumi.com/timeoutSeconds": String(seconds(claim.timeout ?? DEFAULT_TIMEOUT)),
   };
   const spec = compact({
     storageClassName: claim.storageClass,
