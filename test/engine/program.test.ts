@@ -38,6 +38,8 @@ beforeAll(() => {
     "cli",
     "components",
     "dist",
+    // Not a link: Pulumi records the real path of its SDK in the state, and a link would lead back to the checkout.
+    "node_modules",
     "sandbox",
     "scripts",
     "stacks",
@@ -46,8 +48,8 @@ beforeAll(() => {
     "package-lock.json",
     "tsconfig.json",
   ];
-  for (const part of parts) fs.cpSync(path.join(checkout, part), file(part), { recursive: true });
-  fs.symlinkSync(path.join(checkout, "node_modules"), file("node_modules"));
+  for (const part of parts)
+    fs.cpSync(path.join(checkout, part), file(part), { recursive: true, verbatimSymlinks: true });
 });
 
 test("a config with three mistakes gets three located messages, and nothing is deployed", async () => {
@@ -92,6 +94,7 @@ test("npm start deploys the local stack, and no secret shows in its output or st
   }
   expect(state).not.toContain(path.dirname(dir));
   expect(state).not.toContain(checkout);
+  expect(state).not.toContain("project:///../");
   expect(fs.readFileSync(file("stacks/Pulumi.local.yaml"), "utf8")).not.toContain("encryptionsalt");
 });
 
