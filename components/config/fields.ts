@@ -35,7 +35,7 @@ export function fieldOf(schema: z.core.$ZodType): Field {
   return field;
 }
 
-export const ANYTHING: Field = { forms: [], marks: {} };
+const ANYTHING: Field = { forms: [], marks: {} };
 
 /** The words that an enum or a literal allows. */
 export function wordsOf(form: z.core.$ZodType): unknown[] {

@@ -3,10 +3,13 @@
 import path from "node:path";
 import { z } from "zod";
 import { Deferred } from "../core/deferred";
-import type { Location, Path, Problem } from "../core/errors";
+import { formatPath, type Location, type Path, type Problem } from "../core/errors";
+import { LIMITS } from "../core/limits";
 import { closest, unknownKey } from "../core/suggest";
+import { groupBy } from "../core/values";
+import { tooManyEntries } from "./budget";
 import { canonicalKey, type Field, itemField, mapForm, valueField } from "./fields";
-import { interpolate, type Variables } from "./interpolate";
+import { interpolate, type Sources } from "./interpolate";
 import { coerce } from "./scalars";
 import { entriesOf, isNull, itemsOf, List, Mapping, type Node, Scalar, textAt } from "./tree";
 
@@ -21,13 +24,21 @@ export class Merger {
   /** The keys that unknown ones were probably meant to be. Their absence is no second mistake. */
   readonly misspelt: Path[] = [];
 
-  /** Without `variables`, nothing is interpolated: that checks the keys of an environment that is not in use. */
-  constructor(private readonly variables?: Variables) {}
+  /** The nodes whose keys were checked with no other layer over them, and as which field. */
+  readonly #checked = new Map<Node, Field>();
+
+  /** Without `sources`, nothing is interpolated: that checks the keys of environments that are not in use. */
+  constructor(private readonly sources?: Sources) {}
 
   /** `layers` run from general to specific. */
   merge(layers: readonly [Node, ...Node[]], field: Field, at: Path = []): Node {
     const last = layers.at(-1) as Node;
-    if (last instanceof Scalar) return this.#scalar(last, field, at);
+    if (this.problems.length > LIMITS.mistakes) return last;
+    if (last instanceof Scalar) return this.sources ? this.#scalar(last, field, at, this.sources) : last;
+    if (!this.sources && layers.length === 1) {
+      if (this.#checked.get(last) === field) return last;
+      this.#checked.set(last, field);
+    }
     const replaced = field.marks.replace ?? (field.forms.length === 0 && ALWAYS_REPLACED.has(String(at.at(-1))));
     const alike = layers.slice(layers.findLastIndex((layer) => layer.constructor !== last.constructor) + 1);
     const merged = replaced ? [last] : alike;
@@ -36,11 +47,10 @@ export class Merger {
       : this.#mapping(merged as Mapping[], field, at);
   }
 
-  #scalar(node: Scalar, field: Field, at: Path): Scalar {
-    const folder = path.dirname(path.resolve(node.at.file));
+  #scalar(node: Scalar, field: Field, at: Path, sources: Sources): Scalar {
     let { value, typed } = node;
-    if (this.variables && typeof value === "string" && !node.literal && value.includes("${")) {
-      const result = interpolate(value, this.variables, folder);
+    if (typeof value === "string" && !node.literal && value.includes("${")) {
+      const result = interpolate(value, sources, node.at);
       if (result instanceof Deferred) return new Scalar(node.at, result, typed);
       if (typeof result !== "string") {
         this.problems.push({ ...result, path: at, location: node.at });
@@ -48,43 +58,23 @@ export class Merger {
       }
       value = typed = result;
     }
-    return new Scalar(node.at, coerce(value, typed, field, folder), typed);
+    return new Scalar(node.at, coerce(value, typed, field, path.dirname(node.at.file)), typed);
   }
 
   #list(layers: readonly List[], field: Field, at: Path): List {
     const item = itemField(field);
-    const keyed = item.forms.some(
-      (form) => form instanceof z.ZodObject && ("name" in form.shape || "type" in form.shape),
+    const last = layers.at(-1) as List;
+    for (const layer of layers) checkCount(layer.items.length, at, layer.at);
+    const groups = layers.length === 1 ? itemsOf(last).map((entry): Group => [entry]) : groupEntries(layers, item);
+    checkCount(groups.length, at, last.at);
+    return new List(
+      last.at,
+      groups.map((group, index) => this.merge(group, item, [...at, index])),
     );
-    let groups: [Node, ...Node[]][] = [];
-    for (const layer of layers) {
-      const items = itemsOf(layer);
-      const merges = keyed && items.some((entry) => entry instanceof Mapping) && items.every(identity);
-      if (!merges) groups = [];
-      const earlier = new Map<string | undefined, typeof groups>();
-      for (const group of groups) earlier.set(identity(group[0]), [...(earlier.get(identity(group[0])) ?? []), group]);
-      const overridden = new Set<Node[]>();
-      for (const entry of items) {
-        const candidates = earlier.get(identity(entry)) ?? [];
-        const namespace = textAt(entry, "namespace");
-        const same = candidates.find(([first]) => textAt(first, "namespace") === namespace);
-        const unplaced = candidates.filter(([first]) => !namespace || !textAt(first, "namespace"));
-        const group = same ?? (unplaced.length === 1 ? unplaced[0] : undefined);
-        // An entry given twice in one layer stays two, for the check of duplicate names to find.
-        if (!group || overridden.has(group)) {
-          groups.push([entry]);
-          continue;
-        }
-        overridden.add(group);
-        // A bare name adds nothing to the entry that it names.
-        if (!(entry instanceof Scalar)) group.push(entry);
-      }
-    }
-    const merged = groups.map((group, index) => this.merge(group, item, [...at, index]));
-    return new List((layers.at(-1) as List).at, merged);
   }
 
   #mapping(layers: readonly Mapping[], field: Field, at: Path): Mapping {
+    for (const layer of layers) checkCount(layer.entries.size, at, layer.at);
     const type = layers.map((layer) => textAt(layer, "type")).findLast(Boolean);
     const written = layers.flatMap((layer) => [...layer.entries.keys()]);
     const form = mapForm(field, written, type);
@@ -117,6 +107,7 @@ export class Merger {
   ): string | undefined {
     const key = canonicalKey(form, spelling);
     if (key === undefined) {
+      if (this.problems.length > LIMITS.mistakes) return undefined;
       const known = Object.keys(form.shape);
       // A key that only a plugin's loose schema knows is its own business.
       if (form.def.catchall && !(form.def.catchall instanceof z.ZodNever)) return spelling;
@@ -132,6 +123,44 @@ export class Merger {
     seen.set(key, spelling);
     return key;
   }
+}
+
+function checkCount(count: number, at: Path, location: Location): void {
+  const most = at.length === 1 && at[0] === "services" ? LIMITS.services : LIMITS.entries;
+  if (count > most) throw tooManyEntries(formatPath(at) || "this map", most, location);
+}
+
+type Group = [Node, ...Node[]];
+
+/** The layers of each entry of a merged list. */
+function groupEntries(layers: readonly List[], item: Field): Group[] {
+  const keyed = item.forms.some(
+    (form) => form instanceof z.ZodObject && ("name" in form.shape || "type" in form.shape),
+  );
+  let groups: Group[] = [];
+  for (const layer of layers) {
+    const items = itemsOf(layer);
+    const merges = keyed && items.some((entry) => entry instanceof Mapping) && items.every(identity);
+    if (!merges) groups = [];
+    const earlier = groupBy(groups, ([first]) => identity(first));
+    const overridden = new Set<Node[]>();
+    for (const entry of items) {
+      const candidates = earlier.get(identity(entry)) ?? [];
+      const namespace = textAt(entry, "namespace");
+      const same = candidates.find(([first]) => textAt(first, "namespace") === namespace);
+      const unplaced = candidates.filter(([first]) => !namespace || !textAt(first, "namespace"));
+      const group = same ?? (unplaced.length === 1 ? unplaced[0] : undefined);
+      // An entry given twice in one layer stays two, for the check of duplicate names to find.
+      if (!group || overridden.has(group)) {
+        groups.push([entry]);
+        continue;
+      }
+      overridden.add(group);
+      // A bare name adds nothing to the entry that it names.
+      if (!(entry instanceof Scalar)) group.push(entry);
+    }
+  }
+  return groups;
 }
 
 /** What an entry of a list is merged by. */

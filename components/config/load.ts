@@ -1,18 +1,21 @@
 import path from "node:path";
-import { CroftError, formatProblem, type Problem, ValidationError } from "../core/errors";
+import { CroftError, formatProblem, type Problem, under, ValidationError } from "../core/errors";
+import { displayPath } from "../core/files";
+import { LIMITS } from "../core/limits";
 import { toLabel } from "../core/names";
 import { object } from "../core/schema";
 import { closest } from "../core/suggest";
 import { type Plugin, registry } from "../services/registry";
+import { Budget, LimitError } from "./budget";
 import { fieldOf } from "./fields";
-import type { Variables } from "./interpolate";
+import type { Sources, Variables } from "./interpolate";
 import { Merger } from "./layers";
 import { readManifests } from "./manifests";
 import { loadPlugins } from "./plugins";
 import { checkPlatform, layerSchema, type PlatformConfig, platformSchema, sourcesShape } from "./schema";
 import { entriesOf, fromPlain, get, isNull, Mapping, type Node, without } from "./tree";
 import { validateTree } from "./validate";
-import { displayPath, readDocuments } from "./yaml";
+import { readDocuments } from "./yaml";
 
 export interface LoadOptions {
   /** Picks an entry under `environments:`, and names the environment. One with no entry is the base. */
@@ -32,14 +35,15 @@ type Layers = [Node, ...Node[]];
 function fail(file: string, problems: readonly Problem[]): never {
   // The base is merged once for each environment, and an anchor once for each alias. The first report stands.
   const identity = ({ location, path, message }: Problem): string => JSON.stringify([location, path.at(-1), message]);
-  const unique = [...new Map(problems.toReversed().map((problem) => [identity(problem), problem])).values()].reverse();
+  const first = problems.slice(0, LIMITS.mistakes);
+  const unique = [...new Map(first.toReversed().map((problem) => [identity(problem), problem])).values()].reverse();
   const order = ({ location }: Problem): string => `${location?.file} ${location?.line} ${location?.column}`;
   unique.sort((a, b) => order(a).localeCompare(order(b), "en", { numeric: true }));
-  throw new ValidationError(displayPath(file), unique);
+  throw new ValidationError(displayPath(file), unique, first.length < problems.length);
 }
 
-function readRoot(file: string, problems: Problem[]): Mapping {
-  const documents = readDocuments(file, problems) ?? fail(file, problems);
+function readRoot(file: string, problems: Problem[], budget: Budget): Mapping {
+  const documents = readDocuments(file, problems, budget) ?? fail(file, problems);
   const [root, second] = documents;
   if (!root)
     throw new CroftError(
@@ -61,6 +65,10 @@ function readEnvironments(root: Mapping, problems: Problem[]): Map<string, Mappi
       fix,
     });
   }
+  if (section && entriesOf(section).length > LIMITS.environments) {
+    const message = `there are more than ${LIMITS.environments} environments`;
+    throw new LimitError(section.at, message, "let stacks that need no overrides use the base");
+  }
   const environments = new Map<string, Mapping>();
   for (const [name, node] of entriesOf(section)) {
     const nested = get(node, "environments");
@@ -74,11 +82,11 @@ function readEnvironments(root: Mapping, problems: Problem[]): Map<string, Mappi
 }
 
 /** Merges and validates only the keys that say what else to read, which the rest depends on. */
-function readSources(layers: Layers, variables: Variables, problems: Problem[]): Node {
+function readSources(layers: Layers, from: Sources, problems: Problem[]): Node {
   const schema = object(sourcesShape);
   const only = (layer: Node): Node =>
-    fromPlain(Object.fromEntries(entriesOf(layer).filter(([key]) => key in sourcesShape)), layer.at);
-  const merger = new Merger(variables);
+    fromPlain(Object.fromEntries(entriesOf(layer).filter(([key]) => Object.hasOwn(sourcesShape, key))), layer.at);
+  const merger = new Merger(from);
   const sources = merger.merge(layers.map(only) as Layers, fieldOf(schema));
   problems.push(...merger.problems);
   validateTree(sources, schema, () => [], [], problems);
@@ -95,31 +103,37 @@ export function loadConfig(file: string, { environment, variables = process.env 
   const absolute = path.resolve(file);
   const problems: Problem[] = [];
   const notices: Problem[] = [];
-  const root = readRoot(absolute, problems);
+  const budget = new Budget();
+  const from: Sources = { variables, budget, files: new Map() };
+  const stopIfMany = (): void => void (problems.length > LIMITS.mistakes && fail(absolute, problems));
+  const root = readRoot(absolute, problems, budget);
   const environments = readEnvironments(root, problems);
   const override = environment === undefined ? undefined : environments.get(environment);
   const base = without(root, ["environments"]);
   const layers: Layers = override ? [base, override] : [base];
 
-  const sources = readSources(layers, variables, problems);
+  const sources = readSources(layers, from, problems);
   const plugins = loadPlugins(get(sources, "plugins"), absolute, problems);
   const types = registry(plugins);
   const field = fieldOf(layerSchema(types));
-  const manifests = readManifests(get(sources, "manifests"), layers, { problems, notices });
+  const manifests = readManifests(get(sources, "manifests"), layers, { problems, notices }, budget);
+  stopIfMany();
   const below: Node[] = manifests ? [manifests] : [];
 
-  const merger = new Merger(variables);
+  const merger = new Merger(from);
   const tree = merger.merge([...below, ...layers] as Node[] as Layers, field) as Mapping;
   problems.push(...merger.problems);
+  stopIfMany();
   for (const key of [...Object.keys(sourcesShape), "environments"]) tree.entries.delete(key);
   if (environment !== undefined) tree.set("environment", fromPlain(toLabel(environment), root.at));
 
   // A misspelt key in another environment shows now, and not on the day that it is deployed.
+  const keys = new Merger();
   for (const [name, other] of environments) {
     if (other === override) continue;
-    const keys = new Merger();
     keys.merge([...below, base, other] as Node[] as Layers, field);
-    problems.push(...keys.problems.map((problem) => ({ ...problem, path: ["environments", name, ...problem.path] })));
+    problems.push(...under(["environments", name], keys.problems.splice(0)));
+    stopIfMany();
   }
 
   const check = (value: PlatformConfig): Problem[] =>

@@ -62,11 +62,17 @@ export const sourcesShape = {
 /** The schema of one layer of a config file: its base, or an environment. */
 export function layerSchema(registry: Registry): z.ZodObject {
   const { environment, ...shape } = platformSchema(registry).shape;
-  return object({ ...shape, ...sourcesShape, environments: z.unknown() });
+  return object({
+    ...shape,
+    ...sourcesShape,
+    /** Overrides of all the keys above, by the name of the stack that they are for. */
+    environments: z.unknown(),
+  });
 }
 
-/** A generated Secret may not take the name of one that describes a bucket or connection. */
-function checkSecretNames({ secrets, s3, namespace }: PlatformConfig): Problem[] {
+/** No other Secret may take the name of one that describes a bucket or connection. */
+function checkSecretNames(config: PlatformConfig): Problem[] {
+  const { s3, namespace } = config;
   const published = (
     kind: string,
     entries: readonly { name: string; namespace?: unknown; publish?: boolean }[],
@@ -76,8 +82,10 @@ function checkSecretNames({ secrets, s3, namespace }: PlatformConfig): Problem[]
     );
   const taken = new Set([...published("connection", s3.connections), ...published("bucket", bucketsOf(s3))]);
   const message = "is the name of the Secret that describes a bucket or connection";
-  return secrets.flatMap((entry, index) =>
-    taken.has(entryKey(entry, namespace)) ? [{ path: ["secrets", index, "name"], message, fix: "rename it" }] : [],
+  return (["secrets", "databaseSecrets"] as const).flatMap((section) =>
+    config[section].flatMap((entry, index) =>
+      taken.has(entryKey(entry, namespace)) ? [{ path: [section, index, "name"], message, fix: "rename it" }] : [],
+    ),
   );
 }
 

@@ -3,6 +3,8 @@
 import type { z } from "zod";
 import { formatPath, type Path, type Problem } from "../core/errors";
 import { parse } from "../core/issues";
+import { LIMITS } from "../core/limits";
+import { boundedCheck } from "../core/suggest";
 import { BROKEN } from "./layers";
 import { follow, List, type Node, Scalar, type Step, textAt, toPlain } from "./tree";
 
@@ -18,6 +20,9 @@ function locate(root: Node, problem: Problem): Problem {
   return { ...problem, path, location: keyAt ?? node?.at };
 }
 
+/** Each round validates the whole tree again. What is still wrong after these waits for the next run. */
+const ROUNDS = 12;
+
 const isBroken = (node: Node | undefined): boolean => node instanceof Scalar && node.value === BROKEN;
 
 class Pruner {
@@ -30,7 +35,15 @@ class Pruner {
   /** Takes out as little as might do: a stand-in for the value first, then the key, then what holds it. */
   prune(paths: readonly Path[]): boolean {
     const ways = new Map(paths.map((path) => [formatPath(path), follow(this.root, path)]));
-    return [...ways.values()].map((steps) => steps.findLast((step) => this.#attempt(step))).some(Boolean);
+    return [...ways.values()].map((steps) => this.#pruneOne(steps)).some(Boolean);
+  }
+
+  #pruneOne(steps: readonly Step[]): boolean {
+    const index = steps.findLastIndex((step) => this.#attempt(step));
+    // An entry that has lost a member, such as its only database, may now seem to offer nothing.
+    const holder = steps[index]?.parent instanceof List && textAt(steps[index - 2]?.node, "name");
+    if (holder) this.removed.add(holder);
+    return index >= 0;
   }
 
   #attempt({ parent, key, node }: Step): boolean {
@@ -74,21 +87,28 @@ export function validateTree<S extends z.ZodType>(
     const { node } = follow(root, path).at(-1) ?? {};
     return !isBroken(node) && !explained.has(formatPath(path));
   };
+  const report = (found: readonly Problem[], counts: (problem: Problem) => boolean): void => {
+    for (const problem of found) {
+      if (problems.length > LIMITS.mistakes) return;
+      if (counts(problem) && isNews(problem)) problems.push(locate(root, problem));
+    }
+  };
 
   let result = parse(schema, toPlain(root));
   if (!result.ok) {
     // A rule over an object's fields also fails when one of them was misspelt.
     const holders = new Set(misspelt.map((path) => formatPath(path.slice(0, -1))));
-    const news = result.problems.filter((problem) => isNews(problem) && !holders.has(formatPath(problem.path)));
-    problems.push(...news.map((problem) => locate(root, problem)));
+    report(result.problems, (problem) => !holders.has(formatPath(problem.path)));
   }
-  while (!result.ok) {
+  for (let round = 0; !result.ok; round++) {
+    if (problems.length > LIMITS.mistakes || (round >= ROUNDS && problems.length > 0)) return undefined;
     if (!pruner.prune(result.problems.map(({ path }) => path))) return undefined;
     result = parse(schema, toPlain(root));
   }
-  const across = check(result.value).filter(
-    (problem) => isNews(problem) && !(problem.missing !== undefined && pruner.removed.has(problem.missing)),
+  const { value } = result;
+  report(
+    boundedCheck(() => check(value)),
+    ({ missing }) => missing === undefined || !pruner.removed.has(missing),
   );
-  problems.push(...across.map((problem) => locate(root, problem)));
-  return result.value;
+  return value;
 }

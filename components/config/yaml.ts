@@ -1,87 +1,87 @@
-import { readFileSync, statSync } from "node:fs";
-import path from "node:path";
-import { isAlias, isMap, isScalar, isSeq, LineCounter, parseAllDocuments, type YAMLError, type YAMLMap } from "yaml";
-import { CroftError, type Location, type Problem } from "../core/errors";
+import { isAlias, isMap, isScalar, isSeq, type YAMLMap } from "yaml";
+import type { Location, Problem } from "../core/errors";
+import { formatCount, LIMITS } from "../core/limits";
+import { type Budget, LimitError } from "./budget";
+import { parseFile } from "./syntax";
+import { tooDeep } from "./tokens";
 import { itemsOf, List, Mapping, type Node, Scalar } from "./tree";
 
-const MAX_BYTES = 8 * 1024 * 1024;
-const MAX_VALUES = 1_000_000;
-
-const READ_ERRORS: Record<string, string> = {
-  ENOENT: "there is no such file",
-  EISDIR: "it is a folder",
-  EACCES: "permission is denied",
-};
-
-/** How messages name a file: from the working directory if it is below that. */
-export function displayPath(file: string): string {
-  const relative = path.relative(process.cwd(), file);
-  return relative.startsWith("..") || relative === "" ? file : relative;
+/** A node, with what each alias of it adds to the config. */
+interface Anchor {
+  node: Node;
+  values: number;
+  characters: number;
+  height: number;
 }
-
-function decode(bytes: Buffer): string {
-  const littleEndian = (bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0);
-  const bigEndian = (bytes[0] === 0xfe && bytes[1] === 0xff) || (bytes[0] === 0 && bytes[1] !== 0);
-  const encoding = littleEndian ? "utf-16le" : bigEndian ? "utf-16be" : "utf-8";
-  return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-}
-
-/** A user's text file, in UTF-8 or UTF-16, with Unix line ends. */
-export function readText(file: string): string {
-  let reason = `it is larger than ${MAX_BYTES / 1024 / 1024} MiB`;
-  try {
-    if (statSync(file).size <= MAX_BYTES) return decode(readFileSync(file)).replace(/\r\n?/g, "\n");
-  } catch (error) {
-    const { code = "", message } = error as NodeJS.ErrnoException;
-    reason = code.includes("ENCODING")
-      ? "it is not UTF-8 or UTF-16 text; save it as UTF-8"
-      : (READ_ERRORS[code] ?? message);
-  }
-  throw new CroftError(`cannot read ${displayPath(file)}: ${reason}`);
-}
-
-const SYNTAX_FIXES: Partial<Record<YAMLError["code"], string>> = {
-  TAB_AS_INDENT: "indent with spaces",
-  BAD_INDENT: "line it up with its neighbours",
-  BLOCK_AS_IMPLICIT_KEY: 'check the indentation, and quote a value that holds ": "',
-  TAG_RESOLVE_FAILED: 'quote a value that starts with "!"',
-};
 
 /** Turns one document into a tree, with its aliases and merge keys worked out. */
 class Converter {
-  readonly #anchors = new Map<string, { node: Node; values: number }>();
-  #values = 0;
+  readonly #anchors = new Map<string, Anchor>();
+  #characters = 0;
+  #depth = 0;
+  /** The greatest depth within the node that is being converted. */
+  #deepest = 0;
 
   constructor(
     private readonly locate: (offset: number) => Location,
     private readonly problems: Problem[],
+    private readonly budget: Budget,
   ) {}
 
   convert(source: unknown, near: Location): Node {
     const offset = (source as { range?: number[] } | null)?.range?.[0];
     const at = offset === undefined ? near : this.locate(offset);
     if (isAlias(source)) return this.#alias(source.source, at);
-    const before = this.#values++;
-    let node: Node = new Scalar(at, null, "");
-    if (isScalar(source)) node = new Scalar(at, source.value as Scalar["value"], source.source);
-    if (isMap(source)) node = this.#mapping(source, at);
-    if (isSeq(source)) {
-      node = new List(
-        at,
-        source.items.map((item) => this.convert(item, at)),
-      );
-    }
+    const [values, characters, deepest] = [this.budget.spent.values, this.#characters, this.#deepest];
+    this.#deepest = this.#depth;
+    this.budget.spend("values", 1, at);
+    const node = this.#node(source, at);
     const anchor = (source as { anchor?: string } | null)?.anchor;
-    if (anchor) this.#anchors.set(anchor, { node, values: this.#values - before });
+    if (anchor) {
+      this.#anchors.set(anchor, {
+        node,
+        values: this.budget.spent.values - values,
+        characters: this.#characters - characters,
+        height: this.#deepest - this.#depth,
+      });
+    }
+    this.#deepest = Math.max(this.#deepest, deepest);
     return node;
+  }
+
+  #node(source: unknown, at: Location): Node {
+    if (isScalar(source)) {
+      this.#characters += source.source?.length ?? 0;
+      return new Scalar(at, source.value as Scalar["value"], source.source);
+    }
+    if (!isMap(source) && !isSeq(source)) return new Scalar(at, null, "");
+    this.#reach(++this.#depth, at);
+    const node = isMap(source)
+      ? this.#mapping(source, at)
+      : new List(
+          at,
+          source.items.map((item) => this.convert(item, at)),
+        );
+    this.#depth--;
+    return node;
+  }
+
+  #reach(depth: number, at: Location): void {
+    if (depth > LIMITS.depth) throw tooDeep(at);
+    this.#deepest = Math.max(this.#deepest, depth);
   }
 
   #alias(name: string, at: Location): Node {
     const anchor = this.#anchors.get(name);
-    if (!anchor) return this.#refuse(at, "this alias has no anchor before it", 'quote a value that starts with "*"');
-    this.#values += anchor.values;
-    if (this.#values <= MAX_VALUES) return anchor.node;
-    throw new CroftError(`${at.file}:${at.line}:${at.column}: aliases expand to more than ${MAX_VALUES} values`);
+    if (!anchor) {
+      this.budget.spend("values", 1, at);
+      return this.#refuse(at, "this alias has no anchor before it", 'quote a value that starts with "*"');
+    }
+    this.budget.spend("values", anchor.values, at, "aliases expand to");
+    this.budget.spend("characters", anchor.characters, at, "aliases expand to");
+    this.#characters += anchor.characters;
+    this.#reach(this.#depth + anchor.height, at);
+    return anchor.node;
   }
 
   #mapping(source: YAMLMap, at: Location): Mapping {
@@ -92,8 +92,13 @@ class Converter {
       const value = this.convert(pair.value, key.at);
       if (!(key instanceof Scalar)) {
         this.#refuse(key.at, "a key must be text", "fill in {{ ... }} placeholders, or quote them to keep them");
+      } else if (key.typed.length > LIMITS.keyLength) {
+        throw new LimitError(key.at, `a key has more than ${formatCount(LIMITS.keyLength)} characters`, "shorten it");
+      } else if (/^[\u00a0\u2000-\u200b\u202f\u3000\ufeff]/.test(key.typed)) {
+        const message = "this key starts with a no-break or invisible space, which YAML takes for a letter";
+        this.#refuse(key.at, message, "retype the start of the line with plain spaces");
       } else if (key.typed === "<<") {
-        merged.push(...(value instanceof List ? itemsOf(value) : [value]));
+        for (const other of value instanceof List ? itemsOf(value) : [value]) merged.push(other);
       } else if (mapping.entries.has(key.typed)) {
         const first = mapping.keys.get(key.typed)?.line;
         this.#refuse(key.at, `the key "${key.typed}" is already given on line ${first}`, "remove one of the two");
@@ -113,40 +118,24 @@ class Converter {
   }
 
   #refuse(location: Location, message: string, fix: string): Node {
-    this.problems.push({ path: [], location, message, fix });
+    if (this.problems.length <= LIMITS.mistakes) this.problems.push({ path: [], location, message, fix });
     return new Scalar(location, null, "");
   }
 }
 
 /** The documents of a YAML or JSON file, less the empty ones. Undefined where its syntax is broken. */
-export function readDocuments(file: string, problems: Problem[]): Node[] | undefined {
-  const lineCounter = new LineCounter();
-  const shown = displayPath(file);
-  const locate = (offset: number): Location => {
-    const { line, col } = lineCounter.linePos(offset);
-    return { file: shown, line, column: col };
-  };
-  const text = readText(file);
-  // Without prettyErrors, no message quotes a line of the file, which might hold a secret.
-  const options = { lineCounter, prettyErrors: false, uniqueKeys: false, schema: "core", resolveKnownTags: false };
-  const documents = parseAllDocuments(text, options);
-  // One slip in YAML's syntax sets off many more, so the first in each document stands for them all.
-  const errors = documents.flatMap(({ errors, warnings }) =>
-    [...errors, ...warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED")].slice(0, 1),
-  );
-  for (const { code, message, pos } of errors) {
-    const line = text.slice(text.lastIndexOf("\n", pos[0]) + 1, pos[0] + 1);
-    const fix = /[[{].*\$\{/.test(line) ? 'inside [...] or {...}, put "${...}" in quotes' : SYNTAX_FIXES[code];
-    const reason = message.replace(/(: |found ).*/s, "");
-    problems.push({
-      path: [],
-      location: locate(pos[0]),
-      message: `invalid YAML: ${reason}`,
-      fix: fix ?? "check the quotes, brackets and indentation here",
-    });
-  }
-  if (errors.length > 0) return undefined;
-  return documents
-    .map((document) => new Converter(locate, problems).convert(document.contents, locate(0)))
-    .filter((node) => !(node instanceof Scalar && node.value === null));
+export function readDocuments(
+  file: string,
+  problems: Problem[],
+  budget: Budget,
+  mostEntries: number = LIMITS.entries,
+): Node[] | undefined {
+  const documents: Node[] = [];
+  const found: Problem[] = [];
+  const slips = parseFile(file, budget, mostEntries, ({ contents }, locate) => {
+    const node = new Converter(locate, found, budget).convert(contents, locate(0));
+    if (!(node instanceof Scalar && node.value === null)) documents.push(node);
+  });
+  problems.push(...(slips.length > 0 ? slips : found));
+  return slips.length > 0 ? undefined : documents;
 }

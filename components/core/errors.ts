@@ -40,9 +40,12 @@ export class ValidationError extends CroftError {
   constructor(
     readonly subject: string,
     readonly problems: readonly Problem[],
+    /** Whether the search stopped early. */
+    more: boolean = false,
   ) {
     const count = problems.length === 1 ? "1 mistake" : `${problems.length} mistakes`;
-    super([`${subject} has ${count}:`, ...problems.map(formatProblem)].join("\n"));
+    const heading = more ? `${subject} has too many mistakes to list. The first are:` : `${subject} has ${count}:`;
+    super([heading, ...problems.map(formatProblem)].join("\n"));
   }
 }
 

@@ -1,6 +1,7 @@
 import type { z } from "zod";
 import { Deferred } from "./deferred";
 import type { Path, Problem } from "./errors";
+import { runWhole } from "./run";
 import { closest, unknownKey } from "./suggest";
 
 type Issue = z.core.$ZodIssue;
@@ -44,13 +45,16 @@ function oneOf(allowed: readonly unknown[], value: unknown, given: string): Omit
   };
 }
 
+/** A schema's own error that starts with "write" says how to give its value, and serves as the fix. */
+const fixOf = ({ message }: Issue, otherwise: string): string => (message.startsWith("write ") ? message : otherwise);
+
 function bound(issue: z.core.$ZodIssueTooBig | z.core.$ZodIssueTooSmall, given: string): Omit<Problem, "path"> {
   const small = issue.code === "too_small";
   const limit = small ? issue.minimum : issue.maximum;
   const words = issue.inclusive === false ? ["more than", "less than"] : ["at least", "at most"];
   const range = `${words[small ? 0 : 1]} ${limit}`;
   if (issue.origin !== "string" && issue.origin !== "array") {
-    return { message: `got ${given}, but must be ${range}`, fix: `${small ? "raise" : "lower"} it` };
+    return { message: `got ${given}, but must be ${range}`, fix: fixOf(issue, `${small ? "raise" : "lower"} it`) };
   }
   if (small && limit === 1) return { message: "must not be empty", fix: "give it a value" };
   const unit = issue.origin === "string" ? "characters" : "entries";
@@ -68,7 +72,8 @@ function wrongKind(branch: readonly Issue[]): boolean {
 
 const isStrayWord = (issue: Issue): boolean => issue.code === "invalid_value" && issue.path.length === 0;
 
-function explain(issue: Issue, base: Path, reveal: boolean): Problem[] {
+function explain(issue: Issue, base: Path, mayReveal: boolean): Problem[] {
+  const reveal = mayReveal && !("secret" in issue);
   const path = [...base, ...(issue.path as Path)];
   const given = reveal ? show(issue.input) : kindOf(issue.input);
   const one = (problem: Omit<Problem, "path">): Problem[] => [{ path, ...problem }];
@@ -79,7 +84,7 @@ function explain(issue: Issue, base: Path, reveal: boolean): Problem[] {
       if (issue.input === undefined) return one({ message: "is required", fix: `add it, as ${expected}` });
       // Text in the place of a map or list may be a misplaced secret.
       const found = ["number", "int", "boolean"].includes(issue.expected) ? given : kindOf(issue.input);
-      return one({ message: `got ${found}, but must be ${expected}`, fix: `write it as ${expected}` });
+      return one({ message: `got ${found}, but must be ${expected}`, fix: fixOf(issue, `write it as ${expected}`) });
     }
     case "invalid_value":
       return one(oneOf(issue.values, issue.input, given));
@@ -110,7 +115,8 @@ function explain(issue: Issue, base: Path, reveal: boolean): Problem[] {
         .map((inner) => (inner.code === "invalid_type" ? typeName(inner.expected) : "text"));
       const expected = [...new Set(kinds)].join(" or ");
       if (issue.input === undefined) return one({ message: "is required", fix: `add it, as ${expected}` });
-      return one({ message: `got ${kindOf(issue.input)}, but must be ${expected}`, fix: `write it as ${expected}` });
+      const fix = fixOf(issue, `write it as ${expected}`);
+      return one({ message: `got ${kindOf(issue.input)}, but must be ${expected}`, fix });
     }
     default: {
       const params = (issue.code === "custom" ? issue.params : undefined) as Partial<Problem> | undefined;
@@ -126,7 +132,7 @@ export type Parsed<T> = { ok: true; value: T } | { ok: false; problems: Problem[
 
 /** Validates a value. With `reveal` false, no message repeats any part of it. */
 export function parse<S extends z.ZodType>(schema: S, value: unknown, reveal: boolean = true): Parsed<z.output<S>> {
-  const result = schema.safeParse(value, { reportInput: true });
-  if (result.success) return { ok: true, value: result.data };
-  return { ok: false, problems: result.error.issues.flatMap((issue) => explain(issue, [], reveal)) };
+  const { value: output, issues } = runWhole(schema, value);
+  if (issues.length === 0) return { ok: true, value: output as z.output<S> };
+  return { ok: false, problems: issues.flatMap((issue) => explain(issue, [], reveal)) };
 }

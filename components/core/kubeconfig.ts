@@ -5,6 +5,8 @@ import type { RequestOptions } from "node:https";
 import os from "node:os";
 import path from "node:path";
 import { CroftError } from "./errors";
+import { readText } from "./files";
+import { isPlainObject } from "./values";
 
 type Settings = Record<string, string | undefined>;
 
@@ -15,11 +17,16 @@ interface ExecPlugin {
   env?: { name: string; value: string }[];
 }
 
+interface User {
+  settings: Settings;
+  exec?: ExecPlugin;
+}
+
 interface Kubeconfig {
   "current-context"?: string;
   contexts?: { name: string; context: Settings }[];
   clusters?: { name: string; cluster: Settings }[];
-  users?: { name: string; user: Settings & { exec?: ExecPlugin } }[];
+  users?: ({ name: string } & User)[];
 }
 
 export interface Connection {
@@ -32,13 +39,44 @@ export interface Connection {
 
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 
+const textOf = (value: unknown): string => (typeof value === "object" ? "" : String(value ?? ""));
+const maps = (list: unknown): Record<string, unknown>[] => (Array.isArray(list) ? list.filter(isPlainObject) : []);
+
+/** A map's settings as text. What is false, null or no scalar is left out. */
+function settingsOf(map: unknown): Settings {
+  const scalars = Object.entries(isPlainObject(map) ? map : {}).filter(
+    ([, value]) => value && typeof value !== "object",
+  );
+  return Object.fromEntries(scalars.map(([key, value]) => [key, String(value)]));
+}
+
+function userOf(user: unknown): User {
+  const { exec, "auth-provider": provider } = isPlainObject(user) ? user : {};
+  const settings = { ...settingsOf(user), "auth-provider": provider ? "given" : undefined };
+  if (!isPlainObject(exec)) return { settings };
+  const { apiVersion = "", command = "" } = settingsOf(exec);
+  const args = Array.isArray(exec.args) ? exec.args.map(textOf) : [];
+  const env = maps(exec.env).map(({ name, value }) => ({ name: textOf(name), value: textOf(value) }));
+  return { settings, exec: { apiVersion, command, args, env } };
+}
+
+/** Takes from a parsed file what has the right shape. */
+function shape(config: Record<string, unknown>): Kubeconfig {
+  return {
+    "current-context": settingsOf(config)["current-context"],
+    contexts: maps(config.contexts).map(({ name, context }) => ({ name: textOf(name), context: settingsOf(context) })),
+    clusters: maps(config.clusters).map(({ name, cluster }) => ({ name: textOf(name), cluster: settingsOf(cluster) })),
+    users: maps(config.users).map(({ name, user }) => ({ name: textOf(name), ...userOf(user) })),
+  };
+}
+
 function parse(text: string): Kubeconfig {
   try {
     // JSON spares the time to load a YAML parser.
     const config: unknown = text.startsWith('{"')
       ? JSON.parse(text)
-      : (require("yaml") as typeof import("yaml")).parse(text);
-    return typeof config === "object" && config !== null ? config : {};
+      : (require("yaml") as typeof import("yaml")).parse(text, { logLevel: "error" });
+    return isPlainObject(config) ? shape(config) : {};
   } catch {
     return {};
   }
@@ -74,7 +112,7 @@ function pluginCredentials({ apiVersion, command, args, env }: ExecPlugin, folde
  */
 export function readKubeconfig(source: string, choice: { context?: string; cluster?: string } = {}): Connection {
   const files = /[\n{]/.test(source) ? [] : source.split(path.delimiter).filter((file) => fs.existsSync(file));
-  const configs = files.map((file) => ({ config: parse(fs.readFileSync(file, "utf8")), folder: path.dirname(file) }));
+  const configs = files.map((file) => ({ config: parse(readText(file)), folder: path.dirname(file) }));
   if (files.length === 0) configs.push({ config: parse(source), folder: "." });
   const find = <T extends { name: string }>(
     list: (config: Kubeconfig) => T[] | undefined,
@@ -88,11 +126,10 @@ export function readKubeconfig(source: string, choice: { context?: string; clust
   const context = find((config) => config.contexts, contextName)?.context;
   const { cluster, folder: clusterFolder = "." } =
     find((config) => config.clusters, choice.cluster ?? context?.cluster) ?? {};
-  if (!context || !cluster?.server?.startsWith("https://")) {
+  if (!context || !cluster?.server?.startsWith("https://") || !URL.canParse(cluster.server)) {
     throw new CroftError(`The kubeconfig has no context "${contextName ?? ""}" with an https server.`);
   }
-  const { user = {} as Settings & { exec?: ExecPlugin }, folder = "." } =
-    find((config) => config.users, context.user) ?? {};
+  const { settings: user = {}, exec, folder = "." } = find((config) => config.users, context.user) ?? {};
   if (user["auth-provider"] || user.as) {
     throw new CroftError(
       "The kubeconfig uses auth-provider or impersonation. Give one with a token, a client certificate or an exec plugin.",
@@ -101,25 +138,23 @@ export function readKubeconfig(source: string, choice: { context?: string; clust
 
   const pem = (settings: Settings, key: string, from: string): Buffer | undefined => {
     const [inline, file] = [settings[`${key}-data`], settings[key]];
-    return inline ? Buffer.from(inline, "base64") : file ? fs.readFileSync(path.resolve(from, file)) : undefined;
+    return inline ? Buffer.from(inline, "base64") : file ? Buffer.from(readText(path.resolve(from, file))) : undefined;
   };
   const tls: RequestOptions = {
     ca: pem(cluster, "certificate-authority", clusterFolder),
     cert: pem(user, "client-certificate", folder),
     key: pem(user, "client-key", folder),
     servername: cluster["tls-server-name"],
-    rejectUnauthorized: !cluster["insecure-skip-tls-verify"],
+    rejectUnauthorized: !/^(true|yes|on)$/i.test(cluster["insecure-skip-tls-verify"] ?? ""),
   };
-  const plugin = user.exec && pluginCredentials(user.exec, folder);
+  const plugin = exec && pluginCredentials(exec, folder);
   return {
     server: cluster.server.replace(/\/$/, ""),
     namespace: context.namespace,
     get options(): RequestOptions {
       const given = plugin?.() ?? {};
       const token =
-        given.token ??
-        user.token ??
-        (user.tokenFile && fs.readFileSync(path.resolve(folder, user.tokenFile), "utf8").trim());
+        given.token ?? user.token ?? (user.tokenFile && readText(path.resolve(folder, user.tokenFile)).trim());
       const headers = token ? { authorization: `Bearer ${token}` } : {};
       return { ...tls, cert: given.clientCertificateData ?? tls.cert, key: given.clientKeyData ?? tls.key, headers };
     },

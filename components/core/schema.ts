@@ -5,15 +5,18 @@ import { z } from "zod";
 import { Deferred } from "./deferred";
 import { parseDuration } from "./duration";
 import type { Problem } from "./errors";
+import { runField } from "./run";
 
 /** What the config loader needs to know of a field, beyond its zod type. */
 export interface Marks {
   /** Set by `input()`: the schema of the value once it is known. */
   inner?: z.ZodType;
-  /** Masked wherever a config is printed. */
+  /** Masked wherever a config is printed, and never quoted in an error. */
   secret?: boolean;
   /** A path, which a config file gives relative to itself. */
   path?: boolean;
+  /** A number of GB, which a config file may write with a unit. */
+  gigabytes?: boolean;
   /** An environment replaces this value whole, where a map or a list of named entries would merge. */
   replace?: boolean;
   /** Other names of an object's keys, each with the key that it stands for. */
@@ -27,9 +30,15 @@ export function marksOf(schema: z.core.$ZodType): Marks {
   return marks.get(schema) ?? (parent ? marksOf(parent) : {});
 }
 
+/** Flags a field's issues, so that no message repeats its value. */
+function discreet<S extends z.ZodType>(schema: S): S {
+  const flag = (issue: object): unknown => Object.assign(issue, { secret: true });
+  return schema.superRefine((_, { issues }) => issues.forEach(flag), { when: () => true });
+}
+
 /** A copy of the schema with more marks. */
 export function mark<S extends z.ZodType>(schema: S, added: Marks): S {
-  const copy = schema.clone();
+  const copy = added.secret ? discreet(schema) : schema.clone();
   marks.set(copy, { ...marksOf(schema), ...added });
   return copy;
 }
@@ -47,9 +56,10 @@ export function object<Shape extends z.core.$ZodLooseShape>(
 export function input<S extends z.ZodType>(inner: S): z.ZodType<Input<z.output<S>>, Input<z.input<S>>> {
   const field = z.unknown().transform((value, context) => {
     if (value instanceof Deferred) return value.expecting(inner);
-    const result = inner.safeParse(value, { reportInput: true });
-    if (result.success) return result.data;
-    context.issues.push(...(result.error.issues as z.core.$ZodRawIssue[]));
+    const result = runField(inner, value);
+    if (result.issues.length === 0) return result.value;
+    // There is no value for a later rule to go on with.
+    for (const issue of result.issues) context.issues.push(Object.assign(issue, { continue: undefined }));
     return z.NEVER;
   });
   return mark(field, { inner }) as unknown as z.ZodType<Input<z.output<S>>, Input<z.input<S>>>;
@@ -109,6 +119,14 @@ export const duration: z.ZodString = textWhere(
   "must be a duration from 1s to 100y, with a unit of s, m, h, d, w or y",
   "write it like 30d, 720h or 90 minutes",
 );
+
+/** A whole number of some unit, which its errors name. */
+export function amountOf(unit: string, least: number, most?: number): z.ZodNumber {
+  const range = most === undefined ? `${least} or more` : `from ${least} to ${most}`;
+  const error = `write it as a whole number of ${unit}, ${range}`;
+  const amount = z.number({ error }).int({ error }).min(least, { error });
+  return most === undefined ? amount : amount.max(most, { error });
+}
 
 export const port: z.ZodNumber = z.number().int().min(1).max(65535);
 

@@ -11,6 +11,18 @@ export function mapValues<T, U>(map: Readonly<Record<string, T>>, f: (value: T, 
   return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, f(value, key)]));
 }
 
+/** `Map.groupBy`, which Node 20 lacks. */
+export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key) ?? [];
+    groups.set(key, group);
+    group.push(item);
+  }
+  return groups;
+}
+
 /** Copies a tree of arrays and plain objects, passing everything else through `f`. */
 export function mapLeaves(value: unknown, f: (leaf: unknown, path: Path) => unknown, path: Path = []): unknown {
   if (Array.isArray(value)) return value.map((item, index) => mapLeaves(item, f, [...path, index]));

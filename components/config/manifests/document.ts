@@ -1,4 +1,5 @@
 import type { Problem } from "../../core/errors";
+import { LIMITS } from "../../core/limits";
 import { unknownKey } from "../../core/suggest";
 import { fromBase64, isBase64, toBase64 } from "../../core/text";
 import { entriesOf, fromPlain, get, Mapping, type Node, Scalar, textAt } from "../tree";
@@ -32,11 +33,6 @@ export class Document {
     return get(this.root, ...keys);
   }
 
-  /** True if the other document has that kind, and this one's name and namespace. */
-  isTwin(other: Document, kind: string): boolean {
-    return other.kind === kind && other.name === this.name && other.namespace === this.namespace;
-  }
-
   refuse(node: Node | undefined, message: string, fix: string): undefined {
     this.findings.problems.push(this.#about(node, message, fix));
     return undefined;
@@ -50,7 +46,8 @@ export class Document {
   allow(node: Node | undefined, known: readonly string[]): void {
     if (node && !(node instanceof Mapping))
       return this.refuse(node, "this must be a map", `give it one of: ${known.join(", ")}`);
-    for (const [key] of entriesOf(node).filter(([key]) => !known.includes(key))) {
+    const unknown = entriesOf(node).filter(([key]) => !known.includes(key));
+    for (const [key] of unknown.slice(0, LIMITS.mistakes + 1)) {
       const { message, fix } = unknownKey([], key, known);
       this.findings.problems.push({ ...this.#about(node, message, fix), location: node?.keys.get(key) });
     }
@@ -97,7 +94,10 @@ export class Document {
 
 /** What a reader of one kind of document is given. */
 export interface Context {
-  documents: readonly Document[];
+  /** The document of that kind with this one's name and namespace. */
+  twin(document: Document, kind: string): Document | undefined;
+  /** The secret classes that Secrets among the documents belong to. */
+  classes: ReadonlySet<string | undefined>;
   add(section: Section, entry: Node): void;
   /** Marks a document as read along with another. */
   use(document: Document): void;

@@ -1,6 +1,8 @@
 // Reads Kubernetes documents into a layer of the config, beneath its base.
 import { messageOf } from "../../core/errors";
-import { fromPlain, get, itemsOf, List, Mapping, type Node, textAt, toPlain } from "../tree";
+import { LIMITS, TOTALS } from "../../core/limits";
+import { type Budget, LimitError } from "../budget";
+import { fromPlain, get, itemsOf, List, Mapping, type Node, textAt, toPlain, without } from "../tree";
 import { readDocuments } from "../yaml";
 import { type Context, Document, type Findings, type Section } from "./document";
 import { readClaim, readClaimConfigMap } from "./rook";
@@ -41,16 +43,27 @@ function readProduct(document: Document, context: Context): void {
 
 /** A document, or the items of a `List` or a JSON array. */
 function unwrap(node: Node): Node[] {
-  const items = node instanceof List ? node : textAt(node, "kind")?.endsWith("List") ? get(node, "items") : undefined;
-  return items ? itemsOf(items).flatMap(unwrap) : [node];
+  if (node instanceof List) return itemsOf(node).flatMap(unwrap);
+  const [kind = "", items] = [textAt(node, "kind"), get(node, "items")];
+  if (!kind.endsWith("List") || !(items instanceof List)) return kind === "List" && !items ? [] : [node];
+  // The API server leaves the kind out of the items of a typed list, such as a SecretList.
+  const itemKind = fromPlain(kind.slice(0, -"List".length), node.at);
+  return itemsOf(items).flatMap((item) => {
+    if (!(item instanceof Mapping) || kind === "List" || get(item, "kind")) return unwrap(item);
+    const typed = without(item, []);
+    typed.set("kind", itemKind);
+    return [typed];
+  });
 }
 
-function documentsOf(file: Node, findings: Findings): Document[] {
-  let roots: Node[] = [];
+function documentsOf(file: Node, findings: Findings, budget: Budget): Document[] {
+  if (findings.problems.length > LIMITS.mistakes) return [];
+  let roots: Node[] | undefined;
   try {
     const path = toPlain(file);
-    if (typeof path === "string") roots = readDocuments(path, findings.problems) ?? [];
+    if (typeof path === "string") roots = readDocuments(path, findings.problems, budget, TOTALS.documents);
   } catch (error) {
+    if (error instanceof LimitError) throw error;
     findings.problems.push({
       path: ["manifests"],
       location: file.at,
@@ -58,7 +71,19 @@ function documentsOf(file: Node, findings: Findings): Document[] {
       fix: "give a file's path from this file's folder",
     });
   }
-  return roots.flatMap(unwrap).flatMap((root) => {
+  if (!roots) return [];
+  const unwrapped = roots.flatMap(unwrap);
+  if (unwrapped.length === 0) {
+    const message = "this file has no documents, so whatever it held before is no longer deployed";
+    findings.notices.push({
+      path: ["manifests"],
+      location: file.at,
+      message,
+      fix: "export it again, or take it off the list",
+    });
+  }
+  budget.spend("documents", Math.max(0, unwrapped.length - roots.length), file.at);
+  return unwrapped.flatMap((root) => {
     const document = new Document(root, findings);
     if (!(root instanceof Mapping) || !document.kind) {
       return (
@@ -78,20 +103,29 @@ function documentsOf(file: Node, findings: Findings): Document[] {
 }
 
 /** The layer that the files make, or undefined where there are none. `layers` are the config's own. */
-export function readManifests(files: Node | undefined, layers: readonly Node[], findings: Findings): Node | undefined {
+export function readManifests(
+  files: Node | undefined,
+  layers: readonly Node[],
+  findings: Findings,
+  budget: Budget,
+): Node | undefined {
   const [first] = itemsOf(files);
   if (!first) return undefined;
-  const documents = itemsOf(files).flatMap((file) => documentsOf(file, findings));
+  const documents = itemsOf(files).flatMap((file) => documentsOf(file, findings, budget));
   const entries: Partial<Record<Section, Node[]>> = {};
   const used = new Set<Document>();
+  const keyOf = ({ name, namespace }: Document, kind: string): string => JSON.stringify([kind, namespace, name]);
+  const byKey = new Map(documents.toReversed().map((document) => [keyOf(document, document.kind), document]));
   const context: Context = {
-    documents,
+    twin: (document, kind) => byKey.get(keyOf(document, kind)),
+    classes: new Set(documents.map(classOf)),
     add: (section, entry) => (entries[section] ??= []).push(entry),
     use: (document) => used.add(document),
     extended: (section, name) =>
       layers.some((layer) => itemsOf(get(layer, "s3", section)).some((entry) => textAt(entry, "name") === name)),
   };
   for (const document of documents) {
+    if (findings.problems.length > LIMITS.mistakes) return undefined;
     const read = readerOf(document);
     read?.(document, context);
     if (read) used.add(document);

@@ -33,10 +33,10 @@ export function readClaim(document: Document, context: Context): void {
 
 export function readClaimConfigMap(document: Document, context: Context): void {
   const data = document.get("data");
-  const secret = context.documents.find((other) => document.isTwin(other, "Secret"));
+  const secret = context.twin(document, "Secret");
   if (secret) context.use(secret);
   // The claim itself is among the manifests, and these two are what it made.
-  if (context.documents.some((other) => document.isTwin(other, "ObjectBucketClaim"))) return;
+  if (context.twin(document, "ObjectBucketClaim")) return;
   if (!textAt(data, "BUCKET_NAME"))
     document.refuse(data, "it has no BUCKET_NAME", "export it again once its claim is bound");
   const keys = secret?.secretValues();

@@ -112,8 +112,7 @@ export function readSecretClass(document: Document, context: Context): void {
     );
   }
   // A class whose Secret is among the manifests is declared by that Secret.
-  if (search && !context.documents.some((other) => classOf(other) === document.name))
-    context.add("secretClasses", document.entry({}));
+  if (search && !context.classes.has(document.name)) context.add("secretClasses", document.entry({}));
 }
 
 /** The class that a Secret belongs to. */

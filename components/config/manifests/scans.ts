@@ -1,5 +1,7 @@
 // secureCodeBox's resources.
 import { compact } from "../../core/values";
+import { foldWord } from "../fields";
+import { truthOf } from "../scalars";
 import { entriesOf, fromPlain, get, itemsOf, type Node, textAt } from "../tree";
 import type { Context, Document } from "./document";
 
@@ -32,7 +34,8 @@ function take(
     const value = get(node, key);
     const says =
       value &&
-      !["false", "namespaceLocal"].includes(textAt(value) ?? "") &&
+      truthOf(textAt(value)) !== false &&
+      foldWord(textAt(value) ?? "") !== "namespacelocal" &&
       (textAt(value) ?? itemsOf(value)[0] ?? entriesOf(value)[0]);
     if (says && ![...keys, ...read, "env"].includes(key))
       document.notice(value, `Croft does not model ${key} here, so it is left out`);
@@ -103,7 +106,7 @@ function readScheduledScan(document: Document, context: Context): void {
   const spec = document.get("spec");
   const timing = get(spec, "schedule") ? "schedule" : "interval";
   if (!get(spec, timing)) document.refuse(spec, "it has neither a schedule nor an interval", "add one");
-  const expected = textAt(spec, "concurrencyPolicy") === "Forbid" ? ["concurrencyPolicy"] : [];
+  const expected = foldWord(textAt(spec, "concurrencyPolicy") ?? "") === "forbid" ? ["concurrencyPolicy"] : [];
   const own = take(document, spec, [timing, "suspend"], ["scanSpec", ...expected]);
   context.add("runs", entry(document, { ...scanFields(document, get(spec, "scanSpec")), ...own }));
 }

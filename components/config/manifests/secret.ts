@@ -1,6 +1,7 @@
 // A Secret that is annotated for GitLab's proposed secrets operator.
 import { unknownKey } from "../../core/suggest";
 import { PREFIX } from "../../secrets/annotations-resolve";
+import { truthOf } from "../scalars";
 import { entriesOf, fromPlain, type Node, textAt } from "../tree";
 import type { Context, Document } from "./document";
 
@@ -17,10 +18,10 @@ const ANNOTATIONS = [
 ];
 
 /** What a type's own key fills. For these types `format` is the algorithm, and `length` the key's size. */
-const KEYS_OF_TYPE: Record<string, readonly string[] | undefined> = {
-  "kubernetes.io/ssh-auth": ["ssh-privatekey", "ssh-publickey"],
-  "kubernetes.io/tls": ["tls.key", "tls.crt", "ca.crt"],
-};
+const KEYS_OF_TYPE = new Map([
+  ["kubernetes.io/ssh-auth", ["ssh-privatekey", "ssh-publickey"]],
+  ["kubernetes.io/tls", ["tls.key", "tls.crt", "ca.crt"]],
+]);
 
 /** What tools add to an object that they export. `kubectl`'s annotation holds the values. */
 const TOOLS = /^(generator\.secrets\.gitlab\.com|kubectl\.kubernetes\.io|pulumi\.com|croft)\//;
@@ -39,23 +40,21 @@ export function readGeneratedSecret(document: Document, context: Context): void 
       unknownKey([], key.slice(PREFIX.length), ANNOTATIONS).fix ?? "",
     );
   }
-  if (textAt(document.root, "immutable") === "true")
+  if (truthOf(textAt(document.root, "immutable")))
     document.notice(document.get("immutable"), "immutable is not used, as it would stop rotation");
 
-  const ofType = KEYS_OF_TYPE[textAt(document.root, "type") ?? ""];
+  const ofType = KEYS_OF_TYPE.get(textAt(document.root, "type")?.trim().toLowerCase() ?? "");
   const listed = (textAt(annotation("keys")) ?? "")
     .split(",")
     .map((key) => key.trim())
     .filter(Boolean);
-  const generated = [...listed, ...(ofType ?? [])];
+  const generated = new Set([...listed, ...(ofType ?? [])]);
   const values = [...document.secretValues()];
-  const given = values.filter(([key]) => !generated.includes(key));
+  const given = values.filter(([key]) => !generated.has(key));
   const section = (entries: readonly (readonly [string, Node | undefined])[]): object | undefined =>
     entries.length > 0 ? Object.fromEntries(entries) : undefined;
   // Without a status nothing was generated yet, and what stands under a generated key is a placeholder.
-  const kept = annotation("status")
-    ? values.filter(([key, { base64 }]) => generated.includes(key) && textAt(base64))
-    : [];
+  const kept = annotation("status") ? values.filter(([key, { base64 }]) => generated.has(key) && textAt(base64)) : [];
   const keys = listed.filter((key) => !ofType?.includes(key));
   const length = annotation("length");
 
