@@ -24,7 +24,10 @@ export interface CallerOptions {
    * @default the one that kubectl would use
    */
   kubeconfig?: string;
-  /** @default the current one */
+  /**
+   * The kubeconfig's context to use.
+   * @default the current one
+   */
   context?: string;
   /** A bearer token to use in the place of the kubeconfig's credentials, such as that of a request being served. */
   token?: string;

@@ -15,7 +15,10 @@ type ObjectClass = new (name: string, args: ObjectArgs, opts: pulumi.CustomResou
 
 export type GuidArgs = z.input<typeof guidArgs> & {
   /** Edits the arguments of the children. */
-  transform?: { resource?: Transform<ObjectArgs> };
+  transform?: {
+    /** The object that is created under the GUID. */
+    resource?: Transform<ObjectArgs>;
+  };
 };
 
 /** The SDK's class for a built-in kind, which knows what is secret in it. Any other kind is a custom resource. */

@@ -28,10 +28,17 @@ const guidShape = {
 };
 
 /** A Kubernetes object less its metadata, which comes from the arguments beside it. */
-const resource = z.looseObject({ apiVersion: text, kind: text }).refine((object) => !("metadata" in object), {
-  error: "cannot have metadata, as its name is the GUID",
-  params: { fix: "give namespace, labels and annotations beside the resource" },
-});
+const resource = z
+  .looseObject({
+    /** The object's API group and version, such as `v1`. */
+    apiVersion: text,
+    /** The object's kind, such as `ConfigMap`. */
+    kind: text,
+  })
+  .refine((object) => !("metadata" in object), {
+    error: "cannot have metadata, as its name is the GUID",
+    params: { fix: "give namespace, labels and annotations beside the resource" },
+  });
 
 export const guidArgs = object({
   ...guidShape,
@@ -40,7 +47,13 @@ export const guidArgs = object({
   resource: resource.optional(),
 });
 
-export const guidEntry = object({ name, ...guidShape, resource });
+export const guidEntry = object({
+  /** What the stack's outputs list the GUID under. The object itself is named by the GUID. */
+  name,
+  ...guidShape,
+  /** The Kubernetes object to create under the GUID, with all its keys but `metadata`. */
+  resource,
+});
 
 export type GuidEntry = z.output<typeof guidEntry>;
 

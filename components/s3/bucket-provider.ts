@@ -1,25 +1,32 @@
 import type { dynamic } from "@pulumi/pulumi";
-import { CroftError } from "../core/errors";
+import { CroftError, messageOf } from "../core/errors";
 import { changedKeys, hasUnknown } from "../core/provider";
 import { canonicalJson, compact } from "../core/values";
 import { BucketClient, markOf } from "./client";
-import { S3Error, type Store } from "./http";
+import { NoAnswer, S3Error, type Store } from "./http";
 import type { LifecycleRule } from "./resolve";
 
 /** A bucket's inputs, which are its outputs too. A refresh sets `versioning` and `rules` to what the store has. */
 export interface BucketState extends Store {
+  /** The bucket's name in the store. */
   bucketName: string;
   /** Organization, project, stack and component. */
   owner: string;
+  /** Whether to take over a bucket that exists. */
   adopt: boolean;
   /**
    * Set on a bucket that is only referred to, for which no call is made. It has a resource all the same, so that ceasing
    * to manage a bucket is an update, and no delete.
    */
   reference?: true;
+  /** Whether the store keeps old versions. Left out, the setting is left alone. */
   versioning?: boolean;
+  /** All lifecycle rules. Left out, they are left alone. */
   rules?: LifecycleRule[];
+  /** What deleting the resource does to the bucket. */
   onDelete: "delete" | "empty" | "retain";
+  /** No input. Set where the store was lost during the create, so that the bucket may exist, and may lack its mark. */
+  unfinished?: true;
 }
 
 const KEYS = [
@@ -111,35 +118,52 @@ async function moved(olds: BucketState, news: BucketState): Promise<boolean> {
   return !(await clientOf(news).exists());
 }
 
+/** The engine keeps a resource whose error has these fields, and the next `up` updates it. */
+function unfinished(state: BucketState, error: unknown): Error {
+  const properties = { ...state, unfinished: true };
+  const message = messageOf(error);
+  return Object.assign(new CroftError(message), { id: state.bucketName, properties, reasons: [message] });
+}
+
+async function make(state: BucketState): Promise<void> {
+  const client = clientOf(state);
+  await client.create().catch((error: unknown) => {
+    throw error instanceof NoAnswer || (error instanceof S3Error && error.status >= 500)
+      ? unfinished(state, error)
+      : error;
+  });
+  try {
+    await client.setMark(markOf(state.owner));
+    await configure(state);
+  } catch (error) {
+    // The bucket is in no state yet, so it is removed, or else recorded.
+    await client.delete(false).catch(() => Promise.reject(unfinished(state, error)));
+    throw error;
+  }
+}
+
 /** Creates the bucket, or takes over one that exists. */
-async function establish(state: BucketState): Promise<BucketState> {
+async function establish(state: BucketState, olds?: BucketState): Promise<BucketState> {
   if (state.reference) return state;
   const client = clientOf(state);
   if (await client.exists()) {
-    await takeOver(state);
+    const begun = olds?.unfinished && olds.bucketName === state.bucketName && olds.endpoint.url === state.endpoint.url;
+    if (begun && (await client.mark()) === undefined && !(await client.holdsObjects())) {
+      await client.setMark(markOf(state.owner));
+    } else await takeOver(state);
     await configure(state);
   } else if (state.adopt) {
     throw new CroftError(
       `There is no bucket "${state.bucketName}" to adopt at ${state.endpoint.url}. Check its name, or remove "mode: adopt" to create it.`,
     );
-  } else {
-    await client.create();
-    try {
-      await client.setMark(markOf(state.owner));
-      await configure(state);
-    } catch (error) {
-      // The bucket is in no state yet. If it cannot be removed, its mark lets the next run take it up.
-      await client.delete(false).catch(() => undefined);
-      throw error;
-    }
-  }
+  } else await make(state);
   return state;
 }
 
 export const provider: dynamic.ResourceProvider<BucketState, BucketState> = {
   async diff(_id, olds, news) {
     const changed = changedKeys(olds, news, KEYS);
-    if (changed.length === 0) return { changes: false };
+    if (changed.length === 0) return { changes: olds.unfinished === true };
     if (olds.reference || news.reference) return { changes: true };
     // An unknown name may turn out the same, and is judged again once it is known.
     const renamed = changed.includes("bucketName") && !hasUnknown(news.bucketName);
@@ -168,7 +192,7 @@ export const provider: dynamic.ResourceProvider<BucketState, BucketState> = {
   },
 
   async update(_id, olds, news) {
-    if (olds.reference || news.reference) return { outs: await establish(news) };
+    if (olds.reference || news.reference || olds.unfinished) return { outs: await establish(news, olds) };
     const client = clientOf(news);
     if (!(await client.exists())) {
       throw new CroftError(
@@ -188,7 +212,10 @@ export const provider: dynamic.ResourceProvider<BucketState, BucketState> = {
     const client = clientOf(state);
     if (state.reference || state.onDelete === "retain" || !(await client.exists())) return;
     // Whoever has adopted the bucket since decides what becomes of it.
-    if (((await client.mark()) ?? markOf(state.owner)) !== markOf(state.owner)) return;
+    const mark = await client.mark();
+    if ((mark ?? markOf(state.owner)) !== markOf(state.owner)) return;
+    // Nothing has used a bucket that was never finished, so one with objects is someone else's.
+    if (state.unfinished && mark === undefined && (await client.holdsObjects())) return;
     if (state.onDelete !== "empty" && (await client.holdsObjects())) {
       throw new CroftError(`The bucket "${state.bucketName}" holds objects, so it was not deleted. ${LIFT}`);
     }

@@ -47,9 +47,15 @@ const claim = checked(
     existing: input(dnsName).optional(),
     /** How to check the store's certificate, or `none`. A claim does not tell. */
     tls,
-    /** @default "path" */
+    /**
+     * Whether the bucket's name goes in the path or in the host name.
+     * @default "path"
+     */
     accessStyle: accessStyle.optional(),
-    /** @default the claim's, or "us-east-1" where it gives none */
+    /**
+     * The region that requests are signed for.
+     * @default the claim's, or "us-east-1" where it gives none
+     */
     region: input(region).optional(),
     /** Passed to the provisioner, such as `maxSize`. */
     additionalConfig: z.record(z.string(), input(z.string())).optional(),
@@ -74,8 +80,14 @@ const connectionName = textWhere(
 const connectionChoice = z.union([
   connectionName,
   inlineConnection,
-  object({ reference: name }),
-  object({ inline: inlineConnection }),
+  object({
+    /** A connection's name, in Stackable's form. */
+    reference: name,
+  }),
+  object({
+    /** A connection's fields, in Stackable's form. */
+    inline: inlineConnection,
+  }),
 ]);
 
 const bucketShape = {
@@ -139,7 +151,14 @@ function checkBucket(
 }
 
 export const bucketArgs = checked(object({ ...bucketShape, ...componentShape }), checkBucket);
-export const bucketEntry = checked(object({ name, ...bucketShape }), checkBucket);
+export const bucketEntry = checked(
+  object({
+    /** What links, scans and backups call it. Its Kubernetes objects are named after it. */
+    name,
+    ...bucketShape,
+  }),
+  checkBucket,
+);
 
 export const bucketTemplate = checked(
   object({

@@ -26,7 +26,9 @@ export type S3BucketArgs = Omit<Fields, "connection"> & {
   connection?: Fields["connection"] | S3Connection;
   /** Edits the arguments of the children. */
   transform?: S3Transform & {
+    /** The bucket in the store. */
     bucket?: Transform<BucketInputs>;
+    /** The ObjectBucketClaim. */
     claim?: Transform<k8s.apiextensions.CustomResourceArgs>;
   };
 };

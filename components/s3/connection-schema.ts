@@ -143,7 +143,15 @@ export const connectionArgs = checked(
   object({ ...connectionShape, ...publishShape, ...componentShape }),
   checkConnection,
 );
-export const connectionEntry = checked(object({ name, ...connectionShape, ...publishShape }), checkConnection);
+export const connectionEntry = checked(
+  object({
+    /** What buckets call it. Its Kubernetes objects are named after it. */
+    name,
+    ...connectionShape,
+    ...publishShape,
+  }),
+  checkConnection,
+);
 
 export type Tls = z.output<typeof tls>;
 export type Credentials = z.output<typeof credentials>;

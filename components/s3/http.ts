@@ -7,13 +7,18 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { sign } from "aws4";
 import { XMLParser } from "fast-xml-parser";
 import { CroftError } from "../core/errors";
+import { formatBytes } from "../core/limits";
 import { percentEncode } from "../core/text";
 import type { Endpoint } from "./resolve";
 
 export interface Store {
+  /** Where the store is. */
   endpoint: Endpoint;
+  /** The certificate of its CA, in PEM form. */
   ca?: string;
+  /** The access key's id. */
   accessKey?: string;
+  /** The secret access key. */
   secretKey?: string;
 }
 
@@ -23,6 +28,8 @@ export interface Request {
   key?: string;
   query?: Record<string, string | undefined>;
   body?: string | Buffer;
+  /** The longest answer to take. */
+  maxBytes?: number;
   /** What the request is for, to follow "Cannot". */
   purpose: string;
 }
@@ -43,9 +50,16 @@ export class S3Error extends CroftError {
   }
 }
 
+/** No answer came, so the store may or may not have done what was asked. */
+export class NoAnswer extends CroftError {}
+
 const CONNECT_TIMEOUT = 4_000;
 const REQUEST_TIMEOUT = 60_000;
 const RETRY_DELAYS = [250, 1000, 2000];
+/** For a store that has answered before. Its address is right, so it gets time to come back. */
+const OUTAGE_DELAYS = [250, 1000, 2000, 4000, 4000, 4000];
+const DROPPED = /ECONNREFUSED|ECONNRESET|EPIPE|EAI_AGAIN/;
+const SILENT = /ETIMEDOUT|UNREACH|ENOTFOUND/;
 const LISTS = new Set(["Rule", "Tag", "Contents", "Version", "DeleteMarker"]);
 
 const parser = new XMLParser({
@@ -113,7 +127,13 @@ function exchange(
     call.on("error", reject);
     call.on("response", (response) => {
       const chunks: Buffer[] = [];
-      response.on("data", (chunk: Buffer) => chunks.push(chunk));
+      const { maxBytes = Infinity } = request;
+      let size = 0;
+      response.on("data", (chunk: Buffer) => {
+        if ((size += chunk.length) <= maxBytes) return chunks.push(chunk);
+        reject(new Error(`it is larger than ${formatBytes(maxBytes)}`));
+        call.destroy();
+      });
       response.on("error", reject);
       response.on("end", () => resolve({ status: response.statusCode ?? 0, bytes: Buffer.concat(chunks) }));
     });
@@ -124,6 +144,7 @@ function exchange(
 function networkCause({ endpoint }: Store, { code = "", message }: NodeJS.ErrnoException): string {
   const elsewhere = "If only workloads can reach that address, give the connection a management endpoint.";
   if (code === "ECONNREFUSED") return `the connection was refused. Check the host and port. ${elsewhere}`;
+  if (code === "ECONNRESET" || code === "EPIPE") return `the connection was cut (${code}).`;
   if (code === "ENOTFOUND" || code === "EAI_AGAIN") return `the host name does not resolve. ${elsewhere}`;
   if (/ETIMEDOUT|ABORT_ERR|UNREACH/.test(code))
     return `it does not answer (${code}). Check the host and port. ${elsewhere}`;
@@ -165,18 +186,33 @@ function refusal(store: Store, status: number, text: string): { code: string; ca
   return explained("the store refused.");
 }
 
+/** The URLs of the stores whose last request got an answer. */
+const answering = new Set<string>();
+
+/** What a request that is sent again is told where an earlier one, whose answer was lost, has done the work. */
+function isDone({ method, key, query }: Request, code: string): boolean {
+  if (key !== undefined || query !== undefined) return false;
+  return code === (method === "PUT" ? "BucketAlreadyOwnedByYou" : method === "DELETE" && "NoSuchBucket");
+}
+
 /** Sends a request and returns the answer's body. A dropped connection or a busy store is tried again, briefly. */
 export async function sendBytes(store: Store, request: Request): Promise<Buffer> {
-  const failed = `Cannot ${request.purpose} at ${store.endpoint.url}:`;
+  const { url } = store.endpoint;
+  const failed = `Cannot ${request.purpose} at ${url}:`;
+  const known = answering.has(url);
+  const passing = (code: string): boolean => DROPPED.test(code) || (known && SILENT.test(code));
   for (let attempt = 0; ; attempt++) {
-    const delay = RETRY_DELAYS[attempt];
+    const delay = (known ? OUTAGE_DELAYS : RETRY_DELAYS)[attempt];
     const answer = await exchange(store, request).catch((error: NodeJS.ErrnoException) => {
-      if (delay !== undefined && /ECONNREFUSED|ECONNRESET|EPIPE|EAI_AGAIN/.test(error.code ?? "")) return undefined;
-      throw new CroftError(`${failed} ${networkCause(store, error)}`);
+      if (delay !== undefined && passing(error.code ?? "")) return undefined;
+      answering.delete(url);
+      throw new NoAnswer(`${failed} ${networkCause(store, error)}`);
     });
+    if (answer) answering.add(url);
     if (answer && answer.status < 300) return answer.bytes;
     if (answer && (delay === undefined || ![429, 500, 502, 503, 504].includes(answer.status))) {
       const { code, cause } = refusal(store, answer.status, answer.bytes.toString());
+      if (attempt > 0 && isDone(request, code)) return Buffer.alloc(0);
       throw new S3Error(`${failed} ${cause}`, code, answer.status);
     }
     await sleep(delay);

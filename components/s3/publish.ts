@@ -25,7 +25,9 @@ export interface S3Workload {
 }
 
 export interface PublishTransform {
+  /** The ConfigMap that tells workloads where the store is. */
   configMap?: Transform<k8s.core.v1.ConfigMapArgs>;
+  /** The Secret with the workloads' keys. */
   secret?: Transform<k8s.core.v1.SecretArgs>;
 }
 

@@ -15,10 +15,15 @@ export type TlsMode = "none" | "unverified" | "webPki" | "ca";
 export interface Endpoint {
   /** Scheme, host and port, without the scheme's default port. The bucket is never in it. */
   url: string;
+  /** The host name or address, with no brackets. */
   host: string;
+  /** The TCP port. */
   port: number;
+  /** The region that requests are signed for. */
   region: string;
+  /** Whether a bucket's name goes in the path or in the host name. */
   accessStyle: "path" | "virtualHosted";
+  /** Whether there is TLS, and how the certificate is checked. */
   tls: TlsMode;
 }
 
@@ -166,9 +171,13 @@ export function retaining(
 
 /** A lifecycle rule in the terms of the S3 API. */
 export interface LifecycleRule {
+  /** The start of the keys that it covers. */
   prefix: string;
+  /** The age at which objects expire. */
   days?: number;
+  /** How long an overwritten or deleted version is kept. */
   noncurrentDays?: number;
+  /** How long an unfinished multipart upload is kept. */
   abortDays?: number;
   /** Set on a rule read from a store that says more than Croft can, so that it equals no declared rule. */
   foreign?: true;

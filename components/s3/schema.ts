@@ -32,7 +32,18 @@ export const s3Section = object({
   /** Many buckets from one declaration. */
   templates: z.array(bucketTemplate).default([]),
   /** Keys and CA certificates under a name. */
-  secretClasses: z.array(checked(object({ name, ...secretClassShape }), checkKeys)).default([]),
+  secretClasses: z
+    .array(
+      checked(
+        object({
+          /** What `secretClass` calls it. */
+          name,
+          ...secretClassShape,
+        }),
+        checkKeys,
+      ),
+    )
+    .default([]),
 });
 
 export type S3Section = z.output<typeof s3Section>;

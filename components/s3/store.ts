@@ -15,6 +15,7 @@ import { declareConnectionSpec } from "./stackable";
 import { STACKABLE_S3 } from "./stackable-resolve";
 
 export interface S3Transform extends PublishTransform {
+  /** Stackable's S3Bucket or S3Connection resource. */
   stackable?: Transform<k8s.apiextensions.CustomResourceArgs>;
 }
 

@@ -13,7 +13,10 @@ import type { ScanSpec } from "./schema";
 
 export interface ScanTransform {
   /** Edits the arguments of the children. */
-  transform?: { resource?: Transform<k8s.apiextensions.CustomResourceArgs> };
+  transform?: {
+    /** With the operator: the custom resource. */
+    resource?: Transform<k8s.apiextensions.CustomResourceArgs>;
+  };
 }
 
 export interface ScanNodes {

@@ -17,6 +17,7 @@ const expression = checked(
   object({
     /** The label. */
     key: text,
+    /** Whether the label must have one of `values`, have none of them, exist or be absent. */
     operator: z.enum(["In", "NotIn", "Exists", "DoesNotExist"]),
     /** For `In` and `NotIn`. */
     values: z.array(z.string()).optional(),
@@ -41,6 +42,7 @@ const requirements = z
     object({
       /** The scan's annotation that holds the scope. */
       key: textWhere((key) => key.startsWith(SCOPE_PREFIX), `must start with ${SCOPE_PREFIX}`, "add that prefix"),
+      /** How the annotation is compared with `values`. */
       operator: z.enum([
         "In",
         "NotIn",
@@ -81,21 +83,45 @@ export const cascades = checked(
     ...selectorShape,
     /** Which findings may start a scan. */
     scopeLimiter: scopeLimiter.optional(),
-    /** @default true */
+    /**
+     * Whether a started scan whose rule sets no affinity gets that of the scan before it.
+     * @default true
+     */
     inheritAffinity: flag,
-    /** @default true */
+    /**
+     * Whether a started scan whose rule sets no tolerations gets those of the scan before it.
+     * @default true
+     */
     inheritTolerations: flag,
-    /** @default true */
+    /**
+     * Whether a started scan gets the labels of the scan before it.
+     * @default true
+     */
     inheritLabels: flag,
-    /** @default true */
+    /**
+     * Whether a started scan gets the annotations of the scan before it. Those of the scope always pass on.
+     * @default true
+     */
     inheritAnnotations: flag,
-    /** @default false */
+    /**
+     * Whether a started scan gets the variables of the run's first scan.
+     * @default false
+     */
     inheritEnv: flag,
-    /** Volumes, and their mounts. @default false */
+    /**
+     * Whether a started scan gets the volumes and mounts of the run's first scan.
+     * @default false
+     */
     inheritVolumes: flag,
-    /** @default false */
+    /**
+     * Whether a started scan gets the init containers of the scan before it.
+     * @default false
+     */
     inheritInitContainers: flag,
-    /** @default false */
+    /**
+     * Whether a started scan gets the hook selector of the run's first scan.
+     * @default false
+     */
     inheritHookSelector: flag,
     /**
      * How many levels of scans may follow the first.
@@ -132,13 +158,24 @@ export const matches = object({
     z
       .array(
         object({
+          /** A pattern for the finding's name. */
           name: pattern,
+
+          /** A pattern for its category, such as `Open Port`. */
           category: pattern,
+
+          /** A pattern for its description. */
           description: pattern,
+
+          /** A pattern for its location. */
           location: pattern,
+
+          /** A pattern for its severity, such as `HIGH`. */
           severity: pattern,
+
+          /** A pattern for its OSI layer, such as `NETWORK`. */
           osi_layer: pattern,
-          /** A number matches only a number. */
+          /** Attributes that it must have, such as `port`. A number matches only a number. */
           attributes: fragment.optional(),
         }),
       )

@@ -1,7 +1,7 @@
 // Findings: completing them, those about exposure, and how they compare with those of the run before.
 import { CroftError } from "../core/errors";
 import { digest } from "../core/names";
-import { canonicalJson, isPlainObject } from "../core/values";
+import { canonicalJson, groupBy, isPlainObject } from "../core/values";
 import { deriveGuid } from "../guid/resolve";
 import { type Finding, type RawFinding, type ScanObject, SEVERITIES } from "./model";
 import type { Exposure } from "./schema";
@@ -85,9 +85,7 @@ export type Compared = Finding & { change: "new" | "unchanged" | "fixed" };
 
 /** The most severe first. Only a `whole` result can show that a finding is fixed. */
 export function compare(current: readonly Finding[], previous: readonly Finding[], whole: boolean): Compared[] {
-  const left = new Map<string, Finding[]>();
-  for (const finding of previous)
-    left.set(fingerprintOf(finding), [...(left.get(fingerprintOf(finding)) ?? []), finding]);
+  const left = groupBy(previous, fingerprintOf);
   const marked = current.map((finding): Compared => ({
     ...finding,
     change: left.get(fingerprintOf(finding))?.pop() ? "unchanged" : "new",

@@ -1,23 +1,35 @@
 // The keys that say what a Job's pod is like.
 import { z } from "zod";
+import { CONTAINER_VARIABLE } from "../core/patterns";
 import { duration, fragment, input, labels, mark, name, object, text, textWhere } from "../core/schema";
 
 const toleration = object({
   /** The taint's key. Left out with `Exists`, it matches every taint. */
   key: input(z.string()).optional(),
-  /** @default "Equal" */
+  /**
+   * Whether the taint must have `value`, or may have any.
+   * @default "Equal"
+   */
   operator: z.enum(["Equal", "Exists"]).optional(),
   /** The taint's value. */
   value: input(z.string()).optional(),
-  /** @default every effect */
+  /**
+   * The effect of the taints that it tolerates.
+   * @default every effect
+   */
   effect: z.enum(["NoSchedule", "PreferNoSchedule", "NoExecute"]).optional(),
-  /** How long a pod stays on a node after a `NoExecute` taint appears. */
-  tolerationSeconds: input(z.number().int()).optional(),
+  /** How many seconds a pod stays on a node after a `NoExecute` taint appears. */
+  tolerationSeconds: input(z.number({ error: "write it as a whole number of seconds" }).int()).optional(),
 });
 
 const affinity = object({
+  /** The nodes to run on, as Kubernetes writes it. */
   nodeAffinity: fragment.optional(),
+
+  /** The pods to run near, as Kubernetes writes it. */
   podAffinity: fragment.optional(),
+
+  /** The pods to keep away from, as Kubernetes writes it. */
   podAntiAffinity: fragment.optional(),
 });
 
@@ -32,12 +44,23 @@ export const schedulingShape = {
   resources: fragment.optional(),
 };
 
-const variable = textWhere(/^[A-Za-z_][\w.-]*$/, "must be a variable's name", "write it like LOG_LEVEL");
+const variable = textWhere(CONTAINER_VARIABLE, "must be a variable's name", "write it like LOG_LEVEL");
 
 export const podShape = {
   ...schedulingShape,
   /** The container's variables: text, which is kept in a Secret, or `{ valueFrom }` as Kubernetes writes it. */
-  env: z.record(variable, z.union([input(z.string()), object({ valueFrom: fragment })])).optional(),
+  env: z
+    .record(
+      variable,
+      z.union([
+        input(z.string()),
+        object({
+          /** Where the value comes from, such as a `secretKeyRef`. */
+          valueFrom: fragment,
+        }),
+      ]),
+    )
+    .optional(),
   /** The pod's volumes, as Kubernetes writes them. */
   volumes: z.array(fragment).optional(),
   /** The container's mounts, as Kubernetes writes them. */
@@ -54,7 +77,14 @@ export const templateShape = {
   /** When the image is pulled. */
   imagePullPolicy: z.enum(["Always", "IfNotPresent", "Never"]).optional(),
   /** The Secrets that hold registry logins. */
-  imagePullSecrets: z.array(object({ name: input(text) })).optional(),
+  imagePullSecrets: z
+    .array(
+      object({
+        /** The Secret's name. */
+        name: input(text),
+      }),
+    )
+    .optional(),
   /**
    * How often a failed pod is tried again.
    * @default 3
@@ -67,8 +97,10 @@ export const templateShape = {
   timeout: duration.optional(),
 };
 
-/**
- * A service account for the pod.
- * @default the namespace's default one, with no token mounted
- */
-export const serviceAccountName = input(name).optional();
+export const accountShape = {
+  /**
+   * A service account for the pod.
+   * @default the namespace's default one, with no token mounted
+   */
+  serviceAccountName: input(name).optional(),
+};

@@ -69,7 +69,7 @@ export interface Job {
   spec: object;
 }
 
-export const keysOf = ({ site, owner, record }: Context): string => `${site.prefix}${owner.uid}/${record.id}/`;
+const keysOf = ({ site, owner, record }: Context): string => `${site.prefix}${owner.uid}/${record.id}/`;
 
 function typeOf({ plan, record }: Context): TypeModel & Required<Pick<TypeModel, "command" | "results">> {
   return plan.types.find(({ name }) => name === record.target.scanType) as ReturnType<typeof typeOf>;

@@ -16,7 +16,9 @@ import { NODE_IMAGE } from "./presets-resolve";
 import type { ScanSpec } from "./schema";
 
 export interface NativeTransform {
+  /** With the native backend: the CronJob that starts runs. */
   cronJob?: Transform<k8s.batch.v1.CronJobArgs>;
+  /** With the native backend: the one run of a scan that has no schedule. */
   job?: Transform<k8s.batch.v1.JobArgs>;
 }
 

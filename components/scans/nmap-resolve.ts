@@ -52,7 +52,12 @@ function hostsIn(xml: string): Element[] {
       const [end, lastPort] = [text.indexOf("</host>"), text.lastIndexOf("</port>")];
       if (end < 0 && lastPort < 0) return [];
       const whole = end >= 0 ? `${text.slice(0, end)}</host>` : `${text.slice(0, lastPort)}</port></ports></host>`;
-      return (parser.parse(whole) as Element).host ?? [];
+      try {
+        return (parser.parse(whole) as Element).host ?? [];
+      } catch {
+        // The library's error quotes the text, which comes from the host that was scanned.
+        throw new CroftError("The result is not nmap's XML: a host's element is malformed.");
+      }
     });
 }
 
@@ -110,7 +115,7 @@ export function parseNmap(text: string): RawFinding[] {
   const elements = hostsIn(xml);
   const hosts = elements.filter((host) => attribute(host.status?.[0], "state") !== "down").map(findingsOf);
   const findings = [...hosts.flatMap(({ ports }) => ports), ...hosts.map(({ host }) => host)];
-  const finished = /<finished\s[^>]*exit="success"/.test(xml) && xml.includes("</nmaprun>");
+  const finished = /<finished\s[^<>]*exit="success"/.test(xml) && xml.includes("</nmaprun>");
   if (finished && !elements.some((host) => attribute(host, "timedout") === "true")) return findings;
   const description = "nmap did not finish every host, so open ports may be missing from these findings.";
   return [...findings, { name: "The scan is incomplete", description, category: INCOMPLETE, severity: "MEDIUM" }];

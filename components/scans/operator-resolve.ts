@@ -100,8 +100,7 @@ function targetSpec(target: Target, word: (text: string) => string): object {
 }
 
 /** The operator would escape `{{x}}` for HTML, which corrupts a URL. */
-export const unescaped = (template: string): string =>
-  template.replace(/(?<!\{)\{\{(?![{#^/!&>=])([^{}]+)\}\}/g, "{{{$1}}}");
+const unescaped = (template: string): string => template.replace(/(?<!\{)\{\{(?![{#^/!&>=])([^{}]+)\}\}/g, "{{{$1}}}");
 
 export function ruleSpec({ matches, scanSpec, scanLabels, scanAnnotations = {} }: RuleModel): object {
   const env = mapValues(scanSpec.env ?? {}, (value) => (typeof value === "string" ? unescaped(value) : value));

@@ -4,6 +4,7 @@
 //   <run>/plan.json                  the plan that it began with
 //   <run>/<scan>/raw, findings.json  of the first scan, whose id is the run's, and of each cascaded one
 import { CroftError } from "../core/errors";
+import { LIMITS } from "../core/limits";
 import { parseXml, S3Error, send, sendBytes, type Store } from "../s3/http";
 import { resolveEndpoint } from "../s3/resolve";
 import { CA_KEY, KEY_NAMES } from "../s3/workload-resolve";
@@ -38,8 +39,9 @@ export class Bucket {
 
   /** Undefined where there is no such object. */
   async get(key: string): Promise<Buffer | undefined> {
+    const maxBytes = LIMITS.scanResultBytes;
     try {
-      return await sendBytes(this.store, { method: "GET", bucket: this.name, key, purpose: `read ${key}` });
+      return await sendBytes(this.store, { method: "GET", bucket: this.name, key, maxBytes, purpose: `read ${key}` });
     } catch (error) {
       if (error instanceof S3Error && error.code === "NoSuchKey") return undefined;
       throw error;

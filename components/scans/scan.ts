@@ -16,7 +16,13 @@ import { ScanType } from "./templates";
 
 /** A service, such as a `DockerService`. */
 interface Exposed {
-  summary: pulumi.Output<{ addresses: string[]; ports?: number[] }>;
+  /** What the service tells of itself. */
+  summary: pulumi.Output<{
+    /** Its public addresses. */
+    addresses: string[];
+    /** The TCP ports that are declared open there. */
+    ports?: number[];
+  }>;
 }
 
 export type ScanArgs = Omit<z.input<typeof scanArgs>, "scanType" | "exposureOf"> & {

@@ -1,18 +1,21 @@
 import { z } from "zod";
 import type { Problem } from "../core/errors";
+import { HTTP_URL } from "../core/patterns";
 import { checked, duration, exclusive, fragment, input, mark, metadataShape, name, object } from "../core/schema";
 import { scopeShape, secretText, text, textWhere } from "../core/schema";
 import { cascades, matches, selector, templateText } from "./cascade-schema";
 import { isCron } from "./cron-resolve";
-import { initContainers, podShape, schedulingShape, serviceAccountName, templateShape } from "./job-schema";
+import { accountShape, initContainers, podShape, schedulingShape, templateShape } from "./job-schema";
 import { PRESET_NAMES } from "./presets-resolve";
 import { SCOPE_PREFIX } from "./scope-resolve";
 
-/**
- * What runs scans: `native` needs nothing but the cluster, and `operator` declares secureCodeBox's custom resources.
- * @default "native"
- */
-const backend = z.enum(["native", "operator"]).default("native");
+const backendShape = {
+  /**
+   * What runs scans: `native` needs nothing but the cluster, and `operator` declares secureCodeBox's custom resources.
+   * @default "native"
+   */
+  backend: z.enum(["native", "operator"]).default("native"),
+};
 
 const scanTypeShape = {
   /**
@@ -40,7 +43,7 @@ const scanTypeShape = {
   securityContext: fragment.optional(),
   /** Merged over the pod's security context. */
   podSecurityContext: fragment.optional(),
-  serviceAccountName,
+  ...accountShape,
 };
 
 const parserShape = {
@@ -59,12 +62,15 @@ const hookShape = {
   /** In the place of `image`: posts `{ scan, findings }` as JSON. */
   webhook: object({
     /** Where to. It is kept in a Secret. */
-    url: mark(input(textWhere(/^https?:\/\/[!-~]+$/, "must be an http or https URL", "remove any spaces")), {
+    url: mark(input(textWhere(HTTP_URL, "must be an http or https URL", "remove any spaces")), {
       secret: true,
     }),
     /** A header to send, such as a token. */
     header: object({
+      /** The header's name. */
       name: textWhere(/^[\w-]+$/, "must be a header's name", "write it like X-Token"),
+
+      /** Its value. It is kept in a Secret. */
       value: secretText,
     }).optional(),
   }).optional(),
@@ -78,7 +84,7 @@ const hookShape = {
    * @default 0
    */
   priority: z.number().int().optional(),
-  serviceAccountName,
+  ...accountShape,
 };
 
 const targetShape = {
@@ -96,7 +102,13 @@ const ruleShape = {
   /** The findings that start a scan. */
   matches,
   /** That scan. Its type, parameters, variables and init containers' commands are templates over the finding. */
-  scanSpec: object({ scanType: templateText.min(1), parameters: z.array(templateText).optional(), ...targetShape }),
+  scanSpec: object({
+    /** The name of the scan type to run. */
+    scanType: templateText.min(1),
+    /** The scanner's arguments. */
+    parameters: z.array(templateText).optional(),
+    ...targetShape,
+  }),
   /** Its labels, as templates. */
   scanLabels: z.record(text, templateText).optional(),
   /** Its annotations, as templates. */
@@ -109,6 +121,8 @@ const coordinator = object({
    * @default docker.io/library/node:24.16.0-alpine
    */
   image: input(text).optional(),
+
+  /** The Secrets that hold the logins for that image's registry. */
   imagePullSecrets: templateShape.imagePullSecrets,
   ...schedulingShape,
 });
@@ -177,7 +191,7 @@ const componentShape = {
    * @default the component's name
    */
   name: name.optional(),
-  backend,
+  ...backendShape,
   ...metadataShape,
   /** The Kubernetes namespace. */
   namespace: input(name),
@@ -185,18 +199,32 @@ const componentShape = {
 };
 
 /** A service's public addresses, and the TCP ports that may be open there. */
-const exposure = object({ addresses: z.array(z.ipv4()), ports: z.array(z.number().int()) });
+const exposure = object({
+  /** The service's public IPv4 addresses. */
+  addresses: z.array(z.ipv4()),
+  /** The TCP ports that may be open there. */
+  ports: z.array(z.number().int()),
+});
 
 export const scanTypeArgs = object({ ...scanTypeShape, ...componentShape });
 export const parseDefinitionArgs = object({ ...parserShape, ...componentShape });
 export const hookArgs = checked(object({ ...hookShape, ...componentShape }), checkHook);
 export const ruleArgs = checked(object({ ...ruleShape, ...componentShape }), checkRule);
 export const scanArgs = checked(
-  object({ ...scanShape, exposureOf: z.array(input(exposure)).min(1).optional(), ...componentShape }),
+  object({
+    ...scanShape,
+    /** What nmap scans, such as services' `summary`. Each open port that is not listed is a finding. */
+    exposureOf: z.array(input(exposure)).min(1).optional(),
+    ...componentShape,
+  }),
   checkScan,
 );
 
-const entryShape = { name, ...metadataShape };
+const entryShape = {
+  /** What others refer to it by, and what its Kubernetes objects are named after. */
+  name,
+  ...metadataShape,
+};
 
 const run = object({
   ...entryShape,
@@ -210,7 +238,7 @@ const run = object({
 });
 
 export const scansSection = object({
-  backend,
+  ...backendShape,
   /** For the native backend: the entry of `s3.buckets` that results go to. It outlives `pulumi destroy`. */
   bucket: name.optional(),
   /** The defaults of each run's `coordinator`. */

@@ -2,6 +2,7 @@
 import { isIP, isIPv6 } from "node:net";
 import Mustache from "mustache";
 import { messageOf } from "../core/errors";
+import { formatCount, LIMITS } from "../core/limits";
 import type { RawFinding, ScanObject } from "./model";
 
 /** Why a finding cannot fill a template. */
@@ -20,6 +21,9 @@ const FORBIDDEN: Record<Use, RegExp> = {
 };
 
 export function templateFault(template: string): string | undefined {
+  if (!template.includes("{{")) return undefined;
+  if (template.length > LIMITS.templateLength)
+    return `it has more than ${formatCount(LIMITS.templateLength)} characters`;
   try {
     Mustache.parse(template);
     return undefined;
@@ -32,6 +36,15 @@ export function templateFault(template: string): string | undefined {
 class Filler extends Mustache.Writer {
   constructor(private readonly check: (value: string, name: string) => string) {
     super();
+  }
+
+  override render(...args: Parameters<Mustache.Writer["render"]>): string {
+    try {
+      return super.render(...args);
+    } catch (error) {
+      // A name such as `name.repeat` leads to a method, which Mustache calls.
+      throw error instanceof Unusable ? error : new Unusable("the template names something that is not a value");
+    }
   }
 
   override unescapedValue([, name = ""]: string[], context: Mustache.Context): string {
@@ -47,7 +60,7 @@ class Filler extends Mustache.Writer {
   }
 }
 
-export function hostOrIp({ attributes }: RawFinding): string | undefined {
+function hostOrIp({ attributes }: RawFinding): string | undefined {
   const { hostname, ip_addresses: addresses } = attributes ?? {};
   const host: unknown = hostname || (Array.isArray(addresses) ? addresses.toSorted()[0] : undefined);
   // Anything else could turn a URL towards another host.
@@ -73,7 +86,8 @@ export function render(template: string, finding: RawFinding, scan: ScanObject |
   }
   // Kubernetes would put a variable's value there, which may be a secret.
   const own = new Filler(() => "x").render(bracketed, view);
-  if (text.match(REFERENCE)?.length !== own.match(REFERENCE)?.length || /\$\([^)]*\{\{/.test(template)) {
+  const fillsName = template.match(/\$\([^)]*/g)?.some((reference) => reference.includes("{{"));
+  if (text.match(REFERENCE)?.length !== own.match(REFERENCE)?.length || fillsName) {
     throw new Unusable("it would refer to one of the scanner's variables");
   }
   return text;

@@ -13,7 +13,8 @@ export type Data = Record<string, pulumi.Output<string | undefined>>;
 /** A key's value. Outside an overlap, that of `<key>.previous` is the current one. */
 export function withFallback(data: Data, key: string): pulumi.Output<string | undefined> {
   const current = key.endsWith(PREVIOUS) ? data[key.slice(0, -PREVIOUS.length)] : undefined;
-  return pulumi.output(data[key]).apply((value) => pulumi.output<string | undefined>(value ?? current));
+  const own = data[key] ?? pulumi.output(undefined);
+  return current ? own.apply((value) => pulumi.output<string | undefined>(value ?? current)) : own;
 }
 
 /** Every key's value in base64, each an output of its own, so that one being unknown leaves the others known. */

@@ -20,7 +20,7 @@ function storedSecret(path: string, store: Store | undefined): pulumi.Output<str
   if (text !== undefined) return pulumi.secret(text.startsWith("-----BEGIN") ? text : text.replace(/\r?\n.*/s, ""));
   throw new CroftError(
     `\${secret:${path}} is neither a generated secret's key nor in the secret store. ` +
-      `Set it with: ${store ? `pass insert ${path}` : `pulumi config set --secret secret:${path}`}`,
+      `Set it with: ${store ? `pass insert ${path}` : `pulumi config set -s ${pulumi.getStack()} --secret secret:${path}`}`,
   );
 }
 

@@ -5,6 +5,7 @@ import { Component } from "../core/component";
 import { CroftError, refuse } from "../core/errors";
 import { objectId, readSecret } from "../core/kubernetes";
 import { digest, scopeLabels, shorten, toLabel } from "../core/names";
+import { after } from "../core/outputs";
 import { scopeOf } from "../core/scope";
 import { dangling } from "../core/suggest";
 import { fromBase64 } from "../core/text";
@@ -97,13 +98,16 @@ export class GeneratedSecret extends Component {
 
     this.nodes = { record, secret: existing };
     if (namespace && (touch || !existing)) {
-      const status = record.history.apply((history) => annotationsOf(spec, plans, history));
       const live: LiveArgs = {
         name: secretName,
         namespace,
         type: spec.type ?? "Opaque",
         labels: { ...spec.labels, ...scopeLabels(scopeOf(spec)) },
-        annotations: status.apply((own) => ({ ...spec.annotations, ...own, ...PATCH_ANNOTATIONS })),
+        annotations: record.history.apply((history) => ({
+          ...spec.annotations,
+          ...annotationsOf(spec, plans, history),
+          ...PATCH_ANNOTATIONS,
+        })),
         data,
         transform: args.transform,
       };
@@ -116,10 +120,9 @@ export class GeneratedSecret extends Component {
       this.nodes = { record, secret: existing ?? shell, content };
     }
 
-    // An URN is known even in a preview, and only once its resource is done.
-    const done = (this.nodes.content ?? record).urn;
-    const history = pulumi.all([record.history, done]).apply(([history]) => history);
-    this.secretName = pulumi.all([secretName, done]).apply(([given]) => given);
+    const last = [this.nodes.content ?? record];
+    const history = after(last, record.history);
+    this.secretName = after(last, secretName);
     this.status = history.apply((known) => known && statusOf(known));
     this.checksum = history.apply((known) => digest(`${known?.generatedAt} ${known?.changes}`));
     this.podAnnotations = { [`croft/${shorten(`${toLabel(name)}-secret`, 63)}`]: this.checksum };

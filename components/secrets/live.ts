@@ -15,7 +15,12 @@ export interface LiveArgs {
   labels: Record<string, pulumi.Input<string>>;
   annotations: pulumi.Input<Record<string, pulumi.Input<string>>>;
   data: Data;
-  transform?: { secret?: Transform<k8s.core.v1.SecretArgs>; content?: Transform<k8s.core.v1.SecretPatchArgs> };
+  transform?: {
+    /** The Secret's name and type. Changes to its data are ignored here. */
+    secret?: Transform<k8s.core.v1.SecretArgs>;
+    /** The patch that writes its data, labels and annotations. */
+    content?: Transform<k8s.core.v1.SecretPatchArgs>;
+  };
 }
 
 /** The keys without which the API server refuses a Secret of that type. */

@@ -1,6 +1,7 @@
 // Declares a secret's clock, candidates and record.
 import * as pulumi from "@pulumi/pulumi";
 import { DynamicResource } from "../core/dynamic";
+import { isPending } from "../core/outputs";
 import { canonicalJson } from "../core/values";
 import { type CandidateArgs, declareCandidate } from "./candidates";
 import type { Tick } from "./clock-provider";
@@ -89,7 +90,9 @@ function requestKeys(
     const generation = tick?.apply((now) => `${identity} ${now?.count}`) ?? identity;
     const issuer = issuerOf(plan);
     const request = {
-      recipe: pulumi.unsecret(pulumi.output(plan.recipe).apply(canonicalJson)),
+      recipe: isPending(plan.recipe)
+        ? pulumi.unsecret(pulumi.output(plan.recipe).apply(canonicalJson))
+        : canonicalJson(plan.recipe),
       parts: plan.parts,
       policy: plan.policy,
       tick: tick?.apply((now) => now?.at),

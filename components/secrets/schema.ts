@@ -1,6 +1,7 @@
 import { isIP } from "node:net";
 import { z } from "zod";
 import {
+  amountOf,
   certificatePem,
   checked,
   dnsName,
@@ -80,7 +81,7 @@ const settingsShape = {
    * The number of characters, or of bytes. For base64 it counts what is encoded.
    * @default 32
    */
-  length: z.number().int().min(1).max(4096).optional(),
+  length: amountOf("characters or bytes", 1, 4096).optional(),
   /** The characters to draw from, for `alphabet` and `base64`. Each is listed: there are no ranges. */
   alphabet: textWhere(
     (given) => /^[ -~]{2,}$/.test(given) && new Set(given).size === given.length,
@@ -235,7 +236,19 @@ const secretFields = object({
 });
 
 export const secretArgs = checked(secretFields, checkSecret);
-export const secretEntry = checked(object({ name: dnsName, ...secretShape, namespace: name.optional() }), checkSecret);
+export const secretEntry = checked(
+  object({
+    /** The Secret's name, by which links and `${secret:NAME/KEY}` refer to it. */
+    name: dnsName,
+    ...secretShape,
+    /**
+     * The Kubernetes namespace. Without one, no Kubernetes Secret is written.
+     * @default the platform's
+     */
+    namespace: name.optional(),
+  }),
+  checkSecret,
+);
 
 export type SecretSpec = z.output<typeof secretFields>;
 export type SecretEntry = z.output<typeof secretEntry>;

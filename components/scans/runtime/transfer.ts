@@ -3,12 +3,12 @@ import { existsSync, readFileSync, realpathSync, statSync, writeFileSync } from 
 import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CroftError, messageOf } from "../../core/errors";
+import { LIMITS, SCAN_RESULT_TOO_LARGE } from "../../core/limits";
 import type { Task } from "../jobs-resolve";
 import { Bucket } from "../results";
 
 type Transfer = Extract<Task, { files: object }>;
 
-const MAX_MIB = 64;
 /** In seconds. To fail here would be to run the scanner again. */
 const PAUSES = [5, 15, 30, 60, 120, 240];
 
@@ -28,8 +28,7 @@ function readOutput(folder: string, file: string): Buffer {
   if (!real.startsWith(`${realpathSync(folder)}/`) || !statSync(real).isFile()) {
     throw new CroftError(`${basename(file)} is not a plain file in its folder.`);
   }
-  if (statSync(real).size > MAX_MIB << 20)
-    throw new CroftError(`${basename(file)} is larger than ${MAX_MIB} MiB. Split the scan.`);
+  if (statSync(real).size > LIMITS.scanResultBytes) throw new CroftError(`${basename(file)} ${SCAN_RESULT_TOO_LARGE}`);
   return readFileSync(real);
 }
 
