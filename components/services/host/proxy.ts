@@ -1,5 +1,6 @@
 // Caddy, in front of a service that listens on loopback.
 import type { HostsConfig } from "../host-schema";
+import { accountFiles, LETS_ENCRYPT, PREPARE_ACCOUNTS } from "./acme";
 import { admission, FIREWALL_UNIT, GRANTS } from "./base";
 import { NEEDS_DATA, NEEDS_RELEASE, unitFile } from "./formats";
 import { type HostFile, MOUNT_POINTS, type Workload } from "./workload";
@@ -8,7 +9,6 @@ export const PROXY_UNIT = "croft-proxy.service";
 const CONFIG = "/etc/croft/Caddyfile";
 const CHALLENGES = "/.well-known/acme-challenge/*";
 const RELAYED = "Croft-Relayed";
-const LETS_ENCRYPT = "https://acme-v02.api.letsencrypt.org/directory";
 
 export interface Site {
   /** With a domain the site is served over HTTPS, and without one over HTTP at any address. */
@@ -90,8 +90,14 @@ export function caddyfile(sites: readonly Site[], acme: HostsConfig["acme"] = {}
   return blocks.map((lines) => `${lines.join("\n")}\n`).join("\n");
 }
 
-function unit(options: ProxyOptions): HostFile {
+function unit(options: ProxyOptions, https: boolean): HostFile {
   const storage = storageOf(options);
+  // These may fail: on a full disk, Caddy still serves the certificates that it has.
+  const repairs = [
+    // A crash can leave a certificate's file empty. Caddy does not start with that, but replaces one that is missing.
+    `-/usr/bin/find ${storage} -type f -empty -delete`,
+    `-/bin/bash ${PREPARE_ACCOUNTS}`,
+  ];
   return unitFile(PROXY_UNIT, {
     Unit: {
       Description: "Croft HTTP proxy",
@@ -102,8 +108,12 @@ function unit(options: ProxyOptions): HostFile {
     Service: {
       Type: "notify",
       User: "caddy",
-      // Certificates outlive the server, and the next one may give the user another id.
-      ExecStartPre: [`+/usr/bin/install -d -m 700 ${storage}`, `+/usr/bin/chown -R caddy:caddy ${storage}`],
+      ExecStartPre: [
+        `+/usr/bin/install -d -m 700 ${storage}`,
+        // Certificates outlive the server, and the next one may give the user another id.
+        `+/usr/bin/chown -R caddy:caddy ${storage}`,
+        ...(https ? repairs : []),
+      ],
       ExecStart: `/usr/bin/caddy run --config ${CONFIG} --adapter caddyfile`,
       Restart: "always",
       RestartSec: 2,
@@ -116,15 +126,16 @@ function unit(options: ProxyOptions): HostFile {
 }
 
 export function proxy(sites: readonly Site[], acme: HostsConfig["acme"], options: ProxyOptions = {}): Workload {
-  const https = sites.some(({ domain }) => domain) ? [{ port: 443, description: "HTTPS" }] : [];
-  const siblings = https.length > 0 ? siblingsOf(options) : [];
+  const https = sites.some(({ domain }) => domain);
+  const siblings = https ? siblingsOf(options) : [];
   return {
     packages: ["caddy", "openssl"],
     masked: ["caddy.service"],
     units: [PROXY_UNIT],
-    ports: [{ port: 80, description: "HTTP" }, ...https],
+    ports: [{ port: 80, description: "HTTP" }, ...(https ? [{ port: 443, description: "HTTPS" }] : [])],
     files: [
-      unit(options),
+      unit(options, https),
+      ...(https ? accountFiles(acme, storageOf(options), PROXY_UNIT) : []),
       { path: `${GRANTS}/proxy.siblings.nft`, content: admission(siblings, 80), restarts: FIREWALL_UNIT },
       { path: CONFIG, content: caddyfile(sites, acme, options), restarts: PROXY_UNIT },
     ],
