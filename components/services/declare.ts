@@ -5,7 +5,7 @@ import type { S3Bucket } from "../s3/bucket";
 import type { GeneratedSecret } from "../secrets/generated-secret";
 import { HostGroup } from "./group";
 import { planLinks } from "./links/config-resolve";
-import type { Link, LinkSource } from "./links/link";
+import type { Link, Linkable, LinkSource } from "./links/link";
 import type { ResolvedLink } from "./links/resolve";
 import type { ProviderSettings, Registry, Service } from "./registry";
 import { locationsOf, type ServicesConfig } from "./schema";
@@ -14,6 +14,8 @@ export interface DeclareOptions {
   registry: Registry;
   parent?: pulumi.Resource;
   secrets?: Record<string, GeneratedSecret>;
+  /** Those that Croft does not manage. */
+  databases?: Record<string, Linkable>;
   /** The platform's buckets. Each is declared on first use. */
   buckets?: Record<string, () => S3Bucket>;
 }
@@ -66,14 +68,24 @@ export function planServices(
       services: () => (services[entry]?.().linkTargets?.() ?? []).find((target) => target.member === member),
       buckets: () => buckets[entry]?.(),
       secrets: () => secrets[entry],
+      databases: () => options.databases?.[entry],
     };
     return { to: sources[section]() as LinkSource, prefix, plain, access };
   };
+  // A program declares all its services before anything asynchronous runs.
+  const commands: pulumi.Resource[] = [];
+  const releaseCommands = Promise.resolve().then(() => commands);
   const services: Record<string, () => Service> = Object.fromEntries(
     (config.services ?? []).map((service) => {
-      const context = { group, links: () => linksOf(service.name).map(linkTo) };
+      const links = (): Link[] => linksOf(service.name).map(linkTo);
+      const context = { group, links, releaseCommands, service: (other: string) => services[other]?.() };
       const type = typeOf(registry.services, service.type);
-      return [service.name, lazy(() => type.build(`${name}-${service.name}`, service, context, { parent }))];
+      const declare = (): Service => {
+        const built = type.build(`${name}-${service.name}`, service, context, { parent });
+        if (built.releaseCommand) commands.push(built.releaseCommand);
+        return built;
+      };
+      return [service.name, lazy(declare)];
     }),
   );
   return services;

@@ -27,7 +27,7 @@ const expand = (entry: DomainEntry): Exclude<DomainEntry, string> =>
   typeof entry === "string" ? { name: entry } : entry;
 
 /** The environment is part of the name, so that several can share a zone. */
-export function sharedName(service: string, { environment, rootDomain }: DnsSettings): string | undefined {
+function sharedName(service: string, { environment, rootDomain }: DnsSettings): string | undefined {
   return rootDomain && `${service}.${environment}.${rootDomain}`;
 }
 

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { checked, name, object, scopeShape } from "../core/schema";
+import { checkDnsZone } from "./check-resolve";
 import { environmentVars, groupShape, instanceType, location } from "./host-schema";
-import { checkDnsZone, DEFAULT_INSTANCE_TYPE, DEFAULT_LOCATION } from "./placement-resolve";
+import { DEFAULT_INSTANCE_TYPE, DEFAULT_LOCATION } from "./placement-resolve";
 
 export const hostGroupSchema = checked(
   object({

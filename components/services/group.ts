@@ -9,11 +9,12 @@ import { scopeOf } from "../core/scope";
 import { duplicates } from "../core/suggest";
 import { type Transform, transformed } from "../core/transform";
 import { S3Bucket } from "../s3/bucket";
+import { checkPlacement, checkZone } from "./check-resolve";
 import { hostGroupSchema } from "./group-schema";
 import { FINDERS, selectorOf } from "./host/finders";
 import { HostGuard } from "./host/steps";
 import { type KeyPair, lastingKey } from "./keys";
-import { checkPlacement, checkZone, type Location, type Placed, PRIVATE_RANGE, ZONES } from "./placement-resolve";
+import { type Location, type Placed, PRIVATE_RANGE, ZONES } from "./placement-resolve";
 import { holds } from "./range-resolve";
 
 registerFinders(FINDERS);
@@ -26,8 +27,11 @@ export interface HostGroupArgs extends z.input<typeof hostGroupSchema> {
   backupBucket?: S3Bucket | ((service: string) => S3Bucket | undefined);
   /** Edits the arguments of the children. */
   transform?: {
+    /** The private network. */
     network?: Transform<hcloud.NetworkArgs>;
+    /** Its subnet. */
     subnet?: Transform<hcloud.NetworkSubnetArgs>;
+    /** The public key that the group uploads to Hetzner. */
     sshKey?: Transform<hcloud.SshKeyArgs>;
   };
 }

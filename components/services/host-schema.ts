@@ -1,7 +1,22 @@
 // The keys that all services on hosts share.
 import { z } from "zod";
-import { checked, dnsName, duration, input, mark, name, object, text, textWhere } from "../core/schema";
+import { CONTAINER_VARIABLE } from "../core/patterns";
+import {
+  amountOf,
+  checked,
+  dnsName,
+  duration,
+  input,
+  mark,
+  name,
+  object,
+  port,
+  secretText,
+  text,
+  textWhere,
+} from "../core/schema";
 import { backupSettings } from "./backup/schema";
+import { extras } from "./extras-schema";
 import { type Location, MAX_INSTANCES, MAX_VOLUME_SIZE, ZONES } from "./placement-resolve";
 import { isPrivateRange, isRange } from "./range-resolve";
 
@@ -17,13 +32,13 @@ export const processText = z.string().refine((value) => !value.includes("\0"), {
 });
 
 export const variableName = textWhere(
-  /^[A-Za-z_][\w.-]*$/,
+  CONTAINER_VARIABLE,
   "must be letters, digits, underscores, dots and hyphens, and start with a letter or underscore",
   "use a name such as LOG_LEVEL",
 );
 export const environmentVars = z.record(variableName, input(processText));
 
-const volumeSize = z.number().int().min(10).max(MAX_VOLUME_SIZE);
+const volumeSize = mark(amountOf("GB", 10, MAX_VOLUME_SIZE), { gigabytes: true });
 
 const publicKey = textWhere(
   /^(ssh|ecdsa|sk)-[\w@.-]+ [A-Za-z0-9+/]+=*( [^\r\n]*)?\r?\n?$/,
@@ -31,11 +46,33 @@ const publicKey = textWhere(
   "paste the line from a file such as id_ed25519.pub",
 );
 
-export const addressRange = textWhere(
+const addressRange = textWhere(
   isRange,
   "must be an IP address, or a range in CIDR form that starts at its first address",
   "write it like 192.0.2.7, 192.0.2.0/24 or 2001:db8::/32",
 );
+
+const jumpHost = object({
+  /** Its name or address. */
+  host: input(
+    textWhere(
+      (given) => /^[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?$/.test(given) || (isRange(given) && !given.includes("/")),
+      "must be a host's name or address, with no user and no port",
+      "write it like jump.example.org or 192.0.2.7",
+    ),
+  ),
+  /**
+   * Its SSH port.
+   * @default 22
+   */
+  port: port.default(22),
+  /** The user to log in as. It needs no shell, only the right to forward TCP connections. */
+  user: textWhere(/^\w[\w.@-]*$/, "must be a user's name", "use one such as deploy"),
+  /** Its public host key, as in `/etc/ssh/ssh_host_ed25519_key.pub` there. No other is accepted. */
+  hostKey: input(publicKey),
+  /** That user's private key, with no passphrase. */
+  privateKey: secretText,
+});
 
 /** The keys that a platform sets once for all its hosts. */
 export const groupShape = {
@@ -46,7 +83,7 @@ export const groupShape = {
   rootDomain: dnsName.optional(),
   /**
    * The zone at Hetzner DNS that holds `rootDomain`. It must exist.
-   * @default rootDomain
+   * @default the same as `rootDomain`
    */
   dnsZone: dnsName.optional(),
   /** How Croft reaches and sets up hosts. */
@@ -63,7 +100,7 @@ export const groupShape = {
     /** The names of SSH keys in the Hetzner project. Each may log in as root on every host. */
     hetznerSshKeys: z.array(text).optional(),
     /**
-     * The only ranges from which SSH is admitted. Croft connects over IPv4, so whatever runs `up` must be in one.
+     * The only ranges from which SSH is admitted. Croft connects over IPv4, so whatever runs `up`, or the jump host, must be in one.
      * @default anywhere
      */
     sshAllowFrom: checked(z.array(addressRange).min(1).max(100), (ranges) =>
@@ -71,6 +108,18 @@ export const groupShape = {
         ? []
         : [{ path: [], message: "has no IPv4 range, so Croft could not connect", fix: "add the one that runs up" }],
     ).optional(),
+    /**
+     * An SSH server through which `up` and the commands reach every host. Put its address in `sshAllowFrom`.
+     * @default none: hosts are reached directly
+     */
+    jumpHost: jumpHost.optional(),
+    /**
+     * Whether hosts install Debian's security updates by themselves, daily. They never reboot by themselves.
+     * @default true
+     */
+    securityUpdates: z.boolean().optional(),
+    /** Your own packages, files and units, for every host. */
+    extras: extras.optional(),
     /**
      * The name of a private network that another tool made. Each service then needs a `privateIp` in one of its subnets.
      * @default a network of the stack's own
@@ -136,10 +185,12 @@ export const hostShape = {
     /** In the place of the backup volumes. */
     backup: z.array(text).optional(),
   }).optional(),
+  /** Your own packages, files and units, beside those of `hosts.extras`. */
+  extras: extras.optional(),
   /** When backups are taken, and how long they are kept. */
   backup: backupSettings.optional(),
   /** Solidblocks' way to set `backup.retention`. Without `backupSize`, the backup volume has this many times `dataSize`. */
-  backupFullRetentionDays: z.number().int().min(1).optional(),
+  backupFullRetentionDays: amountOf("days", 1).optional(),
   /**
    * Raise this to rebuild the servers. Volumes and addresses stay.
    * @default 1

@@ -1,8 +1,6 @@
 // Where hosts are, and what they are called.
 import { createHash } from "node:crypto";
-import type { Problem } from "../core/errors";
-import { type Scope, scopedName } from "../core/names";
-import { checkDomains, type DnsSettings, isUnder, type Named } from "./domain-resolve";
+import type { Named } from "./domain-resolve";
 
 /** Hetzner's locations, each with its network zone. A private network spans one zone. */
 export const ZONES = {
@@ -20,7 +18,6 @@ export const DEFAULT_INSTANCE_TYPE = "cx23";
 export const PRIVATE_RANGE = "10.0.0.0/16";
 export const MAX_INSTANCES = 16;
 export const MAX_VOLUME_SIZE = 10240;
-const MAX_VOLUME_NAME = 64;
 
 /** The part of a service that decides where its hosts are. */
 export interface Placed extends Named {
@@ -30,13 +27,8 @@ export interface Placed extends Named {
   existingVolumes?: Record<string, string[] | undefined>;
 }
 
-/** What the services of a group share. */
-export interface Site extends Scope, DnsSettings {
-  hosts?: { network?: string };
-}
-
 /** The last address byte that leaves room for every instance. */
-const LAST_START = 255 - MAX_INSTANCES;
+export const LAST_START = 255 - MAX_INSTANCES;
 
 /** Whether instances can start at this address in a network of Croft's own. */
 export function isFirstAddress(text: string): boolean {
@@ -64,99 +56,4 @@ export function ipv6Host(network: string): string {
 /** A record's name within its zone. */
 export function recordName(domain: string, zone: string): string {
   return domain === zone ? "@" : domain.slice(0, -zone.length - 1);
-}
-
-export function checkNames(scope: Scope, { name, instances = 1 }: Placed): Problem[] {
-  const longest = scopedName(scope, name, instances - 1, "backup");
-  const excess = longest.length - MAX_VOLUME_NAME;
-  if (excess <= 0) return [];
-  return [
-    {
-      path: ["name"],
-      message: `makes the volume name "${longest}", but Hetzner allows at most ${MAX_VOLUME_NAME} characters`,
-      fix: `shorten the names of the service, platform or environment by ${excess} in all`,
-    },
-  ];
-}
-
-export function checkZone(location: Location, network: Location): Problem[] {
-  if (ZONES[location] === ZONES[network]) return [];
-  const allowed = Object.entries(ZONES).flatMap(([place, zone]) => (zone === ZONES[network] ? [place] : []));
-  return [
-    {
-      path: ["hetznerLocation"],
-      message: `${location} is in the zone ${ZONES[location]}, but the private network is in ${ZONES[network]}`,
-      fix: `use one of: ${allowed.join(", ")}; or give that zone an environment of its own`,
-    },
-  ];
-}
-
-/** The problem, if any, with a service whose private addresses overlap those of one of the others. */
-export function checkAddresses(service: Placed, others: readonly Placed[]): Problem[] {
-  const own = privateAddresses(service);
-  const other = others.find((o) => o.name !== service.name && privateAddresses(o).some((ip) => own.includes(ip)));
-  if (!other) return [];
-  return [
-    {
-      path: [service.privateIp ? "privateIp" : "name"],
-      message: `the private addresses of "${service.name}" (from ${own[0]}) overlap those of "${other.name}"`,
-      fix: "give the newer of the two a free privateIp, such as 10.0.1.1",
-    },
-  ];
-}
-
-/** `network` is the name of the one that another tool made, if that is used. */
-export function checkPrivateIp({ privateIp, instances = 1 }: Placed, network: string | undefined): Problem[] {
-  const problem = (message: string, fix: string): Problem[] => [{ path: ["privateIp"], message, fix }];
-  if (network === undefined) {
-    if (privateIp === undefined || isFirstAddress(privateIp)) return [];
-    const rule = `must be 10.0.x.y, with x from 1 to 254 and y from 1 to ${LAST_START}`;
-    return problem(`got "${privateIp}", but ${rule}`, "use an address such as 10.0.1.1");
-  }
-  if (privateIp === undefined) {
-    const message = `is required in the existing network "${network}"`;
-    return [{ path: ["privateIp"], message, fix: "give a free address in one of its subnets", missing: "privateIp" }];
-  }
-  if (Number(privateIp.split(".")[3]) + instances <= 255) return [];
-  return problem(`got "${privateIp}", which leaves no room for ${instances} instances`, "use a lower address");
-}
-
-/** The problems with the volumes that a service names, given the services before it. */
-export function checkExistingVolumes(service: Placed, others: readonly Placed[]): Problem[] {
-  const { existingVolumes = {}, instances = 1 } = service;
-  if ((existingVolumes.backup?.length ?? instances) < instances) {
-    return [{ path: ["existingVolumes", "backup"], message: "lacks one for an instance", fix: "name one for each" }];
-  }
-  const taken = new Set(others.flatMap((other) => Object.values(other.existingVolumes ?? {}).flat()));
-  return Object.entries(existingVolumes).flatMap(([role, names = []]) =>
-    names.flatMap((name, index): Problem[] => {
-      const path = ["existingVolumes", role, index];
-      if (index >= instances) return [{ path, message: `there is no instance ${index}`, fix: "name one for each" }];
-      if (taken.has(name)) return [{ path, message: `"${name}" is named twice`, fix: "give a volume to one server" }];
-      taken.add(name);
-      return [];
-    }),
-  );
-}
-
-/** All that stands against a service, but for its location, given the services before it. */
-export function checkPlacement(service: Placed, others: readonly Placed[], site: Site): Problem[] {
-  return [
-    ...checkNames(site, service),
-    ...checkPrivateIp(service, site.hosts?.network),
-    ...checkAddresses(service, others),
-    ...checkExistingVolumes(service, others),
-    ...checkDomains(service, others, site),
-  ];
-}
-
-export function checkDnsZone({ rootDomain, dnsZone }: { rootDomain?: string; dnsZone?: string }): Problem[] {
-  if (dnsZone === undefined || isUnder(rootDomain ?? "", dnsZone)) return [];
-  return [
-    {
-      path: ["dnsZone"],
-      message: `got "${dnsZone}", but must be rootDomain or a domain above it`,
-      fix: rootDomain ? `name the zone that holds ${rootDomain}` : "add rootDomain, or remove dnsZone",
-    },
-  ];
 }

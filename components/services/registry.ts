@@ -1,4 +1,4 @@
-import type { ComponentResource, ComponentResourceOptions, Input, Output } from "@pulumi/pulumi";
+import type { ComponentResource, ComponentResourceOptions, Input, Output, Resource } from "@pulumi/pulumi";
 import type { z } from "zod";
 import { CroftError, type Problem } from "../core/errors";
 import type { S3Bucket } from "../s3/bucket";
@@ -40,6 +40,8 @@ export interface Service extends ComponentResource {
   readonly credentials?: Record<string, Output<string>>;
   /** Where its type has `isStore`. */
   readonly connection?: S3Connection;
+  /** A step, such as a migration, that the platform's containers wait for before they switch. */
+  readonly releaseCommand?: Resource;
   /** One for each of its type's `offers`. */
   linkTargets?(): LinkTarget[];
 }
@@ -49,10 +51,15 @@ export interface ServiceContext {
   group(): HostGroup;
   /** What the names in the entry's `links` stand for. */
   links(): Link[];
+  /** Another entry of `services`, which is declared now if it has not been. */
+  service(name: string): Service | undefined;
+  /** Those of all services, once they are declared. */
+  releaseCommands: Promise<Resource[]>;
 }
 
 /** A kind of entry in `services`. */
 export interface ServiceType<Schema extends z.ZodObject = z.ZodObject> {
+  /** What an entry gives as its `type`. No other service type may have it. */
   type: string;
   /** Has a literal `type` and a `name`. A service that runs on hosts spreads `hostShape` into it. */
   schema: Schema;
@@ -60,8 +67,10 @@ export interface ServiceType<Schema extends z.ZodObject = z.ZodObject> {
   isStore?: boolean;
   /** What other services can link to. */
   offers?(config: z.output<Schema>): Offer[];
+  /** The service whose links this one has too. */
+  shares?(config: z.output<Schema>): string | undefined;
   /** The rules that involve the platform's settings. */
-  check?(config: z.output<Schema>, platform: { rootDomain?: string }): Problem[];
+  check?(config: z.output<Schema>, platform: Pick<ServicesConfig, "rootDomain" | "services">): Problem[];
   /** Declares the service. Load the Pulumi SDK in here, so that validating a config does not. */
   build(name: string, config: z.output<Schema>, context: ServiceContext, opts: ComponentResourceOptions): Service;
 }
@@ -88,6 +97,7 @@ export interface ProviderContext {
 
 /** A kind of entry in `providers`. */
 export interface ProviderType<Schema extends z.ZodObject = z.ZodObject> {
+  /** What an entry gives as its `type`. No other provider type may have it. */
   type: string;
   /** A config may list several backup providers, and one of each other kind. */
   kind: ProviderKind;
@@ -103,7 +113,9 @@ export interface ProviderType<Schema extends z.ZodObject = z.ZodObject> {
 
 /** What a module named under `plugins` exports. */
 export interface Plugin {
+  /** Its kinds of entry in `services`. */
   services?: readonly ServiceType[];
+  /** Its kinds of entry in `providers`. */
   providers?: readonly ProviderType[];
 }
 

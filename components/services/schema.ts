@@ -4,23 +4,27 @@ import { type Problem, under } from "../core/errors";
 import { duplicates } from "../core/suggest";
 import type { S3Section } from "../s3/schema";
 import type { SecretEntry } from "../secrets/schema";
+import { checkDnsZone, checkPlacement, checkZone } from "./check-resolve";
+import { type DatabaseSecretEntry, databaseSecretEntry } from "./databases/schema";
+import { type ExternalDatabaseEntry, externalDatabaseEntry } from "./databases/schema";
+import { checkDatabaseSecrets } from "./databases/secret-resolve";
 import { environmentVars, groupShape, type HostsConfig } from "./host-schema";
 import { LACKING } from "./lacking";
 import { planLinks } from "./links/config-resolve";
-import {
-  checkDnsZone,
-  checkPlacement,
-  checkZone,
-  DEFAULT_LOCATION,
-  type Location,
-  type Placed,
-} from "./placement-resolve";
+import { DEFAULT_LOCATION, type Location, type Placed } from "./placement-resolve";
 import { type Registry, registry as builtIn } from "./registry";
 
 /** An entry of `providers`. Its other keys are those of its type. */
-export type ProviderConfig = { type: string; [key: string]: unknown };
+export type ProviderConfig = {
+  /** The name of a built-in type, or of a plugin's. */
+  type: string;
+  [key: string]: unknown;
+};
 /** An entry of `services`. Its other keys are those of its type. */
-export type ServiceConfig = ProviderConfig & { name: string };
+export type ServiceConfig = ProviderConfig & {
+  /** The service's name, which links refer to. */
+  name: string;
+};
 
 /** The part of a validated config that services are made from. */
 export interface ServicesConfig {
@@ -38,6 +42,8 @@ export interface ServicesConfig {
   namespace?: string;
   s3?: S3Section;
   secrets?: readonly SecretEntry[];
+  externalDatabases?: readonly ExternalDatabaseEntry[];
+  databaseSecrets?: readonly DatabaseSecretEntry[];
 }
 
 function listOf<Entry>(types: ReadonlyMap<string, { schema: z.ZodObject }>): z.ZodArray<z.ZodType<Entry, Entry>> {
@@ -61,6 +67,10 @@ export function servicesShape(registry: Registry) {
     providers: listOf<ProviderConfig>(registry.providers).default([]),
     /** The services, each on servers of its own. */
     services: listOf<ServiceConfig>(registry.services).default([]),
+    /** PostgreSQL databases that Croft does not manage, for services to link to. */
+    externalDatabases: z.array(externalDatabaseEntry).default([]),
+    /** Kubernetes Secrets with which pods log in to the databases of `postgresql` services. */
+    databaseSecrets: z.array(databaseSecretEntry).default([]),
   };
 }
 
@@ -111,6 +121,8 @@ export function checkServices(config: ServicesConfig, registry: Registry = built
         ],
       ),
     ),
+    ...duplicates(["externalDatabases"], "database", config.externalDatabases ?? []),
+    ...checkDatabaseSecrets(config),
     ...planLinks(config, registry).problems,
   ];
 }

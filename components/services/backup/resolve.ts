@@ -1,6 +1,7 @@
 // A service's backup settings, and the text of the tools' configs.
 import type { Input } from "@pulumi/pulumi";
 import { seconds } from "../../core/duration";
+import { CroftError } from "../../core/errors";
 import { compact } from "../../core/values";
 import type { BackupSettings } from "./schema";
 
@@ -104,7 +105,12 @@ export function pgbackrestConfig(repositories: readonly RepositoryName[], values
     "global:archive-push": { "archive-async": "y", "archive-push-queue-max": `${queue}GiB` },
     main: { "pg1-path": paths.data, "pg1-socket-path": paths.sockets },
   };
-  const lines = (options: object): string[] => Object.entries(options).map(([key, value]) => `${key}=${value}\n`);
+  const lines = (options: object): string[] =>
+    Object.entries(options).map(([key, value]) => {
+      // The format has no quotes, so a second line would be read as another option.
+      if (!/[\r\n]/.test(String(value).trimEnd())) return `${key}=${value}\n`;
+      throw new CroftError(`pgBackRest's ${key} must be one line.\n    fix: check the keys of the backups' bucket`);
+    });
   return Object.entries(sections)
     .map(([name, options]) => `[${name}]\n${lines(options).join("")}`)
     .join("\n");

@@ -1,7 +1,8 @@
 import { z } from "zod";
+import { HTTP_URL } from "../../core/patterns";
 import { duration, input, mark, object, textWhere } from "../../core/schema";
 
-const url = textWhere(/^https?:\/\/[!-~]+$/, "must be an http or https URL", "paste the monitor's URL, with no spaces");
+const url = textWhere(HTTP_URL, "must be an http or https URL", "paste the monitor's URL, with no spaces");
 
 /** A service's `backup`, and `hosts.backup`, which holds the defaults of all. */
 export const backupSettings = object({

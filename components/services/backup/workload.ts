@@ -5,8 +5,8 @@ import { combine, DATA_READY, HOOKS, type HostFile, MOUNT_POINTS, template, type
 import { type BackupPlan, bucketUrl, type BucketValues, pgbackrestConfig, type RepositoryName } from "./resolve";
 
 export const BACKUP_COMMAND = "/usr/local/sbin/croft-backup";
-export const BACKUP_UNIT = "croft-backup.service";
-export const BACKUP_TIMER = "croft-backup.timer";
+const BACKUP_UNIT = "croft-backup.service";
+const BACKUP_TIMER = "croft-backup.timer";
 const CONFIG = "/etc/croft/backup";
 const LIBRARY = "/usr/local/lib/croft/backup";
 const CA = `${CONFIG}/s3-ca.crt`;
@@ -147,7 +147,8 @@ export function backupWorkload(backups: HostBackups, server: string): Workload {
       { path: BACKUP_COMMAND, content: script(__dirname, "croft-backup.sh"), executable: true },
       ...[part("common"), part("take"), part("restore"), part("engine", data.engine)],
       { path: HOOKS.restore, content: hook },
-      { path: HOOKS.finish, content: hook },
+      // PostgreSQL has a finish hook of its own, which ends with what this one does.
+      ...(data.engine === "restic" ? [{ path: HOOKS.finish, content: hook }] : []),
       { path: `${CONFIG}/backup.env`, content: settings(backups, server) },
       secrets(backups, server),
       ...(s3?.ca === undefined ? [] : [{ path: CA, content: template({ pem: s3.ca }, ({ pem }) => pem) }]),

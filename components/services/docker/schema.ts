@@ -15,6 +15,7 @@ import {
   textWhere,
 } from "../../core/schema";
 import { environmentVars, groupShape, hostShape, processText } from "../host-schema";
+import { splitImage } from "../host/image-resolve";
 import { links, linkTargetShape } from "../links/schema";
 import type { Linked } from "../links/workload";
 
@@ -50,11 +51,43 @@ const domain = object({
   zone: z.union([dnsName, z.literal(false)]).optional(),
 });
 
+const tag = textWhere(
+  /^(\w[\w.-]{0,127}|sha256:[0-9a-f]{64})?$/,
+  "must be an image's tag or digest, or empty",
+  "use letters, digits, dots, hyphens and underscores, such as a commit's hash",
+);
+
+const words = z.array(input(processText)).min(1);
+
+const releaseCommand = object({
+  /** The arguments that replace the image's `CMD`. No shell reads them. */
+  command: words,
+  /**
+   * How long it may take.
+   * @default 30m
+   */
+  timeout: duration.optional(),
+});
+
 const dockerShape = {
   ...hostShape,
   ...linkTargetShape,
-  /** The image to run. It is pulled when this value changes, so give each release a tag of its own. */
-  image: input(image),
+  /** The image to run. It is pulled when this value changes, so give each release a tag of its own. Required, except with `from`. */
+  image: input(image).optional(),
+  /**
+   * The tag or digest of `image`, for one that CI sets. While it is empty, the one that is deployed stays.
+   * @default none: `image` has its own
+   */
+  tag: input(tag).optional(),
+  /**
+   * A command, such as a migration, that runs once in each new release's image before any service switches. It has
+   * admin rights in the linked databases. If it fails, the deployment stops.
+   */
+  release: z
+    .union([words, releaseCommand], {
+      error: "write it like [bin/migrate, --all]",
+    })
+    .optional(),
   /** The login for the registry that `image` names. It is delivered over SSH, and only root can read it. */
   registry: object({
     /** The user's name. */
@@ -66,7 +99,7 @@ const dockerShape = {
    * The arguments that replace the image's `CMD`. No shell reads them.
    * @default the image's own
    */
-  command: z.array(input(processText)).min(1).optional(),
+  command: words.optional(),
   /** The container's environment variables, also written `env`. They are delivered over SSH, and state holds them as a secret. */
   environmentVars: environmentVars.default({}),
   /**
@@ -111,6 +144,31 @@ const dockerShape = {
 };
 
 export type DockerConfig = z.output<z.ZodObject<typeof dockerShape>> & { linkedFiles?: Linked["files"] };
+
+/** The rules on where the image comes from. */
+export function checkImage(
+  config: Pick<DockerConfig, "image" | "tag" | "registry" | "release"> & { from?: unknown },
+): Problem[] {
+  const { image, tag, from } = config;
+  if (from !== undefined) {
+    return (["image", "tag", "registry", "release"] as const)
+      .filter((key) => config[key] !== undefined)
+      .map((key) => ({ path: [key], message: 'cannot stand beside "from"', fix: "set it on that service" }));
+  }
+  if (image === undefined) {
+    return [
+      {
+        path: ["image"],
+        message: "is required",
+        fix: 'add it, or share another service\'s with "from"',
+        missing: "image",
+      },
+    ];
+  }
+  if (tag === undefined || typeof image !== "string" || !splitImage(image).version) return [];
+  const fix = `write it as ${splitImage(image).repository}, or remove tag`;
+  return [{ path: ["image"], message: 'has a tag of its own, which "tag" would override', fix }];
+}
 
 function checkDocker({
   healthCheck,
@@ -159,8 +217,10 @@ export const dockerEntrySchema = mark(
       ...dockerShape,
       /** The databases, buckets, services and secrets that the container uses, by name. */
       links,
+      /** Another docker service, whose image, variables and links this one shares. Its own take precedence. */
+      from: name.optional(),
     }),
-    checkDocker,
+    (config) => [...checkImage(config), ...checkDocker(config)],
   ),
   { aliases: { env: "environmentVars" } },
 );

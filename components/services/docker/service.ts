@@ -1,19 +1,24 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
 import { Component } from "../../core/component";
+import { refuse, ValidationError } from "../../core/errors";
 import { toLabel } from "../../core/names";
+import { after, withMore } from "../../core/outputs";
 import { compact } from "../../core/values";
 import { domainsOf } from "../domain-resolve";
 import type { HostGroup } from "../group";
 import { declareFleet, type Fleet, FLEET_CHILDREN, type FleetTransforms, summarize } from "../host/fleet";
+import type { Host } from "../host/host";
+import { withTag } from "../host/image-resolve";
 import { declareLinks } from "../links/declare";
 import { endpointTargets } from "../links/endpoint";
 import type { Link, LinkTarget } from "../links/link";
 import { groupOf } from "../own-group";
 import { privateAddresses } from "../placement-resolve";
 import type { Service, ServiceSummary } from "../registry";
-import { dockerServiceSchema } from "./schema";
-import { DOCKER_DATA, dockerWorkload } from "./workload";
+import { declareReleaseCommand } from "./command";
+import { checkImage, type DockerConfig, dockerServiceSchema } from "./schema";
+import { DOCKER_DATA, dockerWorkload, UNIT } from "./workload";
 
 export interface DockerServiceArgs extends z.input<typeof dockerServiceSchema> {
   /**
@@ -23,8 +28,31 @@ export interface DockerServiceArgs extends z.input<typeof dockerServiceSchema> {
   group?: HostGroup;
   /** The databases, buckets, services and secrets that the container uses. Each sets variables in it. */
   links?: readonly Link[];
+  /**
+   * Another service, whose image, variables, links and group this one shares. Its own take precedence. It switches after
+   * that one, and so after its release command.
+   */
+  from?: DockerService;
+  /** What must succeed before a release switches, such as another service's `releaseCommand`. */
+  releaseAfter?: pulumi.Input<pulumi.Input<pulumi.Resource>[]>;
   /** Edits the arguments of the children. */
   transform?: FleetTransforms;
+}
+
+/** What a service lends to those that name it in `from`. */
+interface Shared extends Pick<DockerConfig, "image" | "registry" | "environmentVars"> {
+  links: readonly Link[] | undefined;
+  /** The host that decides on the image. */
+  host: Host;
+}
+
+function wantedImage({ image = "", tag }: DockerConfig): {
+  name: pulumi.Input<string>;
+  keepTag?: pulumi.Input<boolean>;
+} {
+  if (tag === undefined) return { name: image };
+  const name = pulumi.all([image, tag]).apply((known) => withTag(...known));
+  return { name, keepTag: pulumi.output(tag).apply((known) => known === "") };
 }
 
 /**
@@ -40,26 +68,38 @@ export class DockerService extends Component implements Service {
   readonly summary: pulumi.Output<ServiceSummary>;
   readonly nodes: Fleet & { group: HostGroup };
   readonly linkTargets: () => LinkTarget[];
+  /** The step that runs `release`, where there is one. */
+  readonly releaseCommand: pulumi.Resource | undefined;
+  readonly #shared: Shared | undefined;
 
   constructor(name: string, args: DockerServiceArgs, opts?: pulumi.ComponentResourceOptions) {
     super("DockerService", name, opts);
-    const { group: shared, links, ...rest } = { ...args };
+    const { group: given, links, from, releaseAfter = [], ...rest } = { ...args };
     const valid = this.validate(dockerServiceSchema, rest, FLEET_CHILDREN);
+    const { subject } = this;
+    refuse(subject, checkImage({ ...valid, from }));
+    const source = this.#sourceOf(from);
     const service = valid.name ?? toLabel(name);
-    const group = groupOf({ name, subject: this.subject, config: { ...valid, name: service } }, shared, this);
-    const linked = declareLinks(
-      name,
-      { subject: this.subject, group, config: { ...valid, name: service }, links },
-      this,
-    );
-    const environmentVars = {
+    const named = { ...valid, name: service };
+    const group = groupOf({ name, subject, config: named }, given ?? from?.nodes.group, this);
+    const linked = declareLinks(name, { subject, group, config: named, links, shared: source?.links }, this);
+    const own = { ...valid.environmentVars, ...valid.env };
+    const withLinks = (variables: DockerConfig["environmentVars"]): DockerConfig["environmentVars"] => ({
       ...group.settings.environmentVars,
-      ...linked.variables,
-      ...valid.environmentVars,
-      ...valid.env,
+      ...source?.environmentVars,
+      ...variables,
+      ...own,
+    });
+    const { image, registry: login } = source ?? valid;
+    const registry = login && { ...login, password: pulumi.secret(login.password) };
+    const config = {
+      ...named,
+      image,
+      environmentVars: withLinks(linked.variables),
+      registry,
+      linkedFiles: linked.files,
     };
-    const registry = valid.registry && { ...valid.registry, password: pulumi.secret(valid.registry.password) };
-    const config = { ...valid, name: service, environmentVars, registry, linkedFiles: linked.files };
+    const wanted = wantedImage(config);
     const serves = config.endpoints.length > 0;
     const domains = serves ? domainsOf(config, { ...group.settings, ...group.scope }) : [];
     const addresses = privateAddresses(config);
@@ -67,13 +107,16 @@ export class DockerService extends Component implements Service {
     const fleet = declareFleet(
       name,
       {
-        subject: this.subject,
+        subject,
         group,
         config,
         named: serves,
         domains,
         stateless: config.stateless,
         data: DOCKER_DATA,
+        image: { unit: UNIT, ...(source ? { of: source.host } : wanted) },
+        // The command needs the first host, so it is declared below.
+        releaseAfter: withMore(releaseAfter, () => (this.releaseCommand ? [this.releaseCommand] : [])),
         workload: ({ index, domain }) =>
           dockerWorkload(config, {
             domains: [...new Set([...domains.map(({ name }) => name), ...(domain ? [domain] : [])])],
@@ -85,19 +128,40 @@ export class DockerService extends Component implements Service {
       this,
     );
 
+    const host = fleet.hosts[0] as Host;
+    this.#shared = source ? undefined : { image, registry, environmentVars: own, links, host };
+    this.releaseCommand =
+      config.release &&
+      declareReleaseCommand(
+        `${name}-release-command`,
+        {
+          host,
+          image: wanted,
+          config: { ...config, environmentVars: withLinks(linked.forRelease()) },
+          settings: { variables: withLinks({}), links: linked.ids },
+        },
+        this,
+      );
+
     // A URL waits for the last steps, so that whatever uses it finds the service there.
     const urlOf = (domain: string | undefined, address: pulumi.Input<string>): pulumi.Output<string> =>
-      pulumi
-        .all([address, ...fleet.ready.map(({ urn }) => urn)])
-        .apply(([ip]) => (domain ? `https://${domain}` : `http://${ip}`));
+      after(fleet.ready, address).apply((ip) => (domain ? `https://${domain}` : `http://${ip}`));
     const main = domains[0]?.name;
     const urls = (serves ? fleet.hosts : []).map(({ domain, address }) => urlOf(domain ?? main, address));
     this.url = main ? urlOf(main, "") : urls[0];
-    this.linkTargets = () => endpointTargets(service, group, fleet.hosts, this.url);
+    const early = main ? `https://${main}` : pulumi.interpolate`http://${host.address}`;
+    this.linkTargets = () => endpointTargets(service, group, fleet.hosts, this.url && { served: this.url, early });
     this.summary = pulumi
-      .all([summarize("docker", fleet, urls), pulumi.output(this.url), fleet.foreignRecords])
+      .all([summarize("docker", fleet, urls), this.url, fleet.foreignRecords])
       .apply(([summary, url, dnsRecords]) => compact({ ...summary, url, dnsRecords }));
     this.nodes = { ...fleet, group };
     this.registerOutputs({ summary: this.summary });
+  }
+
+  #sourceOf(from: unknown): Shared | undefined {
+    const source = from instanceof DockerService ? from.#shared : undefined;
+    if (from === undefined || source) return source;
+    const message = "must be a DockerService that has an image of its own";
+    throw new ValidationError(this.subject, [{ path: ["from"], message, fix: "pass that component itself" }]);
   }
 }

@@ -1,13 +1,42 @@
 import { SERVICE_VARIABLES } from "../links/variables-resolve";
+import { dangling } from "../../core/suggest";
 import type { ServiceType } from "../registry";
+import type { DockerService as Docker } from "./service";
 import { dockerEntrySchema } from "./schema";
 
 export const docker: ServiceType<typeof dockerEntrySchema> = {
   type: "docker",
   schema: dockerEntrySchema,
   offers: ({ endpoints }) => (endpoints.length > 0 ? [{ kind: "service", variables: SERVICE_VARIABLES }] : []),
-  build(name, { type, ...config }, { group, links }, opts) {
+  shares: ({ from }) => from,
+  check({ name, from }, { services = [] }) {
+    if (from === undefined) return [];
+    const others = services.filter((other) => other.type === "docker" && other.name !== name);
+    const source = others.find((other) => other.name === from);
+    if (!source && services.some((other) => other.name === from && other.type !== "docker")) {
+      return [{ path: ["from"], message: `"${from}" is no docker service`, fix: "to use it, list it under links" }];
+    }
+    if (!source)
+      return [
+        dangling(
+          ["from"],
+          "other docker service",
+          from,
+          others.map((other) => other.name),
+        ),
+      ];
+    if (source.from === undefined) return [];
+    return [
+      { path: ["from"], message: `"${from}" has no image of its own`, fix: "name the service that has the image" },
+    ];
+  },
+  build(name, { type, from, ...config }, { group, links, service, releaseCommands }, opts) {
     const { DockerService } = require("./service") as typeof import("./service");
-    return new DockerService(name, { ...config, group: group(), links: links() }, opts);
+    const source = from === undefined ? undefined : (service(from) as Docker);
+    return new DockerService(
+      name,
+      { ...config, group: group(), links: links(), from: source, releaseAfter: releaseCommands },
+      opts,
+    );
   },
 };

@@ -11,12 +11,16 @@ import { ENDPOINT_PORT } from "../links/endpoint";
 import { linkFiles, linkMounts } from "../links/workload";
 import type { DockerConfig } from "./schema";
 
-const UNIT = "croft-app.service";
+export const UNIT = "croft-app.service";
 const CREATE = "/usr/local/lib/croft/create-container.sh";
+const LIBRARY = "/usr/local/lib/croft/containers.sh";
 const CONTAINER = "app";
 const DATA = `${MOUNT_POINTS.data}/docker/app`;
 /** The port on loopback where the container's endpoint is published. */
 const UPSTREAM = 8080;
+
+// Docker only recommends AppArmor's tools, but starts no container without them where the kernel has it on.
+export const PACKAGES = ["docker.io", "docker-cli", "apparmor", "ca-certificates", "curl", "jq"];
 
 export const DOCKER_DATA: ServiceData = { engine: "restic", folder: DATA, unit: UNIT, container: CONTAINER };
 
@@ -47,6 +51,14 @@ function containerSpec(config: DockerConfig, env: Record<string, string>, comman
   return `${JSON.stringify(spec, null, 2)}\n`;
 }
 
+export function containerFile(config: DockerConfig): HostFile {
+  const { environmentVars, command } = config;
+  const content = template({ environmentVars, command }, (known) =>
+    containerSpec(config, known.environmentVars, known.command),
+  );
+  return { path: "/etc/croft/container.json", content, secret: true, restarts: UNIT };
+}
+
 function appUnit({ stopGracePeriod, stateless }: DockerConfig): ReturnType<typeof unitFile> {
   return unitFile(UNIT, {
     Unit: {
@@ -71,12 +83,14 @@ function appUnit({ stopGracePeriod, stateless }: DockerConfig): ReturnType<typeo
 
 /** The key under which Docker looks for the login of an image's registry. */
 export function registryOf(image: string): string {
-  const [, host] = /^([^/]*[.:A-Z][^/]*|localhost)\//.exec(image) ?? [];
-  return host && !/^(index\.)?docker\.io$/.test(host) ? host : "https://index.docker.io/v1/";
+  const [, host = ""] = /^([^/]*)\//.exec(image) ?? [];
+  return /[.:A-Z]|^localhost$/.test(host) && !/^(index\.)?docker\.io$/.test(host)
+    ? host
+    : "https://index.docker.io/v1/";
 }
 
 /** What `docker login` would write. That command would need the registry to be up, and the password to pass through it. */
-function loginFile({ image, registry }: DockerConfig): HostFile[] {
+export function loginFile({ image = "", registry }: DockerConfig): HostFile[] {
   if (!registry) return [];
   const content = template({ image, ...registry }, ({ image, username, password }) => {
     const auths = { [registryOf(image)]: { auth: toBase64(`${username}:${password}`) } };
@@ -92,13 +106,10 @@ export interface DockerHost extends Pick<ProxyOptions, "siblings"> {
 }
 
 export function dockerWorkload(config: DockerConfig, { domains, acme, siblings }: DockerHost): Workload {
-  const { image, command, environmentVars, healthCheck, stateless } = config;
+  const { healthCheck, stateless } = config;
   const sites = (domains.length > 0 ? domains : [undefined]).map((domain) => ({ domain, upstream: UPSTREAM }));
   const serves = config.endpoints.length > 0;
-  const app = template({ image }, (known) => envFile({ IMAGE: known.image, CONTAINER, DATA: stateless ? "" : DATA }));
-  const container = template({ environmentVars, command }, (known) =>
-    containerSpec(config, known.environmentVars, known.command),
-  );
+  const app = envFile({ CONTAINER, DATA: stateless ? "" : DATA });
   const health = envFile({
     HEALTH_URL: serves ? `http://127.0.0.1:${UPSTREAM}${healthCheck.path ?? "/"}` : "",
     HEALTH_HOST: domains[0] ?? "localhost",
@@ -107,8 +118,7 @@ export function dockerWorkload(config: DockerConfig, { domains, acme, siblings }
   });
   return combine(
     {
-      // Docker only recommends AppArmor's tools, but starts no container without them where the kernel has it on.
-      packages: ["docker.io", "docker-cli", "apparmor", "ca-certificates", "curl", "jq"],
+      packages: PACKAGES,
       units: [UNIT],
       loopbackPorts: serves ? [UPSTREAM] : [],
       files: [
@@ -116,9 +126,11 @@ export function dockerWorkload(config: DockerConfig, { domains, acme, siblings }
         ...linkFiles(UNIT, config.linkedFiles),
         ...loginFile(config),
         { path: "/etc/croft/app.env", content: app, restarts: UNIT },
-        { path: "/etc/croft/container.json", content: container, secret: true, restarts: UNIT },
+        containerFile(config),
         { path: "/etc/croft/health.env", content: health },
         { path: CREATE, content: script(__dirname, "create-container.sh") },
+        { path: LIBRARY, content: script(__dirname, "containers.sh") },
+        { path: HOOKS.clean, content: script(__dirname, "clean.sh") },
         { path: HOOKS.prepare, content: script(__dirname, "prepare.sh") },
         { path: HOOKS.check, content: script(__dirname, "check.sh") },
       ],

@@ -81,11 +81,14 @@ const firewallUnit = unitFile(FIREWALL_UNIT, {
   Service: { Type: "oneshot", RemainAfterExit: "yes", ExecStart: `/usr/sbin/nft --file ${FIREWALL_RULES}` },
 });
 
+/** A client that has gone silent is dropped, which frees the database locks that its tunnel holds. */
 const SSHD = `HostKey /etc/ssh/ssh_host_ed25519_key
 AuthorizedKeysFile .ssh/authorized_keys ${PEOPLE}
 PermitRootLogin prohibit-password
 PasswordAuthentication no
 KbdInteractiveAuthentication no
+ClientAliveInterval 30
+ClientAliveCountMax 4
 `;
 
 /** A service's workload, with what every host has. */

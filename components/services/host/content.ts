@@ -1,18 +1,19 @@
 // Turns templates into outputs, and keeps track of which values are secret.
 import * as pulumi from "@pulumi/pulumi";
+import { isPending } from "../../core/outputs";
 import { mapLeaves } from "../../core/values";
 import type { HostFile, Template } from "./workload";
 
-export const MASK = "[secret]";
+const MASK = "[secret]";
 
 function fill({ values, render }: Template): pulumi.Output<string> {
   return pulumi.output(values).apply((known) => render(known as never));
 }
 
 /** `ifSecret` where the value turns out to be a secret, and `otherwise` where it does not. */
-function bySecrecy(value: unknown, ifSecret: unknown, otherwise: unknown): pulumi.Output<unknown> {
-  const secret = pulumi.isSecret(pulumi.output(value as pulumi.Input<string>));
-  return pulumi.output(secret).apply((is) => (is ? ifSecret : otherwise));
+function bySecrecy(value: unknown, ifSecret: unknown, otherwise: unknown): unknown {
+  if (!isPending(value)) return otherwise;
+  return pulumi.isSecret(pulumi.output(value as pulumi.Input<string>)).then((is) => (is ? ifSecret : otherwise));
 }
 
 export function contentOf({ content, secret }: Pick<HostFile, "content" | "secret">): pulumi.Input<string> {
@@ -29,7 +30,7 @@ export function maskedContentOf({ content, secret }: Pick<HostFile, "content" | 
 
 /** The secret values in the files, to be struck from any logs that are shown. */
 export function secretsOf(files: readonly HostFile[]): pulumi.Output<string[]> {
-  const found: pulumi.Output<unknown>[] = [];
+  const found: unknown[] = [];
   for (const { content } of files) {
     if (typeof content !== "string") mapLeaves(content.values, (leaf) => found.push(bySecrecy(leaf, leaf, "")));
   }

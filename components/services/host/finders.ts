@@ -1,4 +1,4 @@
-// Finds, for `croft adopt`, what a stack has at Hetzner. Only what bears both its name and the stack's labels counts.
+// Finds, for `croft adopt` and `croft repair`, what a stack has at Hetzner. Only what bears both its name and the stack's labels counts.
 import * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import type { Finder } from "../../core/adoption";

@@ -13,16 +13,19 @@ import { MAX_VOLUME_SIZE, privateAddresses } from "../placement-resolve";
 import type { ServiceSummary } from "../registry";
 import { withBase } from "./base";
 import { createRecordSets, type DnsRecord, foreignRecords } from "./dns";
-import { declareHost, type Host } from "./host";
+import { checkExtras, extrasWorkload } from "./extras";
+import { declareHost, type Host, type HostSpec } from "./host";
 import type { Machine, MachineTransforms, VolumeSpec } from "./machine";
 import { manualFiles } from "./manual";
 import { HostCertificates, HostGuard } from "./steps";
 import { Survey } from "./survey";
+import { upkeep } from "./upkeep";
 import { checkUserData } from "./user-data";
 import { combine, type PublicPort, type Workload } from "./workload";
 
 /** Edits the arguments of a service's children. Each applies to every instance. */
 export interface FleetTransforms extends MachineTransforms {
+  /** The firewall that the service's servers share. */
   firewall?: Transform<hcloud.FirewallArgs>;
 }
 
@@ -50,6 +53,10 @@ export interface FleetArgs {
   data?: ServiceData;
   /** What runs on the host with this index and DNS name. */
   workload(host: { index: number; domain: string | undefined; backedUp: boolean }): Workload;
+  /** The image that `unit` runs, which `croft rollback` can change: one of its own, or that of another service's host. */
+  image?: { unit: string } & ({ name: pulumi.Input<string>; keepTag?: pulumi.Input<boolean> } | { of: Host });
+  /** What must be done before any of its hosts is released. */
+  releaseAfter?: HostSpec["releaseAfter"];
   transform?: FleetTransforms;
 }
 
@@ -111,6 +118,14 @@ function publish(
   return { records, ready, foreignRecords: foreignRecords(foreign, hosts, parent) };
 }
 
+/** One host decides on the image, as only a release knows what the last one ran. The others follow it. */
+function imageFor(image: FleetArgs["image"], first: Host | undefined): HostSpec["image"] {
+  if (!image) return undefined;
+  const follow = ({ name, release }: Host) => ({ imageUnit: image.unit, image: release.image, imageOf: name });
+  if ("of" in image) return follow(image.of);
+  return first ? follow(first) : { imageUnit: image.unit, image: image.name, keepTag: image.keepTag };
+}
+
 /** Declares a firewall and `config.instances` hosts under `parent`, with names that start with `name`. */
 export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resource): Fleet {
   const { group, config, transform } = args;
@@ -122,7 +137,7 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
     const server = scopedName(scope, config.name, index);
     const domain = args.named && settings.rootDomain ? `${server}.${settings.rootDomain}` : undefined;
     const own = args.workload({ index, domain, backedUp: backups !== undefined });
-    const whole = combine(own, backups ? backupWorkload(backups, server) : {}, {
+    const whole = combine(own, backups ? backupWorkload(backups, server) : {}, upkeep(settings.hosts), {
       files: manualFiles(server, own, backups),
     });
     const workload = withBase(whole, group.authorizedKeys, settings.hosts?.sshAllowFrom);
@@ -137,7 +152,9 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
       ),
     )
     .slice(0, 1);
-  refuse(args.subject, [...group.admit(config), ...oversize]);
+  const extras = extrasWorkload(subject, settings.hosts?.extras, config.extras);
+  const clashes = plans.slice(0, 1).flatMap(({ workload }) => checkExtras(extras, workload));
+  refuse(args.subject, [...group.admit(config), ...oversize, ...clashes]);
 
   const survey = new Survey(args.subject, labels, parent);
   const guard = new HostGuard(`${name}-guard`, survey.inventory(), { parent, dependsOn: group.guard });
@@ -165,11 +182,13 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
     const host = declareHost(machine, {
       ...plan,
       firewall,
+      extras,
+      image: imageFor(args.image, hosts[0]),
       serverType: config.hetznerInstanceType ?? settings.defaultInstanceType,
       generation: config.generation,
       protect: config.protect ?? settings.protect,
       // One at a time, so that a bad release stops at the first host.
-      releaseAfter: hosts.slice(-1).map(({ release }) => release),
+      releaseAfter: index > 0 ? hosts.slice(-1).map(({ release }) => release) : (args.releaseAfter ?? []),
     });
     hosts.push(host);
   }

@@ -1,14 +1,16 @@
 // The text formats of a host's files.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { shellQuote } from "../../core/text";
 import { DATA_READY, type HostFile, MOUNT_POINTS, type VolumeRole } from "./workload";
-
-const quote = (value: string | number): string => `'${String(value).replaceAll("'", `'\\''`)}'`;
 
 /** A file for bash to source. Lists become arrays. */
 export function envFile(values: Record<string, string | number | readonly (string | number)[]>): string {
   return Object.entries(values)
-    .map(([key, value]) => `${key}=${typeof value === "object" ? `(${value.map(quote).join(" ")})` : quote(value)}\n`)
+    .map(
+      ([key, value]) =>
+        `${key}=${typeof value === "object" ? `(${value.map(shellQuote).join(" ")})` : shellQuote(value)}\n`,
+    )
     .join("");
 }
 

@@ -3,6 +3,7 @@ import { relative, sep } from "node:path";
 import type * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import { milliseconds } from "../../core/duration";
+import { type Dependencies, withMore } from "../../core/outputs";
 import { compact } from "../../core/values";
 import { lastingKey, passingKey } from "../keys";
 import { contentOf, maskedContentOf, secretsOf } from "./content";
@@ -17,10 +18,18 @@ import {
   type PrimaryIps,
   type VolumeSpec,
 } from "./machine";
-import type { Target } from "./props";
-import { HostRelease, HostSetup } from "./steps";
+import type { ReleaseProps, Target } from "./props";
+import { HostRelease, HostSetup, type Inputs } from "./steps";
 import { userData } from "./user-data";
-import { type HostFile, type Template, template, type VolumeRole, type Workload } from "./workload";
+import {
+  combine,
+  type HostFile,
+  IMAGE_FILE,
+  type Template,
+  template,
+  type VolumeRole,
+  type Workload,
+} from "./workload";
 
 export interface HostSpec {
   serverType: string;
@@ -32,36 +41,52 @@ export interface HostSpec {
   protect: boolean;
   firewall: hcloud.Firewall;
   workload: Workload;
+  /** What the user adds. Cloud-init gets none of it, so that a mistake there cannot spoil a first boot. */
+  extras: Partial<Workload>;
+  image?: Inputs<Pick<ReleaseProps, "image" | "keepTag" | "imageUnit" | "imageOf">>;
   /** What must be done before this host's release starts. */
-  releaseAfter: pulumi.Resource[];
+  releaseAfter: Dependencies;
 }
 
 export interface Host extends PrimaryIps {
   /** The server's name. */
   name: string;
+  /** Its DNS name, where it has one. */
   domain: string | undefined;
+  /** Its public IPv4 address. */
   address: pulumi.Output<string>;
+  /** Its address in the private network. */
   privateAddress: string;
   /** The inputs with which any further SSH step reaches this host. Such a step depends on `release`. */
   target: { [Key in keyof Target]: pulumi.Input<NonNullable<Target[Key]>> };
+  /** The Hetzner server. */
   server: hcloud.Server;
+  /** Its volumes, by role. */
   volumes: Partial<Record<VolumeRole, hcloud.Volume>>;
+  /** The DNS records of its name. */
   records: hcloud.ZoneRrset[];
+  /** Its place in the private network. */
+  network: hcloud.ServerNetwork;
+  /** The step that makes first contact with the server. */
   setup: HostSetup;
+  /** The step that delivers its files and starts its units. */
   release: HostRelease;
 }
 
 function modeOf({ secret, group, executable }: HostFile): string {
+  if (secret && executable) return group ? `750:${group}` : "700";
   if (secret) return group ? `640:${group}` : "600";
   return executable ? "755" : "644";
 }
 
-function releaseInputs({ packages, masked, units, files, loopbackPorts }: Workload) {
+function releaseInputs({ packages, masked, units, files, loopbackPorts }: Workload, image: HostSpec["image"]) {
   const delivered = files.map((file) => {
     const entry = compact({ content: contentOf(file), mode: modeOf(file), restarts: file.restarts });
     return [file.path, entry] as const;
   });
-  return { packages, masked, units, loopbackPorts, files: Object.fromEntries(delivered), secrets: secretsOf(files) };
+  const named = image ? [{ path: IMAGE_FILE, content: template({ name: image.image }, String) }] : [];
+  const secrets = secretsOf([...files, ...named]);
+  return { packages, masked, units, loopbackPorts, files: Object.fromEntries(delivered), secrets, ...image };
 }
 
 function renderedFiles({ files }: Workload, boot: Template): Record<string, pulumi.Input<string>> {
@@ -72,7 +97,7 @@ function renderedFiles({ files }: Workload, boot: Template): Record<string, pulu
 export function declareHost(machine: Machine, spec: HostSpec): Host {
   const { name, group, parent } = machine;
   const { workload, domain, privateAddress } = spec;
-  const { renderTo, connectTimeout = "5m" } = group.settings.hosts ?? {};
+  const { renderTo, connectTimeout = "5m", jumpHost } = group.settings.hosts ?? {};
 
   const volumes = spec.volumes.map((wanted) => ({
     role: wanted.role,
@@ -95,6 +120,7 @@ export function declareHost(machine: Machine, spec: HostSpec): Host {
     hostKey: hostKey.publicKey,
     clientKey: group.key.privateKey,
     connectTimeout: milliseconds(connectTimeout),
+    jump: jumpHost && pulumi.output({ ...jumpHost, privateKey: pulumi.secret(jumpHost.privateKey) }),
     renderTo: renderTo && (relative(process.cwd(), renderTo).replaceAll(sep, "/") || "."),
   });
   const { server, stop } = createServer(machine, {
@@ -124,17 +150,19 @@ export function declareHost(machine: Machine, spec: HostSpec): Host {
     },
     { parent },
   );
+  const whole = combine(workload, spec.extras);
   const release = new HostRelease(
     `${name}-release`,
     {
       ...target,
-      ...releaseInputs(workload),
+      ...releaseInputs(whole, spec.image),
+      watched: spec.extras.units,
       setupId: setup.id,
       stoppedAt,
-      rendered: renderTo && renderedFiles(workload, boot),
+      rendered: renderTo && renderedFiles(whole, boot),
     },
     // Caddy asks for a certificate as soon as it starts, so the name must resolve by then.
-    { parent, dependsOn: [network, ...records, ...spec.releaseAfter] },
+    { parent, dependsOn: withMore(spec.releaseAfter, () => [network, ...records]) },
   );
 
   return {
@@ -147,6 +175,7 @@ export function declareHost(machine: Machine, spec: HostSpec): Host {
     server,
     volumes: Object.fromEntries(volumes.map(({ role, volume }) => [role, volume])),
     records,
+    network,
     setup,
     release,
   };

@@ -1,6 +1,7 @@
 // The Hetzner resources of one host.
 import * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
+import { after } from "../../core/outputs";
 import { type Transform, transformed } from "../../core/transform";
 import type { HostGroup } from "../group";
 import { architectureOf, type Location } from "../placement-resolve";
@@ -16,10 +17,15 @@ const ARCHITECTURE = "croft/architecture";
 const REBUILD_LABELS = [GENERATION, ARCHITECTURE];
 
 export interface MachineTransforms {
+  /** Each server. */
   server?: Transform<hcloud.ServerArgs>;
+  /** Each server's data volume. */
   dataVolume?: Transform<hcloud.VolumeArgs>;
+  /** Each server's backup volume. */
   backupVolume?: Transform<hcloud.VolumeArgs>;
+  /** Each public address, IPv4 and IPv6. */
   primaryIp?: Transform<hcloud.PrimaryIpArgs>;
+  /** Each DNS record set. */
   dnsRecord?: Transform<hcloud.ZoneRrsetArgs>;
 }
 
@@ -41,7 +47,9 @@ export interface Machine {
 }
 
 export interface PrimaryIps {
+  /** The public IPv4 address, which outlives the server. */
   ipv4: hcloud.PrimaryIp;
+  /** The public IPv6 network, which outlives the server. */
   ipv6: hcloud.PrimaryIp;
 }
 
@@ -74,14 +82,22 @@ export function createVolume(machine: Machine, { role, size, existing }: VolumeS
 }
 
 export function createPrimaryIps(machine: Machine, protect: boolean): PrimaryIps {
-  const { name, server, safeLocation: location, labels, parent, transform } = machine;
-  const create = (type: keyof PrimaryIps): hcloud.PrimaryIp => {
+  const { name, server, safeLocation, labels, survey, parent, transform } = machine;
+  // A move deletes the addresses before the server, so they wait for the check of its type too.
+  const location = pulumi
+    .all([safeLocation, survey.server(server).then((live) => live?.location)])
+    .apply(([wanted, now = wanted]) =>
+      now === wanted ? pulumi.output(wanted) : survey.clearance(server).checked.apply(() => wanted),
+    );
+  const create = (type: keyof PrimaryIps, before: pulumi.Resource[]): hcloud.PrimaryIp => {
     const args = { name: `${server}-${type}`, type, location, labels, autoDelete: false, deleteProtection: protect };
     // Hetzner's refusal alone would come only after the server had been deleted.
-    const opts = { parent, protect, deleteBeforeReplace: true, dependsOn: machine.guard };
+    const opts = { parent, protect, deleteBeforeReplace: true, dependsOn: [machine.guard, ...before] };
     return new hcloud.PrimaryIp(...transformed(transform?.primaryIp, `${name}-${type}`, args, opts));
   };
-  return { ipv4: create("ipv4"), ipv6: create("ipv6") };
+  const ipv4 = create("ipv4", []);
+  // In a move, the first address takes the server with it, and the second cannot go until then.
+  return { ipv4, ipv6: create("ipv6", [ipv4]) };
 }
 
 /** Points a name in the group's zone at this host. */
@@ -98,16 +114,18 @@ export interface ServerSpec {
   login: Inputs<Login>;
 }
 
-/** The type of the server that runs now, unless that one is about to be replaced. */
+/** The type of the server that runs now, unless that one is about to be replaced. Fails where Hetzner has none to give. */
 async function runningType(
-  machine: Machine,
-  wanted: string,
-  labels: Record<string, string>,
+  { survey, server }: Machine,
+  wanted: { type: string; location: string; labels: Record<string, string> },
 ): Promise<string | undefined> {
-  const live = await machine.survey.server(machine.server);
-  if (!live) return undefined;
-  const rebuilt = REBUILD_LABELS.some((label) => live.labels[label] !== labels[label]);
-  if (rebuilt || live.serverType !== wanted) await machine.survey.requireType(wanted, machine.location);
+  const live = await survey.server(server);
+  // One that is not found may be there under an earlier name, and about to be replaced all the same.
+  const rebuilt =
+    !live ||
+    live.location !== wanted.location ||
+    REBUILD_LABELS.some((label) => live.labels[label] !== wanted.labels[label]);
+  if (rebuilt || live.serverType !== wanted.type) await survey.requireType(wanted.type, wanted.location);
   return rebuilt || live.status === "off" ? undefined : live.serverType;
 }
 
@@ -140,13 +158,19 @@ export function createServer(machine: Machine, spec: ServerSpec): { server: hclo
       replaceOnChanges: REBUILD_LABELS.map((label) => `labels["${label}"]`),
     },
   );
-  const running = pulumi.output(args.serverType).apply((wanted) => runningType(machine, wanted, build));
+  const running = pulumi
+    .output({ type: args.serverType, location: args.location })
+    .apply(({ type, location = machine.location }) => runningType(machine, { type, location, labels: build }));
+  machine.survey.clearance(server).follow(running);
   const stop = new HostStop(
     `${name}-stop`,
     { ...login, serverType: args.serverType, runningType: running },
     { parent },
   );
-  return { server: new hcloud.Server(child, args, pulumi.mergeOptions(opts, { dependsOn: stop })), stop };
+  // An address in use cannot be deleted. The engine deletes the server first only if an input that replaces it needs one.
+  const placed = after([ips.ipv4], args.location as pulumi.Input<string>);
+  const options = pulumi.mergeOptions(opts, { dependsOn: stop });
+  return { server: new hcloud.Server(child, { ...args, location: placed }, options), stop };
 }
 
 export function joinNetwork({ name, group, parent }: Machine, server: hcloud.Server, ip: string): hcloud.ServerNetwork {

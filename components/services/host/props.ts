@@ -1,6 +1,21 @@
 // The inputs of the SSH steps. Refresh and destroy read them from state, so a key is never renamed, and a new one is
 // optional.
+import type { DeployedImage, WantedImage } from "./image-resolve";
 import type { VolumeRole } from "./workload";
+
+/** An SSH server through which hosts are reached. */
+export interface Jump {
+  /** Its name or address. */
+  host: string;
+  /** Its SSH port. */
+  port: number;
+  /** The user to log in as. */
+  user: string;
+  /** Its public host key, which is pinned. */
+  hostKey: string;
+  /** That user's private key. */
+  privateKey: string;
+}
 
 /** The host that a step acts on. */
 export interface Target {
@@ -8,6 +23,7 @@ export interface Target {
   server: string;
   /** Makes the step run again on a new server at the same address. */
   serverId: string;
+  /** Its public address. */
   address: string;
   /** The public host key that is pinned. */
   hostKey: string;
@@ -17,6 +33,8 @@ export interface Target {
   connectTimeout: number;
   /** Set where the host is rendered instead. Relative to the program's folder. */
   renderTo?: string;
+  /** The SSH server through which it is reached. */
+  jump?: Jump;
 }
 
 /** What it takes to log in. */
@@ -43,7 +61,11 @@ export interface SetupProps extends Target {
   stoppedAt?: string;
 }
 
-export interface ReleaseProps extends Target {
+export interface ReleaseProps extends Target, WantedImage, DeployedImage {
+  /** The unit that runs `image`. */
+  imageUnit?: string;
+  /** The server whose image this one runs too. Unset on that server itself. */
+  imageOf?: string;
   /** The id of the `HostSetup`. A new one means that the units were stopped. */
   setupId: string;
   /** So does a new time here. */
@@ -53,6 +75,8 @@ export interface ReleaseProps extends Target {
   packages: string[];
   masked: string[];
   units: string[];
+  /** Those of the units that no check covers, and that must therefore keep running for a while. */
+  watched?: string[];
   files: Record<string, { content: string; mode: string; restarts?: string }>;
   secrets: string[];
   /** What is written under `renderTo`, by relative path. */

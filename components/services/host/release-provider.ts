@@ -3,10 +3,12 @@ import type { dynamic } from "@pulumi/pulumi";
 import { HOUR, MINUTE, SECOND } from "../../core/duration";
 import { changedKeys } from "../../core/provider";
 import { envFile } from "./formats";
+import { compact } from "../../core/values";
+import { chooseImage, type DeployedImage } from "./image-resolve";
 import type { ReleaseProps } from "./props";
 import { isRendered, render, unrender } from "./render";
-import { ConnectError, expectSuccess, type Job, redact, run } from "./ssh";
-import { DATA_READY, HOOKS } from "./workload";
+import { ConnectError, expectSuccess, type Job, run, showNotices, splitFacts } from "./ssh";
+import { DATA_READY, HOOKS, IMAGE_FILE } from "./workload";
 
 interface ReleaseState extends ReleaseProps {
   /** Set by a refresh that found the host to differ from its release. */
@@ -17,72 +19,96 @@ interface ReleaseState extends ReleaseProps {
 const RELEASE_TIMEOUT = 24 * HOUR;
 
 function job(script: string, props: ReleaseProps, timeout: number, olds?: ReleaseProps): Job {
-  const { serverId, packages, masked, units, files } = props;
+  const { serverId, packages, masked, units, files, image, imageUnit, heldBack = "" } = props;
   const entries = Object.entries(files);
+  if (image !== undefined) entries.push([IMAGE_FILE, { content: `${image}\n`, mode: "644", restarts: imageUnit }]);
   const settings = envFile({
     SERVER_ID: serverId,
     PACKAGES: packages,
     MASKED: masked,
     UNITS: units,
+    WATCHED: props.watched ?? [],
     PATHS: entries.map(([path]) => path),
     MODES: entries.map(([, { mode }]) => mode),
     RESTARTS: entries.map(([, { restarts }]) => restarts ?? ""),
     PREPARE: [HOOKS.prepare, HOOKS.restore, HOOKS.initialize],
     CHECK: HOOKS.check,
     FINISH: HOOKS.finish,
+    CLEAN: HOOKS.clean,
     DATA_READY,
+    HELD_BACK: heldBack,
     DEPLOYED_BEFORE: olds && olds.renderTo === undefined ? "yes" : "",
   });
   const contents = Object.fromEntries(entries.map(([path, { content }]) => [`files${path}`, content]));
   return { script, files: { ...contents, "job.env": settings }, timeout };
 }
 
-async function release(props: ReleaseProps, olds?: ReleaseProps): Promise<void> {
-  if (props.renderTo !== undefined) return render(props);
+/** The image that a host says it runs, which is another than the state's after a rollback or an interrupted release. */
+function withHostsImage<Props extends ReleaseProps>(props: Props, output: string): Props {
+  const [image, heldBack] = splitFacts(output).facts("image")[0] ?? [];
+  if (props.image === undefined || !image) return props;
+  const deployed: DeployedImage = { image, heldBack: (props.imageOf === undefined && heldBack) || undefined };
+  return compact({ ...props, ...deployed });
+}
+
+async function release(props: ReleaseProps, olds?: ReleaseProps): Promise<ReleaseProps> {
+  if (props.renderTo !== undefined) {
+    render(props);
+    return props;
+  }
   const outcome = await run(props, job("release.sh", props, RELEASE_TIMEOUT, olds));
   const secrets = [...props.secrets, ...(olds?.secrets ?? [])];
   expectSuccess(`release to ${props.server}`, outcome, secrets);
-  for (const [, notice = ""] of outcome.output.matchAll(/^notice: (.*)/gm)) {
-    console.warn(`${props.server}: ${redact(notice, secrets)}`);
-  }
+  showNotices(props.server, outcome, secrets);
+  return withHostsImage(props, outcome.output);
 }
 
-/** How the host differs from its release. Undefined where it does not, or cannot say: a refresh must get past a dead one. */
-async function driftOf(props: ReleaseState): Promise<string | undefined> {
-  if (props.renderTo !== undefined) return isRendered(props) ? undefined : "rendered files differ";
+/** The state as the host has it. It stays as it is where the host cannot say: a refresh must get past a dead one. */
+async function observe(props: ReleaseState): Promise<ReleaseState> {
+  if (props.renderTo !== undefined) return { ...props, drift: isRendered(props) ? undefined : "rendered files differ" };
   try {
     const patience = Math.min(props.connectTimeout, 10 * SECOND);
     const { status, output } = await run(props, job("drift.sh", props, MINUTE), { patience });
-    return status === 0 ? undefined : output || "the host differs";
+    const drift = status === 0 ? undefined : splitFacts(output).text || "the host differs";
+    return { ...withHostsImage(props, output), drift };
   } catch (error) {
     if (!(error instanceof ConnectError)) throw error;
     console.warn(`${props.server} was not checked for drift. ${error.message}`);
-    return props.drift;
+    return props;
   }
 }
 
 export const provider: dynamic.ResourceProvider<ReleaseProps, ReleaseState> = {
+  // The inputs that `olds` holds are those of the last release that passed, so a tag that failed does not last.
+  async check(olds, { keepTag, ...news }) {
+    const { image, heldBack } = chooseImage(news.server, olds, { image: news.image, keepTag });
+    if (heldBack) {
+      console.warn(
+        `${news.server} stays on ${image}, as it was rolled back from ${heldBack}. A new image, or croft rollback --to, ends that.`,
+      );
+    }
+    return { inputs: compact({ ...news, image, heldBack }) };
+  },
+
   async diff(_id, olds, news) {
     const keys = Object.keys({ ...olds, ...news }) as (keyof ReleaseState)[];
     return { changes: changedKeys<ReleaseState, keyof ReleaseState>(olds, news, keys).length > 0 };
   },
 
   async create(props) {
-    await release(props);
-    return { id: props.server, outs: props };
+    return { id: props.server, outs: await release(props) };
   },
 
   async update(_id, olds, news) {
     unrender(olds);
-    await release(news, olds);
-    return { outs: news };
+    return { outs: await release(news, olds) };
   },
 
   async read(id, state) {
     if (!state) return { id };
-    const { drift: _, ...props } = state;
-    const drift = await driftOf(state);
-    return { id, props: drift === undefined ? props : { ...props, drift } };
+    const props = compact(await observe(state));
+    const { drift: _, ...inputs } = props;
+    return { id, props, ...(props.image !== undefined && { inputs }) };
   },
 
   // On a real host, deleting the `HostSetup` stops the units.

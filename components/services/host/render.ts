@@ -2,10 +2,13 @@
 import { existsSync, mkdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { ReleaseProps } from "./props";
+import { redact } from "./ssh";
+import { IMAGE_FILE } from "./workload";
 
-function filesOf({ renderTo, server, rendered = {} }: ReleaseProps): [string, string][] {
+function filesOf({ renderTo, server, rendered = {}, image, secrets }: ReleaseProps): [string, string][] {
   if (renderTo === undefined) return [];
-  return Object.entries(rendered).map(([path, content]) => [join(renderTo, server, path), content]);
+  const all = { ...rendered, ...(image && { [IMAGE_FILE]: `${redact(image, secrets)}\n` }) };
+  return Object.entries(all).map(([path, content]) => [join(renderTo, server, path), content]);
 }
 
 export function render(props: ReleaseProps): void {

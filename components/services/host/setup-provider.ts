@@ -45,6 +45,7 @@ export const provider: dynamic.ResourceProvider<SetupProps, SetupProps> = {
       "clientKey",
       "connectTimeout",
       "renderTo",
+      "jump",
       "volumes",
       "stoppedAt",
     ] as const;
@@ -70,7 +71,7 @@ export const provider: dynamic.ResourceProvider<SetupProps, SetupProps> = {
       expectSuccess(`unmount the volumes of ${props.server}, so they stay attached`, outcome);
     } catch (error) {
       // A dead server must still be replaceable, and another key means that another server holds the address by now.
-      if (!(error instanceof ConnectError) || error.failure === "refused") throw error;
+      if (!(error instanceof ConnectError) || !["unreachable", "wrong-key"].includes(error.failure)) throw error;
       console.warn(`${props.server} does not answer as itself, so its volumes are detached without an unmount.`);
     }
   },

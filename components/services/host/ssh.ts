@@ -1,38 +1,26 @@
-// Runs scripts on a host over SSH, trusting only pinned host keys.
-import { setTimeout as sleep } from "node:timers/promises";
-import { Client } from "ssh2";
-import { formatDuration, SECOND } from "../../core/duration";
+// Runs scripts on a host over SSH.
+import { randomUUID } from "node:crypto";
+import { createInterface } from "node:readline";
+import type { Client } from "ssh2";
+import { formatDuration, MINUTE, SECOND } from "../../core/duration";
 import { CroftError } from "../../core/errors";
-import { SSH_PORT } from "./base";
+import type { ConnectOptions } from "./connect";
 import { script } from "./formats";
 import type { Login } from "./props";
+import { Dropped, reconnecting } from "./reconnect";
 
-const HANDSHAKE = 20 * SECOND;
+export { connect, ConnectError } from "./connect";
+
 const OUTPUT_LIMIT = 64 * 1024;
-
-type Failure = "unreachable" | "wrong-key" | "refused";
-
-export class ConnectError extends CroftError {
-  constructor(
-    readonly failure: Failure,
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
-export interface ConnectOptions {
-  /** The host keys to accept. */
-  hostKeys?: readonly string[];
-  /** A server that is still booting may show its image's key or refuse the login, so those too are tried again. */
-  booting?: boolean;
-  /** In milliseconds. */
-  patience?: number;
-}
+/** Longer than the keepalives take to find that a connection has gone silent. */
+const NOTICING = 2 * MINUTE;
+const FACT = "fact\t";
 
 /** A script from `scripts/`, and the files that it finds in its working folder. */
 export interface Job {
   script: string;
+  /** The folder that holds `scripts/`, where it is not this one. */
+  folder?: string;
   files: Record<string, string>;
   /** In milliseconds. */
   timeout: number;
@@ -45,105 +33,80 @@ export interface Outcome {
   output: string;
 }
 
-const FIXES: Record<Failure, string> = {
-  unreachable: "check that the server is running and that this machine may reach it; raise generation to rebuild it",
-  "wrong-key": "find out who answers at that address; if the server was reinstalled by hand, raise generation",
-  refused: "put the stack's key back in /root/.ssh/authorized_keys; or power the server off, and raise generation",
-};
-
-function attempt(target: Login, hostKeys: readonly string[], timeout: number): Promise<Client> {
-  const pinned = hostKeys.map((key) => key.split(" ")[1]);
-  const client = new Client();
-  let wrongKey = false;
-  return new Promise((resolve, reject) => {
-    const fail = ({ message, level }: Error & { level?: string }): void => {
-      client.destroy();
-      if (wrongKey) reject(new ConnectError("wrong-key", "its host key is not the pinned one, so nothing was sent"));
-      else if (level === "client-authentication") reject(new ConnectError("refused", "it refused the stack's key"));
-      else reject(new ConnectError("unreachable", message));
-    };
-    client.on("ready", () => resolve(client));
-    client.on("error", fail);
-    client.on("close", () => fail(new Error("it closed the connection")));
-    client.connect({
-      host: target.address,
-      port: SSH_PORT,
-      username: "root",
-      privateKey: target.clientKey,
-      algorithms: { serverHostKey: ["ssh-ed25519"] },
-      hostVerifier: (key: Buffer) => !(wrongKey = !pinned.includes(key.toString("base64"))),
-      readyTimeout: timeout,
-      keepaliveInterval: 10 * SECOND,
-      keepaliveCountMax: 6,
-    });
-  });
-}
-
-/** Logs in as root, and tries again while the host does not answer. The caller ends the client. */
-export async function connect(target: Login, options: ConnectOptions = {}): Promise<Client> {
-  const { hostKeys = [target.hostKey], booting = false, patience = target.connectTimeout } = options;
-  const deadline = Date.now() + patience;
-  for (let pause = SECOND / 2; ; pause = Math.min(2 * pause, 5 * SECOND)) {
-    try {
-      return await attempt(target, hostKeys, Math.min(patience, HANDSHAKE));
-    } catch (error) {
-      if (!(error instanceof ConnectError)) throw error;
-      const passing = booting || error.failure === "unreachable";
-      if (!passing || Date.now() + pause >= deadline) {
-        const waited = passing ? ` within ${formatDuration(patience)}` : "";
-        const what = `Cannot log in to ${target.server} (${target.address})${waited}: ${error.message}`;
-        throw new ConnectError(error.failure, `${what}\n    fix: ${FIXES[error.failure]}`);
-      }
-      await sleep(pause);
-    }
-  }
-}
-
 /** What `receive.sh` reads. Content travels on standard input, so it shows in no process's arguments. */
-export function pack({ script: name, files, readOnly }: Job): string {
+function pack({ script: name, folder = __dirname, files, readOnly }: Job): string {
   const all = {
     ...files,
     ...(readOnly && { "read-only": "" }),
     "lib.sh": script(__dirname, "lib.sh"),
-    "job.sh": script(__dirname, name),
+    "job.sh": script(folder, name),
   };
   const lines = Object.entries(all).map(([path, content]) => `${path} ${Buffer.from(content).toString("base64")}\n`);
   return `${lines.join("")}.\n`;
 }
 
-function execute(client: Client, server: string, job: Job): Promise<Outcome> {
-  return new Promise((resolve, reject) => {
-    const fail = (why: string): void => {
-      clearTimeout(timer);
-      reject(new CroftError(`${job.script} on ${server} ${why}. It may still finish there.\n    fix: run this again`));
-    };
-    const timer = setTimeout(
-      () => fail(`took over ${formatDuration(job.timeout)}`),
-      Math.min(job.timeout, 2 ** 31 - 1),
-    );
-    client.on("close", () => fail("lost its connection"));
-    client.exec(script(__dirname, "receive.sh"), (error, channel) => {
-      if (error) return fail(`could not start: ${error.message}`);
-      const chunks: Buffer[] = [];
-      for (const stream of [channel, channel.stderr]) stream.on("data", (chunk: Buffer) => chunks.push(chunk));
-      channel.on("close", (status: unknown) => {
-        if (typeof status !== "number") return fail("was cut off");
-        clearTimeout(timer);
-        resolve({ status, output: Buffer.concat(chunks).toString().trim() });
-      });
-      channel.end(pack(job));
-    });
-  });
+/** One job's exchanges with `receive.sh`, of which there is one for each connection. */
+interface Delivery {
+  job: Job;
+  /** The first line, by which the host knows the job again. */
+  header: string;
+  deadline: number;
+  /** The host's boot id when the job was first sent. */
+  boot?: string;
+  /** Once it has arrived it counts, whatever becomes of the connection. */
+  outcome?: Outcome;
 }
 
-/** Runs a job on a connection of its own. */
-export async function run(target: Login, job: Job, options?: ConnectOptions): Promise<Outcome> {
-  const client = await connect(target, options);
-  try {
-    return await execute(client, target.server, job);
-  } finally {
-    client.end();
-  }
+function deliver(client: Client, server: string, delivery: Delivery): Promise<Outcome> {
+  const { job, header, deadline } = delivery;
+  let timer: NodeJS.Timeout | undefined;
+  return new Promise<Outcome>((resolve, reject) => {
+    const fail = (why: string): void => {
+      reject(new CroftError(`${job.script} on ${server} ${why}.\n    fix: run this again`));
+    };
+    timer = setTimeout(
+      () => fail(`took over ${formatDuration(job.timeout)}. It may still finish there`),
+      Math.min(deadline - Date.now(), 2 ** 31 - 1),
+    );
+    client.on("close", () => reject(new Dropped("it was closed")));
+    client.exec(script(__dirname, "receive.sh"), (error, channel) => {
+      if (error) return fail(`could not start: ${error.message}`);
+      let said = "";
+      channel.stderr.on("data", (chunk: Buffer) => (said += chunk.toString()));
+      createInterface({ input: channel }).on("line", (line) => {
+        const [word, first = "", second = ""] = line.split(" ");
+        if (word === "croft-boot") {
+          if ((delivery.boot ??= first) === first) channel.write(`${header}\n${pack(job)}`);
+          else fail("lost its connection, and the server has restarted since, so it may be half done");
+        } else if (word === "croft-outcome") {
+          // A drop may have cut the line short.
+          if (!line.endsWith(" .")) return;
+          const output = Buffer.from(second, "base64").toString().trim();
+          delivery.outcome = { status: Number(first), output };
+          channel.end("\n");
+        } else if (word === "croft-lost") fail("was cut off, and how it ended is not known");
+        else said += `${line}\n`;
+      });
+      channel.on("close", (status: unknown) => {
+        if (delivery.outcome) resolve(delivery.outcome);
+        else if (typeof status === "number") resolve({ status: status || 1, output: said.trim() });
+        else reject(new Dropped("it was cut off"));
+      });
+    });
+  }).finally(() => clearTimeout(timer));
+}
+
+/** Runs a job once, on a connection of its own. If that drops, the host carries on, and a new one collects the outcome. */
+export function run(target: Login, job: Job, options?: ConnectOptions): Promise<Outcome> {
+  const kept = (options?.patience ?? target.connectTimeout) + NOTICING;
+  const header = `${randomUUID()} ${Math.ceil(kept / SECOND)}`;
+  let delivery: Delivery | undefined;
+  const work = async (client: Client): Promise<Outcome> =>
+    delivery?.outcome ??
+    deliver(client, target.server, (delivery ??= { job, header, deadline: Date.now() + job.timeout }));
+  return reconnecting(target, `${job.script} on ${target.server}`, work, options).catch(
+    (error: unknown) => delivery?.outcome ?? Promise.reject(error),
+  );
 }
 
 /** Strikes secrets from a host's output. Logs come line by line, so each line of a secret counts on its own. */
@@ -158,4 +121,20 @@ export function redact(output: string, secrets: readonly string[]): string {
 /** Throws, with the host's output, unless the job succeeded. `what` completes "Cannot ...". */
 export function expectSuccess(what: string, { status, output }: Outcome, secrets: readonly string[] = []): void {
   if (status !== 0) throw new CroftError(`Cannot ${what}:\n${redact(output, secrets).slice(-OUTPUT_LIMIT)}`);
+}
+
+/** Passes on the lines that a job marked as notices. */
+export function showNotices(server: string, { output }: Outcome, secrets: readonly string[]): void {
+  for (const [, notice = ""] of output.matchAll(/^notice: (.*)/gm))
+    console.warn(`${server}: ${redact(notice, secrets)}`);
+}
+
+/** The fields of each line that a job marked as a fact of some kind, and what else it printed. */
+export function splitFacts(output: string): { facts(kind: string): string[][]; text: string } {
+  const lines = output.split("\n");
+  const facts = lines.filter((line) => line.startsWith(FACT)).map((line) => line.split("\t").slice(1));
+  return {
+    facts: (kind) => facts.filter(([first]) => first === kind).map((fields) => fields.slice(1)),
+    text: lines.filter((line) => !line.startsWith(FACT)).join("\n"),
+  };
 }

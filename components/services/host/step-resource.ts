@@ -1,5 +1,6 @@
-import * as pulumi from "@pulumi/pulumi";
+import type * as pulumi from "@pulumi/pulumi";
 import { DynamicResource } from "../../core/dynamic";
+import { after } from "../../core/outputs";
 import type { Host } from "./host";
 import type { StepProps } from "./step";
 
@@ -27,6 +28,6 @@ export class HostStep<Props extends StepProps> extends DynamicResource {
 
   /** The value, for what must wait until this step is done. It stays known in a preview. */
   after(value: pulumi.Input<string>): pulumi.Output<string> {
-    return pulumi.all([value, this.urn]).apply(([text]) => text);
+    return after([this], value);
   }
 }

@@ -23,6 +23,9 @@ export class HostSetup extends DynamicResource {
 
 /** The packages, files and units of a host, switched as one and checked. */
 export class HostRelease extends DynamicResource {
+  /** The image that it runs, if it has one. */
+  declare readonly image: pulumi.Output<string>;
+
   constructor(name: string, props: Inputs<ReleaseProps>, opts: pulumi.CustomResourceOptions) {
     super("HostRelease", name, props, { ...opts, additionalSecretOutputs: ["clientKey", "secrets"] });
   }

@@ -1,18 +1,34 @@
 // What a service has at Hetzner now. Hetzner's provider plans some changes that lose data or fail halfway, and a
 // component sees no state, so these are found out by asking.
 import * as hcloud from "@pulumi/hcloud";
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import { messageOf, ValidationError } from "../../core/errors";
 import { selectorOf } from "./finders";
 
-type LiveServer = Pick<hcloud.types.output.GetServersServer, "id" | "name" | "serverType" | "status" | "labels">;
+type LiveServer = Pick<
+  hcloud.types.output.GetServersServer,
+  "id" | "name" | "serverType" | "location" | "status" | "labels"
+>;
 type LiveVolume = Pick<hcloud.GetVolumeResult, "id" | "name" | "size" | "location" | "serverId" | "labels">;
 
 const oneLine = (error: unknown): string => messageOf(error).trim().replace(/\s+/g, " ");
 
+interface Clearance {
+  checked: pulumi.Output<unknown>;
+  /** Takes the output of the check, which is declared after what waits for it. */
+  follow(check: pulumi.Output<unknown>): void;
+}
+
+function newClearance(): Clearance {
+  const [checked, follow] = pulumi.deferredOutput<unknown>();
+  return { checked, follow };
+}
+
 export class Survey {
   readonly #servers: Promise<LiveServer[]>;
   readonly #volumes: Promise<LiveVolume[]>;
+  readonly #offers = new Map<string, Promise<void>>();
+  readonly #clearances = new Map<string, Clearance>();
   #shrinking: ValidationError | undefined;
 
   /** `subject` names the service in errors, and `labels` are those of all its resources. */
@@ -56,14 +72,33 @@ export class Survey {
   }
 
   /** A server is stopped or deleted before Hetzner is asked for its new type, so that must be on offer. */
-  async requireType(name: string, location: string): Promise<void> {
+  requireType(name: string, location: string): Promise<void> {
+    const key = `${name} ${location}`;
+    const asked = this.#offers.get(key) ?? this.#requireType(name, location);
+    this.#offers.set(key, asked);
+    return asked;
+  }
+
+  /** Holds back what must not change before it is known that the server of that name can be built. */
+  clearance(server: string): Clearance {
+    const clearance = this.#clearances.get(server) ?? newClearance();
+    this.#clearances.set(server, clearance);
+    return clearance;
+  }
+
+  async #requireType(name: string, location: string): Promise<void> {
     const path = ["hetznerInstanceType"];
     const fix = "choose a type from Hetzner's price list for this location";
-    const { locations } = await hcloud
+    const type = await hcloud
       .getServerType({ name }, { parent: this.parent })
       .catch((error: unknown) => this.#refuse(path, `cannot look up ${name}: ${oneLine(error)}`, fix));
-    if (locations.some((offer) => offer.name === location && offer.available)) return;
-    this.#refuse(path, `${name} is not available in ${location} now, so the running server is left alone`, fix);
+    // The answer is empty while the provider's own settings are unknown.
+    if (!type?.locations) return;
+    const places = type.locations.filter(({ available }) => available).map((offer) => offer.name);
+    if (places.includes(location)) return;
+    const elsewhere = places.length > 0 ? ` (only in ${places.join(", ")})` : "";
+    const message = `${name} is not available in ${location} now${elsewhere}, so no server is made, stopped or deleted`;
+    this.#refuse(path, message, `try again later, or ${fix}`);
   }
 
   /** The id of a volume that another tool made, if the server of that name can use it. */

@@ -1,10 +1,10 @@
 // Connections, through SSH, to what listens only on a host itself.
 import type { Duplex } from "node:stream";
-import type { Client } from "ssh2";
+import type { Client, ClientChannel } from "ssh2";
 import { formatDuration, MINUTE } from "../../core/duration";
 import { CroftError } from "../../core/errors";
 import type { Target } from "./props";
-import { connect } from "./ssh";
+import { reconnecting } from "./reconnect";
 import { ServiceDown } from "./step";
 
 const TIMEOUT = 10 * MINUTE;
@@ -17,8 +17,9 @@ type Listener = number | string;
 
 function open(client: Client, server: string, listener: Listener): Promise<Duplex> {
   return new Promise((resolve, reject) => {
-    const opened = (error: Error | undefined, channel: Duplex): void => {
-      if (!error) return resolve(channel);
+    const opened = (error: Error | undefined, channel: ClientChannel): void => {
+      // Unlike a socket, a channel stays half open when the service hangs up, and pg would not notice.
+      if (!error) return resolve(channel.once("end", () => channel.close()));
       const what = `Nothing answers at ${listener} on ${server}: ${error.message}`;
       reject(new ServiceDown(`${what}\n    fix: run pulumi up --refresh, which starts a stopped service`));
     };
@@ -27,21 +28,24 @@ function open(client: Client, server: string, listener: Listener): Promise<Duple
   });
 }
 
-/** Runs `work` with a way to the listener. No port is opened on this machine. */
+/**
+ * Runs `work` with a way to the listener, and again from its start if the connection drops. No port is opened on this
+ * machine.
+ */
 export async function withTunnel<T>(target: Target, listener: Listener, work: (dial: Dial) => Promise<T>): Promise<T> {
-  const client = await connect(target);
+  const what = `A step on ${target.server}`;
   let timer: NodeJS.Timeout | undefined;
-  const cutOff = new Promise<never>((_, reject) => {
-    const fail = (why: string) => (): void =>
-      reject(new CroftError(`The tunnel to ${target.server} ${why}.\n    fix: run this again`));
-    timer = setTimeout(fail(`was in use for over ${formatDuration(TIMEOUT)}`), TIMEOUT);
-    client.on("close", fail("was cut off"));
-  });
+  const attempt = (client: Client): Promise<T> =>
+    new Promise((resolve, reject) => {
+      const late = new CroftError(`${what} took over ${formatDuration(TIMEOUT)}.\n    fix: run this again`);
+      clearTimeout(timer);
+      timer = setTimeout(() => reject(late), TIMEOUT);
+      work(() => open(client, target.server, listener)).then(resolve, reject);
+    });
   try {
-    return await Promise.race([work(() => open(client, target.server, listener)), cutOff]);
+    return await reconnecting(target, what, attempt);
   } finally {
     clearTimeout(timer);
-    client.end();
   }
 }
 

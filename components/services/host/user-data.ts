@@ -1,10 +1,11 @@
 import { stringify } from "yaml";
 import type { Problem } from "../../core/errors";
+import { toBase64 } from "../../core/text";
 import { FIREWALL_UNIT } from "./base";
 import { mountUnit } from "./formats";
 import type { VolumeRole, Workload } from "./workload";
 
-export const USER_DATA_LIMIT = 32768;
+const USER_DATA_LIMIT = 32768;
 
 /** The part of user data that comes from other resources. */
 export interface BootValues {
@@ -13,6 +14,12 @@ export interface BootValues {
   /** The host key until first contact replaces it. It is the only secret in user data. */
   bootstrapKey: { publicKey: string; privateKey: string };
   volumes: { role: VolumeRole; device: string }[];
+}
+
+/** The writer leaves these characters bare, and cloud-init's reader refuses them or takes them for line breaks. */
+function embedded(content: string): { content: string; encoding?: "b64" } {
+  const unsafe = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/.test(content) || /^\s+$/.test(content);
+  return unsafe ? { encoding: "b64", content: toBase64(content) } : { content };
 }
 
 /** A host's cloud-init. It starts only the firewall: volumes are attached after boot, and units wait for a release. */
@@ -30,7 +37,7 @@ export function userData(workload: Workload, { clientKey, bootstrapKey, volumes 
     ssh_keys: { ed25519_private: bootstrapKey.privateKey, ed25519_public: bootstrapKey.publicKey },
     package_update: true,
     packages: workload.packages,
-    write_files: files.map(({ path, content }) => ({ path, content })),
+    write_files: files.map(({ path, content }) => ({ path, ...embedded(String(content)) })),
     runcmd: [
       ["systemctl", "daemon-reload"],
       ["systemctl", "enable", "--now", FIREWALL_UNIT],

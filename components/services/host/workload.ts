@@ -64,7 +64,12 @@ export const HOOKS = {
   check: "/usr/local/lib/croft/check.sh",
   /** Runs once the release has passed, and cannot fail it. */
   finish: "/usr/local/lib/croft/finish.sh",
+  /** Runs last, from the release that serves, and removes what releases that are no longer kept have left. */
+  clean: "/usr/local/lib/croft/clean.sh",
 } as const;
+
+/** Names the image of a release that has one. A rollback changes this file, and no other. */
+export const IMAGE_FILE = "/etc/croft/image";
 
 export const MOUNT_POINTS = { data: "/storage/data", backup: "/storage/backup" } as const;
 export type VolumeRole = keyof typeof MOUNT_POINTS;

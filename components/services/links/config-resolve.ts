@@ -9,13 +9,15 @@ import type { ServiceConfig, ServicesConfig } from "../schema";
 import { BUCKET_VARIABLES } from "./bucket-resolve";
 import { type Candidate, checkCircles, type ResolvedLink, resolveLinks } from "./resolve";
 import { type LinkEntry, links as linksKey } from "./schema";
+import { DATABASE_VARIABLES } from "./variables-resolve";
 
 function visibleKeys(secret: SecretEntry): string[] {
   const hidden = planKeys(secret).flatMap((plan) => (plan.hidden ? dataKeysOf(plan) : []));
   return valueKeysOf(secret).filter((key) => !hidden.includes(key) && !key.endsWith(PREVIOUS));
 }
 
-function candidatesOf({ services = [], s3, secrets = [], namespace }: ServicesConfig, registry: Registry): Candidate[] {
+function candidatesOf(config: ServicesConfig, registry: Registry): Candidate[] {
+  const { services = [], s3, secrets = [], externalDatabases = [], namespace } = config;
   const buckets = bucketsOf(s3);
   const all = [
     ...services.flatMap((service) =>
@@ -25,6 +27,9 @@ function candidatesOf({ services = [], s3, secrets = [], namespace }: ServicesCo
         entry: service.name,
       })),
     ),
+    ...externalDatabases.map(({ name }): Candidate => {
+      return { kind: "database", section: "databases", entry: name, variables: DATABASE_VARIABLES };
+    }),
     ...buckets.map((bucket): Candidate => {
       return { kind: "bucket", section: "buckets", entry: entryKey(bucket, namespace), variables: BUCKET_VARIABLES };
     }),
@@ -51,8 +56,11 @@ export function planLinks(
   };
   const resolved = new Map(services.map((service) => [service.name, resolve(service)]));
   const linksOf = (service: string): ResolvedLink[] => resolved.get(service)?.links ?? [];
+  const sources = new Map(
+    services.map((service) => [service.name, registry.services.get(service.type)?.shares?.(service)]),
+  );
   const problems = services.flatMap(({ name }, index) =>
-    under(["services", index], [...(resolved.get(name)?.problems ?? []), ...checkCircles(name, linksOf)]),
+    under(["services", index], [...(resolved.get(name)?.problems ?? []), ...checkCircles(name, linksOf, sources)]),
   );
   return { linksOf, problems };
 }

@@ -1,14 +1,15 @@
 // The grants of one service's links, and what its container gets from them.
-import * as pulumi from "@pulumi/pulumi";
+import type * as pulumi from "@pulumi/pulumi";
 import { type Problem, refuse, under } from "../../core/errors";
 import { parse } from "../../core/issues";
 import { digest } from "../../core/names";
-import { isPlainObject } from "../../core/values";
+import { after } from "../../core/outputs";
+import { isPlainObject, mapValues } from "../../core/values";
 import type { HostGroup } from "../group";
 import type { GrantProps } from "../host/grant-provider";
 import { HostStep } from "../host/step-resource";
 import { type Placed, privateAddresses } from "../placement-resolve";
-import type { Link, LinkSource, LinkTarget } from "./link";
+import type { Consumer, Grant, Link, LinkSource, LinkTarget } from "./link";
 import { linkOptions, type LinkOptions } from "./schema";
 import { targetsOf } from "./targets";
 import { checkAccess, checkClashes, namesOf, prefixOf } from "./variables-resolve";
@@ -20,6 +21,8 @@ export interface LinksArgs {
   group: HostGroup;
   config: Placed & { environmentVars: object; env?: object };
   links: readonly Link[] | undefined;
+  /** Those of the service that this one shares with. One of its own to the same thing takes precedence. */
+  shared?: readonly Link[];
 }
 
 interface Wanted extends LinkOptions {
@@ -58,12 +61,21 @@ function expand(link: Link, index: number, group: HostGroup, problems: Problem[]
   return [];
 }
 
+/** A second user, where the link's own is no admin of its database. The app never gets its password. */
+function asAdmin(target: LinkTarget, consumer: Consumer): Grant | undefined {
+  const { service, name, access = "admin" } = consumer;
+  if (target.kind !== "database" || access === "admin") return undefined;
+  return target.grant({ ...consumer, service: `${service}:release`, name: `${name}-as-admin`, access: "admin" });
+}
+
 /** Declares, under `parent`, the credentials and firewall rules that let a service use what it links to. */
 export function declareLinks(name: string, args: LinksArgs, parent: pulumi.Resource): Linked {
-  const { subject, group, config, links = [] } = args;
+  const { subject, group, config, links = [], shared = [] } = args;
   if (!Array.isArray(links)) refuse(subject, [{ path: ["links"], message: "must be a list", fix: "write it as one" }]);
   const problems: Problem[] = [];
-  const wanted = links.flatMap((link, index) => expand(link, index, group, problems));
+  const own = links.flatMap((link, index) => expand(link, index, group, problems));
+  const inherited = shared.flatMap((link, index) => expand(link, links.length + index, group, problems));
+  const wanted = [...inherited.filter(({ id }) => !own.some((link) => link.id === id)), ...own];
   const unnamed = wanted.map((link) => ({ ...link, kind: link.target.kind, variables: [] }));
   refuse(subject, [...problems, ...checkClashes(unnamed, [])]);
 
@@ -77,19 +89,30 @@ export function declareLinks(name: string, args: LinksArgs, parent: pulumi.Resou
     const rules = hosts.map(
       (host, index) => new HostStep<GrantProps>("HostGrant", `${name}-link-${stem}-${index}`, host, rule, { parent }),
     );
-    const grant = target.grant({ service: config.name, name: `${name}-link-${stem}`, parent, access, caFile });
-    // The release takes the variables, so it waits for whatever they wait for.
-    const open = pulumi.all(rules.map(({ urn }) => urn));
-    return { ...link, grant, caFile, open, variables: Object.keys(grant.variables) };
+    const consumer = { service: config.name, name: `${name}-link-${stem}`, parent, access, caFile };
+    const grant = target.grant(consumer);
+    return { ...link, consumer, grant, caFile, rules, variables: Object.keys(grant.variables) };
   });
   refuse(subject, checkClashes(granted, Object.keys({ ...config.environmentVars, ...config.env })));
 
-  const variables = granted.flatMap((link) =>
-    Object.entries(link.grant.variables).flatMap(([variable, value]) => {
-      const ready = pulumi.all([value, link.open]).apply(([text]) => text);
-      return namesOf(link, variable, granted).map((full) => [full, ready] as const);
-    }),
-  );
+  type Granted = (typeof granted)[number];
+  const named = (valuesOf: (link: Granted) => Grant["variables"]): Linked["variables"] =>
+    Object.fromEntries(
+      granted.flatMap((link) =>
+        Object.entries(valuesOf(link)).flatMap(([variable, value]) =>
+          namesOf(link, variable, granted).map((full) => [full, value] as const),
+        ),
+      ),
+    );
+  // The release takes the variables, so it waits for whatever they wait for.
+  const onceOpen = ({ rules }: Granted, { variables }: Grant): Grant["variables"] =>
+    mapValues(variables, (value) => (rules.length > 0 ? after(rules, value) : value));
   const files = granted.flatMap(({ grant: { ca }, caFile }) => (ca === undefined ? [] : [[caFile, ca] as const]));
-  return { variables: Object.fromEntries(variables), files: Object.fromEntries(files) };
+  return {
+    variables: named((link) => onceOpen(link, link.grant)),
+    forRelease: () =>
+      named((link) => link.grant.early ?? onceOpen(link, asAdmin(link.target, link.consumer) ?? link.grant)),
+    ids: granted.map(({ id }) => id),
+    files: Object.fromEntries(files),
+  };
 }

@@ -8,12 +8,12 @@ import type { SERVICE_VARIABLES } from "./variables-resolve";
 /** Where Caddy serves the endpoint on the private network, as plain HTTP. */
 export const ENDPOINT_PORT = 8000;
 
-/** `url` is the public one. A worker has none, and offers nothing. */
+/** `url` is the public one, as it is once it is served and before. A worker has none, and offers nothing. */
 export function endpointTargets(
   name: string,
   group: HostGroup,
   hosts: readonly Host[],
-  url: Input<string> | undefined,
+  url: Record<"served" | "early", Input<string>> | undefined,
 ): LinkTarget[] {
   const host = hosts[0]?.privateAddress;
   if (url === undefined || host === undefined) return [];
@@ -21,7 +21,10 @@ export function endpointTargets(
     SERVICE_URL: `http://${host}:${ENDPOINT_PORT}`,
     SERVICE_HOST: host,
     SERVICE_PORT: String(ENDPOINT_PORT),
-    SERVICE_PUBLIC_URL: url,
+    SERVICE_PUBLIC_URL: url.served,
   };
-  return [{ kind: "service", name, listener: { group, hosts, port: ENDPOINT_PORT }, grant: () => ({ variables }) }];
+  const early = { ...variables, SERVICE_PUBLIC_URL: url.early };
+  return [
+    { kind: "service", name, listener: { group, hosts, port: ENDPOINT_PORT }, grant: () => ({ variables, early }) },
+  ];
 }

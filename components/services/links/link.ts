@@ -21,29 +21,45 @@ export interface Consumer {
 
 export interface Grant {
   variables: Record<string, pulumi.Input<string>>;
+  /** The same values for a release command, where `variables` wait for a service that in turn waits for that command. */
+  early?: Record<string, pulumi.Input<string>>;
   /** In PEM form. */
   ca?: pulumi.Input<string>;
 }
 
 /** One thing that a service can link to. */
 export interface LinkTarget {
+  /** What it is. A service's only link of a kind also gets variables with no prefix. */
   kind: LinkKind;
   /** The name of the service, bucket or secret. */
   name: string;
   /** The name of a database or bucket of that service. */
   member?: string;
   /** The port on the private network that is opened to the consumer. */
-  listener?: { group: HostGroup; hosts: readonly Host[]; port: number };
+  listener?: {
+    /** The group whose network that is. */
+    group: HostGroup;
+    /** The hosts that listen. */
+    hosts: readonly Host[];
+    /** The TCP port. */
+    port: number;
+  };
   /** Declares the consumer's credentials, if it gets any of its own. */
   grant(consumer: Consumer): Grant;
 }
 
 /** A service that can be linked to. */
 export interface Linkable {
+  /** All that a link to the whole service stands for. */
   linkTargets(): LinkTarget[];
 }
 
 export type LinkSource = Linkable | LinkTarget | S3Bucket | GeneratedSecret;
 
 /** A service, one of its databases or buckets, an `S3Bucket` or a `GeneratedSecret`, alone or with options. */
-export type Link = LinkSource | (LinkOptions & { to: LinkSource });
+export type Link =
+  | LinkSource
+  | (LinkOptions & {
+      /** What to link to. */
+      to: LinkSource;
+    });

@@ -1,14 +1,15 @@
 import { z } from "zod";
+import { SHELL_VARIABLE } from "../../core/patterns";
 import { mark, object, text, textWhere } from "../../core/schema";
 import { isPrivateRange } from "../range-resolve";
 
-export const linkOptionsShape = {
+const linkOptionsShape = {
   /**
    * What the names of its variables start with, before an underscore.
    * @default the linked name in upper case
    */
   prefix: textWhere(
-    /^[A-Za-z_]\w*$/,
+    SHELL_VARIABLE,
     "must be letters, digits and underscores, and not start with a digit",
     "use a prefix such as MAIN",
   ).optional(),

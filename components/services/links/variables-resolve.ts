@@ -29,7 +29,7 @@ export function databaseUrl(parts: Record<"user" | "password" | "host" | "port" 
 }
 
 /** Any name as that of a variable. */
-export function variableName(name: string): string {
+function toVariable(name: string): string {
   return name
     .toUpperCase()
     .replace(/\W/g, "_")
@@ -50,16 +50,16 @@ export interface Named extends Pick<LinkOptions, "plain"> {
 
 /** The prefix of a link, or of one of the several members that it stands for. */
 export function prefixOf(name: string, { prefix }: LinkOptions, member?: string): string {
-  const own = prefix ?? variableName(name);
-  return member === undefined ? own : own + variableName(`_${member}`);
+  const own = prefix ?? toVariable(name);
+  return member === undefined ? own : own + toVariable(`_${member}`);
 }
 
 /** The names under which a link sets one of its variables. */
 export function namesOf(link: Named, variable: string, all: readonly Named[]): string[] {
   const rivals = all.filter((other) => other !== link && other.kind === link.kind && other.plain !== false);
-  const name = variableName(variable);
+  const name = toVariable(variable);
   const plain = (link.plain ?? rivals.length === 0) && !RESERVED.includes(name);
-  return [link.prefix + variableName(`_${variable}`), ...(plain ? [name] : [])];
+  return [link.prefix + toVariable(`_${variable}`), ...(plain ? [name] : [])];
 }
 
 /** The first clash of each link: with an earlier link, or with the service's own variables. */
@@ -84,6 +84,6 @@ export function checkClashes(all: readonly Named[], own: readonly string[]): Pro
 /** The problem, if any, with asking for rights where Croft gives out no credentials of its own. */
 export function checkAccess(index: number, { access }: LinkOptions, limits: boolean): Problem[] {
   if (access === undefined || limits) return [];
-  const message = "has an effect only on a database, or on a bucket of an s3 service";
+  const message = "has an effect only on a database of a postgresql service, or on a bucket of an s3 service";
   return [{ path: ["links", index, "access"], message, fix: "remove it" }];
 }

@@ -7,6 +7,10 @@ export const LINK_FILES = "/etc/croft/links";
 
 export interface Linked {
   variables: Record<string, Input<string>>;
+  /** Declares what a release command needs, and returns its variables: the same, with admin rights in each database. */
+  forRelease(): Record<string, Input<string>>;
+  /** What is linked to, such as `database:db/shop`. */
+  ids: string[];
   /** Content by path. None of it is secret. */
   files: Record<string, Input<string>>;
 }

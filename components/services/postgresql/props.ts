@@ -3,6 +3,7 @@ import type { StepProps } from "../host/step";
 
 export interface ClusterProps extends StepProps {
   majorVersion: number;
+  upgradeFrom?: number;
 }
 
 export interface Database {

@@ -8,11 +8,15 @@ import { applyUser, hasUser, removeUser } from "./users";
 import { SOCKET } from "./workload";
 
 export const cluster = stepProvider<ClusterProps>({
-  refuse({ majorVersion: old }, { server, majorVersion }) {
-    if (majorVersion === old) return;
+  // The release upgrades. This only refuses at preview what the host would refuse later.
+  refuse({ majorVersion: old }, { server, majorVersion, upgradeFrom }) {
+    if (majorVersion === old || upgradeFrom === old) return;
+    const holds = `majorVersion is ${majorVersion}, but ${server} holds the data of PostgreSQL ${old}`;
     throw new CroftError(
-      `majorVersion is ${majorVersion}, but ${server} holds the data of PostgreSQL ${old}, which Croft does not convert\n` +
-        `    fix: set it back to ${old}; to change versions, declare a second service and copy the data with pg_dump`,
+      majorVersion > old
+        ? `${holds}\n    fix: set it back to ${old}; or, to upgrade the data, set upgradeFrom: ${old}`
+        : `${holds}, which cannot be downgraded\n` +
+            `    fix: set it back to ${old}; or declare a second service, and use croft db export and croft db import`,
     );
   },
   apply: tunnelled(SOCKET, async (dial) => void (await closeCluster(dial))),

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { type Problem, under } from "../../core/errors";
+import { DEBIAN_PACKAGE } from "../../core/patterns";
 import { checked, object, textWhere } from "../../core/schema";
 import { duplicates } from "../../core/suggest";
 import { environmentVars } from "../host-schema";
@@ -67,20 +68,27 @@ const settingName = textWhere(
 );
 const settingText = textWhere(/^[^\0\r\n]*$/, "must be one line", "join the lines");
 
+const majorVersion = z.number().int().min(14).max(18);
+
 const postgresqlShape = {
   ...storeShape,
   /**
-   * From 14 to 18. 17 comes from Debian, and the others from the PostgreSQL project's repository. It cannot change.
+   * From 14 to 18. 17 comes from Debian, and the others from the PostgreSQL project's repository. To raise it, set
+   * `upgradeFrom` too. It cannot be lowered.
    * @default 17
    */
-  majorVersion: z.number().int().min(14).max(18).default(DEBIAN_MAJOR),
+  majorVersion: majorVersion.default(DEBIAN_MAJOR),
+  /**
+   * The version that the data has now, which lets `pulumi up` upgrade it to `majorVersion`. The old data stays on the
+   * volume until this key is removed.
+   * @default a change of `majorVersion` is refused
+   */
+  upgradeFrom: majorVersion.optional(),
   /** The databases. Each has a user of the same name that owns it. */
   databases: z.array(database).default([]),
   /** Further Debian packages, for extensions that PostgreSQL does not ship, such as `postgresql-17-pgvector`. */
   packages: z
-    .array(
-      textWhere(/^[a-z0-9][a-z0-9+.-]*[a-z0-9]$/, "must be a package's name", "use one such as postgresql-17-cron"),
-    )
+    .array(textWhere(DEBIAN_PACKAGE, "must be a package's name", "use one such as postgresql-17-cron"))
     .default([]),
   /** Lines of postgresql.conf. A change restarts the server. */
   settings: z.record(settingName, z.union([settingText, z.number(), z.boolean()])).default({}),
@@ -91,11 +99,25 @@ const postgresqlShape = {
 export type PostgresqlConfig = z.output<z.ZodObject<typeof postgresqlShape>>;
 export type DatabaseConfig = z.output<typeof database>;
 
-function checkPostgresql({
-  databases,
-  environmentVars,
-  settings,
-}: Pick<PostgresqlConfig, "databases" | "environmentVars" | "settings">): Problem[] {
+type Versions = Pick<PostgresqlConfig, "majorVersion" | "upgradeFrom" | "packages">;
+
+function checkUpgrade({ majorVersion, upgradeFrom, packages }: Versions): Problem[] {
+  if (upgradeFrom === undefined) return [];
+  if (upgradeFrom >= majorVersion) {
+    const message = `got ${upgradeFrom}, but must be lower than majorVersion, which is ${majorVersion}`;
+    return [{ path: ["upgradeFrom"], message, fix: "give the present version here, and the new one in majorVersion" }];
+  }
+  return packages.flatMap((name, index) => {
+    const newer = name.replace(`postgresql-${upgradeFrom}-`, `postgresql-${majorVersion}-`);
+    const message = `"${name}" is for the old version`;
+    return newer === name ? [] : [{ path: ["packages", index], message, fix: `write ${newer}` }];
+  });
+}
+
+function checkPostgresql(
+  config: Versions & Pick<PostgresqlConfig, "databases" | "environmentVars" | "settings">,
+): Problem[] {
+  const { databases, environmentVars, settings } = config;
   const holders = new Map(databases.map(({ name }) => [name, `the owner of "${name}"`]));
   const taken = databases.flatMap((entry, index) =>
     entry.users.flatMap(({ name }, position) => {
@@ -115,7 +137,13 @@ function checkPostgresql({
   const minimal = /^minimal$/i.test(String(settings.wal_level))
     ? [{ path: ["settings", "wal_level"], message: "is too low to restore from", fix: "use replica or logical" }]
     : [];
-  return [...duplicates(["databases"], "database", databases), ...taken, ...unusable, ...minimal];
+  return [
+    ...duplicates(["databases"], "database", databases),
+    ...taken,
+    ...unusable,
+    ...minimal,
+    ...checkUpgrade(config),
+  ];
 }
 
 /** An entry of `services`. */

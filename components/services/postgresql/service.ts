@@ -1,7 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
+import type { Problem } from "../../core/errors";
 import { shorten, toLabel } from "../../core/names";
 import { GeneratedSecret } from "../../secrets/generated-secret";
+import { type Login, resolveLogin } from "../databases/secret-resolve";
 import type { HostGroup } from "../group";
 import { declareFleet, type Fleet, type FleetArgs, FLEET_CHILDREN, summarize } from "../host/fleet";
 import type { Host } from "../host/host";
@@ -15,6 +17,8 @@ import { type StoreArgs, StoreService } from "../store";
 import type { ClusterProps, DatabaseProps, User, UserProps } from "./props";
 import { type DatabaseConfig, type PostgresqlConfig, postgresqlServiceSchema } from "./schema";
 import { PORT, postgresqlData, postgresqlWorkload } from "./workload";
+
+type Variables = Record<(typeof DATABASE_VARIABLES)[number], pulumi.Input<string>>;
 
 export interface PostgresqlServiceArgs extends z.input<typeof postgresqlServiceSchema>, StoreArgs {}
 
@@ -37,6 +41,8 @@ export class PostgresqlService extends StoreService {
   readonly #config: PostgresqlConfig;
   readonly #group: HostGroup;
   readonly #host: Host;
+  /** What sets each user's password. */
+  readonly #steps = new Map<string, pulumi.Resource>();
 
   constructor(name: string, args: PostgresqlServiceArgs = {}, opts?: pulumi.ComponentResourceOptions) {
     super("PostgresqlService", name, opts);
@@ -55,12 +61,12 @@ export class PostgresqlService extends StoreService {
       this,
     );
     const host = (this.#host = fleet.hosts[0] as Host);
-    const { majorVersion } = config;
+    const { majorVersion, upgradeFrom } = config;
     const cluster = new HostStep<ClusterProps>(
       "PostgresqlCluster",
       `${name}-cluster`,
       host,
-      { majorVersion },
+      { majorVersion, ...(upgradeFrom && { upgradeFrom }) },
       { parent: this },
     );
     this.ca = ca;
@@ -74,6 +80,17 @@ export class PostgresqlService extends StoreService {
   /** One of its databases, for `links`. */
   database(name: string): LinkTarget {
     return this.member("database", name);
+  }
+
+  /** For `DatabaseSecret`: the variables of an owner or a user, and the step after which they work. */
+  login(wanted: Partial<Login>, caFile: string): { variables: Variables; step: pulumi.Resource } | Problem {
+    const login = resolveLogin(this.#config, wanted);
+    if ("message" in login) return login;
+    const password = this.credentials[`${login.user}/password`] as pulumi.Output<string>;
+    return {
+      variables: this.#variables(login, password, caFile),
+      step: this.#steps.get(login.user) as pulumi.Resource,
+    };
   }
 
   #declareTls(name: string): Record<"ca" | "certificate" | "key", pulumi.Output<string>> {
@@ -121,6 +138,7 @@ export class PostgresqlService extends StoreService {
       { database, password, extensions, onDelete },
       { parent: this, dependsOn: [cluster] },
     );
+    this.#steps.set(database, step);
     this.credentials[`${database}/password`] = step.after(password);
     for (const { name: user, revision, ...rights } of config.users) {
       const wanted = { database, user, kind: "user", ...rights } as const;
@@ -145,7 +163,9 @@ export class PostgresqlService extends StoreService {
   ): pulumi.Output<string> {
     const password = this.#password(name, parent, revision);
     const opts = { parent, dependsOn: [database] };
-    return new HostStep<UserProps>("PostgresqlUser", name, this.#host, { ...user, password }, opts).after(password);
+    const step = new HostStep<UserProps>("PostgresqlUser", name, this.#host, { ...user, password }, opts);
+    this.#steps.set(user.user, step);
+    return step.after(password);
   }
 
   /** Each link has a user of its own, so that removing it revokes something. */
@@ -157,8 +177,12 @@ export class PostgresqlService extends StoreService {
     const user = shorten(`${service}.${database}`, 63);
     const rights = { admin: access === "admin", read: access !== "admin", write: access === "write" };
     const password = this.#declareUser(name, { database, user, kind: "link", ...rights }, parent, step);
+    return { variables: this.#variables({ database, user }, password, caFile), ca: this.ca };
+  }
+
+  #variables({ database, user }: Login, password: pulumi.Output<string>, caFile: string): Variables {
     const parts = { user, host: this.host, port: String(PORT), name: database, caFile };
-    const variables: Record<(typeof DATABASE_VARIABLES)[number], pulumi.Input<string>> = {
+    return {
       DATABASE_URL: password.apply((known) => databaseUrl({ ...parts, password: known })),
       DATABASE_HOST: parts.host,
       DATABASE_PORT: parts.port,
@@ -168,6 +192,5 @@ export class PostgresqlService extends StoreService {
       DATABASE_SSLMODE: SSL_MODE,
       DATABASE_CA_FILE: caFile,
     };
-    return { variables, ca: this.ca };
   }
 }

@@ -13,6 +13,7 @@ export const SOCKET = `${SOCKETS}/.s.PGSQL.${PORT}`;
 const UNIT = "croft-postgresql.service";
 const CONFIG = "/etc/croft/postgresql";
 const CLUSTERS = `${MOUNT_POINTS.data}/postgresql`;
+const LIBRARY = "/usr/local/lib/croft/postgresql";
 const PRE_START = "/usr/local/lib/croft/before-postgresql.sh";
 /** The server's own copy of the key, as only root can read the one that is delivered. */
 const KEY = "/run/croft-postgresql/server.key";
@@ -111,14 +112,19 @@ export function postgresqlWorkload(
   tls: { certificate: Input<string>; key: Input<string> },
   backedUp: boolean,
 ): Workload {
-  const { majorVersion, environmentVars } = config;
+  const { majorVersion, upgradeFrom, environmentVars } = config;
   const packages = [`postgresql-${majorVersion}`, ...config.packages];
   const inDebian = majorVersion === DEBIAN_MAJOR;
-  const settings = { MAJOR: majorVersion, CLUSTERS, CONFIG, SOCKETS, KEY, PGDG_PACKAGES: inDebian ? [] : packages };
+  // A rebuilt server needs the old version too, for data or a backup that has yet to be converted.
+  const pgdg = [...(inDebian ? [] : packages), ...(upgradeFrom ? [`postgresql-${upgradeFrom}`] : [])];
+  const settings = {
+    ...{ MAJOR: majorVersion, UPGRADE_FROM: upgradeFrom ?? "", PGDG_PACKAGES: pgdg },
+    ...{ CLUSTERS, CONFIG, SOCKETS, KEY, PORT, UNIT },
+  };
   const environment = template({ environmentVars }, (known) => environmentFile(known.environmentVars));
   return combine(
     {
-      packages: ["postgresql-common", ...(inDebian ? packages : ["ca-certificates"])],
+      packages: ["postgresql-common", ...(inDebian ? packages : []), ...(pgdg.length > 0 ? ["ca-certificates"] : [])],
       masked: ["postgresql.service"],
       units: [UNIT],
       loopbackPorts: [PORT],
@@ -139,6 +145,11 @@ export function postgresqlWorkload(
         { path: PRE_START, content: script(__dirname, "before-start.sh") },
         { path: HOOKS.prepare, content: script(__dirname, "prepare.sh") },
         { path: HOOKS.initialize, content: script(__dirname, "initialize.sh") },
+        { path: HOOKS.finish, content: script(__dirname, "finish.sh") },
+        ...["clusters.sh", "upgrade.sh"].map((name) => ({
+          path: `${LIBRARY}/${name}`,
+          content: script(__dirname, name),
+        })),
       ],
     },
     privatePort(PORT, config.allowFrom),

@@ -20,12 +20,12 @@ const schema = checked(
     region: region.default("eu-central-1"),
     /**
      * The access key's id. Every host gets this key, so it should open that bucket alone.
-     * @default AWS_ACCESS_KEY_ID
+     * @default the variable AWS_ACCESS_KEY_ID
      */
     accessKey: secretText.optional(),
     /**
      * The secret access key.
-     * @default AWS_SECRET_ACCESS_KEY
+     * @default the variable AWS_SECRET_ACCESS_KEY
      */
     secretKey: secretText.optional(),
   }),

@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
 import { z } from "zod";
 import { CroftError, messageOf } from "../../core/errors";
+import { readText } from "../../core/files";
 import { filePath, name, object } from "../../core/schema";
 import type { ProviderType } from "../registry";
 
@@ -19,7 +19,7 @@ const schema = object({
 function publicHalf(file: string): string {
   const { utils } = require("ssh2") as typeof import("ssh2");
   try {
-    const key = utils.parseKey(readFileSync(file));
+    const key = utils.parseKey(readText(file));
     if (key instanceof Error) throw key;
     return `${key.type} ${key.getPublicSSH().toString("base64")}`;
   } catch (error) {

@@ -4,10 +4,10 @@
 
 # shellcheck source=/dev/null
 source "$ROOT/etc/croft/postgresql.env"
-BIN=/usr/lib/postgresql/$MAJOR/bin
+# shellcheck source=/dev/null
+source "$ROOT/usr/local/lib/croft/postgresql/clusters.sh"
+BIN=$(bin_of "$MAJOR")
 LATE_MINUTES=5
-
-as_postgres() { HOME=/var/lib/postgresql setpriv --reuid postgres --regid postgres --init-groups "$@"; }
 
 # Puts what the postgres user must read in $WORK, and gives it its folders.
 share() {
@@ -33,6 +33,17 @@ tool() {
 # It writes its errors to standard output.
 quietly() { tool "$@" >&2; }
 
+# stanza REPO COMMAND: it needs the lock that the server's archiver takes now and then. Status 50 means that one has it.
+stanza() {
+  local said status deadline=$((SECONDS + 60))
+  while true; do
+    said=$(tool "$1" "stanza-$2" 2>&1) && return
+    status=$?
+    ((status == 50 && SECONDS < deadline)) || fail "$said"
+    sleep 0.5
+  done
+}
+
 sql() { as_postgres psql --no-psqlrc --quiet --tuples-only --no-align --host "$1" --command "$2" postgres; }
 
 is_new() { [[ ! -e $DATA ]]; }
@@ -50,14 +61,16 @@ backups() {
 
 begin() {
   local known=''
+  [[ ! -e $DATA/$PENDING ]] || fail "An upgrade is under way."
   look_at "$1"
   if [[ -z $found ]]; then
     [[ $1 != local ]] || install -d -m 700 -o postgres -g postgres "$LOCAL_PATH"
-    quietly "$1" stanza-create
+    stanza "$1" create
   else
     known=$(backups "$1")
     # With no backup in it, the repository may have been made for a cluster that was lost before its first.
-    [[ $known ]] || quietly "$1" stanza-upgrade
+    # After a major upgrade, the old version's backups stay in it until they expire.
+    [[ $known && ! -e $DATA/$CONVERTED ]] || stanza "$1" upgrade
   fi
   awk -v since=$((EPOCHSECONDS - FULL_INTERVAL)) '$3 == "full" && $1 > since { print "incr" }' <<<"$known" >"$WORK/$1.type"
 }
@@ -100,11 +113,22 @@ recover() (
 
 # A backup follows each restore, so the newest one before a moment lies on the timeline that was in use at that moment.
 fetch() {
-  local timeline=latest
+  local timeline=latest version
   [[ -z $TARGET ]] || timeline=current
   install -d -m 700 -o postgres -g postgres "$3"
-  quietly "$1" restore --pg1-path "$3" --set "$2" --target-timeline "$timeline"
-  recover "$3" "$timeline"
+  # A restore empties its spool, and the server that still runs is writing to the real one.
+  quietly "$1" restore --pg1-path "$3" --set "$2" --target-timeline "$timeline" --spool-path "$WORK/socket/spool"
+  version=$(<"$3/PG_VERSION")
+  ((version <= MAJOR)) || fail "It is of PostgreSQL $version. Set majorVersion to that."
+  [[ -x $(bin_of "$version")/postgres ]] ||
+    fail "It is of PostgreSQL $version, which is not installed. Set upgradeFrom: $version, and run pulumi up."
+  BIN=$(bin_of "$version") recover "$3" "$timeline"
+  ((version < MAJOR)) || return 0
+  # A backup from before a major upgrade is upgraded in its turn.
+  begin_conversion "$3" "$WORK/postgresql.conf" "$WORK/postgresql.conf" "$3-converted"
+  convert_cluster "$3" "$3-converted"
+  rm -rf "$3"
+  mv "$3-converted/data" "$3"
 }
 
 examine() { as_postgres "$BIN/pg_checksums" --check --pgdata "$2" >&2; }

@@ -3,6 +3,8 @@
 set -euo pipefail
 # shellcheck source=/dev/null
 source /etc/croft/app.env
+# shellcheck source=/dev/null
+source "${0%/*}/containers.sh"
 
 # An image may run as any user. The parent folder keeps the host's own users out.
 if [[ $DATA ]]; then
@@ -10,7 +12,4 @@ if [[ $DATA ]]; then
   [[ -d $DATA ]] || install -d -m 777 "$DATA"
 fi
 
-docker rm --force --volumes "$CONTAINER" &>/dev/null || true
-answer=$(jq --rawfile image /var/lib/croft/current/image '.Image = ($image | rtrimstr("\n"))' /etc/croft/container.json |
-  curl --silent --show-error --fail-with-body --max-time 60 --unix-socket /run/docker.sock \
-    --json @- "http://localhost/containers/create?name=$CONTAINER") || { echo "$answer"; exit 1; }
+create_container "$CONTAINER" "$(</var/lib/croft/current/image)" </etc/croft/container.json

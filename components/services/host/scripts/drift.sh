@@ -5,6 +5,10 @@ source lib.sh
 
 is_this_server || fail "another server has this address"
 
+report_image
+# A rollback is no drift, and nor is a release that finished after its `up` was cut off. The state takes on the image.
+[[ ! -f files$IMAGE_FILE || ! -f $ROOT/good/files$IMAGE_FILE ]] || cp "$ROOT/good/files$IMAGE_FILE" "files$IMAGE_FILE"
+
 found=()
 for i in "${!PATHS[@]}"; do
   same_file "files${PATHS[i]}" "${PATHS[i]}" "${MODES[i]}" || found+=("${PATHS[i]} differs")

@@ -5,6 +5,11 @@ set -euo pipefail
 source job.env
 
 ID_FILE=/etc/croft/server-id
+# shellcheck disable=SC2034 # The jobs read it.
+IMAGE_FILE=/etc/croft/image
+ROOT=/var/lib/croft
+# shellcheck disable=SC2034 # The jobs read it.
+STEADY_SECONDS=10
 
 fail() {
   echo "$*"
@@ -38,9 +43,50 @@ put() {
 
 # Sets RELEASE, UNITS and the other settings of the release that is in place. Fails where there is none.
 load_release() {
-  RELEASE=$(readlink -e /var/lib/croft/current) || return 1
+  RELEASE=$(readlink -e "$ROOT/current") || return 1
   # shellcheck source=/dev/null
   source "$RELEASE/release.env"
+}
+
+# listed RELEASE NAME: one of a release's settings, with a line for each item of a list.
+listed() (
+  [[ $1 ]] || exit 0
+  unset "$2"
+  # shellcheck source=/dev/null
+  source "$1/release.env"
+  local -n list=$2
+  printf '%s\n' "${list[@]}"
+)
+
+# The folders of the releases that are kept, newest first.
+kept_releases() {
+  find "$ROOT/releases" -mindepth 1 -maxdepth 1 | sort --version-sort --reverse
+}
+
+# The image that a release ran, if it had one.
+image_of() {
+  cat "$1/image-source" 2>/dev/null || true
+}
+
+# Says which image the last good release runs, and which one a rollback has left.
+report_image() {
+  local good
+  good=$(readlink -e "$ROOT/good") || return 0
+  fact image "$(image_of "$good")" "$(listed "$good" HELD_BACK)"
+}
+
+install_packages() {
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  export DEBIAN_FRONTEND=noninteractive
+  {
+    apt-get update || true
+    apt-get --yes -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold install "${missing[@]}"
+  } &>apt.log || fail "Cannot install ${missing[*]}:"$'\n'"$(grep '^E:' apt.log || true)"$'\n'"The end of apt's log:"$'\n'"$(tail --lines 12 apt.log)"
 }
 
 # If a volume is in use, all that was stopped starts again.
@@ -76,9 +122,15 @@ await_service() {
   for unit in "${UNITS[@]}"; do systemctl is-active --quiet "$unit" || fail "$unit is not running."; done
 }
 
+# afresh VERB UNIT: systemd refuses to start a unit that has used up its start limit, as a crashing one does.
+afresh() {
+  systemctl reset-failed "$2" 2>/dev/null || true
+  systemctl "$@"
+}
+
 restart_service() {
   local unit
-  for unit in "${UNITS[@]}"; do systemctl restart "$unit"; done
+  for unit in "${UNITS[@]}"; do afresh restart "$unit"; done
   await_service
 }
 
@@ -88,6 +140,15 @@ fact() {
   echo "fact$IFS$*"
 }
 
+# An update protects no process that still runs the code that it replaced. Containers have code of their own.
+runs_replaced_code() {
+  local maps
+  while read -r maps; do
+    if grep --quiet --no-messages --extended-regexp '/(init\.scope|[^/]*\.service)$' "${maps%/*}/cgroup"; then return 0; fi
+  done < <(grep --files-with-matches --no-messages --extended-regexp ' r-xp .* /usr/.* \(deleted\)$' /proc/[0-9]*/maps)
+  return 1
+}
+
 report_reboot() {
-  [[ ! -e /run/reboot-required ]] || fact reboot
+  if [[ -e /run/reboot-required ]] || runs_replaced_code; then fact reboot; fi
 }

@@ -7,7 +7,6 @@
 # shellcheck source=/dev/null
 source lib.sh
 
-ROOT=/var/lib/croft
 KEEP=5
 
 # Runs a command and sets `status`. Under `if` or `||`, bash would ignore the failures inside it.
@@ -26,32 +25,32 @@ link() {
   sync "$ROOT"
 }
 
-# listed RELEASE ARRAY: one of a release's lists, a line each.
-listed() (
-  [[ $1 ]] || exit 0
-  # shellcheck source=/dev/null
-  source "$1/release.env"
-  local -n list=$2
-  printf '%s\n' "${list[@]}"
-)
-
 hook() {
   [[ ! -f $1/files$2 ]] || RELEASE=$1 PREVIOUS=$previous DEPLOYED_BEFORE=$DEPLOYED_BEFORE bash "$1/files$2"
 }
 
-install_packages() {
-  local unit package missing=()
-  for unit in "${MASKED[@]}"; do ln --symbolic --force /dev/null "/etc/systemd/system/$unit"; done
-  for package in "${PACKAGES[@]}"; do
-    [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
-      missing+=("$package")
+# put_apt_files RELEASE: packages may come from a source that the release itself adds. Files that it lacks are removed.
+put_apt_files() {
+  local i
+  for i in "${!PATHS[@]}"; do
+    [[ ${PATHS[i]} == /etc/apt/* ]] || continue
+    if [[ ! -f $1/files${PATHS[i]} ]]; then
+      rm --force "${PATHS[i]}"
+    elif ! cmp --silent "$1/files${PATHS[i]}" "${PATHS[i]}"; then
+      put "$1/files${PATHS[i]}" "${PATHS[i]}" "${MODES[i]}"
+    fi
   done
-  ((${#missing[@]})) || return 0
-  export DEBIAN_FRONTEND=noninteractive
-  {
-    apt-get update || true
-    apt-get --yes -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold install "${missing[@]}"
-  } &>apt.log || fail "$(tail --lines 20 apt.log)"
+}
+
+# Where the state has not heard of a rollback, it still asks for the image that was left.
+respect_rollback() {
+  local left
+  [[ -z ${ROLLBACK:-} && -f files$IMAGE_FILE ]] || return 0
+  left=$(listed "$previous" HELD_BACK)
+  [[ $left == "$(<"files$IMAGE_FILE")" ]] || return 0
+  image_of "$previous" >"files$IMAGE_FILE"
+  printf 'HELD_BACK=%q\n' "$left" >>job.env
+  echo "notice: It stays on $(image_of "$previous"), as it was rolled back from $left. Run \`pulumi refresh\` to record that."
 }
 
 stage_files() {
@@ -67,7 +66,10 @@ stage_files() {
 
 prepare() {
   local i
-  install_packages
+  for i in "${MASKED[@]}"; do ln --symbolic --force /dev/null "/etc/systemd/system/$i"; done
+  put_apt_files .
+  install_packages "${PACKAGES[@]}"
+  respect_rollback
   stage_files
   cp job.env "$release/release.env"
   for i in "${PREPARE[@]}"; do hook "$release" "$i"; done
@@ -79,14 +81,41 @@ prepare() {
   sync --file-system "$release"
 }
 
-# Stops the units and removes the files that only the outgoing release has.
+# Stops the units and removes the files that only the outgoing release has. Units that read those files join `restart`.
 retire() {
-  local item
-  for item in $(listed "$1" UNITS); do
-    contains "$item" "${UNITS[@]}" || systemctl disable --quiet --now "$item" || true
+  local unit i files readers
+  [[ $1 ]] || return 0
+  for unit in $(listed "$1" UNITS); do
+    contains "$unit" "${UNITS[@]}" && continue
+    systemctl disable --quiet --now "$unit" || true
+    systemctl reset-failed "$unit" 2>/dev/null || true
   done
-  for item in $(listed "$1" PATHS); do
-    contains "$item" "${PATHS[@]}" || rm --force "$item"
+  mapfile -t files < <(listed "$1" PATHS)
+  mapfile -t readers < <(listed "$1" RESTARTS)
+  for i in "${!files[@]}"; do
+    contains "${files[i]}" "${PATHS[@]}" && continue
+    rm --force "${files[i]}"
+    unit=${readers[i]}
+    [[ -z $unit || $(systemctl is-active "$unit") == inactive ]] || restart+=("$unit")
+  done
+}
+
+# Starts the release's units, and restarts those that are named. One that is not the release's stays off if it was
+# stopped, but not if it has failed: the file that is being replaced may be why.
+start_units() {
+  local unit
+  for unit in "${UNITS[@]}"; do
+    if contains "$unit" "$@"; then
+      afresh restart "$unit"
+    elif systemctl is-failed --quiet "$unit"; then
+      afresh start "$unit"
+    else
+      systemctl start "$unit"
+    fi
+  done
+  for unit in $(printf '%s\n' "$@" | sort --unique); do
+    contains "$unit" "${UNITS[@]}" && continue
+    if systemctl is-failed --quiet "$unit"; then afresh restart "$unit"; else afresh try-restart "$unit"; fi
   done
 }
 
@@ -94,9 +123,15 @@ are_enabled_as_written() {
   [[ $(systemctl show --value --property NeedDaemonReload,UnitFileState "${UNITS[@]}" | sort --unique | xargs) == "enabled no" ]]
 }
 
+runs_of() {
+  (($# == 0)) || systemctl show --value --property InvocationID "$@"
+}
+
 # Puts a release in place, restarts the units whose files change, and checks the result.
 activate() {
-  local outgoing i unit restart=() reload=$interrupted
+  local outgoing i unit restart=() reload=$interrupted before started since
+  # A release of an older Croft has no such list.
+  WATCHED=()
   # shellcheck source=/dev/null
   source "$1/release.env"
   outgoing=$(readlink -e "$ROOT/current" || true)
@@ -117,14 +152,16 @@ activate() {
     systemctl enable --quiet --no-reload "${UNITS[@]}"
     systemctl daemon-reload
   fi
-  for unit in "${UNITS[@]}"; do
-    if contains "$unit" "${restart[@]}"; then systemctl restart "$unit"; else systemctl start "$unit"; fi
-  done
-  for unit in $(printf '%s\n' "${restart[@]}" | sort --unique); do
-    contains "$unit" "${UNITS[@]}" || systemctl try-restart "$unit"
-  done
+  before=$(runs_of "${WATCHED[@]}")
+  start_units "${restart[@]}"
+  started=$(runs_of "${WATCHED[@]}") since=$SECONDS
 
   hook "$1" "$CHECK"
+  if [[ $started != "$before" ]]; then
+    while ((SECONDS < since + STEADY_SECONDS)); do sleep 1; done
+    [[ $(runs_of "${WATCHED[@]}") == "$started" ]] ||
+      fail "One of ${WATCHED[*]} did not keep running for $STEADY_SECONDS seconds."
+  fi
   for unit in "${UNITS[@]}"; do systemctl is-active --quiet "$unit" || fail "$unit is not running."; done
 }
 
@@ -153,6 +190,26 @@ roll_back() {
   fi
 }
 
+# Keeps the last releases, and the last of each of the last images, so that rotations push no image out.
+forget_old_releases() {
+  local folder image count=0 images=()
+  for folder in $(kept_releases); do
+    image=$(image_of "$folder")
+    count=$((count + 1))
+    if [[ $image ]] && ((${#images[@]} < KEEP)) && ! contains "$image" "${images[@]}"; then
+      images+=("$image")
+    elif ((count > KEEP)); then
+      rm -rf "$folder"
+    fi
+  done
+}
+
+discard() {
+  rm -rf "$release"
+  put_apt_files "$previous"
+  hook "$previous" "$CLEAN" || true
+}
+
 is_this_server || fail "This is not server $SERVER_ID. Run \`pulumi up --refresh\`."
 
 install -d -m 700 "$ROOT" "$ROOT/releases"
@@ -166,7 +223,7 @@ release=$ROOT/releases/$number
 
 attempt prepare
 if ((status != 0)); then
-  rm -rf "$release"
+  discard
   fail "Nothing was switched."
 fi
 
@@ -175,10 +232,11 @@ attempt activate "$release"
 if ((status != 0)); then
   show_logs || true
   roll_back
-  rm -rf "$release"
+  discard
   exit 1
 fi
 link "$release" good
 hook "$release" "$FINISH" || true
-
-find "$ROOT/releases" -mindepth 1 -maxdepth 1 | sort --version-sort | head --lines "-$KEEP" | xargs --no-run-if-empty rm -rf
+forget_old_releases
+hook "$release" "$CLEAN" || true
+report_image

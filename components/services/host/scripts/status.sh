@@ -13,11 +13,17 @@ done
 report_reboot
 
 require_release
+report_image
 down=()
 [[ ! -x $BACKUP_COMMAND ]] || CROFT_FACTS=yes "$BACKUP_COMMAND" status || true
 for unit in "${UNITS[@]}"; do
   state=$(systemctl is-active "$unit") || down+=("$unit is $state.")
   fact unit "$unit" "$state" "$(systemctl show --value --property NRestarts "$unit")"
+done
+for unit in "${WATCHED[@]}"; do
+  [[ $(systemctl show --value --property NRestarts "$unit") -gt 0 ]] || continue
+  since=$(systemctl show --value --timestamp unix --property ActiveEnterTimestamp "$unit")
+  ((EPOCHSECONDS - ${since#@} >= STEADY_SECONDS)) || down+=("$unit keeps restarting.")
 done
 ((${#down[@]} == 0)) || fail "${down[*]}"
 check_health "$CHECK_SECONDS" || fail "The health check does not pass."

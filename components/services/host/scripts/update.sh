@@ -20,6 +20,7 @@ while read -r name version; do fact package "$name" "$version"; done <changed
 if grep --quiet --extended-regexp '^(linux-image-[^ ]*|libc6|libssl[^ ]*|systemd|dbus|docker\.io|containerd) ' changed; then
   touch /run/reboot-required
 fi
-report_reboot
 
+# Before the restart, the service's own processes would count.
+trap report_reboot EXIT
 if [[ -s changed ]] && load_release; then restart_service; fi

@@ -1,25 +1,35 @@
 #!/bin/bash
-# Refuses the data of another major version, and installs a version that Debian lacks.
+# Installs a version that Debian lacks, and upgrades the data of another version or refuses it.
 set -euo pipefail
-# shellcheck source=/dev/null
-source "$RELEASE/files/etc/croft/postgresql.env"
+for part in /etc/croft/postgresql.env /usr/local/lib/croft/postgresql/{clusters,upgrade}.sh; do
+  # shellcheck source=/dev/null
+  source "$RELEASE/files$part"
+done
+cd /
+
+is_installed() { [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 
 mountpoint --quiet "${CLUSTERS%/*}" || { echo "The data volume is not mounted."; exit 1; }
+discard_stale_copies
 
 if [[ ! -d $CLUSTERS/$MAJOR ]]; then
   for other in "$CLUSTERS"/[0-9]*; do
-    [[ -e $other ]] || continue
-    echo "majorVersion is $MAJOR, but the volume holds the data of PostgreSQL ${other##*/}."
-    echo "    fix: set majorVersion to ${other##*/}"
+    [[ -e $other && ${other##*/} != "$UPGRADE_FROM" ]] || continue
+    other=${other##*/}
+    echo "majorVersion is $MAJOR, but the volume holds the data of PostgreSQL $other."
+    echo "    fix: set majorVersion to $other$( ((other > MAJOR)) || echo ", or add upgradeFrom: $other to upgrade")"
     exit 1
   done
 fi
 
-if ((${#PGDG_PACKAGES[@]})); then
-  for package in "${PGDG_PACKAGES[@]}"; do
-    [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) != installed ]] || continue
-    /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y
-    DEBIAN_FRONTEND=noninteractive apt-get --yes -o DPkg::Lock::Timeout=300 install "${PGDG_PACKAGES[@]}"
-    break
-  done
-fi
+for package in "${PGDG_PACKAGES[@]}"; do
+  ! is_installed "$package" || continue
+  # Debian's pgBackRest does not know the versions that came after it.
+  ! is_installed pgbackrest || PGDG_PACKAGES+=(pgbackrest)
+  /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y
+  DEBIAN_FRONTEND=noninteractive apt-get --yes -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold \
+    install "${PGDG_PACKAGES[@]}"
+  break
+done
+
+if [[ $UPGRADE_FROM && -d $CLUSTERS/$UPGRADE_FROM && ! -d $CLUSTERS/$MAJOR ]]; then upgrade; fi

@@ -1,0 +1,50 @@
+#!/bin/bash
+# Runs the release command in a container of the coming release, and shows its logs if it fails.
+# shellcheck source=/dev/null
+source lib.sh
+# shellcheck source=/dev/null
+source containers.sh
+
+NAME=croft-release-command
+NEXT=croft-release:next
+
+is_this_server || fail "This is not server $SERVER_ID. Run \`pulumi up --refresh\`."
+
+good=$(readlink -e "$ROOT/good" || true)
+running=$(image_of "$good") left=$(listed "$good" HELD_BACK)
+IMAGE=${IMAGE:-$running}
+# With no image at all, the release asks for a tag.
+[[ $IMAGE ]] || exit 0
+if [[ $good && ($IMAGE == "$left" || ($KEPT && ($left || $IMAGE != "$running"))) ]]; then
+  echo "notice: The release command does not run, as the service stays on $running."
+  exit 0
+fi
+
+install_packages "${PACKAGES[@]}"
+systemctl start docker.service
+# The last command's image is still there if that failed.
+docker image rm "$NEXT" &>/dev/null || true
+if has_image "$good" "$IMAGE"; then docker tag "$(<"$good/image")" "$NEXT"; else pull_image "$IMAGE" "$NEXT" files; fi
+
+# The certificates of links are not in place before the release. The container's user may be any.
+find files -name '*.crt' -exec chmod 644 {} +
+jq --arg files "$PWD/files" '.HostConfig.Mounts[].Source |= $files + .' files/etc/croft/container.json |
+  create_container "$NAME" "$NEXT"
+
+began=$(date +%s.%6N) SECONDS=0 status=0
+systemd-run --quiet --wait --collect --unit "$NAME" --property "RuntimeMaxSec=$LIMIT" --property TimeoutStopSec=10 \
+  --property SyslogIdentifier=release --property LogRateLimitIntervalSec=0 docker start --attach "$NAME" || status=$?
+late=$((SECONDS >= LIMIT))
+docker rm --force --volumes "$NAME" >/dev/null
+if ((status == 0)); then
+  echo "notice: The release command of $IMAGE succeeded. \`croft logs\` has its output."
+  exit 0
+fi
+
+journalctl --sync
+journalctl --quiet --identifier release --since "@$began" --lines 200 --output cat
+((!late)) || fail "The command was stopped after $LIMIT seconds. Raise release.timeout if it needs longer."
+if journalctl --quiet --identifier release --since "@$began" --grep 'unable to start container process' &>/dev/null; then
+  echo "No shell reads the command: write each word as an item, like [bin/migrate, --all]."
+fi
+fail "The command of $IMAGE exited with status $status."

@@ -1,0 +1,39 @@
+// Which image a release runs, given what the one before it ran.
+import { CroftError } from "../../core/errors";
+
+/** What a release asks for. */
+export interface WantedImage {
+  image?: string;
+  /** Whether `image` is only a repository, and the tag that is deployed stays. */
+  keepTag?: boolean;
+}
+
+export interface DeployedImage {
+  image?: string;
+  /** The image that a rollback has left. While that is the one asked for, the rollback holds. */
+  heldBack?: string;
+}
+
+/** `version` is what follows the repository: a tag after its colon, a digest after its at sign, both or neither. */
+export function splitImage(image: string): { repository: string; version: string } {
+  const [version = ""] = /(:\w[\w.-]*)?(@sha256:[0-9a-f]{64})?$/.exec(image) ?? [];
+  return { repository: image.slice(0, image.length - version.length), version };
+}
+
+/** `tag` may be a digest. An empty one leaves the repository. */
+export function withTag(image: string, tag: string): string {
+  return splitImage(image).repository + (tag && (tag.includes(":") ? "@" : ":") + tag);
+}
+
+export function chooseImage(server: string, old: DeployedImage, { image, keepTag }: WantedImage): DeployedImage {
+  if (image === undefined) return {};
+  if (keepTag && old.image === undefined) {
+    throw new CroftError(
+      `tag is empty, which keeps the tag that is deployed, but the state knows of none on ${server}\n` +
+        "    fix: give the service's tag a value for this run, such as by the variable that it names",
+    );
+  }
+  const asked = keepTag ? image + splitImage(old.image ?? "").version : image;
+  const holds = old.heldBack !== undefined && asked === (keepTag ? old.image : old.heldBack);
+  return holds ? { image: old.image, heldBack: old.heldBack } : { image: asked };
+}
