@@ -25,6 +25,8 @@ import type { Scan } from "./scans/scan";
 import { Secrets } from "./secrets/declare";
 import type { GeneratedSecret } from "./secrets/generated-secret";
 import { useSecretStore } from "./secrets/store-choice";
+import { declareDatabaseSecrets, declareExternalDatabases } from "./services/databases/declare";
+import type { DatabaseSecret } from "./services/databases/secret";
 import { planServices } from "./services/declare";
 import { type Plugin, registry, type Service, type ServiceSummary } from "./services/registry";
 import { storesOf } from "./services/schema";
@@ -59,6 +61,7 @@ export class Platform extends Component {
   readonly connections: Record<string, S3Connection>;
   readonly buckets: Record<string, S3Bucket>;
   readonly secrets: Record<string, GeneratedSecret>;
+  readonly databaseSecrets: Record<string, DatabaseSecret>;
   readonly guids: Record<string, Guid>;
   readonly scans: Record<string, Scan>;
   /** By service: the passwords of database users and the keys of buckets. Each is a secret. */
@@ -104,8 +107,11 @@ export class Platform extends Component {
       stores,
       unreachable: config.hosts?.renderTo !== undefined,
     });
-    const services = planServices(name, filled, { registry: types, parent: this, secrets: this.secrets, buckets });
+    const databases = declareExternalDatabases(filled.externalDatabases, place);
+    const linkable = { secrets: this.secrets, buckets, databases };
+    const services = planServices(name, filled, { registry: types, parent: this, ...linkable });
     this.services = mapValues(services, (declare) => declare());
+    this.databaseSecrets = declareDatabaseSecrets(filled.databaseSecrets, place, this.services);
     this.buckets = mapValues(buckets, (declare) => declare());
     this.connections = { ...mapValues(stores, (declare) => declare()), ...connections };
     this.credentials = mapValues(this.services, ({ credentials = {} }) => credentials);

@@ -16,6 +16,7 @@ const PROVIDERS: Record<string, () => { provider: dynamic.ResourceProvider }> = 
   PostgresqlCluster: () => ({ provider: require("./services/postgresql/providers").cluster }),
   PostgresqlDatabase: () => ({ provider: require("./services/postgresql/providers").database }),
   PostgresqlUser: () => ({ provider: require("./services/postgresql/providers").user }),
+  ReleaseCommand: () => require("./services/docker/command-provider"),
   RotationClock: () => require("./secrets/clock-provider"),
   SecretRecord: () => require("./secrets/record-provider"),
 };

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../cloud.schema.json
 # The whole platform. The stack's name picks an entry under `environments`, which overrides what stands above it.
 name: acme
 rootDomain: acme.example
@@ -70,8 +71,14 @@ environments:
             accessKey: ${env:AWS_ACCESS_KEY_ID}
             secretKey: ${env:AWS_SECRET_ACCESS_KEY}
 
+  # It passes the strict profile: pulumi preview -s prod --policy-pack policy
   prod:
     namespace: acme-prod
+    hosts:
+      sshAllowFrom: [192.0.2.0/24] # Put your own ranges here. Whatever runs `up` must be in one.
+    providers:
+      - { type: backup_local }
+      - { type: backup_s3, bucket: backups }
     services:
       - { name: web, instances: 2 }
     s3:
@@ -80,3 +87,4 @@ environments:
           credentials: *keys
       buckets:
         - { name: uploads, versioning: true }
+        - { name: backups, connection: main }

@@ -1,9 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
-import { loadConfig, Platform, type PlatformSummary } from "../components";
+import { loadConfig, Platform, type PlatformSummary, speedUpSdk } from "../components";
 
-// The SDK formats a stack trace for each of its promises, and its source maps make that slow. This is a program's
-// choice to make, and so the library leaves it alone.
-Reflect.deleteProperty(Error, "prepareStackTrace");
+speedUpSdk();
 
 // Pulumi runs the program in the folder of its `main`, which is this one.
 const file = new pulumi.Config().get("file") ?? "cloud.yaml";
