@@ -1,0 +1,2 @@
+runtime: nodejs
+description: Guard rails for Hetzner, Kubernetes and Croft resources

@@ -1,0 +1,35 @@
+import { splitImage } from "../../components/services/host/image-resolve";
+import { croftKind, kubernetesKind, type Resource, type Rule, where } from "../rule";
+import { at, mapsIn } from "../values";
+import { planOf } from "../workloads";
+
+function imagesOf(resource: Resource): string[] {
+  const { props } = resource;
+  // Another host's image is judged there.
+  const onHost = /^(HostRelease|ReleaseCommand)$/.test(croftKind(resource) ?? "") && at(props, "imageOf") === undefined;
+  const inSpec =
+    kubernetesKind(resource) === undefined ? [] : [at(props, "spec"), at(props, "template"), planOf(resource)];
+  const images = [
+    onHost && at(props, "image"),
+    ...mapsIn(inSpec).map(([map, path]) => !/labels|annotations|env/i.test(String(path.at(-1))) && map.image),
+  ];
+  return [...new Set(images.filter((image) => typeof image === "string"))];
+}
+
+/** A version or a commit. Words such as `latest`, `stable` and `alpine` move. */
+const PINNED = /^:([0-9a-f]{7,}$|(?!latest).*\d)|@sha256:/;
+
+export const pinnedImages: Rule = {
+  name: "pinned-images",
+  description: "Images are pinned to a version or a digest.",
+  lenient: "advisory",
+  settings: { digests: { type: "boolean", default: false } },
+  check: (resource, { digests }) =>
+    imagesOf(resource).flatMap((image) =>
+      where(
+        !(digests ? /@sha256:/ : PINNED).test(splitImage(image).version),
+        `The image ${image} can change under its name.`,
+        digests ? "add its digest, as @sha256:..." : "give it a version's or a commit's tag, or a digest",
+      ),
+    ),
+};

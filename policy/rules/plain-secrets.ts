@@ -1,0 +1,101 @@
+// Secrets in places that are not kept secret.
+import type { Path } from "../../components/core/errors";
+import { hcloudKind, isChildOf, kubernetesKind, type Resource, type Rule, type Violation, where } from "../rule";
+import { at, entriesAt, textAt } from "../values";
+import { literalEnv, planOf } from "../workloads";
+
+const SECRET_NAME =
+  /(passw(or)?d|passphrase|secret|token|(api|secret|private|encryption|signing)[_.-]?(access[_.-]?)?key|(^|[_.-])pass)$/i;
+/** A path, a reference, a nested value, a switch or a number stands where a secret could, and is none. */
+const NO_SECRET = /^([/$<%{[|>]|(true|false|yes|no|on|off|null|none|\d{0,5})$)/i;
+
+const FORMS: [string, RegExp][] = [
+  ["a private key", /-----BEGIN [A-Z ]{0,20}PRIVATE KEY|AGE-SECRET-KEY-1\w{50}/],
+  ["a URL with a password", /:\/\/[^\s/:@]{0,200}:(?![$<%]|\{\{)[^\s/@"']{1,200}@/],
+  [
+    "a token",
+    /\b(gh[pousr]_\w{36}|github_pat_\w{40}|glpat-[\w-]{20}|xox[abps]-[\w-]{20}|[sr]k_live_\w{20}|pul-[0-9a-f]{40})/,
+  ],
+];
+
+/** A name, a colon or an equals sign, and a value, as in YAML, JSON, INI and shell. */
+const SETTING = /(?<![\w.-])([\w.-]{1,100})["']?[ \t]*[:=][ \t]*["']?([^\s"',;]{1,200})/g;
+
+/** What in the text looks like a secret. The answer quotes no value. */
+function secretIn(name: string, value: unknown): string | undefined {
+  if (typeof value !== "string") return undefined;
+  const isSetting = (key: string = "", text: string = ""): boolean => SECRET_NAME.test(key) && !NO_SECRET.test(text);
+  const [form] = FORMS.find(([, pattern]) => pattern.test(value)) ?? [];
+  if (form ?? isSetting(name, value)) return form ?? "what its name calls a secret";
+  const [, key] = [...value.matchAll(SETTING)].find(([, key, text]) => isSetting(key, text)) ?? [];
+  return key && `a value for ${key}`;
+}
+
+const startsWith = (path: Path, start: Path): boolean => start.every((step, index) => path[index] === step);
+
+function judge(what: string, marked: boolean, name: string, value: unknown, fix: string): Violation[] {
+  const found = marked ? "a Pulumi secret" : secretIn(name, value);
+  return where(found, `${what} holds ${found}.`, fix);
+}
+
+/** Croft's user data is marked for its host key, which serves only until first contact replaces it. */
+function inUserData({ props, secrets }: Resource): Violation[] {
+  const own = at(props, "labels", "croft/generation") !== undefined;
+  const text = textAt(props, "userData");
+  const rest = own ? text?.replace(/^ssh_keys:\n( {2}.*\n)+/m, "") : text;
+  const marked = !own && secrets.some(([key]) => key === "userData");
+  return judge(
+    "Its user data",
+    marked,
+    "",
+    rest,
+    "deliver it over SSH, as any process on the server can read user data",
+  );
+}
+
+function inConfigMap(resource: Resource): Violation[] {
+  // A scan's runtime is Croft's own code, and a store's variables are marked where its CA came from a Secret.
+  if (isChildOf(resource, /^Scan$/) && resource.name.endsWith("-runtime")) return [];
+  const secrets = isChildOf(resource, /^S3(Bucket|Connection)$/) ? [] : resource.secrets;
+  const fix = planOf(resource) ? "give the scan the value under env, which goes into a Secret" : "move it to a Secret";
+  return ["data", "binaryData"].flatMap((field) =>
+    entriesAt(resource.props, field).flatMap(([key, value]) => {
+      const text =
+        field === "binaryData" && typeof value === "string" ? Buffer.from(value, "base64").toString() : value;
+      return judge(
+        `Its key ${key}`,
+        secrets.some((path) => startsWith([field, key], path)),
+        key,
+        text,
+        fix,
+      );
+    }),
+  );
+}
+
+/** A whole spec is marked if anything in it is, so only a mark on the variables counts. */
+function inEnv({ props, secrets }: Resource): Violation[] {
+  return literalEnv(props).flatMap(({ name, value, path }) => {
+    const marked = secrets.some((mark) => mark.length >= path.length - 1 && startsWith([...path, "value"], mark));
+    return judge(
+      `The variable ${String(name)}`,
+      marked,
+      String(name),
+      value,
+      "put it in a Secret, and use valueFrom.secretKeyRef",
+    );
+  });
+}
+
+export const noPlainSecrets: Rule = {
+  name: "no-plain-secrets",
+  description: "No secret is in user data, a ConfigMap or a literal variable.",
+  lenient: "mandatory",
+  readsSecretMarks: true,
+  check(resource) {
+    if (hcloudKind(resource) === "Server") return inUserData(resource);
+    const kind = kubernetesKind(resource);
+    if (kind === undefined) return [];
+    return /^ConfigMap(Patch)?$/.test(kind) ? inConfigMap(resource) : inEnv(resource);
+  },
+};

@@ -1,0 +1,48 @@
+import { isPrivateRange } from "../../components/services/range-resolve";
+import { croftKind, kubernetesKind, type Resource, type Rule, where } from "../rule";
+import { at, entriesAt, lacks, textAt } from "../values";
+import { BACKUP_SECRETS, hostSetting, variablesOf } from "../workloads";
+
+const ENDPOINT = /(^|_)(AWS_ENDPOINT_URL(_S3)?|(S3|MINIO)_(ENDPOINT(_URL)?|URL))$/i;
+const GARAGE_PORT = "3900";
+
+const isWeak = (mode: unknown): boolean => mode === "none" || mode === "unverified";
+
+/** Garage has no TLS on the private network, where a firewall admits only the services that link to it. */
+function isGarageLink(resource: Resource, url: string): boolean {
+  const [, address = "", port] = /^http:\/\/([\d.]+):(\d+)$/.exec(url) ?? [];
+  return croftKind(resource) === "HostRelease" && port === GARAGE_PORT && isPrivateRange(address);
+}
+
+/** The endpoints among variables, where they are plain HTTP or where Croft's variable beside them says unverified. */
+function weakVariables(resource: Resource): string[] {
+  const inMap = /^ConfigMap(Patch)?$/.test(kubernetesKind(resource) ?? "") ? entriesAt(resource.props, "data") : [];
+  return [...variablesOf(resource), ...inMap].flatMap(([name, value]) => {
+    const plain = ENDPOINT.test(name) && /^http:/i.test(String(value)) && !isGarageLink(resource, String(value));
+    return plain || (name.endsWith("BUCKET_TLS") && value === "unverified") ? [name] : [];
+  });
+}
+
+function isWeakForStackable({ type, props }: Resource): boolean {
+  if (!type.startsWith("kubernetes:s3.stackable.tech/")) return false;
+  const connection = type.endsWith(":S3Connection") ? at(props, "spec") : at(props, "spec", "connection", "inline");
+  return textAt(connection, "host") !== undefined && lacks(connection, "tls", "verification", "server");
+}
+
+export const s3VerifiedTls: Rule = {
+  name: "s3-verified-tls",
+  description: "S3 is reached over TLS, with its certificate verified.",
+  lenient: "advisory",
+  check(resource) {
+    const weak =
+      (croftKind(resource) === "Bucket" && isWeak(at(resource.props, "endpoint", "tls"))) ||
+      hostSetting(resource, BACKUP_SECRETS, "S3_TLS") === "'unverified'" ||
+      isWeakForStackable(resource);
+    const names = weakVariables(resource);
+    return where(
+      weak || names.length > 0,
+      `It reaches S3 without verified TLS${names.length > 0 ? `, by ${names.join(", ")}` : ""}.`,
+      "use an https URL and verify it; for a private CA, give the connection its certificate as tls.ca",
+    );
+  },
+};

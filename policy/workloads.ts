@@ -1,0 +1,50 @@
+// Finds what runs in a Kubernetes object, whatever its kind, and what a Croft release puts on a host.
+import { PLAN_FILE } from "../components/scans/coordinator-resolve";
+import { croftKind, isChildOf, kubernetesKind, type Resource } from "./rule";
+import { at, fromJson, listAt, mapsIn, textAt } from "./values";
+
+/** A CRD describes pods, and a patch is only a part of its object. */
+export const isWhole = (resource: Resource): boolean =>
+  !/^$|Patch$|^CustomResourceDefinition$/.test(kubernetesKind(resource) ?? "");
+
+export function podsOf(resource: Resource): unknown[] {
+  if (kubernetesKind(resource) === undefined) return [];
+  return mapsIn(resource.props).flatMap(([map]) => (Array.isArray(map.containers) ? [map] : []));
+}
+
+export const containersOf = (pod: unknown): unknown[] =>
+  ["initContainers", "containers", "ephemeralContainers"].flatMap((key) => listAt(pod, key));
+
+/** The plan and the site of a scan on the native backend, from which its coordinator makes Jobs. */
+export function planOf(resource: Resource): unknown {
+  return isChildOf(resource, /^Scan$/) ? fromJson(textAt(resource.props, "data", PLAN_FILE)) : undefined;
+}
+
+export function hostFile(resource: Resource, path: string): unknown {
+  return croftKind(resource) === "HostRelease" ? at(resource.props, "files", path, "content") : undefined;
+}
+
+/** What follows the equals sign in one of a release's files of settings. */
+export function hostSetting(resource: Resource, path: string, name: string): string | undefined {
+  return new RegExp(`^${name}=(.*)$`, "m").exec(textAt(hostFile(resource, path)) ?? "")?.[1];
+}
+
+export const BACKUP_SETTINGS = "/etc/croft/backup/backup.env";
+export const BACKUP_SECRETS = "/etc/croft/backup/secrets.env";
+
+/** The variables of a resource's containers that have a value of their own. */
+export function variablesOf(resource: Resource): [name: string, value: string][] {
+  const ofHost = listAt(fromJson(textAt(hostFile(resource, "/etc/croft/container.json"))), "Env");
+  const pairs =
+    kubernetesKind(resource) === undefined ? [] : literalEnv(resource.props).map(({ name, value }) => [name, value]);
+  return [...pairs, ...ofHost.map((pair) => String(pair).split(/=(.*)/s, 2))].flatMap(([name, value]) =>
+    typeof name === "string" && typeof value === "string" ? [[name, value] as [string, string]] : [],
+  );
+}
+
+/** Each entry with a `value`, of each `env` list at any depth. */
+export function literalEnv(props: unknown) {
+  return mapsIn(props).flatMap(([{ name, value }, path]) =>
+    path.at(-2) === "env" && value !== undefined ? [{ name, value, path }] : [],
+  );
+}
