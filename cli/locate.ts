@@ -5,7 +5,8 @@ import { kubeCaller } from "../components/guid/caller";
 import { discoverTypes } from "../components/guid/discovery";
 import { GuidLocator } from "../components/guid/locator";
 import { DISPLAY_NAME } from "../components/guid/resolve";
-import { printTable } from "./table";
+import { withExits } from "./exits";
+import { printJson, printTable } from "./table";
 
 interface Options {
   type?: string;
@@ -39,7 +40,7 @@ async function locate(
   });
   const found = (await Promise.all(searches)).flat();
   if (found.length === 0) throw new CroftError(`Nothing that you can read is named ${guid}.`);
-  if (json) console.log(JSON.stringify(found, undefined, 2));
+  if (json) printJson(found);
   else
     printTable(
       ["KIND", "NAMESPACE", "DISPLAY NAME"],
@@ -47,8 +48,11 @@ async function locate(
     );
 }
 
-export const locateCommand = new Command("locate")
-  .description("Find the Kubernetes resource that a GUID names. Exits with 1 if there is none, or it is not unique.")
+export const locateCommand = withExits(new Command("locate"), {
+  0: "it was found",
+  1: "there is none, it is not unique, or the cluster cannot be read",
+})
+  .description("Find the Kubernetes resource that a GUID names.")
   .argument("<guid>", "the GUID, with any prefix")
   .option("-t, --type <type>", "the resource's type, as for kubectl (default: every type)")
   .option(

@@ -7,6 +7,7 @@ export const sandboxCommand = new Command("sandbox")
   .option("--boot", "boot each server as a Debian guest (needs Linux and root)")
   .option("--official", "use the official kubernetes, random and tls plugins where they are installed")
   .option("--kubeconfig <file>", "use this throwaway cluster, and start none")
+  .addHelpText("after", "\nExit status: that of COMMAND, or 1 if the sandbox cannot start.")
   .passThroughOptions()
   .action(async (command: string[], options: { boot?: boolean; official?: boolean; kubeconfig?: string }) => {
     const { report, runCommand, withSandbox } = require("../sandbox") as typeof import("../sandbox");

@@ -3,15 +3,16 @@ import { formatDuration } from "../components/core/duration";
 import type { ClockState } from "../components/secrets/clock-provider";
 import type { RecordState } from "../components/secrets/record-provider";
 import { keyStatuses } from "../components/secrets/status-resolve";
-import { readStack } from "./stack";
-import { printTable } from "./table";
+import { group, withExits } from "./exits";
+import { dynamicType, readStack } from "./stack";
+import { printJson, printTable } from "./table";
 
 const DUE = 2;
 
 function status({ stack, check, json }: { stack?: string; check?: boolean; json?: boolean }): void {
   const resources = readStack(stack);
   const ofType = (type: string): typeof resources =>
-    resources.filter((resource) => resource.type === `pulumi-nodejs:dynamic/croft:${type}`);
+    resources.filter((resource) => resource.type === dynamicType(type));
   const clocks = new Map(
     ofType("RotationClock").map(({ parent, outputs }) => [parent, outputs as Partial<ClockState>]),
   );
@@ -26,7 +27,7 @@ function status({ stack, check, json }: { stack?: string; check?: boolean; json?
     .sort((a, b) => a.secret.localeCompare(b.secret) || a.key.localeCompare(b.key));
 
   if (check && keys.some(({ due, failure }) => due || failure)) process.exitCode = DUE;
-  if (json) return console.log(JSON.stringify(keys, undefined, 2));
+  if (json) return printJson(keys);
   if (keys.length === 0) return console.log("This stack has no generated secrets.");
   const away = (time: string): string => formatDuration(Date.parse(time) - now);
   printTable(
@@ -43,10 +44,13 @@ function status({ stack, check, json }: { stack?: string; check?: boolean; json?
     console.log(line);
 }
 
-export const secretsCommand = new Command("secrets").description("Look at a stack's generated secrets.");
+export const secretsCommand = group(new Command("secrets")).description("Look at a stack's generated secrets.");
 
-secretsCommand
-  .command("status")
+withExits(secretsCommand.command("status"), {
+  0: "the stack was read",
+  1: "it cannot be read",
+  [DUE]: "with --check: a rotation is due or has failed",
+})
   .description("Show each generated key's age and next rotation, and never its value.")
   .option("-s, --stack <name>", "the stack (default: the selected one)")
   .option("--check", `exit with ${DUE} if a rotation is due or has failed`)

@@ -11,13 +11,30 @@ export interface StackResource {
   provider?: string;
   created?: string;
   dependencies?: string[];
+  propertyDependencies?: Record<string, string[] | null>;
+  deletedWith?: string;
   /** Set on a resource that waits to be deleted. */
   delete?: boolean;
+  /** Set on a resource that was deleted, and whose replacement has not been made. */
+  pendingReplacement?: boolean;
+  inputs?: Record<string, unknown>;
   outputs?: Record<string, unknown>;
 }
 
+/** What the engine had begun, and whose end it did not record. */
+export interface PendingOperation {
+  /** `creating`, `updating`, `deleting`, `reading` or `importing`. */
+  type: string;
+  resource: StackResource;
+}
+
 export interface Export {
-  deployment?: { resources?: StackResource[]; secrets_providers?: object };
+  deployment?: {
+    manifest?: { time?: string };
+    resources?: StackResource[];
+    pending_operations?: PendingOperation[];
+    secrets_providers?: object;
+  };
 }
 
 /** Pulumi's mark of a secret, which is a key and its value. */
@@ -30,6 +47,9 @@ function revealed(_key: string, value: Record<string, unknown> | null): unknown 
 
 /** A copy with each open secret replaced by its value. */
 export const reveal = <T>(value: T): T => JSON.parse(JSON.stringify(value), revealed) as T;
+
+/** The type that one of Croft's dynamic resources has in a state. */
+export const dynamicType = (provider: string): string => `pulumi-nodejs:dynamic/croft:${provider}`;
 
 export const nameOf = (urn: string): string => urn.split("::").slice(3).join("::");
 
@@ -61,6 +81,11 @@ export function exportStack(stack: string | undefined, open: boolean): Export {
   const { ok, stdout, stderr } = pulumi(stack, ["stack", "export", ...(open ? ["--show-secrets"] : [])]);
   if (!ok) throw new CroftError(`Cannot read the stack: ${stderr}`);
   return JSON.parse(stdout) as Export;
+}
+
+/** Replaces the state. Its open secrets go through a pipe, and the CLI encrypts them. */
+export function importStack(stack: string | undefined, state: Export): { ok: boolean; stderr: string } {
+  return pulumi(stack, ["stack", "import"], { input: JSON.stringify(state) });
 }
 
 export const resourcesIn = ({ deployment }: Export): StackResource[] =>

@@ -12,5 +12,8 @@ export function printTable(header: readonly string[], rows: readonly (readonly (
     );
 }
 
+/** What `--json` prints. */
+export const printJson = (data: unknown): void => console.log(JSON.stringify(data, undefined, 2));
+
 /** Text from a host or a pod must not steer the terminal. */
 export const printable = (text: string): string => text.replace(/[^\P{Cc}\n\t]/gu, " ");

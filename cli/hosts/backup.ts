@@ -3,7 +3,9 @@ import { DAY, parseDuration } from "../../components/core/duration";
 import { CroftError } from "../../components/core/errors";
 import { BACKUP_COMMAND } from "../../components/services/backup/workload";
 import { confirm } from "../ask";
-import { printable, printTable } from "../table";
+import { raiseExit } from "../exits";
+import { during } from "../progress";
+import { printable, printJson, printTable } from "../table";
 import { type Report, runOn } from "./job";
 import { type Selection, selectHosts, type StackHost } from "./select";
 
@@ -47,6 +49,8 @@ function hostsOf(name: string | undefined, options: Options): StackHost[] {
   throw new CroftError(`${name === undefined ? "No service here takes" : `"${name}" takes no`} backups: ${why}.`);
 }
 
+const DOING: Record<string, string> = { now: "backing up", verify: "verifying its backups", restore: "restoring" };
+
 /** Runs the command on one host after another, and prints a row for each fact of one kind. */
 async function tabulate(
   hosts: readonly StackHost[],
@@ -58,12 +62,13 @@ async function tabulate(
   for (const host of hosts) {
     // Only a restore keeps a release waiting.
     const job = { script: "backup.sh", timeout: DAY, readOnly: command !== "restore" };
-    const report = await runOn(host, job, { values: { ARGUMENTS: [command, ...args] } });
+    const work = (): Promise<Report> => runOn(host, job, { values: { ARGUMENTS: [command, ...args] } });
+    const report = await (DOING[command] ? during(`${host.server}: ${DOING[command]}`, json, work) : work());
     rows.push(...rowsOf(report).map((row) => ({ server: host.server, ...row })));
-    process.exitCode = Math.max(Number(process.exitCode ?? 0), report.status);
+    raiseExit(report.status);
     if (report.text) console.error(printable(`${host.server}: ${report.text}`));
   }
-  if (json) console.log(JSON.stringify(rows, undefined, 2));
+  if (json) printJson(rows);
   else if (rows[0]) {
     const cells = rows.map((row) => Object.values(row).map(String));
     printTable(

@@ -1,5 +1,6 @@
 // The commands that act on a stack's hosts. Each loads its code, and the SSH client, only when it runs.
 import { Command, InvalidArgumentError } from "commander";
+import { group } from "../exits";
 import { FAILED, type Selection, UNREACHABLE } from "./select";
 
 const integer = (least: number, most: number) => (text: string) => {
@@ -28,11 +29,12 @@ const exits = (failure: string): string => `0, ${FAILED} if ${failure}, or ${UNR
 
 const openssh = () => require("./openssh") as typeof import("./openssh");
 const maintain = () => require("./maintain") as typeof import("./maintain");
+const releases = () => require("./releases") as typeof import("./releases");
 const backup = () => require("./backup") as typeof import("./backup");
 
 const FROM = ["--from <repository>", "use only this repository: local or s3"] as const;
 
-const backupCommand = new Command("backup")
+const backupCommand = group(new Command("backup"))
   .description("Take, list, restore and verify the backups of services.")
   .addCommand(
     onService("now", "Back up to every repository.", "[service]", "all", exits("a backup fails"))
@@ -77,7 +79,7 @@ export const hostCommands: Command[] = [
     "Show whether each host's service is healthy, how its backups are doing, and whether the recovery kit is current.",
     "[service]",
     "all",
-    exits("a service is not healthy or a backup is overdue or has failed"),
+    exits("a service is not healthy, a disk is nearly full, or a backup is overdue or has failed"),
   )
     .option("--kit <file>", "the recovery kit (default: CROFT_KIT, or else croft-kit.STACK.json)")
     .option("--json", "print JSON")
@@ -106,6 +108,33 @@ export const hostCommands: Command[] = [
     .argument("[command...]", "after --; the host's shell reads it, as with ssh")
     .option("-t, --tty", "give the command a terminal")
     .action((service, words, options) => openssh().ssh(service, words, options)),
+
+  onService(
+    "run",
+    "Run a command in a container of its own, with a service's image, variables and data.",
+    "<service>",
+    "the first",
+    "that of the command, or 255 if it cannot be started or the connection is lost.",
+  )
+    .argument("<command...>", "after --; it replaces the image's CMD, and no shell reads it")
+    .option("-t, --tty", "give the command a terminal (default: if this is one)")
+    .option("-T, --no-tty", "give it none")
+    .showHelpAfterError("Put -- before the command, as in: croft run web -- ls -l")
+    .action((service, words, options) => (require("./run") as typeof import("./run")).run(service, words, options)),
+
+  onService("releases", "List the releases that each host keeps.", "[service]", "all", exits("a host has none"))
+    .option("--json", "print JSON")
+    .action((service, options) => releases().releases(service, options)),
+
+  command(
+    "rollback",
+    "Put a service, and those that share its image, back on an earlier image. It needs no registry, and holds until a new image is deployed.",
+    exits("that image does not become healthy"),
+  )
+    .argument("<service>", "a docker service's name")
+    .option("--to <release>", "a number or a tag from croft releases (default: the last other image)")
+    .option("--json", "print JSON")
+    .action((service, options) => releases().rollback(service, options)),
 
   onService(
     "restart",

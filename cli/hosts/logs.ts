@@ -2,6 +2,7 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { envFile } from "../../components/services/host/formats";
 import { connect, ConnectError, redact } from "../../components/services/host/ssh";
+import { raiseExit } from "../exits";
 import { printable } from "../table";
 import { FAILED, PATIENCE, type Selection, selectHosts, type StackHost, UNREACHABLE } from "./select";
 
@@ -76,7 +77,7 @@ export async function logs(name: string, options: Options): Promise<void> {
         return [UNREACHABLE, error.message];
       });
       if (status !== 0) console.error(printable(`${host.server}: ${reason}`));
-      process.exitCode = Math.max(Number(process.exitCode ?? 0), status);
+      raiseExit(status);
     }),
   );
   for (const entry of entries.sort((a, b) => a.time.localeCompare(b.time))) print(entry);

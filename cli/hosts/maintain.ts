@@ -1,7 +1,8 @@
 // `croft restart` and `croft update`. Both stop at the first host that fails, so that the others keep serving.
 import { setTimeout as sleep } from "node:timers/promises";
 import { HOUR, MINUTE, SECOND } from "../../components/core/duration";
-import { printable } from "../table";
+import { announce, during } from "../progress";
+import { printable, printJson } from "../table";
 import { type Report, reportOf, runOn } from "./job";
 import { REBOOT_PATIENCE, type Selection, selectHosts, type StackHost, UNREACHABLE } from "./select";
 
@@ -12,8 +13,9 @@ interface Result<Details> {
   summary: string;
 }
 
-async function inTurn<Details>(
+export async function inTurn<Details>(
   hosts: StackHost[],
+  doing: string,
   json: boolean | undefined,
   act: (host: StackHost) => Promise<Result<Details>>,
 ): Promise<void> {
@@ -25,7 +27,7 @@ async function inTurn<Details>(
       if (!json) console.error(`${server}: skipped`);
       continue;
     }
-    const { report, details, summary } = await act(host);
+    const { report, details, summary } = await during(`${server}: ${doing}`, json, () => act(host));
     const outcome = report.status === 0 ? { status: "done" } : { status: "failed", problem: report.text };
     results.push({ service, server, ...outcome, ...details });
     process.exitCode = report.status;
@@ -33,11 +35,11 @@ async function inTurn<Details>(
     if (report.status === 0) console.log(`${server}: ${summary}`);
     else console.error(printable(`${server}: ${report.text}`));
   }
-  if (json) console.log(JSON.stringify(results, undefined, 2));
+  if (json) printJson(results);
 }
 
 export function restart(name: string, options: Selection): Promise<void> {
-  return inTurn(selectHosts(name, options), options.json, async (host) => ({
+  return inTurn(selectHosts(name, options), "restarting", options.json, async (host) => ({
     report: await runOn(host, { script: "restart.sh", timeout: HOUR }),
     details: {},
     summary: "restarted and healthy",
@@ -57,11 +59,12 @@ async function reboot(host: StackHost): Promise<Report> {
 }
 
 export function update(name: string | undefined, options: Selection & { reboot?: boolean }): Promise<void> {
-  return inTurn(selectHosts(name, options), options.json, async (host) => {
+  return inTurn(selectHosts(name, options), "upgrading its packages", options.json, async (host) => {
     const upgrade = await runOn(host, { script: "update.sh", timeout: 2 * HOUR });
     const upgraded = upgrade.facts("package").map(([name, version]) => ({ name, version }));
     const needed = upgrade.facts("reboot").length > 0;
     const rebooted = upgrade.status === 0 && needed && options.reboot === true;
+    if (rebooted) announce(`${host.server}: rebooting`, options.json);
     const count = upgraded.length === 1 ? "1 package" : `${upgraded.length} packages`;
     const ending = rebooted ? ", and rebooted" : needed ? "; it needs a reboot, so run this again with --reboot" : "";
     return {

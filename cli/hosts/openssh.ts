@@ -6,6 +6,8 @@ import os from "node:os";
 import path from "node:path";
 import { CroftError, messageOf } from "../../components/core/errors";
 import { toLabel } from "../../components/core/names";
+import type { Jump } from "../../components/services/host/props";
+import { printJson } from "../table";
 import { type Selection, selectHosts, type StackHost } from "./select";
 
 /** A path as OpenSSH reads it, which would otherwise split it at spaces and expand `%`. */
@@ -19,23 +21,38 @@ function quoted(file: string): string {
   return `"${text.replaceAll("%", "%%")}"`;
 }
 
+type Entry = Omit<Jump, "port"> & { alias: string; settings: string[] };
+
+/** A host's entry in the config, and that of its jump host. */
+function entriesOf({ server, address, hostKey, clientKey, jump }: StackHost): Entry[] {
+  const settings = ["HostKeyAlgorithms ssh-ed25519"];
+  const own = { alias: server, host: address, user: "root", hostKey, privateKey: clientKey, settings };
+  if (!jump) return [own];
+  const alias = `croft-jump-${toLabel(`${jump.user}-${jump.port}-${jump.host}`)}`;
+  return [
+    { ...own, settings: [...settings, `ProxyJump ${alias}`] },
+    { ...jump, alias, settings: [`Port ${jump.port}`] },
+  ];
+}
+
 /** Writes owner-only files for these hosts into a folder, and returns the config's path and text. */
-export function writeConfig(folder: string, hosts: readonly StackHost[]): { file: string; text: string } {
+function writeConfig(folder: string, hosts: readonly StackHost[]): { file: string; text: string } {
   const knownHosts = path.join(folder, "croft_known_hosts");
   const file = path.join(folder, "croft_config");
-  const keys = [...new Set(hosts.map(({ clientKey }) => clientKey))];
+  const entries = [...new Map(hosts.flatMap(entriesOf).map((entry) => [entry.alias, entry])).values()];
+  const keys = [...new Set(entries.map(({ privateKey }) => privateKey))];
   const keyFile = (key: string): string => path.join(folder, `croft_key_${keys.indexOf(key)}`);
-  const text = hosts
-    .map(({ server, address, clientKey }) =>
+  const text = entries
+    .map(({ alias, host, user, privateKey, settings }) =>
       [
-        `Host ${server}`,
-        `HostName ${address}`,
-        "User root",
-        `IdentityFile ${quoted(keyFile(clientKey))}`,
+        `Host ${alias}`,
+        `HostName ${host}`,
+        `User ${user}`,
+        `IdentityFile ${quoted(keyFile(privateKey))}`,
         "IdentitiesOnly yes",
         "PreferredAuthentications publickey",
-        `HostKeyAlias ${server}`,
-        "HostKeyAlgorithms ssh-ed25519",
+        `HostKeyAlias ${alias}`,
+        ...settings,
         `UserKnownHostsFile ${quoted(knownHosts)}`,
         "GlobalKnownHostsFile none",
         "StrictHostKeyChecking yes",
@@ -46,8 +63,9 @@ export function writeConfig(folder: string, hosts: readonly StackHost[]): { file
     )
     .join("\n");
   const files = [
-    ...keys.map((key) => [keyFile(key), key] as const),
-    [knownHosts, hosts.map(({ server, hostKey }) => `${server} ${hostKey}\n`).join("")] as const,
+    // OpenSSH reads no key that lacks its last line break.
+    ...keys.map((key) => [keyFile(key), `${key.trim()}\n`] as const),
+    [knownHosts, entries.map(({ alias, hostKey }) => `${alias} ${hostKey.trim()}\n`).join("")] as const,
     [file, text] as const,
   ];
   try {
@@ -69,7 +87,7 @@ export function sshConfig(options: Selection & { dir?: string }): void {
   const { file, text } = writeConfig(folder, hosts);
   if (options.json) {
     const listed = hosts.map(({ service, server, address, hostKey }) => ({ service, server, address, hostKey }));
-    return console.log(JSON.stringify({ config: file, hosts: listed }, undefined, 2));
+    return printJson({ config: file, hosts: listed });
   }
   process.stdout.write(text);
   console.error(`\n${folder} now holds the stack's private key. To log in: ssh -F "${file}" ${hosts[0].server}`);

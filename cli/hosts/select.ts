@@ -1,9 +1,10 @@
 // Finds a stack's hosts in its state.
 import { MINUTE, SECOND } from "../../components/core/duration";
-import { CroftError, formatProblem } from "../../components/core/errors";
-import { dangling } from "../../components/core/suggest";
+import { CroftError } from "../../components/core/errors";
+import type { CommandState } from "../../components/services/docker/command-provider";
 import type { ReleaseProps, SetupProps, Target } from "../../components/services/host/props";
-import { placeOf, readStack, type StackResource } from "../stack";
+import { dynamicType, placeOf, readStack, type StackResource } from "../stack";
+import { unknownName } from "../unknown-name";
 
 export const FAILED = 2;
 export const UNREACHABLE = 3;
@@ -24,24 +25,28 @@ export interface StackHost extends Target {
   /** `<project>-<stack>` */
   stack: string;
   /** Unset while no release has succeeded. */
-  release?: Pick<ReleaseProps, "units" | "files" | "secrets" | "loopbackPorts">;
+  release?: Pick<ReleaseProps, "units" | "files" | "secrets" | "loopbackPorts" | "image" | "imageOf"> & { urn: string };
 }
 
 /** A host counts from first contact on, as a failed first release is when its logs are most wanted. */
 export function hostsIn(resources: readonly StackResource[]): StackHost[] {
   const ofType = (type: string) => resources.filter((resource) => resource.type === type);
-  const releases = ofType("pulumi-nodejs:dynamic/croft:HostRelease").map(
-    ({ outputs }) => outputs as unknown as ReleaseProps,
-  );
-  return ofType("pulumi-nodejs:dynamic/croft:HostSetup")
+  const commands = ofType(dynamicType("ReleaseCommand")).map(({ outputs }) => outputs as unknown as CommandState);
+  const releases = ofType(dynamicType("HostRelease")).map(({ urn, outputs }) => {
+    const release = outputs as unknown as ReleaseProps;
+    // A release command's logs are on the host too, and it may have had a password of its own.
+    const { secrets = [] } = commands.find(({ server }) => server === release.server) ?? {};
+    return { ...release, urn, secrets: [...release.secrets, ...secrets] };
+  });
+  return ofType(dynamicType("HostSetup"))
     .map(({ urn, parent, outputs }) => {
-      const { server, serverId, address, hostKey, clientKey, connectTimeout, renderTo } =
+      const { server, serverId, address, hostKey, clientKey, connectTimeout, renderTo, jump } =
         outputs as unknown as SetupProps;
       const firewall = ofType("hcloud:index/firewall:Firewall").find((resource) => resource.parent === parent);
       const labels = firewall?.outputs?.labels as Record<string, string> | undefined;
       const { stack, project } = placeOf(urn);
       return {
-        ...{ server, serverId, address, hostKey, clientKey, connectTimeout, renderTo },
+        ...{ server, serverId, address, hostKey, clientKey, connectTimeout, renderTo, jump },
         service: labels?.["croft/service"] ?? server,
         instance: Number(server.split("-").at(-1)),
         stack: `${project}-${stack}`,
@@ -58,10 +63,7 @@ export function choose(
 ): [StackHost, ...StackHost[]] {
   if (all.length === 0) throw new CroftError("This stack has no hosts. Choose another with --stack, or run pulumi up.");
   const named = all.filter(({ service, server }) => name === undefined || name === service || name === server);
-  if (named.length === 0) {
-    const { message, fix } = dangling([], "service", name ?? "", [...new Set(all.map(({ service }) => service))]);
-    throw new CroftError(formatProblem({ path: [], message, fix }));
-  }
+  if (named.length === 0) throw unknownName("service", name ?? "", [...new Set(all.map(({ service }) => service))]);
   const chosen = named.filter((host) => instance === undefined || host.instance === instance);
   // Nothing was ever set up at such a host's address, which may well be someone else's.
   const [first, ...rest] = chosen.filter(({ renderTo }) => renderTo === undefined);

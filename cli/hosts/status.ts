@@ -1,10 +1,15 @@
 import { formatDuration, MINUTE } from "../../components/core/duration";
 import { redact } from "../../components/services/host/ssh";
+import { MOUNT_POINTS } from "../../components/services/host/workload";
+import { raiseExit } from "../exits";
 import { kitStatus } from "../recovery/kit-file";
 import { readStack } from "../stack";
-import { printable, printTable } from "../table";
+import { printable, printJson, printTable } from "../table";
 import { runOn } from "./job";
 import { choose, FAILED, hostsIn, type Selection, type StackHost } from "./select";
+
+/** The backup volume has a rule of its own, as a repository. */
+const FULL_PERCENT = 90;
 
 async function statusOf(host: StackHost) {
   const { status, facts, text } = await runOn(host, { script: "status.sh", timeout: MINUTE, readOnly: true });
@@ -14,20 +19,25 @@ async function statusOf(host: StackHost) {
     lastSuccess: lastSuccess || undefined,
     problem: problem ? redact(problem, host.release?.secrets ?? []) : undefined,
   }));
-  const worst = Math.max(status, backups.some(({ problem }) => problem) ? FAILED : 0);
-  process.exitCode = Math.max(Number(process.exitCode ?? 0), worst);
+  const disks = facts("disk").map(([path, size, used = ""]) => {
+    const usedPercent = parseInt(used);
+    const full = usedPercent >= FULL_PERCENT && path !== MOUNT_POINTS.backup;
+    const fix =
+      path === MOUNT_POINTS.data ? "Raise dataSize." : "Find what fills it with: croft ssh SERVICE -- du -xhd2 /";
+    return { path, bytes: Number(size), usedPercent, problem: full ? `It is ${usedPercent}% full. ${fix}` : undefined };
+  });
+  const worst = Math.max(status, [...backups, ...disks].some(({ problem }) => problem) ? FAILED : 0);
+  raiseExit(worst);
   return {
     service: host.service,
     server: host.server,
     address: host.address,
     status: status === 0 ? "healthy" : status === FAILED ? "unhealthy" : "unreachable",
     problem: status === 0 ? undefined : text,
+    image: facts("image")[0]?.[0] || undefined,
+    rolledBackFrom: facts("image")[0]?.[1] || undefined,
     units: facts("unit").map(([unit, state, restarts]) => ({ unit, state, restarts: Number(restarts ?? 0) })),
-    disks: facts("disk").map(([path, size, used]) => ({
-      path,
-      bytes: Number(size),
-      usedPercent: parseInt(used ?? ""),
-    })),
+    disks,
     backups,
     rebootRequired: facts("reboot").length > 0,
   };
@@ -59,6 +69,11 @@ function print(hosts: Awaited<ReturnType<typeof statusOf>>[]): void {
   }
   console.log();
   for (const { server, problem } of hosts) if (problem) console.log(printable(`${server}: ${problem}`));
+  for (const { server, disks, image, rolledBackFrom } of hosts) {
+    if (rolledBackFrom)
+      console.log(printable(`${server} runs ${image}, as it was rolled back from ${rolledBackFrom}.`));
+    for (const { path, problem } of disks) if (problem) console.log(`${server}, ${path}: ${problem}`);
+  }
   for (const { server, repository, problem } of backups) {
     if (problem) console.log(printable(`${server}, ${repository}: ${problem}`));
   }
@@ -71,7 +86,7 @@ export async function status(name: string | undefined, options: Selection & { ki
   const hostless = name === undefined && resources.length > 0 && all.every(({ renderTo }) => renderTo !== undefined);
   const hosts = await Promise.all((hostless ? [] : choose(all, name, options.instance)).map(statusOf));
   const kit = kitStatus(resources, options.kit);
-  if (options.json) return console.log(JSON.stringify({ hosts, kit }, undefined, 2));
+  if (options.json) return printJson({ hosts, kit });
   if (hostless)
     console.log(all.length > 0 ? "This stack's hosts are only rendered to a folder." : "This stack has no hosts.");
   else print(hosts);

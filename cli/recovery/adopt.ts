@@ -1,11 +1,14 @@
 // `croft adopt`: rebuilds a lost state from the config, the kit or secret store, and what exists.
+import type { StdioOptions } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ADOPTION, readFound } from "../../components/core/adoption";
 import { CroftError } from "../../components/core/errors";
 import { confirm } from "../ask";
-import { exportStack, pulumi } from "../stack";
+import { announce } from "../progress";
+import { exportStack, importStack, pulumi } from "../stack";
+import { printJson } from "../table";
 import { merge } from "./contents";
 import type { KitOptions } from "./kit";
 import { kitPath, readKit, unseal } from "./kit-file";
@@ -19,18 +22,21 @@ export interface AdoptOptions extends KitOptions {
 
 const listed = (items: readonly string[]): string => items.map((item) => `\n  ${item}`).join("");
 
+const tell = ({ json }: AdoptOptions, text: string): void => (json ? console.error(text) : console.log(text));
+
 function stackName(given: string | undefined): string {
   const { ok, stdout, stderr } = pulumi(given, ["stack", "--show-name"]);
   if (ok) return stdout.trim().split("/").at(-1) ?? "";
   throw new CroftError(`${stderr}\n    fix: create the stack again, under its old name: pulumi stack init NAME`);
 }
 
-async function loadKit({ stack, kit: given, identity }: AdoptOptions): Promise<void> {
+async function loadKit(options: AdoptOptions): Promise<void> {
+  const { stack, kit: given, identity } = options;
   const name = stackName(stack);
   const file = kitPath(given, name);
   const kit = readKit(file);
   if (!kit && given !== undefined) throw new CroftError(`There is no file ${file}.`);
-  if (!kit) return console.log(`There is no recovery kit at ${file}, so secrets can come only from a secret store.`);
+  if (!kit) return tell(options, `There is no recovery kit at ${file}, so secrets can come only from a secret store.`);
   if (kit.stack !== name)
     throw new CroftError(`${file} is the kit of the stack "${kit.stack}", and this is "${name}".`);
   const contents = await unseal(kit, identity);
@@ -42,10 +48,9 @@ async function loadKit({ stack, kit: given, identity }: AdoptOptions): Promise<v
   }
   if (!state.deployment?.secrets_providers) throw new CroftError("The stack has no secrets provider. Give it one.");
   const resources = merge(state.deployment.resources ?? [], contents);
-  const input = JSON.stringify({ ...state, deployment: { ...state.deployment, resources } });
-  const { ok, stderr } = pulumi(stack, ["stack", "import"], { input });
+  const { ok, stderr } = importStack(stack, { ...state, deployment: { ...state.deployment, resources } });
   if (!ok) throw new CroftError(`Cannot put the kit's contents into the state: ${stderr}`);
-  console.log(`Read the kit of ${kit.savedAt} into the state.`);
+  tell(options, `Read the kit of ${kit.savedAt} into the state.`);
 }
 
 function preview(stack: string | undefined, env: NodeJS.ProcessEnv): Step[] {
@@ -59,17 +64,20 @@ function preview(stack: string | undefined, env: NodeJS.ProcessEnv): Step[] {
   throw new CroftError(["The preview failed:", ...errors, stderr].join("\n").trim());
 }
 
-function up(stack: string | undefined, env: NodeJS.ProcessEnv): void {
-  if (pulumi(stack, ["up", "--yes", "--skip-preview"], { env, stdio: "inherit" }).ok) return;
+function up({ stack, json }: AdoptOptions, env: NodeJS.ProcessEnv): void {
+  const stdio: StdioOptions = json ? ["inherit", process.stderr, "inherit"] : "inherit";
+  if (pulumi(stack, ["up", "--yes", "--skip-preview"], { env, stdio }).ok) return;
   throw new CroftError("The adoption is not complete. Mend the cause, and run croft adopt again.");
 }
 
 /** Some things can be found only once others have been, such as what attaches a volume to a server. */
-function search(stack: string | undefined, env: NodeJS.ProcessEnv, folder: string): Step[] {
+function search({ stack, json }: AdoptOptions, env: NodeJS.ProcessEnv, folder: string): Step[] {
   for (;;) {
     const before = readFound(folder).length;
     const steps = preview(stack, env);
-    if (readFound(folder).length === before) return steps;
+    const count = readFound(folder).length;
+    if (count === before) return steps;
+    announce(`Found ${count} so far, and looking further`, json);
   }
 }
 
@@ -94,6 +102,7 @@ export async function adopt(options: AdoptOptions): Promise<void> {
   const began = new Date().toISOString();
   await loadKit(options);
   const folder = mkdtempSync(join(tmpdir(), "croft-adopt-"));
+  let found: string[], missing: string[];
   try {
     const env = {
       ...process.env,
@@ -102,28 +111,29 @@ export async function adopt(options: AdoptOptions): Promise<void> {
       PULUMI_K8S_UPSERT_EXISTING_OBJECTS: "true",
       PULUMI_K8S_ENABLE_PATCH_FORCE: "true",
     };
-    console.log("Looking for the stack's resources...");
-    const steps = search(stack, env, folder);
+    tell(options, "Looking for the stack's resources...");
+    const steps = search(options, env, folder);
     refuseLosses(steps, began, options.generate);
-    const [found, missing] = [readFound(folder).map(({ name, id }) => `${name} (${id})`), lacking(steps)];
-    if (found.length > 0) console.log(`Found at Hetzner:${listed(found.sort())}`);
-    if (missing.length > 0) console.log(`Not found at Hetzner, and to be created:${listed(missing.sort())}`);
+    [found, missing] = [readFound(folder).map(({ name, id }) => `${name} (${id})`), lacking(steps)];
+    if (found.length > 0) tell(options, `Found at Hetzner:${listed(found.sort())}`);
+    if (missing.length > 0) tell(options, `Not found at Hetzner, and to be created:${listed(missing.sort())}`);
     const effect =
       "Buckets and Kubernetes objects are taken over by name, and hosts are brought in line with the config.";
     if (!options.yes) await confirm(effect, "adopt");
-    up(stack, env);
+    up(options, env);
   } finally {
     rmSync(folder, { recursive: true });
   }
 
   // An import cannot read every setting. The rest are filled in by an update.
+  announce("Comparing the config with the new state", options.json);
   const steps = preview(stack, process.env);
   const deletions = destructive(steps);
   if (deletions.length > 0) {
-    return console.log(
-      `The state is rebuilt. The config differs from what exists, so pulumi up would:${listed(deletions)}`,
-    );
+    tell(options, `The state is rebuilt. The config differs from what exists, so pulumi up would:${listed(deletions)}`);
+  } else {
+    if (steps.some(({ op }) => !["same", "read"].includes(op))) up(options, process.env);
+    tell(options, "The state is rebuilt.");
   }
-  if (steps.some(({ op }) => !["same", "read"].includes(op))) up(stack, process.env);
-  console.log("The state is rebuilt.");
+  if (options.json) printJson({ found, created: missing, pendingLosses: deletions });
 }

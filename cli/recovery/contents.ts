@@ -2,9 +2,9 @@
 import { CroftError } from "../../components/core/errors";
 import { digest } from "../../components/core/names";
 import type { RecordState } from "../../components/secrets/record-provider";
-import { nameOf, reveal, type StackResource } from "../stack";
+import { dynamicType, nameOf, reveal, type StackResource } from "../stack";
 
-export const RECORD = "pulumi-nodejs:dynamic/croft:SecretRecord";
+export const RECORD = dynamicType("SecretRecord");
 
 /** Whether a resource of this type exists nowhere but in the state. */
 export const isGenerated = (type: string): boolean =>

@@ -2,6 +2,7 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import type * as Age from "age-encryption" with { "resolution-mode": "import" };
 import { CroftError, messageOf } from "../../components/core/errors";
+import { readText } from "../../components/core/files";
 import { ask } from "../ask";
 import { placeOf, type StackResource } from "../stack";
 import { fingerprintOf } from "./contents";
@@ -105,7 +106,7 @@ export async function unseal({ sealed }: Kit, identityFile: string | undefined):
     );
   } else if (!existsSync(identityFile)) throw new CroftError(`There is no file ${identityFile}.`);
   try {
-    const identities = identityFile && readFileSync(identityFile, "utf8").match(/^AGE-SECRET-KEY-\S+/gm);
+    const identities = identityFile && readText(identityFile).match(/^AGE-SECRET-KEY-\S+/gm);
     for (const identity of identities || []) decrypter.addIdentity(identity);
     return JSON.parse(await decrypter.decrypt(age().armor.decode(sealed), "text")) as StackResource[];
   } catch {

@@ -1,6 +1,7 @@
 // `croft scan`. Each command loads its code only when it runs.
 import { Command, Option } from "commander";
 import { SEVERITIES } from "../../components/scans/model";
+import { group, withExits } from "../exits";
 
 const results = () => require("./results") as typeof import("./results");
 
@@ -27,7 +28,7 @@ const FROM = [
   "with no stack: s3://BUCKET/scans/PLATFORM-ENVIRONMENT, reached by the AWS_* variables",
 ] as const;
 
-export const scanCommand = new Command("scan")
+export const scanCommand = group(new Command("scan"))
   .description("Run scans, and read their results.")
   .addCommand(
     withFormat(
@@ -39,7 +40,10 @@ export const scanCommand = new Command("scan")
       .action((scan, options) => (require("./run") as typeof import("./run")).run(scan, options)),
   )
   .addCommand(
-    onStack("list", "List each scan's last runs.")
+    withExits(onStack("list", "List each scan's last runs."), {
+      0: "they were read",
+      1: "the stack or the bucket cannot be read",
+    })
       .argument("[scan]", "a scan's name (default: all)")
       .option("--all", "list every run, and not only the last 10")
       .option(...FROM)
@@ -55,7 +59,10 @@ export const scanCommand = new Command("scan")
       .action((scan, options) => results().results(scan, options)),
   )
   .addCommand(
-    new Command("explain")
+    withExits(new Command("explain"), {
+      0: "it was explained",
+      1: "the config has mistakes, or lacks that scan or rule",
+    })
       .description("Show each Job's affinity and tolerations, and where they come from.")
       .argument("<file>", "the config file")
       .argument("[scan]", "a scan's name (default: all)")

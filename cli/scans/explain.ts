@@ -1,19 +1,18 @@
 import { loadConfig } from "../../components/config/load";
-import { CroftError, formatProblem } from "../../components/core/errors";
-import { dangling } from "../../components/core/suggest";
 import { inherit } from "../../components/scans/cascade-resolve";
 import { catalogOf } from "../../components/scans/check";
 import type { Plan, RuleModel, ScanModel } from "../../components/scans/model";
 import { planOf } from "../../components/scans/plan-resolve";
 import { explainScheduling, layersOf, type Scheduling } from "../../components/scans/resolve";
 import { hookGroups, selects } from "../../components/scans/selector-resolve";
-import { printTable } from "../table";
+import { printJson, printTable } from "../table";
+import { unknownName } from "../unknown-name";
 
 function pick<T extends { name: string }>(kind: string, name: string, all: readonly T[], fix?: string): T {
   const found = all.find((item) => item.name === name);
   if (found) return found;
   const known = all.map((item) => item.name);
-  throw new CroftError(formatProblem({ ...dangling([], kind, name, known), ...(fix && { fix }) }));
+  throw unknownName(kind, name, known, fix);
 }
 
 /** The Jobs of the scan that these rules lead to. */
@@ -60,7 +59,7 @@ export function explain(
       : [[], ...plan.rules.map((rule) => [rule])];
     return chains.flatMap((chain) => explainJobs(plan, chain));
   });
-  if (options.json) return console.log(JSON.stringify(jobs, undefined, 2));
+  if (options.json) return printJson(jobs);
   if (jobs.length === 0) return console.log("This config has no scans.");
   printTable(
     ["SCAN", "JOB", "SETTING", "FROM", "VALUE"],

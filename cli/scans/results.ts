@@ -4,7 +4,7 @@ import { CroftError } from "../../components/core/errors";
 import { compare, type Compared, isComplete } from "../../components/scans/findings-resolve";
 import { type Finding, type RunRecord, SEVERITIES } from "../../components/scans/model";
 import type { Results, RunName } from "../../components/scans/results";
-import { printable, printTable } from "../table";
+import { printable, printJson, printTable } from "../table";
 import { toSarif } from "./sarif";
 import { findScans, type FoundScan, type Source } from "./select";
 
@@ -44,7 +44,7 @@ export async function list(
       rows.push({ ...run, scans: scans.length, findings: scans.reduce((sum, { findings = 0 }) => sum + findings, 0) });
     }
   }
-  if (options.json) return console.log(JSON.stringify(rows, undefined, 2));
+  if (options.json) return printJson(rows);
   printTable(
     ["SCAN", "RUN", "STARTED", "TOOK", "STATE", "SCANS", "FINDINGS", "REASON"],
     rows.map(({ scan, id, startedAt = "", finishedAt, state = "never run", scans, findings, reason }) => [
@@ -109,7 +109,7 @@ export async function report({ results }: FoundScan, run: RunRecord, options: Ou
   if (options.format === "table") printRun(run, findings, baseline.id);
   else {
     const data = options.format === "sarif" ? toSarif(run, findings) : { run, previousRun: baseline.id, findings };
-    console.log(JSON.stringify(data, undefined, 2));
+    printJson(data);
   }
   const threshold = thresholdOf(options);
   if (current.some(({ severity }) => SEVERITIES.indexOf(severity) >= threshold)) process.exitCode = FOUND;

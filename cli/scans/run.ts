@@ -11,6 +11,7 @@ import {
   type LiveJob,
   type LivePod,
 } from "../../components/scans/progress-resolve";
+import { during } from "../progress";
 import { printable } from "../table";
 import { NOT_DONE, type Output, report, thresholdOf } from "./results";
 import { findScans, type FoundScan, type Source } from "./select";
@@ -91,7 +92,7 @@ export async function run(
   const { uid: id, creationTimestamp: startedAt } = job.metadata;
   if (!options.wait) return console.log(id);
   console.error(`Started the run ${id}, as the Job ${job.metadata.name}.`);
-  const failure = await awaitEnd(caller, scan, job);
+  const failure = await during("Waiting for the run", options.format !== "table", () => awaitEnd(caller, scan, job));
   const record = await scan.results.read({ id, startedAt });
   if (record && record.state !== "running") return report(scan, record, options);
   console.error(printable(`The run's coordinator failed: ${failure ?? "it left no record in the bucket"}`));

@@ -1,10 +1,10 @@
 // Finds scans and their results: in a stack's state, or in a bucket alone.
-import { readFileSync } from "node:fs";
-import { CroftError, formatProblem, messageOf } from "../../components/core/errors";
-import { dangling } from "../../components/core/suggest";
+import { CroftError, messageOf } from "../../components/core/errors";
+import { readText } from "../../components/core/files";
 import type { Store } from "../../components/s3/http";
 import { Bucket, Results } from "../../components/scans/results";
 import { readStack } from "../stack";
+import { unknownName } from "../unknown-name";
 
 export interface Source {
   stack?: string;
@@ -42,9 +42,9 @@ function inStack(stack: string | undefined): FoundScan[] {
 
 function caOf(file: string | undefined): string | undefined {
   try {
-    return file ? readFileSync(file, "utf8") : undefined;
+    return file ? readText(file) : undefined;
   } catch (error) {
-    throw new CroftError(`Cannot read AWS_CA_BUNDLE: ${messageOf(error)}`);
+    throw new CroftError(`AWS_CA_BUNDLE: ${messageOf(error)}`);
   }
 }
 
@@ -65,14 +65,6 @@ export async function findScans(name: string | undefined, { stack, from }: Sourc
   );
   if (name === undefined || named.length === 1) return named;
   if (named.length > 1) throw new CroftError(`Several scans are called "${name}". Write it as NAMESPACE/${name}.`);
-  throw new CroftError(
-    formatProblem(
-      dangling(
-        [],
-        "scan",
-        name,
-        all.map((scan) => scan.name),
-      ),
-    ),
-  );
+  const known = all.map((scan) => scan.name);
+  throw unknownName("scan", name, known);
 }

@@ -1,0 +1,88 @@
+// `croft db export`. A file gets its name only once pg_dump has succeeded.
+import fs from "node:fs";
+import { Writable } from "node:stream";
+import { CroftError, messageOf } from "../../components/core/errors";
+import { SIGNALS } from "../exits";
+import { FAILED, type Selection } from "../hosts/select";
+import { printJson } from "../table";
+import { sizeOf, Progress } from "./progress";
+import { Failure, selectTarget, type Session, withSession } from "./target";
+
+const ARGUMENTS = { plain: [], gzip: ["--compress=6"], custom: ["--format=custom"] };
+type Format = keyof typeof ARGUMENTS;
+
+interface Options extends Selection {
+  format?: Format;
+  force?: boolean;
+}
+
+const formatOf = (file: string): Format => (/\.gz$/.test(file) ? "gzip" : /\.dump$/.test(file) ? "custom" : "plain");
+
+/** Returns the dump's size, once `out` has taken all of it. */
+async function dump(session: Session, format: Format, out: Writable): Promise<number> {
+  const progress = new Progress("Wrote");
+  const stdout = new Writable({
+    write(chunk: Buffer, _encoding, done) {
+      progress.add(chunk.length);
+      out.write(chunk, done);
+    },
+  });
+  const broken = new Promise<never>((_, reject) => {
+    for (const stream of [stdout, out]) {
+      stream.on("error", (error) => reject(new Failure(FAILED, `The dump cannot be written: ${messageOf(error)}`)));
+    }
+  });
+  try {
+    const { status, text } = await Promise.race([session.run(["dump", ...ARGUMENTS[format]], { stdout }), broken]);
+    if (status !== 0) throw new Failure(status, `${text}\nThe export is not complete.`);
+    await Promise.race([new Promise((resolve) => stdout.end(resolve)), broken]);
+    if (stdout.errored) await broken;
+    return progress.bytes;
+  } finally {
+    progress.end();
+  }
+}
+
+async function dumpToFile(session: Session, format: Format, file: string): Promise<number> {
+  const draft = `${file}.${process.pid}.partial`;
+  const remove = (): void => fs.rmSync(draft, { force: true });
+  let fd: number;
+  try {
+    fd = fs.openSync(draft, "wx", 0o600);
+  } catch (error) {
+    throw new CroftError(`Cannot write ${file}: ${messageOf(error)}`);
+  }
+  for (const signal of SIGNALS) process.once(signal, () => (remove(), process.kill(process.pid, signal)));
+  try {
+    const bytes = await dump(session, format, fs.createWriteStream(draft, { fd, autoClose: false }));
+    fs.fsyncSync(fd);
+    fs.renameSync(draft, file);
+    return bytes;
+  } finally {
+    remove();
+  }
+}
+
+function checkOutput(file: string, format: Format, { force, json }: Options): void {
+  if (file === "-") {
+    if (json) throw new CroftError("--json needs a file, as the dump takes standard output.");
+    if (format !== "plain" && process.stdout.isTTY) throw new CroftError("That format is not text. Name a file.");
+    return;
+  }
+  const stats = fs.statSync(file, { throwIfNoEntry: false });
+  if (stats && !stats.isFile()) throw new CroftError(`${file} is not a file.\n    fix: name one, or - for a pipe`);
+  if (stats && !force) throw new CroftError(`${file} exists.\n    fix: name another file, or pass --force`);
+}
+
+export async function exportDump(name: string, file: string, options: Options): Promise<void> {
+  const format = options.format ?? formatOf(file);
+  checkOutput(file, format, options);
+  const target = selectTarget(name, options.stack);
+  const { host, database } = target;
+  await withSession(target, async (session) => {
+    if (file === "-") return void (await dump(session, format, process.stdout));
+    const bytes = await dumpToFile(session, format, file);
+    if (options.json) printJson({ server: host.server, database, file, format, bytes });
+    else console.log(`Exported "${database}" on ${host.server} to ${file} (${sizeOf(bytes)}).`);
+  });
+}

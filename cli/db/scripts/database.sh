@@ -1,0 +1,27 @@
+#!/bin/bash
+# database.sh DATABASE VERB ARGUMENT...: the host's part of `croft db`. A dump is someone else's code, so whatever reads
+# one runs as nobody, and logs in as the database's owner.
+set -euo pipefail
+# shellcheck source=/dev/null
+source /etc/croft/postgresql.env
+BIN=/usr/lib/postgresql/$MAJOR/bin
+database=$1 verb=$2
+shift 2
+cd /
+export LC_ALL=C.UTF-8
+
+become() { HOME=/nonexistent exec setpriv --reuid "$1" --regid "$(id --group "$1")" --init-groups --no-new-privs "${@:2}"; }
+
+case $verb in
+  # The first line of the input is the owner's password, and the rest is SQL. The arguments are psql's.
+  sql)
+    IFS= read -r PGPASSWORD
+    export PGPASSWORD PGAPPNAME=croft-import
+    become nobody "$BIN/psql" --host 127.0.0.1 --username "$database" --dbname "$database" --no-password --no-psqlrc \
+      --quiet --output /dev/null --set ON_ERROR_STOP=1 "$@" --file -
+    ;;
+  # Turns an archive into SQL. It connects to nothing.
+  unpack) become nobody "$BIN/pg_restore" --format "$1" --file - ;;
+  # As the superuser, so that no row-level policy hides a row. The arguments are pg_dump's.
+  dump) become postgres "$BIN/pg_dump" --host "$SOCKETS" --dbname "$database" --no-owner --no-privileges "$@" ;;
+esac

@@ -1,0 +1,153 @@
+// What a config holds, and what uses what. It takes only names, types and counts from the config, and so no secret.
+import type { LoadedConfig } from "../../components/config/load";
+import { SecretText } from "../../components/core/deferred";
+import { entryKey } from "../../components/core/names";
+import { mapLeaves } from "../../components/core/values";
+import { bucketsOf, referenceOf } from "../../components/s3/resolve";
+import { bucketKeyOf } from "../../components/scans/check";
+import { splitSecretPath } from "../../components/secrets/check";
+import { backupBucketOf, holderOf } from "../../components/services/backup/config-resolve";
+import { planBackups } from "../../components/services/backup/resolve";
+import type { HostConfig } from "../../components/services/host-schema";
+import { planLinks } from "../../components/services/links/config-resolve";
+import { registry } from "../../components/services/registry";
+import type { ServicesConfig } from "../../components/services/schema";
+
+export type Kind = "service" | "database" | "bucket" | "connection" | "secret" | "scan";
+
+export interface GraphNode {
+  /** `<kind>:<name>`, as entries of different kinds may share a name. */
+  id: string;
+  kind: Kind;
+  /** With its namespace, where that is not the platform's. */
+  name: string;
+  detail: string;
+}
+
+export interface GraphEdge {
+  from: string;
+  to: string;
+  label: string;
+}
+
+export interface Graph {
+  nodes: GraphNode[];
+  edges: GraphEdge[];
+}
+
+type Config = LoadedConfig & ServicesConfig;
+
+const LINKED = { services: "service", databases: "database", buckets: "bucket", secrets: "secret" } as const;
+/** No entry can have this name. */
+const AWS_BACKUPS = "backup at AWS";
+
+const node = (kind: Kind, name: string, detail: string = kind): GraphNode => ({
+  id: `${kind}:${name}`,
+  kind,
+  name,
+  detail,
+});
+const edge = (from: string, to: string, label: string): GraphEdge => ({ from, to, label });
+const backsUpToAws = ({ providers }: Config): boolean => providers.some(({ type }) => type === "backup_aws_s3");
+
+function nodesOf(config: Config): GraphNode[] {
+  const all = (kind: Kind, entries: readonly { name: string }[], detail?: string): GraphNode[] =>
+    entries.map((entry) => node(kind, entryKey(entry, config.namespace), detail));
+  return [
+    ...config.services.map(({ name, type, instances }) =>
+      node("service", name, typeof instances === "number" && instances > 1 ? `${instances} x ${type}` : type),
+    ),
+    ...all("database", config.externalDatabases, "external database"),
+    ...all("bucket", bucketsOf(config.s3)),
+    ...(backsUpToAws(config) ? [node("bucket", AWS_BACKUPS)] : []),
+    ...all("connection", config.s3.connections, "S3 connection"),
+    ...all("secret", config.secrets),
+    ...all("secret", config.databaseSecrets, "database login"),
+    ...all("scan", config.scans.runs),
+  ];
+}
+
+/** The generated secrets that `${secret:NAME/KEY}` may name anywhere in a value. */
+function secretsIn(value: unknown): string[] {
+  const paths: string[] = [];
+  mapLeaves(value, (leaf) => {
+    if (leaf instanceof SecretText)
+      paths.push(...leaf.parts.flatMap((part) => (typeof part === "string" ? [] : part.secret)));
+    return leaf;
+  });
+  return paths.map((path) => splitSecretPath(path).secret);
+}
+
+function serviceEdges(config: Config): GraphEdge[] {
+  const types = registry(config.plugins);
+  const { linksOf } = planLinks(config, types);
+  return config.services.flatMap((service) => {
+    const from = `service:${service.name}`;
+    const source = types.services.get(service.type)?.shares?.(service);
+    // Of the built-in types, only containers get the platform's variables.
+    const shared = service.type === "docker" && config.environmentVars;
+    const environmentVars = { ...shared, ...(service.environmentVars as object | undefined) };
+    return [
+      ...linksOf(service.name).map(({ candidate: { section, entry, kind, member } }) =>
+        edge(from, `${LINKED[section]}:${entry}`, member === undefined ? "link" : `link to ${kind} ${member}`),
+      ),
+      ...(source === undefined ? [] : [edge(from, `service:${source}`, "shares")]),
+      ...secretsIn({ ...service, environmentVars }).map((name) => edge(from, `secret:${name}`, "reads")),
+    ];
+  });
+}
+
+/** Whether a plugin's service has data to back up shows only when it is built, so those have no such edge. */
+function backupEdges(config: Config): GraphEdge[] {
+  const bucket = backupBucketOf(config);
+  const target = bucket ? entryKey(bucket, config.namespace) : backsUpToAws(config) && AWS_BACKUPS;
+  if (!target) return [];
+  const [builtIn, holder] = [registry().services, holderOf(config, bucket)];
+  return config.services
+    .filter(({ type, name, stateless }) => builtIn.has(type) && name !== holder && !stateless)
+    .filter((service) => planBackups(service as Partial<HostConfig>, config.hosts?.backup).enabled)
+    .map(({ name }) => edge(`service:${name}`, `bucket:${target}`, "backups"));
+}
+
+function bucketEdges({ s3, namespace }: Config): GraphEdge[] {
+  const connections = new Set(s3.connections.map((entry) => entryKey(entry, namespace)));
+  return bucketsOf(s3).flatMap((bucket) => {
+    const name = bucket.connection && referenceOf(bucket.connection);
+    if (!name) return [];
+    const key = entryKey({ ...bucket, name }, namespace);
+    return edge(
+      `bucket:${entryKey(bucket, namespace)}`,
+      connections.has(key) ? `connection:${key}` : `service:${name}`,
+      "in",
+    );
+  });
+}
+
+function scanEdges(config: Config): GraphEdge[] {
+  return config.scans.runs.flatMap((run) => {
+    const [from, bucket] = [`scan:${entryKey(run, config.namespace)}`, bucketKeyOf(config, run)];
+    return [
+      ...(run.exposureOf ?? []).map((name) => edge(from, `service:${name}`, "scans")),
+      ...(bucket === undefined ? [] : [edge(from, `bucket:${bucket}`, "results")]),
+      ...secretsIn(run).map((name) => edge(from, `secret:${name}`, "reads")),
+    ];
+  });
+}
+
+export function graphOf(loaded: LoadedConfig): Graph {
+  const config = { ...loaded, environment: loaded.environment ?? "default" };
+  const nodes = nodesOf(config);
+  const ids = new Set(nodes.map(({ id }) => id));
+  const logins = config.databaseSecrets.map((entry) =>
+    edge(`secret:${entryKey(entry, config.namespace)}`, `service:${entry.service}`, "login"),
+  );
+  // A `${secret:path}` that names no generated secret is a stack's setting, and has no node.
+  const edges = [
+    ...serviceEdges(config),
+    ...backupEdges(config),
+    ...bucketEdges(config),
+    ...logins,
+    ...scanEdges(config),
+  ].filter(({ to }) => ids.has(to));
+  return { nodes, edges: [...new Map(edges.map((one) => [JSON.stringify(one), one])).values()] };
+}

@@ -1,0 +1,112 @@
+// `croft releases` and `croft rollback`.
+import { dirname } from "node:path";
+import { DAY, MINUTE } from "../../components/core/duration";
+import { CroftError } from "../../components/core/errors";
+import { script } from "../../components/services/host/formats";
+import { withTag } from "../../components/services/host/image-resolve";
+import { raiseExit } from "../exits";
+import { announce } from "../progress";
+import { pulumi, readStack } from "../stack";
+import { printable, printJson, printTable } from "../table";
+import { runOn } from "./job";
+import { inTurn } from "./maintain";
+import { choose, hostsIn, type Selection, selectHosts, type StackHost } from "./select";
+
+export interface Release {
+  release: number;
+  time: string;
+  image?: string;
+  /** Set while a rollback holds. */
+  rolledBackFrom?: string;
+}
+
+/** Newest first, which is the one that serves. Where the host cannot say, it sets the exit status. */
+async function releasesOf(host: StackHost): Promise<Release[]> {
+  const { status, text, facts } = await runOn(host, { script: "releases.sh", timeout: MINUTE, readOnly: true });
+  if (status !== 0) console.error(printable(`${host.server}: ${text}`));
+  raiseExit(status);
+  return facts("release").map(([number, time = "", image, left]) => ({
+    release: Number(number),
+    time,
+    image: image || undefined,
+    rolledBackFrom: left || undefined,
+  }));
+}
+
+export async function releases(name: string | undefined, options: Selection): Promise<void> {
+  const lists = selectHosts(name, options).map(async (host) =>
+    (await releasesOf(host)).map((one, index) => ({
+      service: host.service,
+      server: host.server,
+      ...one,
+      current: index === 0,
+    })),
+  );
+  const rows = (await Promise.all(lists)).flat();
+  if (options.json) return printJson(rows);
+  printTable(
+    ["SERVER", "RELEASE", "TIME", "IMAGE", "NOTE"],
+    rows.map(({ server, release, time, image, current, rolledBackFrom }) => {
+      const notes = [current && "current", rolledBackFrom && `rolled back from ${rolledBackFrom}`];
+      return [server, String(release), time, image, notes.filter(Boolean).join(", ")];
+    }),
+  );
+}
+
+/** The image that `to` names, by a release's number or a tag. Without it, the last one that no rollback has left. */
+export function rollbackTarget(kept: readonly Release[], to: string | undefined): string {
+  const hold = kept[0]?.rolledBackFrom;
+  const left = kept.flatMap(({ image, rolledBackFrom }) => [rolledBackFrom, hold && rolledBackFrom === hold && image]);
+  // A rebuilt server has no release of the image that was left.
+  const images = [...kept.map(({ image }) => image), hold];
+  const target =
+    to === undefined
+      ? images.find((image) => image !== images[0] && !left.includes(image))
+      : (kept.find(({ release }) => String(release) === to)?.image ??
+        images.find((image) => image === to || (image && image === withTag(image, to))));
+  if (target) return target;
+  const what = to === undefined ? "earlier image that no rollback has left" : `release or tag ${to}`;
+  const known = kept.map(({ release, image }) => `\n  ${release}  ${image}`).join("");
+  const way = hold ? `\nIt also takes ${hold}, which was rolled back from.` : "";
+  throw new CroftError(`There is no ${what}. These are kept, and --to takes one's number or tag:${known}${way}`);
+}
+
+/** The host that decides on a service's image, and then all that run it too. */
+function sharing(all: readonly StackHost[], { server, service, release }: StackHost): [StackHost, ...StackHost[]] {
+  if (release?.image === undefined) {
+    throw new CroftError(
+      `"${service}" has no image on record. Only a docker service has one, from its first \`pulumi up\` with this version of Croft on.`,
+    );
+  }
+  const [first] = choose(all, release.imageOf ?? server);
+  return [first, ...all.filter((host) => host.release?.imageOf === first.server)];
+}
+
+export async function rollback(name: string, options: Selection & { to?: string }): Promise<void> {
+  const all = hostsIn(readStack(options.stack, { reveal: true }));
+  const [named] = choose(all, name);
+  const hosts = sharing(all, named);
+  // The numbers are those of the host that was named, as each counts its own releases.
+  const [leading = [], kept = leading] = await Promise.all([...new Set([hosts[0], named])].map(releasesOf));
+  if (process.exitCode) return;
+  const image = rollbackTarget(options.to === undefined ? leading : kept, options.to);
+  const asked = leading[0]?.rolledBackFrom ?? leading[0]?.image ?? "";
+  const values = { IMAGE: image, HELD_BACK: image === asked ? "" : asked };
+  const scripts = dirname(require.resolve("../../components/services/host/formats"));
+  const job = { script: "rollback.sh", timeout: DAY, files: { "release.sh": script(scripts, "release.sh") } };
+  await inTurn(hosts, `going back to ${image}`, options.json, async (host) => ({
+    report: await runOn(host, job, { values }),
+    details: { image },
+    summary: `runs ${image}, and is healthy`,
+  }));
+
+  announce("Recording it in the state", options.json);
+  const targets = hosts.map(({ release }) => `--target=${release?.urn}`);
+  const { ok, stdout, stderr } = pulumi(options.stack, ["refresh", "--yes", "--skip-preview", ...targets]);
+  if (ok) return;
+  console.error(
+    `${stderr || stdout}\nThe state could not be told. These hosts keep their image through an up, but a new or ` +
+      "rebuilt one would not get it.\n    fix: run pulumi refresh as soon as it can",
+  );
+  process.exitCode ||= 1;
+}

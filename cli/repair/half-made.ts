@@ -1,0 +1,111 @@
+// What became of the creates that a killed update had begun. The state has their inputs, so the config plays no part.
+import type { BucketState } from "../../components/s3/bucket-provider";
+import { BucketClient, markOf } from "../../components/s3/client";
+import { askProviders } from "../scratch";
+import { dynamicType, reveal, type StackResource } from "../stack";
+import type { Sought } from "./hetzner-program";
+import { isReplaced } from "./snapshot";
+
+const BUCKET = dynamicType("Bucket");
+/** These live in the state alone, or their create takes over what it finds. */
+const REPEATABLE =
+  /^(random:|tls:|pulumi:|pulumi-nodejs:dynamic\/croft:|kubernetes:.*Patch$|hcloud:index\/serverNetwork:)/;
+const LABELLED = /^hcloud:.*:(Server|Volume|PrimaryIp|Firewall|Network|SshKey|ZoneRrset)$/;
+const LINKING = /^hcloud:.*:(NetworkSubnet|VolumeAttachment)$/;
+
+interface Metadata {
+  name?: string;
+  namespace?: string;
+  labels?: Record<string, string>;
+  managedFields?: { manager?: string }[];
+}
+
+export interface HalfMade {
+  /** Entries for the state. A refresh then reads each, and drops those that do not exist. */
+  made: StackResource[];
+  /** Those that Croft has no way to look for. */
+  unknown: StackResource[];
+}
+
+const inputsOf = <Inputs>({ inputs = {} }: StackResource): Inputs => reveal(inputs) as Inputs;
+const metadataOf = (props: StackResource["inputs"]): Metadata => (reveal(props ?? {}).metadata ?? {}) as Metadata;
+const isObject = ({ type }: StackResource): boolean => type.startsWith("kubernetes:");
+/** Within which an id means one thing. */
+const realmOf = (resource: StackResource): string => {
+  const { zone, endpoint } = inputsOf<{ zone?: string; endpoint?: { url: string } }>(resource);
+  return [resource.type, zone, endpoint?.url].join();
+};
+
+/** Without Croft's labels, a name could be that of someone else's resource. */
+function isFindable(resource: StackResource): boolean {
+  const { labels } = inputsOf<{ labels?: Record<string, string> }>(resource);
+  return LINKING.test(resource.type) || (LABELLED.test(resource.type) && labels?.["croft/cloud"] !== undefined);
+}
+
+function idsAtHetzner(creates: readonly StackResource[], state: readonly StackResource[]): string[] {
+  if (creates.length === 0) return [];
+  const sought = creates.map((resource): Sought => {
+    const provider = state.find(({ urn, id }) => `${urn}::${id}` === resource.provider);
+    // User data holds a key, and is of no use in a search.
+    const { userData: _, ...inputs } = inputsOf<Record<string, unknown>>(resource);
+    return { type: resource.type, inputs, settings: provider ? inputsOf(provider) : {} };
+  });
+  const ids = askProviders<string[]>(require.resolve("./hetzner-program"), sought);
+  // A record set is imported as ZONE/NAME/TYPE, and kept as NAME/TYPE.
+  return ids.map((id, index) => (sought[index]?.type.endsWith(":ZoneRrset") ? id.slice(id.indexOf("/") + 1) : id));
+}
+
+/** A bucket is made first and marked second. One that is empty and has no owner was caught between the two. */
+async function bucketId(resource: StackResource): Promise<string | undefined> {
+  const bucket = inputsOf<BucketState>(resource);
+  if (bucket.reference || bucket.adopt) return undefined;
+  const client = new BucketClient(bucket, bucket.bucketName);
+  if (!(await client.exists())) return undefined;
+  const [mark, own] = [await client.mark(), markOf(bucket.owner)];
+  if (mark === undefined && !(await client.holdsObjects())) await client.setMark(own);
+  else if (mark !== own) return undefined;
+  return bucket.bucketName;
+}
+
+function objectId({ inputs }: StackResource): string | undefined {
+  const { name, namespace } = metadataOf(inputs);
+  return name && [namespace, name].filter(Boolean).join("/");
+}
+
+/** Its inputs stand for its outputs until the refresh, with their secrets still marked. */
+function entryOf(resource: StackResource, id: string): StackResource {
+  const { __defaults: _, ...outputs } = resource.inputs ?? {};
+  return { ...resource, id, outputs: isObject(resource) ? { ...outputs, __inputs: outputs } : outputs };
+}
+
+export async function findHalfMade(
+  creates: readonly StackResource[],
+  state: readonly StackResource[],
+): Promise<HalfMade> {
+  const findable = creates.filter(isFindable);
+  const ids = idsAtHetzner(findable, state);
+  const [made, unknown]: [StackResource[], StackResource[]] = [[], []];
+  for (const resource of creates) {
+    let id: string | undefined;
+    if (findable.includes(resource)) id = ids[findable.indexOf(resource)];
+    else if (resource.type === BUCKET) id = await bucketId(resource);
+    else if (REPEATABLE.test(resource.type)) continue;
+    else if (isObject(resource) && objectId(resource)) id = objectId(resource);
+    else unknown.push(resource);
+    // A pending create outlives later updates, and one of those may have recorded the resource.
+    const isKnown = (other: StackResource) =>
+      other.id === id && realmOf(other) === realmOf(resource) && !isReplaced(other);
+    if (id && ![...state, ...made].some(isKnown)) made.push(entryOf(resource, id));
+  }
+  return { made, unknown };
+}
+
+/** Whether a Kubernetes object that a refresh has read is someone else's, which the killed create would have failed on. */
+export function isForeign(wanted: StackResource, read: StackResource): boolean {
+  if (!isObject(wanted)) return false;
+  const { labels = {}, managedFields = [] } = metadataOf(read.outputs);
+  const byOthers = managedFields.length > 0 && !managedFields.some(({ manager }) => manager?.startsWith("pulumi-"));
+  return (
+    byOthers || Object.entries(metadataOf(wanted.inputs).labels ?? {}).some(([key, value]) => labels[key] !== value)
+  );
+}
