@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
+import { shellQuote } from "../components/core/text";
 
 export function readIfPresent(file: string): string | undefined {
   return fs.existsSync(file) ? fs.readFileSync(file, "utf8") : undefined;
@@ -18,7 +19,7 @@ export function writeFile(file: string, content: string, mode = 0o600): string {
 
 /** Joins words into a shell command in which each stays one literal word. */
 export function shellWords(words: string[]): string {
-  return words.map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(" ");
+  return words.map(shellQuote).join(" ");
 }
 
 export function writeScript(file: string, body: string): void {

@@ -22,6 +22,9 @@ export async function startAcme({ dir, world, supervisor }: Context): Promise<Pa
   };
   const config = writeFile(path.join(dir, "acme", "pebble.json"), JSON.stringify({ pebble }));
   supervisor.start("pebble", ["-config", config, "-dnsserver", `${OUTSIDE}:53`], {
+    // Pebble 2.4 takes two locks in both orders, so a poll beside new orders can hang it for good. On one thread, that
+    // needs a pre-emption between the two, which is far less likely.
+    GOMAXPROCS: "1",
     PEBBLE_VA_NOSLEEP: "1",
     PEBBLE_WFE_NONCEREJECT: "0",
     PEBBLE_AUTHZREUSE: "0",

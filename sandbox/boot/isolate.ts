@@ -6,7 +6,7 @@ import { onPath } from "../tools";
 import { buildRoot } from "./root";
 
 /** Names the network namespace that the process was started from. */
-export const ISOLATED_VARIABLE = "CROFT_SANDBOX_LEFT";
+const ISOLATED_VARIABLE = "CROFT_SANDBOX_LEFT";
 
 /** The Debian package that holds each program. */
 const PROGRAMS = {

@@ -13,11 +13,20 @@ export function findProjectFile(folder: string): string | undefined {
   return file ?? (folder === path.dirname(folder) ? undefined : findProjectFile(path.dirname(folder)));
 }
 
+/** Whether the state is in the sandbox's own S3. */
+function isShared(): boolean {
+  const { PULUMI_BACKEND_URL: url, CROFT_SANDBOX_STATE_URL: shared } = process.env;
+  return Boolean(shared) && url === shared;
+}
+
+/** For state in S3, every checkout gets the same folder, and so the same salt, as from a committed stack file. */
 function backendFolder(): string {
   const url = process.env.PULUMI_BACKEND_URL ?? "";
+  if (isShared()) return path.join(fs.realpathSync(process.env.CROFT_SANDBOX_DIR ?? ""), "pulumi", "shared");
   if (!url.startsWith("file:///")) {
     throw new SandboxError(
-      `PULUMI_BACKEND_URL is "${url}", but the sandbox's pulumi keeps state only in a file:/// URL.`,
+      `PULUMI_BACKEND_URL is "${url}", but the sandbox's pulumi keeps state only in a file:/// URL, or in its own S3.\n` +
+        "    fix: export PULUMI_BACKEND_URL=$CROFT_SANDBOX_STATE_URL",
     );
   }
   return fs.realpathSync(fileURLToPath(url));
@@ -60,17 +69,22 @@ export class Project {
   }
 
   has(stack: string): boolean {
+    if (isShared()) {
+      const stacks = JSON.parse(this.stack("ls", "--json")) as { name: string }[];
+      return stacks.some(({ name }) => path.basename(name) === path.basename(stack));
+    }
     const state = path.join(this.backend, ".pulumi", "stacks", this.name, `${path.basename(stack)}.json`);
     return ["", ".gz", ".zst"].some((suffix) => fs.existsSync(state + suffix));
   }
 
-  /** Runs a `pulumi stack` command in the double. */
-  stack(...args: string[]): void {
-    const { status, stderr, error } = spawnSync(this.cli, ["stack", ...args, "--non-interactive"], {
+  /** Runs a `pulumi stack` command in the double, and returns what it printed. */
+  stack(...args: string[]): string {
+    const { status, stdout, stderr, error } = spawnSync(this.cli, ["stack", ...args, "--non-interactive"], {
       cwd: this.double,
       encoding: "utf8",
     });
     if (status !== 0) throw new SandboxError(error?.message ?? stderr.trim());
+    return stdout;
   }
 
   /** The sandbox's settings for a stack, with the plain values of the user's own file. */

@@ -57,7 +57,8 @@ export async function setUpEngine({ dir, world }: Context, cli: string, official
   const plugins = installPlugins(home, official);
   writeScript(
     path.join(dir, "bin", "pulumi"),
-    `plan=$(${shellWords([...nodeModule("wrapper"), cli])} "$@") || exit\neval "$plan"`,
+    // Where its S3 backend finds no keys, the AWS SDK would ask a metadata service for some.
+    `export AWS_EC2_METADATA_DISABLED=true\nplan=$(${shellWords([...nodeModule("wrapper"), cli])} "$@") || exit\neval "$plan"`,
   );
 
   const env = {

@@ -1,4 +1,5 @@
 import { Agent } from "node:https";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Connection } from "../../components/core/kubeconfig";
 import { send } from "../https";
 
@@ -63,6 +64,16 @@ interface Call {
 
 const rootOf = (apiVersion: string) => `${apiVersion.includes("/") ? "/apis" : "/api"}/${apiVersion}`;
 
+/** client-go repeats a read whose connection was cut, a second apart. It repeats no write, and none that was refused. */
+const READ_RETRIES = 10;
+
+function retried<T>(times: number, attempt: () => Promise<T>): Promise<T> {
+  return attempt().catch((error: NodeJS.ErrnoException) => {
+    if (times === 0 || error.code !== "ECONNRESET") throw error;
+    return sleep(1000).then(() => retried(times - 1, attempt));
+  });
+}
+
 /** Talks to an API server about objects of any kind, which it finds through discovery. */
 export class KubeClient {
   private readonly agent = new Agent({ keepAlive: true, maxSockets: 16 });
@@ -76,10 +87,12 @@ export class KubeClient {
       Object.entries(query ?? {}).filter((pair): pair is [string, string] => !!pair[1]),
     );
     const headers = { ...options.headers, "content-type": contentType ?? "application/json" };
-    const { status, text } = await send(
-      `${server}${path}?${search}`,
-      { ...options, method, headers, agent: this.agent },
-      body === undefined ? undefined : JSON.stringify(body),
+    const { status, text } = await retried(method === "GET" ? READ_RETRIES : 0, () =>
+      send(
+        `${server}${path}?${search}`,
+        { ...options, method, headers, agent: this.agent },
+        body === undefined ? undefined : JSON.stringify(body),
+      ),
     );
     const answer = (/^[{[]/.test(text) ? JSON.parse(text) : { message: text }) as Record<string, string>;
     if (status >= 300) throw new ApiError(status, answer.reason ?? "", answer.message ?? `HTTP ${status}`);

@@ -34,7 +34,7 @@ function contains(value: Value, test: (value: Value) => boolean): boolean {
 }
 
 export const hasUnknown = (value: Value): boolean => contains(value, isUnknown);
-export const hasSecret = (value: Value): boolean => contains(value, isSecret);
+const hasSecret = (value: Value): boolean => contains(value, isSecret);
 
 export const mapValues = (props: Props, change: (value: Value, key: string) => Value): Props =>
   Object.fromEntries(Object.entries(props).map(([key, value]) => [key, change(value, key)]));

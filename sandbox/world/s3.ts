@@ -1,4 +1,5 @@
 import path from "node:path";
+import { BucketClient } from "../../components/s3/client";
 import { writeFile } from "../files";
 import { send } from "../https";
 import { writeCertificate } from "./certificates";
@@ -6,6 +7,8 @@ import { type Context, type Part, versionOf } from "./part";
 import { requirePorts } from "./state";
 
 const REGION = "us-east-1";
+/** The bucket for shared Pulumi state, and the AWS profile that holds its keys. */
+const STATE = "croft-state";
 
 export async function startS3({ dir, world, supervisor }: Context, minio: string, host: string): Promise<Part> {
   await requirePorts(dir, world, ["s3"]);
@@ -29,6 +32,12 @@ export async function startS3({ dir, world, supervisor }: Context, minio: string
     return (await send(`${url}/minio/health/cluster`, { ca: world.ca.cert })).status === 200;
   });
 
+  const endpoint = { url, host, port: world.ports.s3, region: REGION, accessStyle: "path", tls: "ca" } as const;
+  const bucket = new BucketClient({ endpoint, ca: world.ca.cert, ...world.s3 }, STATE);
+  if (!(await bucket.exists())) await bucket.create();
+  // With a profile, the backend pays no heed to AWS_ACCESS_KEY_ID, which a config may read for another store.
+  const profile = `[${STATE}]\naws_access_key_id=${world.s3.accessKey}\naws_secret_access_key=${world.s3.secretKey}\n`;
+
   return {
     lines: [["S3", `real: MinIO ${await version} at ${url}`]],
     env: {
@@ -40,6 +49,7 @@ export async function startS3({ dir, world, supervisor }: Context, minio: string
       CROFT_SANDBOX_S3_SECRET_KEY: world.s3.secretKey,
       CROFT_SANDBOX_S3_CA: world.ca.cert,
       CROFT_SANDBOX_S3_CA_FILE: caFile,
+      CROFT_SANDBOX_STATE_URL: `s3://${STATE}?endpoint=${url}&region=${REGION}&s3ForcePathStyle=true&profile=${STATE}`,
       AWS_ACCESS_KEY_ID: world.s3.accessKey,
       AWS_SECRET_ACCESS_KEY: world.s3.secretKey,
       AWS_REGION: REGION,
@@ -47,7 +57,7 @@ export async function startS3({ dir, world, supervisor }: Context, minio: string
       AWS_ENDPOINT_URL: url,
       AWS_CA_BUNDLE: caFile,
       AWS_CONFIG_FILE: "/dev/null",
-      AWS_SHARED_CREDENTIALS_FILE: "/dev/null",
+      AWS_SHARED_CREDENTIALS_FILE: writeFile(path.join(dir, "s3", "credentials"), profile),
       AWS_EC2_METADATA_DISABLED: "true",
     },
   };

@@ -24,7 +24,7 @@ export const get = <T extends Named>(list: T[], id: number | string, noun: strin
   find(list, id) ?? refuse("not_found", `${noun} with ID '${id}' not found`);
 
 /** Call it once the record has its new name. */
-export function checkNamed(list: Named[], item: Named, noun: string): void {
+function checkNamed(list: Named[], item: Named, noun: string): void {
   demand(item.name.trim() !== "", "name", "must not be empty");
   if (list.some((other) => other.id !== item.id && other.name === item.name)) {
     refuse("uniqueness_error", `${noun} name '${item.name}' is already used`);

@@ -1,4 +1,7 @@
-// What Hetzner offers. Real availability changes from day to day; here everything listed is in stock.
+// What Hetzner offers. Real availability changes from day to day; here all is in stock until `setAvailable` says otherwise.
+import fs from "node:fs";
+import path from "node:path";
+import { writeFile } from "../../files";
 import { demand } from "./api";
 
 export const NETWORK_ZONES: Record<string, string> = {
@@ -54,4 +57,16 @@ export function serverType(name: string): ServerType {
   const type = SERVER_TYPES.find((candidate) => candidate.name === name);
   if (!type) throw new Error(`server type ${name} not found`);
   return type;
+}
+
+const soldOutFile = (type: string, location: string, sandbox = process.env.CROFT_SANDBOX_DIR ?? "") =>
+  path.join(sandbox, "sold-out", `${type}-${location}`);
+
+export const isAvailable = (type: string, location: string): boolean => !fs.existsSync(soldOutFile(type, location));
+
+/** Servers of a type that is sold out go on running, but none can be made, or changed to it. */
+export function setAvailable(type: string, location: string, available: boolean, sandbox?: string): void {
+  const file = soldOutFile(type, location, sandbox);
+  if (available) fs.rmSync(file, { force: true });
+  else writeFile(file, "");
 }

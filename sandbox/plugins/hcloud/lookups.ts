@@ -3,7 +3,7 @@ import { lookup } from "../kind";
 import type { Props } from "../values";
 import { selector } from "./api";
 import type { Records } from "./api";
-import { LOCATIONS, SERVER_TYPES } from "./catalog";
+import { LOCATIONS, SERVER_TYPES, isAvailable } from "./catalog";
 import { firewalls } from "./firewall";
 import { networks } from "./network";
 import { primaryIps } from "./primary-ip";
@@ -74,14 +74,14 @@ const getServerType = lookup({
   inputs: identity,
   call(args) {
     const current = { isDeprecated: false, deprecationAnnounced: "", unavailableAfter: "" };
-    const offer = (name: string) => ({ id: LOCATIONS.indexOf(name) + 1, name, available: true, ...current });
+    const offer = (name: string) => ({ id: LOCATIONS.indexOf(name) + 1, name, ...current });
     const types = SERVER_TYPES.map((type, index) => ({
       ...type,
       ...current,
       id: index + 1,
       description: type.name.toUpperCase(),
       storageType: "local",
-      locations: type.locations.map(offer),
+      locations: type.locations.map((name) => ({ ...offer(name), available: isAvailable(type.name, name) })),
     }));
     return only("server type", types, args);
   },

@@ -7,7 +7,7 @@ import type { Inputs } from "../kind";
 import { PartialFailure } from "../provider";
 import type { Props, Value } from "../values";
 import { datacenter, demand, find, findByIdOrName, isHostname, labels, off, records, refuse, remove } from "./api";
-import { IMAGES, checkLocation, serverType } from "./catalog";
+import { IMAGES, checkLocation, isAvailable, serverType } from "./catalog";
 import type { ServerType } from "./catalog";
 import { dropFirewalls, firewallsOf, setFirewalls } from "./firewall";
 import { assign, primaryIpOf } from "./primary-ip";
@@ -65,6 +65,7 @@ export const servers = records<ServerRecord>(
 
 function checkOffered(type: ServerType, location: string): void {
   demand(type.locations.includes(location), "server_type", `${type.name} is not offered in ${location}`);
+  if (!isAvailable(type.name, location)) refuse("resource_unavailable", `${type.name} is sold out in ${location}`);
 }
 
 function settings({ name, labels, backups, deleteProtection, rebuildProtection }: Wanted) {
