@@ -5,7 +5,10 @@ const ts = require("typescript-eslint");
 /** Imports point one way: each group may use the groups before it, and not its neighbours. */
 const LAYERS = [["core"], ["guid", "secrets", "s3"], ["scans", "services"], ["config", "platform"]];
 
-const outside = { regex: "^(\\.\\./)+(sandbox|cli|stacks)(/|$)", message: "The library does not know its callers." };
+const outside = {
+  regex: "^(\\.\\./)+(sandbox|cli|policy|stacks)(/|$)",
+  message: "The library does not know its callers.",
+};
 const pulumi = {
   regex: "^@pulumi/",
   allowTypeImports: true,

@@ -1,5 +1,4 @@
 // Keeps dist/ in step with the sources. Run as a script, it makes the full, type-checked build with declarations.
-const { spawnSync } = require("node:child_process");
 const { createHash } = require("node:crypto");
 const fs = require("node:fs");
 const path = require("node:path");
@@ -67,8 +66,7 @@ function refresh() {
 function build() {
   const now = digests();
   fs.rmSync(dist, { recursive: true, force: true });
-  const tsc = spawnSync(process.execPath, [require.resolve("typescript/bin/tsc")], { cwd: root, stdio: "inherit" });
-  if (tsc.status !== 0) process.exit(1);
+  if (!require("./compile")(root)) process.exit(1);
   for (const file of Object.keys(now)) if (!file.endsWith(".ts")) write(outputOf(file), read(file));
   write(runtimeFile, require("./bundle")());
   write(stampFile, JSON.stringify(now));
