@@ -12,7 +12,13 @@ const sandbox = {
 };
 
 module.exports = {
-  projects: [project("unit"), { ...project("engine"), ...sandbox }, project("package"), project("system")],
+  projects: [
+    project("unit"),
+    ...["engine", "faults"].map((name) => ({ ...project(name), ...sandbox })),
+    project("limits"),
+    project("package"),
+    project("system"),
+  ],
   maxWorkers: 2,
   testTimeout: 300_000,
 };

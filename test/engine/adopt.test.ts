@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { readProject } from "../../sandbox/plugins/hcloud/project";
 import { onPath } from "../../sandbox/tools";
-import { changes, checkout, createProject, exec, getObject, kube, sandboxEnv, secretData } from "../support";
+import { changes, checkout, CROFT, createProject, exec, getObject, kube, sandboxEnv, secretData } from "../support";
 import { type ExecOptions, tempDir, type TestProject, uniqueName } from "../support";
 import { bucketNames, minio } from "../support/s3";
 
@@ -13,7 +13,7 @@ const { summary, credentials } = new Platform("p", loadConfig("cloud.yaml", { en
 Object.assign(exports, { summary, credentials });`;
 
 const croft = (project: TestProject, args: string[], options?: ExecOptions) =>
-  project.exec([process.execPath, path.join(checkout, "bin/croft.js"), ...args], { mayFail: true, ...options });
+  project.exec([...CROFT, ...args], { mayFail: true, ...options });
 
 function atHetzner(cloud: string) {
   const { lastId: _, ...all } = readProject(sandboxEnv.CROFT_SANDBOX_DIR);
@@ -52,7 +52,12 @@ describe("with the default store", () => {
     expect(await croft(project, ["kit", "save"], { env: { CROFT_KIT_PASSPHRASE: "short" } })).toMatchObject({
       status: 1,
     });
-    expect(await croft(project, ["kit", "save"])).toMatchObject({ status: 0 });
+    const saved = await croft(project, ["kit", "save", "--json"]);
+    const { savedAt } = JSON.parse(fs.readFileSync(kit, "utf8"));
+    expect([saved.status, JSON.parse(saved.stdout)]).toEqual([
+      0,
+      { file: expect.stringContaining("croft-kit."), savedAt },
+    ]);
     expect(await croft(project, ["kit", "check"])).toMatchObject({ status: 0 });
     configure({ revision: 2 });
     expect(changes((await project.up()).steps).filter((step) => step.includes("backup-key"))).toEqual([]);
@@ -121,7 +126,8 @@ test("a kit for a public key opens with its identity, and is set aside when the 
   fs.rmSync(project.stateFile);
   await project.up();
   const [, aside] = /is now (\S+)\.\n/.exec((await croft(project, ["kit", "save", "-r", recipient])).stdout) ?? [];
-  expect(await croft(project, ["adopt", "-y", "--kit", aside, "--identity", "key.txt"])).toMatchObject({ status: 0 });
+  const adopted = await croft(project, ["adopt", "-y", "--kit", aside, "--identity", "key.txt", "--json"]);
+  expect([adopted.status, JSON.parse(adopted.stdout)]).toEqual([0, { found: [], created: [], pendingLosses: [] }]);
   expect(await project.outputs()).toEqual(first);
 });
 

@@ -6,7 +6,7 @@ import { deriveGuid } from "../../components/guid/resolve";
 import {
   applyObject,
   changes,
-  checkout,
+  CROFT,
   createNamespace,
   createProject,
   deleteObject,
@@ -22,8 +22,7 @@ import {
 const V4 = "[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}";
 const RBAC = "rbac.authorization.k8s.io/v1";
 const TYPE = { apiVersion: "v1", plural: "configmaps" };
-const croft = (args: string[]) =>
-  exec([process.execPath, path.join(checkout, "bin/croft.js"), ...args], { mayFail: true });
+const croft = (args: string[]) => exec([...CROFT, ...args], { mayFail: true });
 
 let [a, b, hidden] = ["", "", ""];
 let tokens: { wide: string; narrow: string };

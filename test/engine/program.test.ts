@@ -17,8 +17,8 @@ function edit(name: string, from: string, to: string): () => void {
   return () => fs.writeFileSync(file(name), before);
 }
 
-async function preview(stack: string) {
-  const { stdout } = await pulumi(["preview", "--json", "--stack", stack]);
+async function preview(stack: string, ...args: string[]) {
+  const { stdout } = await pulumi(["preview", "--json", "--stack", stack, ...args]);
   const steps: { op: string; urn: string; newState?: { inputs?: Record<string, unknown> } }[] =
     JSON.parse(stdout).steps;
   return steps
@@ -40,6 +40,7 @@ beforeAll(() => {
     "dist",
     // Not a link: Pulumi records the real path of its SDK in the state, and a link would lead back to the checkout.
     "node_modules",
+    "policy",
     "sandbox",
     "scripts",
     "stacks",
@@ -112,9 +113,9 @@ test("after one edit, preview shows that change and no other", async () => {
   ]);
 });
 
-test("dev and prod preview with their own names and connections, and from the sources as they are now", async () => {
+test("dev and prod preview with their own names and connections, from the sources as they are now, and prod under the strict policies", async () => {
   const undo = edit("components/scans/native.ts", '"Forbid"', '"Replace"');
-  const [dev, prod] = [await preview("dev"), await preview("prod")];
+  const [dev, prod] = [await preview("dev"), await preview("prod", "--policy-pack", "policy")];
   undo();
   const inputs = (steps: typeof dev, name: string) => steps.find((step) => step.name === name)?.inputs;
   expect(inputs(dev, "platform-uploads-bucket")).toMatchObject({

@@ -6,9 +6,9 @@ import net from "node:net";
 import os from "node:os";
 import path from "node:path";
 import { processesOf } from "../../sandbox/world/reaper";
-import { checkout, eventually, exec, findTools, sandboxEnv, tempDir } from "../support";
+import { checkout, CROFT, eventually, exec, findTools, sandboxEnv, tempDir } from "../support";
 
-const croft = [process.execPath, path.join(checkout, "bin/croft.js"), "sandbox"];
+const croft = [...CROFT, "sandbox"];
 const outside = { CROFT_SANDBOX_DIR: undefined, CROFT_RUN_ID: undefined };
 /** Borrowing the test run's cluster saves the seconds that an API server takes to start. */
 const borrowed = ["--kubeconfig", sandboxEnv.KUBECONFIG ?? ""];
@@ -84,6 +84,13 @@ test("with no programs and no installer, one message names the command to run", 
   expect(stderr).not.toMatch(/^\s+at /m);
 });
 
+function withDependencies(name: string): string[] {
+  const { dependencies = {} } = JSON.parse(
+    fs.readFileSync(path.join(checkout, "node_modules", name, "package.json"), "utf8"),
+  );
+  return [name, ...Object.keys(dependencies).flatMap(withDependencies)];
+}
+
 // For anyone else, the tests above have shown it already.
 const asRoot = process.getuid?.() === 0 ? test : test.skip;
 asRoot("it needs no root", async () => {
@@ -97,7 +104,15 @@ asRoot("it needs no root", async () => {
     }
     for (const part of [
       "dist",
-      ...["yaml", "zod", "bcryptjs", "dns-packet", "@leichtgewicht"].map((name) => `node_modules/${name}`),
+      ...[
+        "yaml",
+        "zod",
+        "bcryptjs",
+        "dns-packet",
+        "@leichtgewicht",
+        "aws4",
+        ...withDependencies("fast-xml-parser"),
+      ].map((name) => `node_modules/${name}`),
     ]) {
       fs.cpSync(path.join(checkout, part), path.join(dir, part), { recursive: true });
     }

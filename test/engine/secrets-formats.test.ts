@@ -3,7 +3,7 @@ import { createPrivateKey, X509Certificate } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { parse } from "yaml";
-import { checkout, createProject, exec, kube, tempDir } from "../support";
+import { checkout, createProject, CROFT, exec, kube, tempDir } from "../support";
 import { expectNoTrace } from "../support/secrets";
 
 const project = createProject({
@@ -156,15 +156,7 @@ test.each([
 });
 
 test("a certificate is due with a third of its life left", async () => {
-  const { stdout } = await project.exec([
-    process.execPath,
-    path.join(checkout, "bin/croft.js"),
-    "secrets",
-    "status",
-    "--json",
-    "-s",
-    "test",
-  ]);
+  const { stdout } = await project.exec([...CROFT, "secrets", "status", "--json", "-s", "test"]);
   const { dueAt } = JSON.parse(stdout).find(({ secret }) => secret === "gitlab/leaf");
   const left = Date.parse(new X509Certificate(secrets.leaf["tls.crt"]).validTo) - Date.parse(dueAt);
   expect(left / 86_400_000).toBeCloseTo(1, 2);

@@ -1,13 +1,12 @@
 // A secret's life on the real engine and API server.
 import type { ClientRequest } from "node:http";
 import https from "node:https";
-import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { newAuthority } from "../../sandbox/world/certificates";
 import {
   applyObject,
   changes,
-  checkout,
+  CROFT,
   createNamespace,
   createProject,
   eventually,
@@ -68,7 +67,7 @@ const all = async () =>
   );
 const deployment = () => getObject("apps/v1", "Deployment", settings.namespace, "web");
 const status = (...args: string[]) =>
-  project.exec([process.execPath, path.join(checkout, "bin/croft.js"), "secrets", "status", "-s", "test", ...args], {
+  project.exec([...CROFT, "secrets", "status", "-s", "test", ...args], {
     mayFail: true,
   });
 
@@ -91,11 +90,12 @@ beforeAll(async () => {
     stringData,
   });
   const { server, options } = kube().connection;
-  const url = `${server}/api/v1/namespaces/${namespace}/secrets?watch=true`;
+  // With no version, a watch fails unless the server's cache reaches etcd's newest one, and etcd 3.4 does not report that.
+  const url = `${server}/api/v1/namespaces/${namespace}/secrets?watch=true&resourceVersion=0`;
   watch = https.get(url, { ...options, agent: false }, (events) =>
     events.on("data", (chunk) => (watched += chunk)).on("error", () => undefined),
   );
-  await eventually(() => watched);
+  expect(await eventually(() => watched)).toMatch(/^{"type":"ADDED"/);
 });
 afterAll(() => watch.destroy());
 

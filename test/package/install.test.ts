@@ -4,6 +4,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { installPackage } from "../../sandbox/tools";
+import { readArguments } from "../support/undocumented";
 
 const CURRENT_LTS = "24";
 const checkout = path.resolve(__dirname, "../..");
@@ -21,6 +22,7 @@ new GeneratedSecret("db", { namespace: "default", keys: ["password"], age: "30d"
 export const bucketName = bucket.bucketName;
 `;
 const TYPESCRIPT = {
+  "package.json": "{}",
   "Pulumi.yaml": "name: shop\nruntime: nodejs\n",
   "tsconfig.json": JSON.stringify({
     compilerOptions: { strict: true, target: "es2022", module: "node16", skipLibCheck: true, types: ["node"] },
@@ -28,6 +30,7 @@ const TYPESCRIPT = {
   "index.ts": `import { GeneratedSecret, S3Bucket } from "pulumi-croft";${PROGRAM}`,
 };
 const JAVASCRIPT = {
+  "package.json": "{}",
   "Pulumi.yaml": "name: shop\nruntime: nodejs\n",
   "index.js": `const { GeneratedSecret, S3Bucket } = require("pulumi-croft");${PROGRAM.replace(/ as .*;/, ";").replace("export const ", "exports.")}`,
 };
@@ -41,26 +44,32 @@ function run(cwd: string, [program, ...args]: string[], PATH = process.env.PATH)
   }
 }
 
-/** Installs the packages beside the files, deploys, and returns the SDK's version. */
-function installAndDeploy(files: Record<string, string>, packages: string[], PATH = process.env.PATH ?? ""): string {
-  const dir = fs.mkdtempSync(path.join(work, "project-"));
-  for (const [name, text] of Object.entries({ "package.json": "{}", ...files }))
-    fs.writeFileSync(path.join(dir, name), text);
+/** Installs the packages in a new folder called shop, beside the files. */
+function install(files: Record<string, string>, packages: string[], PATH = process.env.PATH ?? ""): string {
+  const dir = path.join(fs.mkdtempSync(path.join(work, "project-")), "shop");
+  fs.mkdirSync(dir);
+  for (const [name, text] of Object.entries(files)) fs.writeFileSync(path.join(dir, name), text);
   // With a CLI in reach, the install script of @pulumi/kubernetes would download its plugin.
   const withoutCli = PATH.split(path.delimiter).filter((folder) => !fs.existsSync(path.join(folder, "pulumi")));
-  run(dir, ["npm", "install", ...packages], withoutCli.join(path.delimiter));
+  run(dir, ["npm", "install", "--prefix", ".", ...packages], withoutCli.join(path.delimiter));
+  return dir;
+}
 
+/** Deploys a project that has the bucket `uploads` and a generated secret. Returns what `pulumi up` printed. */
+function deploy(dir: string, { secret = "db", key = "password", namespace = "default", PATH = process.env.PATH } = {}) {
   const sandbox = (...command: string[]) => run(dir, ["npx", "croft", "sandbox", "--", ...command], PATH);
-  expect(sandbox("pulumi", "up", "--yes")).toContain('"shop-local-uploads"');
+  const deployed = sandbox("pulumi", "up", "--yes", "--policy-pack", "node_modules/pulumi-croft/policy");
+  expect(deployed).toContain('"shop-local-uploads"');
+  expect(deployed).toMatch(/Policies:.*croft@v/s);
   const [state, password] = sandbox(
     "sh",
     "-c",
-    "pulumi stack export; echo =====; kubectl get secret db -o 'jsonpath={.data.password}'",
+    `pulumi stack export; echo =====; kubectl -n ${namespace} get secret ${secret} -o 'jsonpath={.data.${key}}'`,
   ).split("=====\n");
   expect(Buffer.from(password, "base64").toString()).toMatch(/^[A-Za-z0-9]{32}$/);
   expect(state).toContain("croft:index:S3Bucket");
   for (const text of [password, work, checkout, "file://"]) expect(state).not.toContain(text);
-  return JSON.parse(fs.readFileSync(path.join(dir, "node_modules/@pulumi/pulumi/package.json"), "utf8")).version;
+  return deployed;
 }
 
 let tarball: string;
@@ -80,18 +89,33 @@ beforeAll(() => {
 
 afterAll(() => fs.rmSync(work, { recursive: true, force: true }));
 
-test("from npm pack, a TypeScript program deploys", () => {
-  installAndDeploy(TYPESCRIPT, [tarball, "typescript@5", "@types/node@20"]);
+test("from npm pack, a TypeScript program deploys, and its editor can describe every argument", () => {
+  const dir = install(TYPESCRIPT, [tarball, "typescript@5", "@types/node@20"]);
+  deploy(dir);
+  const { all, undocumented } = readArguments(path.join(dir, "node_modules/pulumi-croft/dist/components/index.d.ts"));
+  expect(undocumented).toEqual([]);
+  expect(all).toContain("DockerServiceArgs.hosts.jumpHost.hostKey");
 }, 900_000);
 
 test("from a git URL, a JavaScript program deploys", () => {
-  installAndDeploy(JAVASCRIPT, [`git+file://${source}`]);
+  deploy(install(JAVASCRIPT, [`git+file://${source}`]));
 }, 900_000);
 
-test("on the current Node LTS, it deploys with the newest Pulumi SDK", () => {
+test("in an empty folder, what croft init writes deploys, on the current Node LTS with the newest Pulumi SDK", () => {
   const node = path.join(installPackage(`nodejs=${CURRENT_LTS}`), "bin/node");
   const PATH = [path.dirname(node), process.env.PATH].join(path.delimiter);
   expect(run(work, ["node", "--version"], PATH)).toMatch(new RegExp(`^v${CURRENT_LTS}\\.`));
   const newest = run(work, ["npm", "view", "@pulumi/pulumi", "version"], PATH).trim();
-  expect(installAndDeploy(JAVASCRIPT, [tarball, "@pulumi/pulumi@latest"], PATH)).toBe(newest);
+  const dir = install({}, [tarball, "@pulumi/pulumi@latest"], PATH);
+  const read = (file: string) => fs.readFileSync(path.join(dir, file), "utf8");
+  expect(JSON.parse(read("node_modules/@pulumi/pulumi/package.json")).version).toBe(newest);
+
+  const advice = run(dir, ["npx", "croft", "init"], PATH);
+  expect(advice).toContain("npx croft sandbox -- pulumi up --policy-pack node_modules/pulumi-croft/policy");
+  expect(advice).not.toContain("npm install");
+  const [, schema = ""] = /\$schema=(.*)/.exec(read("cloud.yaml")) ?? [];
+  expect(JSON.parse(read(schema)).title).toBe("Croft config");
+  expect(run(dir, ["node", "-p", "require('pulumi-croft/cloud.schema.json').title"], PATH)).toBe("Croft config\n");
+  const deployed = deploy(dir, { secret: "cookie", key: "key", namespace: "shop", PATH });
+  expect(deployed).toMatch(/credentials: .*summary +: .*"shop-local-web-0"/s);
 }, 900_000);

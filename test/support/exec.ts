@@ -5,6 +5,8 @@ import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
 export const checkout = path.resolve(__dirname, "../..");
+/** The start of a command that runs this checkout's CLI. */
+export const CROFT = [process.execPath, path.join(checkout, "bin/croft.js")];
 
 /** The environment of a command in the test run's sandbox. */
 export const sandboxEnv = JSON.parse(process.env.CROFT_TEST_ENV ?? "{}") as Record<string, string>;

@@ -11,6 +11,7 @@
  *     const failed = await project.preview({ mayFail: true });                     // also refresh, destroy, run
  *     changes(steps);                 // ["create web-secret", "replace db"]: sorted, with no `same` and no reads
  *     project.write({ "index.js": "..." });
+ *     await killUp(project, 12);      // kill -9 of an `up` and its plugins, at its 12th event; also `startUp`
  *     project.stateText();            // the state file as it is on disk
  *     await project.resources();      // decrypted, as is `await project.outputs()`
  *     await getObject("v1", "Secret", namespace, "db");  // undefined if absent; also `kube`, `kubectl`, `secretData`
@@ -22,4 +23,5 @@ export { findPrograms, findTools } from "../../sandbox/tools";
 export { freePorts } from "../../sandbox/world/state";
 export * from "./cluster";
 export * from "./exec";
+export * from "./kill";
 export * from "./project";

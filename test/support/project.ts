@@ -87,7 +87,8 @@ export class TestProject {
     this.write({
       "Pulumi.yaml": JSON.stringify({ name, runtime: { name: "nodejs", options: { typescript: false } } }),
       "package.json": JSON.stringify({ name, version: "1.0.0" }),
-      "index.js": program,
+      // For speed. Unlike the shipped program, it keeps the SDK's debug lines, which tests search for secrets.
+      "index.js": `delete Error.prepareStackTrace; ${program}`,
       ...files,
     });
     fs.mkdirSync(path.join(this.dir, "node_modules"), { recursive: true });

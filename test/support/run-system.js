@@ -9,8 +9,15 @@ const made = !process.env.CROFT_TEST_DIR;
 const dir = (process.env.CROFT_TEST_DIR ||= fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "croft-system-"))));
 const jest = [process.execPath, require.resolve("jest/bin/jest"), ...process.argv.slice(2)];
 
+// The booted world has no way out, so what its tests install is fetched first. See old-postgresql.ts.
+const oldPostgresql = require("../../dist/sandbox/tools.js").installPackage("postgresql=16.14");
+
 withSandbox({ dir, boot: true }, (env) =>
-  runCommand([...jest, "--runInBand", "--selectProjects", "system"], { ...env, CROFT_TEST_ENV: JSON.stringify(env) }),
+  runCommand([...jest, "--runInBand", "--selectProjects", "system"], {
+    ...env,
+    CROFT_TEST_ENV: JSON.stringify(env),
+    CROFT_TEST_OLD_POSTGRESQL: oldPostgresql,
+  }),
 )
   .catch(report)
   .finally(() => made && process.env.CROFT_TEST_KEEP !== "1" && fs.rmSync(dir, { recursive: true, maxRetries: 3 }));

@@ -1,9 +1,8 @@
 // A shop on three booted guests, one of each service type, with backups to its volumes and to the sandbox's S3.
 import { createHash, randomBytes } from "node:crypto";
-import path from "node:path";
 import { changeProject } from "../../sandbox/plugins/hcloud/project";
 import { minio, s3Client } from "./s3";
-import { buildImage, checkout, createProject, eventually, guest, hostSettings, request, sandboxEnv } from "./system";
+import { buildImage, CROFT, createProject, eventually, guest, hostSettings, request, sandboxEnv } from "./system";
 import type { ExecOptions, RunOptions } from "./system";
 
 const program = `
@@ -63,8 +62,7 @@ export class Shop {
 
   up = (options?: RunOptions) => this.project.up(options);
 
-  croft = (args: string[], options?: ExecOptions) =>
-    this.project.exec([process.execPath, path.join(checkout, "bin/croft.js"), ...args], options);
+  croft = (args: string[], options?: ExecOptions) => this.project.exec([...CROFT, ...args], options);
 
   async json(...args: string[]) {
     const { status, stdout, stderr } = await this.croft([...args, "--json"], { mayFail: true });

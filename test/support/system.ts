@@ -29,10 +29,12 @@
  *
  * CROFT_TEST_KEEP=1 keeps the sandbox's folder, with each guest's console in `logs/` and its disk in `guests/`.
  */
+import fs from "node:fs";
 import type { IncomingMessage } from "node:http";
 import http from "node:http";
 import https from "node:https";
 import net from "node:net";
+import path from "node:path";
 import { text } from "node:stream/consumers";
 import type { TLSSocket } from "node:tls";
 import { type GuestEvent, readEvents } from "../../sandbox/boot/events";
@@ -70,6 +72,10 @@ export const buildImage = (name: string, spec: ImageSpec): Promise<string> =>
 
 /** What has happened to guests, volumes and networks since the sandbox began, oldest first. */
 export const events = (): GuestEvent[] => readEvents(dir);
+
+/** How many accounts Pebble has registered since the sandbox began. */
+export const acmeAccounts = (): number =>
+  fs.readFileSync(path.join(dir, "logs", "pebble.log"), "utf8").match(/accounts in memory/g)?.length ?? 0;
 
 /** Hetzner's records. */
 export const hetzner = () => readProject(dir);

@@ -1,11 +1,12 @@
-// Runs OpenTofu with the Terraform providers that pulumi-random and pulumi-tls wrap.
+// Runs OpenTofu with real Terraform providers, such as those that pulumi-random and pulumi-tls wrap.
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import type { Props } from "../../sandbox/plugins/values";
 import { findPrograms } from "../../sandbox/tools";
 
-const VERSIONS = { random: "3.9.0", tls: "4.3.0" };
+const VERSIONS = { random: "3.9.0", tls: "4.3.0", kubernetes: "3.1.0" };
+type Versions = [name: string, version: string][];
 const PLATFORM = `${process.platform}_${process.arch === "x64" ? "amd64" : process.arch}`;
 
 interface Event {
@@ -19,8 +20,8 @@ interface Shown {
 }
 
 /** The conda-forge package of a provider holds a mirror folder beside `bin`, and no program in it. */
-function findTofu(): { tofu: string; mirrors: string[] } {
-  const providers = Object.entries(VERSIONS).map(([name, version]) => [
+function findTofu(versions: Versions): { tofu: string; mirrors: string[] } {
+  const providers = versions.map(([name, version]) => [
     `../plugins/registry.terraform.io/hashicorp/${name}/${version}/${PLATFORM}/terraform-provider-${name}_v${version}`,
     `terraform-provider-${name}=${version}`,
   ]);
@@ -29,15 +30,16 @@ function findTofu(): { tofu: string; mirrors: string[] } {
   return { tofu, mirrors: [...new Set(Object.values(plugins).map((file) => path.resolve(file, "../../../../../..")))] };
 }
 
-export function openTofu(folder: string) {
-  const { tofu, mirrors } = findTofu();
+export function openTofu(folder: string, providers: (keyof typeof VERSIONS)[] = ["random", "tls"]) {
+  const versions: Versions = providers.map((name) => [name, VERSIONS[name]]);
+  const { tofu, mirrors } = findTofu(versions);
   const write = (file: string, text: string) => fs.writeFileSync(path.join(folder, file), text);
   const env = { PATH: process.env.PATH, HOME: folder, CHECKPOINT_DISABLE: "1", TF_CLI_CONFIG_FILE: "mirrors.tfrc" };
   const run = (...args: string[]) => spawnSync(tofu, args, { cwd: folder, env, encoding: "utf8", maxBuffer: 1 << 28 });
 
   const blocks = mirrors.map((mirror) => `filesystem_mirror { path = ${JSON.stringify(mirror)} }`);
   write("mirrors.tfrc", `provider_installation {\n${blocks.join("\n")}\n}\n`);
-  const required = Object.entries(VERSIONS).map(([name, version]) => [
+  const required = versions.map(([name, version]) => [
     name,
     { source: `registry.terraform.io/hashicorp/${name}`, version },
   ]);
@@ -59,6 +61,8 @@ export function openTofu(folder: string) {
   }
 
   return {
+    run,
+    write,
     declare: (name: string, type: string, values: Props) =>
       write(`${name}.tf.json`, JSON.stringify({ resource: { [type]: { [name]: values } } })),
     /** One error can hide others, so this plans until none is left. */

@@ -7,11 +7,12 @@ import { pathToFileURL } from "node:url";
 import type { ServiceSummary } from "../../components";
 import { changeProject } from "../../sandbox/plugins/hcloud/project";
 import {
+  acmeAccounts,
   appImage,
   changes,
-  checkout,
   connects,
   createProject,
+  CROFT,
   events,
   eventually,
   guest,
@@ -31,7 +32,10 @@ const config = (web: object) =>
   JSON.stringify({
     name: "apps",
     rootDomain: "apps.test",
-    hosts: { ...hostSettings, sshAllowFrom: ["192.0.2.0/28", "2001:db8::1"] },
+    hosts: {
+      acme: { ...hostSettings.acme, email: "Ops+web@Apps.test" },
+      sshAllowFrom: ["192.0.2.0/28", "2001:db8::1"],
+    },
     services: [
       {
         type: "docker",
@@ -62,9 +66,7 @@ const project = createProject({
   env: { TOKEN, REGISTRY_PASSWORD: privateRegistry.password },
 });
 const [web0, web1, jobs] = [guest("apps-test-web-0"), guest("apps-test-web-1"), guest("apps-test-jobs-0")];
-const CROFT = path.join(checkout, "bin/croft.js");
-const croft = (args: string[], env?: object) =>
-  project.exec(["node", CROFT, ...args], { mayFail: true, env: { ...env } });
+const croft = (args: string[], env?: object) => project.exec([...CROFT, ...args], { mayFail: true, env: { ...env } });
 
 async function json(...args: string[]) {
   const { status, stdout, stderr } = await croft([...args, "--json"]);
@@ -75,7 +77,7 @@ async function json(...args: string[]) {
 /** Starts a command that runs until it is ended, and waits for its first line. */
 async function started(...args: string[]) {
   const env = { ...sandboxEnv, PULUMI_BACKEND_URL: pathToFileURL(project.backend).href, PULUMI_STACK: project.stack };
-  const child = spawn("node", [CROFT, ...args, "--json"], {
+  const child = spawn(CROFT[0], [CROFT[1], ...args, "--json"], {
     cwd: project.dir,
     env,
     stdio: ["ignore", "pipe", "inherit"],
@@ -87,14 +89,20 @@ async function started(...args: string[]) {
 }
 
 let output: string;
+let accountsBefore: number;
 let summary: Record<string, ServiceSummary>;
 beforeAll(async () => {
+  accountsBefore = acmeAccounts();
   ({ output } = await project.up());
   ({ services: summary } = await project.outputs<{ services: typeof summary }>());
 }, 900_000);
 afterAll(removeServers);
 
 test("when up ends, both instances serve the shared name and the own domain, each with a certificate of its own", async () => {
+  if (output.includes("There is no certificate")) {
+    const why = "journalctl --unit croft-proxy --output cat | grep 'could not get certificate' | tail --lines 4";
+    throw new Error((await Promise.all([web0, web1].map((host) => host.sh(why, { mayFail: true })))).join("\n"));
+  }
   expect(summary.web?.url).toBe("https://apps.test");
   for (const name of ["web.test", "@"]) {
     const records = hetzner().rrsets.find((set) => set.name === name && set.type === "A")?.records ?? [];
@@ -106,6 +114,10 @@ test("when up ends, both instances serve the shared name and the own domain, eac
     expect(answers[0]?.certificate).not.toBe(answers[1]?.certificate);
   }
   expect((await request("http://apps.test/a")).status).toBe(308);
+});
+
+test("a host registers one ACME account, though it asks for four certificates at once", () => {
+  expect(acmeAccounts() - accountsBefore).toBe(2);
 });
 
 test("a domain with DNS elsewhere is served by all instances, even if challenges reach only one", async () => {
@@ -121,6 +133,30 @@ test("a domain with DNS elsewhere is served by all instances, even if challenges
   }
   const fromWorker = await jobs.exec(["curl", "-s", "-m", "2", `http://${web0.privateAddress()}/`], { mayFail: true });
   expect(fromWorker.status).toBe(28);
+});
+
+test.each([
+  ["belongs to another key", `echo "$another" >"$account.json"`, 0],
+  ["is garbled", `echo '}' >>"$account.json"`, 0],
+  ["has lost its key", `truncate --size 0 "$account.key"`, 1],
+])("a restart mends a stored ACME account that %s", async (_, damage, newAccounts) => {
+  const another = await web0.sh("cat /storage/data/caddy/acme/*/users/*/*.json");
+  expect(JSON.parse(another)).toMatchObject({ status: "valid" });
+  const address = web1.address();
+  const { certificate } = await served("https://apps.test/", { address });
+  const before = acmeAccounts();
+  await web1.sh(`cd /storage/data/caddy; another='${another}'; account=$(ls acme/*/users/*/*.key | sed 's/.key$//')
+    ${damage}; rm -r certificates/*/apps.test; systemctl restart croft-proxy`);
+  expect((await served("https://apps.test/", { address }, 30)).certificate).not.toBe(certificate);
+  expect(acmeAccounts() - before).toBe(newAccounts);
+});
+
+test.each(["crt", "key", "json"])("a certificate whose .%s file was left empty is replaced", async (extension) => {
+  const address = web1.address();
+  const { certificate } = await served("https://apps.test/", { address });
+  await web1.sh(`truncate --size 0 /storage/data/caddy/certificates/*/apps.test/apps.test.${extension}
+    systemctl restart croft-proxy`);
+  expect((await served("https://apps.test/", { address }, 30)).certificate).not.toBe(certificate);
 });
 
 test("a worker runs from a registry that needs a login, with no volume, name or open port", async () => {

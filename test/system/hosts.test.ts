@@ -6,7 +6,6 @@ import { removeServers, request, sandboxEnv, served } from "../support/system";
 import type { RunOptions } from "../support/system";
 
 const program = `
-delete Error.prepareStackTrace; // As the shipped program does.
 const { DockerService } = require("pulumi-croft");
 new DockerService("web", JSON.parse(process.env.ARGS));
 `;

@@ -9,11 +9,11 @@ import { assign } from "../../sandbox/plugins/hcloud/primary-ip";
 import { changeProject, type Project, type Server } from "../../sandbox/plugins/hcloud/project";
 import { currentRun } from "../../sandbox/world/state";
 import { processesOf } from "../../sandbox/world/reaper";
-import { checkout, eventually, exec, sandboxEnv, tempDir } from "../support/system";
+import { CROFT, eventually, exec, sandboxEnv, tempDir } from "../support/system";
 
 const cwd = path.join(tempDir(), "a b,c'd");
 const dir = path.join(cwd, ".sandbox/booted");
-const croft = [path.join(checkout, "bin/croft.js"), "sandbox", "--boot", "--"];
+const croft = [...CROFT, "sandbox", "--boot", "--"];
 const env = { ...sandboxEnv, CROFT_SANDBOX_DIR: undefined };
 const DEVICE = "/dev/disk/by-id/scsi-0HC_Volume_2";
 
@@ -34,7 +34,7 @@ afterAll(() => started.forEach((child) => child.kill("SIGINT")));
 
 /** Starts the sandbox, and returns once its command runs and its guest has booted. */
 async function start() {
-  const child = spawn(process.execPath, [...croft, "sh", "-c", "echo ready; exec sleep 600"], {
+  const child = spawn(croft[0], [...croft.slice(1), "sh", "-c", "echo ready; exec sleep 600"], {
     cwd,
     env,
     detached: true,
@@ -71,7 +71,7 @@ test("guests come back with their disks, a rough detach is recorded, and no endi
   await first.sh(`mount ${DEVICE} /mnt; echo kept >/mnt/file`);
   expect((await first.left()).join()).toMatch(/ns\/net.*croft-.*\/dev\/loop/);
   expect(await network()).toBe(before);
-  const again = await exec([process.execPath, ...croft, "true"], { cwd, env, mayFail: true });
+  const again = await exec([...croft, "true"], { cwd, env, mayFail: true });
   expect(again.stderr).toContain("another sandbox is running");
   await first.end("SIGKILL");
   await eventually(async () => (await first.left()).length === 0, 30);

@@ -1,22 +1,13 @@
 // The native backend on a real kubelet, in a namespace that enforces the restricted Pod Security level.
 import http from "node:http";
 import type { AddressInfo } from "node:net";
-import path from "node:path";
 import { json } from "node:stream/consumers";
 import { hookJob, parseJob, scanJob } from "../../components/scans/jobs-resolve";
 import { OUTSIDE } from "../../sandbox/boot/addresses";
 import { firewallsOf } from "../../sandbox/plugins/hcloud/firewall";
 import { changeProject } from "../../sandbox/plugins/hcloud/project";
 import { minio, s3Client } from "../support/s3";
-import {
-  appImage,
-  applyObject,
-  buildImage,
-  checkout,
-  createProject,
-  deleteObject,
-  eventually,
-} from "../support/system";
+import { appImage, applyObject, buildImage, CROFT, createProject, deleteObject, eventually } from "../support/system";
 import { getObject, guest, kube, kubectl, removeServers, sandboxEnv } from "../support/system";
 
 const NAMESPACE = "audit";
@@ -26,8 +17,7 @@ new Platform("p", loadConfig("cloud.yaml", { environment: "test" }));`;
 const project = createProject({ name: "audit", program });
 const web = guest("audit-test-web-0");
 
-const croft = (...args: string[]) =>
-  project.exec([process.execPath, path.join(checkout, "bin/croft.js"), "scan", ...args], { mayFail: true });
+const croft = (...args: string[]) => project.exec([...CROFT, "scan", ...args], { mayFail: true });
 
 async function scan(...args: string[]) {
   const { status, stdout, stderr } = await croft(...args, "--json");

@@ -173,6 +173,15 @@ describe("interpolation", () => {
 });
 
 describe("mistakes", () => {
+  test.each([
+    ["type: postgresql, databases: [{ name: 'No Good' }]", ["services", 0, "databases", 0, "name"]],
+    ["type: s3, buckets: [{ name: 'No Good' }]", ["services", 0, "buckets", 0, "name"]],
+    ["type: docker, image: a:1, endpoints: [{ containerPort: 0 }]", ["services", 0, "endpoints", 0, "containerPort"]],
+  ])("in what a service offers are not blamed on a link to it too: %s", (keys, path) => {
+    const config = `name: a\nrootDomain: a.example\nservices:\n- { name: x, ${keys} }\n- { type: docker, name: web, image: a:1, links: [x] }`;
+    expect(mistakes(config).map((mistake) => mistake.path)).toEqual([path]);
+  });
+
   test("come all at once, those across entries too, and none as an echo of another", () => {
     const found = mistakes(`name: Acme
 s3:

@@ -5,6 +5,7 @@ import { dockerEntrySchema } from "../../../components/services/docker/schema";
 import { dockerWorkload } from "../../../components/services/docker/workload";
 import { withBase } from "../../../components/services/host/base";
 import { envFile } from "../../../components/services/host/formats";
+import { accountPaths } from "../../../components/services/host/acme";
 import { caddyfile } from "../../../components/services/host/proxy";
 import { checkUserData, userData } from "../../../components/services/host/user-data";
 import { combine, type Workload } from "../../../components/services/host/workload";
@@ -67,6 +68,25 @@ describe("a Docker host", () => {
     expect(config).toMatch(/cert_issuer acme \{\s+dir https:\/\/ca.example\/dir\s+email ops@acme.example\s+\}/);
     expect(config).toContain("web.example {\n\treverse_proxy 127.0.0.1:8080");
     expect(caddyfile([{ upstream: 8080 }], acme)).not.toContain("acme");
+  });
+
+  // Caddy 2.6.2 reads its accounts from these paths.
+  test.each([
+    [
+      {},
+      [
+        "acme/acme-v02.api.letsencrypt.org-directory/users/default/default",
+        "acme/acme-staging-v02.api.letsencrypt.org-directory/users/default/default",
+      ],
+    ],
+    [
+      { directory: "https://CA.example:443/a/b%20c%2Fd~/", email: "Ops+web@Acme.example" },
+      ["acme/ca.example-443-a-b_c-d/users/ops_plus_web@acme.example/ops_plus_web"],
+    ],
+    [{ directory: "https://[2001:db8::1]" }, ["acme/2001-db8--1/users/default/default"]],
+    [{ directory: "https://ca.example/../../x", email: "a..b@c" }, ["acme/ca.example---x/users/ab@c/ab"]],
+  ])("with %j, an account's key is put where Caddy looks for it", (acme, paths) => {
+    expect(accountPaths(acme)).toEqual(paths);
   });
 });
 

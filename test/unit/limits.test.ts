@@ -1,0 +1,99 @@
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { loadConfig } from "../../components/config/load";
+import { formatBytes, formatCount, LIMITS, TOTALS } from "../../components/core/limits";
+import { storeFiles } from "../../components/scans/runtime/transfer";
+import { load, mistakes, writeConfig } from "../support/files";
+import { LARGE, service, times } from "../support/hostile";
+
+const checkout = path.resolve(__dirname, "../..");
+const bin = path.join(checkout, "bin/croft.js");
+
+test("a scanner's output past the limit is not stored", async () => {
+  const folder = path.dirname(writeConfig("", { raw: "" }));
+  fs.truncateSync(path.join(folder, "raw"), LIMITS.scanResultBytes + 1);
+  const stored = storeFiles({ action: "store", folder, prefix: "", files: { raw: "raw" } });
+  await expect(stored).rejects.toThrow("raw is larger than 64 MiB. Split the scan.");
+});
+
+test("a config far larger than a small team's loads", () => {
+  const { services, s3, secrets } = load(LARGE);
+  expect([services.length, s3.buckets.length, secrets.length]).toEqual([200, 1000, 1000]);
+});
+
+test("a config may come through a pipe from a slow writer", () => {
+  const script = `"$0" "$1" validate <(sleep 1; echo "name: acme") --json`;
+  expect(JSON.parse(execFileSync("bash", ["-c", script, process.execPath, bin]).toString())).toMatchObject({
+    name: "acme",
+  });
+});
+
+test("input exactly at a limit is taken", () => {
+  expect(load("name: a\n#".padEnd(LIMITS.fileBytes, "x")).name).toBe("a");
+  const variables = times(LIMITS.entries, (i) => `  V${i}: x\n`);
+  expect(Object.keys(load(`name: a\nenvironmentVars:\n${variables}`).environmentVars ?? {})).toHaveLength(
+    LIMITS.entries,
+  );
+  const nested = (depth: number) => `name: a\nx: ${"[".repeat(depth - 1)}1${"]".repeat(depth - 1)}`;
+  expect(mistakes(nested(LIMITS.depth))).toMatchObject([{ message: 'unknown key "x"' }]);
+  expect(() => load(nested(LIMITS.depth + 1))).toThrow("nested more than 100 deep");
+  expect(mistakes(`name: a\n${times(LIMITS.mistakes, (i) => `x${i}: 1\n`)}`)).toHaveLength(LIMITS.mistakes);
+});
+
+test("the manual states every limit", () => {
+  const [, table = ""] =
+    /## Limits\n(.*?)\n## /s.exec(fs.readFileSync(path.join(checkout, "docs/config.md"), "utf8")) ?? [];
+  const stated = [...table.matchAll(/\| ([\d,]+(?: MiB)?) +\|$/gm)].map(([, amount]) => amount);
+  const amounts = Object.entries({ ...LIMITS, ...TOTALS }).map(([key, amount]) =>
+    key.endsWith("Bytes") ? formatBytes(amount) : formatCount(amount),
+  );
+  expect(stated.sort()).toEqual(amounts.sort());
+});
+
+test("values count once and in all, over a manifest's documents", () => {
+  const manifest = (documents: number) => ({ "m.yaml": `---\nx: [${"1,".repeat(997)}]\n`.repeat(documents) });
+  const config = "name: a\nmanifests: [m.yaml]";
+  expect(() => loadConfig(writeConfig(config, manifest(149)))).toThrow("too many mistakes to list");
+  expect(() => loadConfig(writeConfig(config, manifest(150)))).toThrow(/m.yaml:300:\d+: .*more than 150,000 values/);
+});
+
+test("among thousands of wrong values the first are listed, and the next config is checked in full", () => {
+  const many = mistakes(`name: a\nservices:\n${times(3, (i) => service(`s${i}`, `command: [${"[],".repeat(3000)}]`))}`);
+  expect(many.map(({ path }) => path.join("."))).toEqual(
+    Array.from({ length: LIMITS.mistakes }, (_, index) => `services.0.command.${index}`),
+  );
+  const few = `name: a\nservices:\n${service("s", `command: [${"[],".repeat(20)}]`)}`;
+  expect(mistakes(few)).toHaveLength(20);
+});
+
+describe("a list's entries are counted", () => {
+  const HALF = LIMITS.entries / 2 + 1;
+  const list = (count: number, indent = "", entry = "- x") => `${indent}${entry}\n`.repeat(count);
+  const refusal = (text: string) => () => load(`name: a\n${text}`);
+
+  test.each([
+    ["with no indentation", `x:\n${list(LIMITS.entries + 1)}`],
+    ["past comments and blank lines", `x:\n${list(HALF, "  ")}# note\n\n${list(HALF, "  ")}`],
+    [
+      "past the lists, blocks and brackets within",
+      `x:\n- a:\n  - b\n- |\n  - c\n- [d,\n  e]\n${list(LIMITS.entries - 2)}`,
+    ],
+  ])("%s", (_, text) => expect(refusal(text)).toThrow(/:3:\d: x has more than 5,000 entries/));
+
+  test.each([
+    ["up to the limit", `x:\n${list(LIMITS.entries)}`],
+    ["apart from the next key's", `x:\n${list(HALF)}&y y:\n${list(HALF)}`],
+    ["apart from one after an empty block", `x:\n${list(HALF)}- |\ny:\n${list(HALF)}`],
+    ["apart from the next entry's", `x:\n${`- a:\n${list(HALF, "  ")}`.repeat(2)}`],
+    ["apart from the next inner list's", `x:\n${`- - a\n${list(HALF, "  ")}`.repeat(2)}`],
+    ["only outside of text", `x: |\n${list(LIMITS.entries + 1, "  ")}`],
+  ])("%s", (_, text) => expect(refusal(text)).toThrow('unknown key "x"'));
+
+  test("up to the limit on documents in a manifest's List", () => {
+    const config = (items: number) =>
+      writeConfig("name: a\nmanifests: [m.yaml]", { "m.yaml": `kind: List\nitems:\n${list(items)}` });
+    expect(() => loadConfig(config(LIMITS.entries + 1))).toThrow("this is no Kubernetes document");
+    expect(() => loadConfig(config(TOTALS.documents + 1))).toThrow("items has more than 10,000 entries");
+  });
+});

@@ -1,0 +1,23 @@
+import { spawnSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { parse } from "yaml";
+import { findPrograms } from "../../sandbox/tools";
+
+const file = path.resolve(__dirname, "../../examples/github-workflow.yml");
+
+test("the sample workflow passes actionlint", () => {
+  const { actionlint } = findPrograms({ actionlint: "actionlint=1.7.12" });
+  expect(spawnSync(actionlint, [file], { encoding: "utf8" })).toMatchObject({ status: 0, stdout: "", stderr: "" });
+});
+
+test("it changes the stack in one job, which is never cancelled, and sets the tag only to deploy", () => {
+  const text = fs.readFileSync(file, "utf8");
+  const { update, ...others } = parse(text).jobs;
+  expect(JSON.stringify(others)).not.toMatch(/pulumi up|croft repair/);
+  expect(update.concurrency).toEqual({ group: "stack-prod", "cancel-in-progress": false });
+  expect(text.match(/^ +WEB_TAG:/gm)).toHaveLength(1);
+  expect(update.steps.filter(({ env }: { env?: object }) => env && "WEB_TAG" in env)).toMatchObject([
+    { if: "github.event_name == 'push'" },
+  ]);
+});
