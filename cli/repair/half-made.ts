@@ -55,16 +55,12 @@ function idsAtHetzner(creates: readonly StackResource[], state: readonly StackRe
   return ids.map((id, index) => (sought[index]?.type.endsWith(":ZoneRrset") ? id.slice(id.indexOf("/") + 1) : id));
 }
 
-/** A bucket is made first and marked second. One that is empty and has no owner was caught between the two. */
 async function bucketId(resource: StackResource): Promise<string | undefined> {
   const bucket = inputsOf<BucketState>(resource);
   if (bucket.reference || bucket.adopt) return undefined;
   const client = new BucketClient(bucket, bucket.bucketName);
   if (!(await client.exists())) return undefined;
-  const [mark, own] = [await client.mark(), markOf(bucket.owner)];
-  if (mark === undefined && !(await client.holdsObjects())) await client.setMark(own);
-  else if (mark !== own) return undefined;
-  return bucket.bucketName;
+  return (await client.markIfUnused(markOf(bucket.owner))) ? bucket.bucketName : undefined;
 }
 
 function objectId({ inputs }: StackResource): string | undefined {

@@ -148,9 +148,7 @@ async function establish(state: BucketState, olds?: BucketState): Promise<Bucket
   const client = clientOf(state);
   if (await client.exists()) {
     const begun = olds?.unfinished && olds.bucketName === state.bucketName && olds.endpoint.url === state.endpoint.url;
-    if (begun && (await client.mark()) === undefined && !(await client.holdsObjects())) {
-      await client.setMark(markOf(state.owner));
-    } else await takeOver(state);
+    if (!(begun && (await client.markIfUnused(markOf(state.owner))))) await takeOver(state);
     await configure(state);
   } else if (state.adopt) {
     throw new CroftError(

@@ -127,6 +127,17 @@ export class BucketClient {
     return tag?.Value ?? (await this.#find("read the owner of", { key: MARK_OBJECT }));
   }
 
+  /**
+   * A bucket is made first and marked second, so one that is empty and has no owner was caught between the two. This
+   * gives such a one the mark, and returns whether the bucket then bears it.
+   */
+  async markIfUnused(mark: string): Promise<boolean> {
+    const present = await this.mark();
+    if (present !== undefined || (await this.holdsObjects())) return present === mark;
+    await this.setMark(mark);
+    return true;
+  }
+
   async setMark(mark: string): Promise<void> {
     const others = (await this.#tags()).filter(({ Key }) => Key !== MARK_TAG);
     const body = document("Tagging", { TagSet: { Tag: [...others, { Key: MARK_TAG, Value: mark }] } });
