@@ -1,4 +1,5 @@
 // The annotations of GitLab's proposed secrets operator, which Croft reads and writes.
+import { fromBase64 } from "../core/text";
 import { compact, mapValues } from "../core/values";
 import type { Dates, History, Request, Values } from "./record-resolve";
 import { keysOf, type KeyPlan } from "./resolve";
@@ -68,6 +69,6 @@ export function seedOf(
     ? []
     : (annotations[`${PREFIX}keys`] ?? "").split(",").map((key) => key.trim());
   const isValue = ([key, value]: [string, string]): boolean =>
-    value !== "" && !waiting.includes(key) && !placeholders.includes(Buffer.from(value, "base64").toString());
+    value !== "" && !waiting.includes(key) && !placeholders.includes(fromBase64(value));
   return { data: Object.fromEntries(Object.entries(data).filter(isValue)), ...datesOf(annotations) };
 }

@@ -1,5 +1,6 @@
 // Secrets in places that are not kept secret.
 import type { Path } from "../../components/core/errors";
+import { fromBase64 } from "../../components/core/text";
 import { hcloudKind, isChildOf, kubernetesKind, type Resource, type Rule, type Violation, where } from "../rule";
 import { at, entriesAt, textAt } from "../values";
 import { literalEnv, planOf } from "../workloads";
@@ -60,8 +61,7 @@ function inConfigMap(resource: Resource): Violation[] {
   const fix = planOf(resource) ? "give the scan the value under env, which goes into a Secret" : "move it to a Secret";
   return ["data", "binaryData"].flatMap((field) =>
     entriesAt(resource.props, field).flatMap(([key, value]) => {
-      const text =
-        field === "binaryData" && typeof value === "string" ? Buffer.from(value, "base64").toString() : value;
+      const text = field === "binaryData" && typeof value === "string" ? fromBase64(value) : value;
       return judge(
         `Its key ${key}`,
         secrets.some((path) => startsWith([field, key], path)),

@@ -4,6 +4,7 @@ import { createInterface } from "node:readline";
 import type { Client } from "ssh2";
 import { formatDuration, MINUTE, SECOND } from "../../core/duration";
 import { CroftError } from "../../core/errors";
+import { fromBase64, toBase64 } from "../../core/text";
 import type { ConnectOptions } from "./connect";
 import { script } from "./formats";
 import type { Login } from "./props";
@@ -41,7 +42,7 @@ function pack({ script: name, folder = __dirname, files, readOnly }: Job): strin
     "lib.sh": script(__dirname, "lib.sh"),
     "job.sh": script(folder, name),
   };
-  const lines = Object.entries(all).map(([path, content]) => `${path} ${Buffer.from(content).toString("base64")}\n`);
+  const lines = Object.entries(all).map(([path, content]) => `${path} ${toBase64(content)}\n`);
   return `${lines.join("")}.\n`;
 }
 
@@ -81,7 +82,7 @@ function deliver(client: Client, server: string, delivery: Delivery): Promise<Ou
         } else if (word === "croft-outcome") {
           // A drop may have cut the line short.
           if (!line.endsWith(" .")) return;
-          const output = Buffer.from(second, "base64").toString().trim();
+          const output = fromBase64(second).trim();
           delivery.outcome = { status: Number(first), output };
           channel.end("\n");
         } else if (word === "croft-lost") fail("was cut off, and how it ended is not known");
