@@ -1,5 +1,6 @@
 // Finds what runs in a Kubernetes object, whatever its kind, and what a Croft release puts on a host.
 import { PLAN_FILE } from "../components/scans/coordinator-resolve";
+import { CONTAINER_FILE } from "../components/services/docker/workload";
 import { croftKind, isChildOf, kubernetesKind, type Resource } from "./rule";
 import { at, fromJson, listAt, mapsIn, textAt } from "./values";
 
@@ -29,12 +30,9 @@ export function hostSetting(resource: Resource, path: string, name: string): str
   return new RegExp(`^${name}=(.*)$`, "m").exec(textAt(hostFile(resource, path)) ?? "")?.[1];
 }
 
-export const BACKUP_SETTINGS = "/etc/croft/backup/backup.env";
-export const BACKUP_SECRETS = "/etc/croft/backup/secrets.env";
-
 /** The variables of a resource's containers that have a value of their own. */
 export function variablesOf(resource: Resource): [name: string, value: string][] {
-  const ofHost = listAt(fromJson(textAt(hostFile(resource, "/etc/croft/container.json"))), "Env");
+  const ofHost = listAt(fromJson(textAt(hostFile(resource, CONTAINER_FILE))), "Env");
   const pairs =
     kubernetesKind(resource) === undefined ? [] : literalEnv(resource.props).map(({ name, value }) => [name, value]);
   return [...pairs, ...ofHost.map((pair) => String(pair).split(/=(.*)/s, 2))].flatMap(([name, value]) =>

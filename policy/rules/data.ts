@@ -1,7 +1,8 @@
 // What holds data is protected, and backed up.
+import { BACKUP_SECRETS, BACKUP_SETTINGS } from "../../components/services/backup/workload";
 import { croftKind, hcloudKind, kubernetesKind, type Resource, type Rule, type Violation, where } from "../rule";
 import { at, listAt, textAt, UNKNOWN } from "../values";
-import { BACKUP_SECRETS, BACKUP_SETTINGS, hostFile, hostSetting } from "../workloads";
+import { hostFile, hostSetting } from "../workloads";
 
 const BACKUP_LABEL = "croft/backup";
 

@@ -1,17 +1,18 @@
+import { BACKUP_SECRETS } from "../../components/services/backup/workload";
+import { PORTS as GARAGE } from "../../components/services/garage/workload";
 import { isPrivateRange } from "../../components/services/range-resolve";
 import { croftKind, kubernetesKind, type Resource, type Rule, where } from "../rule";
 import { at, entriesAt, lacks, textAt } from "../values";
-import { BACKUP_SECRETS, hostSetting, variablesOf } from "../workloads";
+import { hostSetting, variablesOf } from "../workloads";
 
 const ENDPOINT = /(^|_)(AWS_ENDPOINT_URL(_S3)?|(S3|MINIO)_(ENDPOINT(_URL)?|URL))$/i;
-const GARAGE_PORT = "3900";
 
 const isWeak = (mode: unknown): boolean => mode === "none" || mode === "unverified";
 
 /** Garage has no TLS on the private network, where a firewall admits only the services that link to it. */
 function isGarageLink(resource: Resource, url: string): boolean {
   const [, address = "", port] = /^http:\/\/([\d.]+):(\d+)$/.exec(url) ?? [];
-  return croftKind(resource) === "HostRelease" && port === GARAGE_PORT && isPrivateRange(address);
+  return croftKind(resource) === "HostRelease" && port === String(GARAGE.s3) && isPrivateRange(address);
 }
 
 /** The endpoints among variables, where they are plain HTTP or where Croft's variable beside them says unverified. */

@@ -8,6 +8,8 @@ export const BACKUP_COMMAND = "/usr/local/sbin/croft-backup";
 const BACKUP_UNIT = "croft-backup.service";
 const BACKUP_TIMER = "croft-backup.timer";
 const CONFIG = "/etc/croft/backup";
+export const BACKUP_SETTINGS = `${CONFIG}/backup.env`;
+export const BACKUP_SECRETS = `${CONFIG}/secrets.env`;
 const LIBRARY = "/usr/local/lib/croft/backup";
 const CA = `${CONFIG}/s3-ca.crt`;
 const FETCH_WAL = `${LIBRARY}/fetch-wal.sh`;
@@ -113,7 +115,7 @@ function secrets({ key, s3, plan: { heartbeatUrl } }: HostBackups, server: strin
       }),
     }),
   );
-  return { path: `${CONFIG}/secrets.env`, content, secret: true };
+  return { path: BACKUP_SECRETS, content, secret: true };
 }
 
 function pgbackrestFiles(backups: HostBackups, server: string, sockets: string): HostFile[] {
@@ -149,7 +151,7 @@ export function backupWorkload(backups: HostBackups, server: string): Workload {
       { path: HOOKS.restore, content: hook },
       // PostgreSQL has a finish hook of its own, which ends with what this one does.
       ...(data.engine === "restic" ? [{ path: HOOKS.finish, content: hook }] : []),
-      { path: `${CONFIG}/backup.env`, content: settings(backups, server) },
+      { path: BACKUP_SETTINGS, content: settings(backups, server) },
       secrets(backups, server),
       ...(s3?.ca === undefined ? [] : [{ path: CA, content: template({ pem: s3.ca }, ({ pem }) => pem) }]),
       ...(data.engine === "pgbackrest" ? pgbackrestFiles(backups, server, data.sockets) : []),

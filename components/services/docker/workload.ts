@@ -12,6 +12,7 @@ import { linkFiles, linkMounts } from "../links/workload";
 import type { DockerConfig } from "./schema";
 
 export const UNIT = "croft-app.service";
+export const CONTAINER_FILE = "/etc/croft/container.json";
 const CREATE = "/usr/local/lib/croft/create-container.sh";
 const LIBRARY = "/usr/local/lib/croft/containers.sh";
 const CONTAINER = "app";
@@ -56,7 +57,7 @@ export function containerFile(config: DockerConfig): HostFile {
   const content = template({ environmentVars, command }, (known) =>
     containerSpec(config, known.environmentVars, known.command),
   );
-  return { path: "/etc/croft/container.json", content, secret: true, restarts: UNIT };
+  return { path: CONTAINER_FILE, content, secret: true, restarts: UNIT };
 }
 
 function appUnit({ stopGracePeriod, stateless }: DockerConfig): ReturnType<typeof unitFile> {
