@@ -4,10 +4,11 @@ import http from "node:http";
 import type { AddressInfo } from "node:net";
 import path from "node:path";
 import { MIB } from "../../components/core/limits";
+import { CROFT } from "../support/exec";
 import { writeConfig } from "../support/files";
 import { HOSTILE } from "../support/hostile";
 
-const bin = path.resolve(__dirname, "../../bin/croft.js");
+const [, bin] = CROFT;
 const METER = `process.on("exit", () => console.log(JSON.stringify(process.resourceUsage())));
   require(${JSON.stringify(bin)});`;
 

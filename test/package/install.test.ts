@@ -4,10 +4,10 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { installPackage } from "../../sandbox/tools";
+import { checkout } from "../support/exec";
 import { readArguments } from "../support/undocumented";
 
 const CURRENT_LTS = "24";
-const checkout = path.resolve(__dirname, "../..");
 const work = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "croft-package-")));
 const source = path.join(work, "source");
 

@@ -1,10 +1,10 @@
 // The pages of the manual, and the examples in them.
 import fs from "node:fs";
 import path from "node:path";
+import { checkout } from "./exec";
 
-export const root = path.resolve(__dirname, "../..");
-export const pages = ["README.md", ...fs.readdirSync(path.join(root, "docs")).map((page) => `docs/${page}`)];
-export const read = (page: string) => fs.readFileSync(path.join(root, page), "utf8");
+export const pages = ["README.md", ...fs.readdirSync(path.join(checkout, "docs")).map((page) => `docs/${page}`)];
+export const read = (page: string) => fs.readFileSync(path.join(checkout, page), "utf8");
 
 export interface Example {
   page: string;

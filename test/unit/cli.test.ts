@@ -1,10 +1,10 @@
 import { spawnSync } from "node:child_process";
-import path from "node:path";
 import type { Command } from "commander";
 import { inTurn } from "../../cli/hosts/maintain";
 import { reportOf } from "../../cli/hosts/job";
 import type { StackHost } from "../../cli/hosts/select";
 import { program } from "../../cli/program";
+import { CROFT } from "../support/exec";
 
 /** Their output is that of the command that they run. */
 const RUNNERS = ["croft sandbox", "croft ssh", "croft run"];
@@ -51,8 +51,7 @@ test.each(walk(program))("%s explains itself", (name, command) => {
 });
 
 test("the program lists its commands, and suggests one for a slip", () => {
-  const croft = (word: string) =>
-    spawnSync(process.execPath, [path.resolve(__dirname, "../../bin/croft.js"), word], { encoding: "utf8" });
+  const croft = (word: string) => spawnSync(CROFT[0], [CROFT[1], word], { encoding: "utf8" });
   const help = croft("--help");
   expect(help.status).toBe(0);
   for (const command of program.commands) expect(help.stdout).toContain(`\n  ${command.name()} `);

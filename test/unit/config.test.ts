@@ -1,10 +1,9 @@
 import { spawnSync } from "node:child_process";
-import path from "node:path";
 import { loadConfig } from "../../components/config/load";
 import { printable } from "../../components/config/print";
+import { checkout, CROFT } from "../support/exec";
 import { load, mistakes, writeConfig } from "../support/files";
 
-const checkout = path.resolve(__dirname, "../..");
 const WEB = "name: acme\nservices:\n  - type: docker\n    name: web\n    image: nginx:1\n";
 const web = (config: string, options?: Parameters<typeof load>[1]) => load(WEB + config, options).services[0];
 
@@ -251,8 +250,7 @@ describe("plugins", () => {
 });
 
 describe("croft validate", () => {
-  const croft = (...args: string[]) =>
-    spawnSync(process.execPath, [path.join(checkout, "bin/croft.js"), "validate", ...args], { encoding: "utf8" });
+  const croft = (...args: string[]) => spawnSync(CROFT[0], [CROFT[1], "validate", ...args], { encoding: "utf8" });
 
   test("gives three located messages for three mistakes, and no stack trace", () => {
     const file = writeConfig(

@@ -22,10 +22,10 @@ import { checkExternal } from "../../components/services/databases/external-reso
 import { registryOf } from "../../components/services/docker/workload";
 import { splitImage } from "../../components/services/host/image-resolve";
 import { isPrivateRange, isRange } from "../../components/services/range-resolve";
+import { checkout } from "../support/exec";
 import { writeConfig } from "../support/files";
 
 const seed = 1;
-const checkout = path.resolve(__dirname, "../..");
 const file = writeConfig("", { "a.txt": "text" });
 
 function survives(work: () => unknown): void {

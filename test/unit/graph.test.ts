@@ -1,14 +1,15 @@
 import { spawnSync } from "node:child_process";
 import { graphOf } from "../../cli/graph/graph";
 import { toMermaid } from "../../cli/graph/mermaid";
-import { root, textsOf } from "../support/docs";
+import { textsOf } from "../support/docs";
+import { checkout } from "../support/exec";
 import { load, writeConfig } from "../support/files";
 
 /** Runs the command, and tells on standard error how many of Pulumi's modules it loaded. */
 function croftGraph(...words: string[]) {
   const script = `process.on("exit", () => console.error(Object.keys(require.cache).filter((f) => f.includes("@pulumi")).length));
     require("./bin/croft.js");`;
-  return spawnSync(process.execPath, ["-e", script, "graph", ...words], { cwd: root, encoding: "utf8" });
+  return spawnSync(process.execPath, ["-e", script, "graph", ...words], { cwd: checkout, encoding: "utf8" });
 }
 
 const CONFIG = `

@@ -1,8 +1,9 @@
 import path from "node:path";
+import { checkout } from "../support/exec";
 import { readArguments } from "../support/undocumented";
 
 test("every public argument has a description", () => {
-  const { all, undocumented } = readArguments(path.resolve(__dirname, "../../components/index.ts"));
+  const { all, undocumented } = readArguments(path.join(checkout, "components/index.ts"));
   expect(undocumented).toEqual([]);
   expect(all).toEqual(
     expect.arrayContaining([

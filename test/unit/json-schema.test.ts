@@ -4,7 +4,8 @@ import path from "node:path";
 import Ajv from "ajv";
 import { parse } from "yaml";
 import { projectFiles } from "../../cli/init/files";
-import { examplesIn, root as checkout } from "../support/docs";
+import { examplesIn } from "../support/docs";
+import { checkout } from "../support/exec";
 import { load, mistakes, sample, testWithSamples } from "../support/files";
 
 const read = (file: string) => fs.readFileSync(path.resolve(checkout, file), "utf8");

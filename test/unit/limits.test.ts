@@ -4,11 +4,9 @@ import path from "node:path";
 import { loadConfig } from "../../components/config/load";
 import { formatBytes, formatCount, LIMITS, TOTALS } from "../../components/core/limits";
 import { storeFiles } from "../../components/scans/runtime/transfer";
+import { checkout, CROFT } from "../support/exec";
 import { load, mistakes, writeConfig } from "../support/files";
 import { LARGE, service, times } from "../support/hostile";
-
-const checkout = path.resolve(__dirname, "../..");
-const bin = path.join(checkout, "bin/croft.js");
 
 test("a scanner's output past the limit is not stored", async () => {
   const folder = path.dirname(writeConfig("", { raw: "" }));
@@ -24,7 +22,7 @@ test("a config far larger than a small team's loads", () => {
 
 test("a config may come through a pipe from a slow writer", () => {
   const script = `"$0" "$1" validate <(sleep 1; echo "name: acme") --json`;
-  expect(JSON.parse(execFileSync("bash", ["-c", script, process.execPath, bin]).toString())).toMatchObject({
+  expect(JSON.parse(execFileSync("bash", ["-c", script, ...CROFT]).toString())).toMatchObject({
     name: "acme",
   });
 });

@@ -1,8 +1,6 @@
 // What importing and using Croft does to the process, seen in one of its own.
 import { execFileSync } from "node:child_process";
-import path from "node:path";
-
-const checkout = path.resolve(__dirname, "../..");
+import { checkout } from "../support/exec";
 
 const SCRIPT = `
 const pulumi = require("@pulumi/pulumi");

@@ -3,8 +3,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { parse } from "yaml";
 import { findPrograms } from "../../sandbox/tools";
+import { checkout } from "../support/exec";
 
-const file = path.resolve(__dirname, "../../examples/github-workflow.yml");
+const file = path.join(checkout, "examples/github-workflow.yml");
 
 test("the sample workflow passes actionlint", () => {
   const { actionlint } = findPrograms({ actionlint: "actionlint=1.7.12" });

@@ -2,7 +2,8 @@ import path from "node:path";
 import ts from "typescript";
 import { parse } from "yaml";
 import * as croft from "../../../components";
-import { type Example, examplesIn, root } from "../../support/docs";
+import { type Example, examplesIn } from "../../support/docs";
+import { checkout } from "../../support/exec";
 
 const POD = { labels: "Record<string, string>", image: "string" };
 
@@ -33,7 +34,7 @@ const code = [...examplesIn("ts", "js"), ...examplesIn("yaml").filter(({ partOf 
 
 // A fragment may await, as a module can.
 const fileOf = (example: Example) =>
-  path.join(root, `example-${code.indexOf(example)}.${example.language === "js" ? "cjs" : "mts"}`);
+  path.join(checkout, `example-${code.indexOf(example)}.${example.language === "js" ? "cjs" : "mts"}`);
 
 let program: ts.Program;
 beforeAll(() => {
@@ -42,13 +43,13 @@ beforeAll(() => {
     ...{ strict: true, allowJs: true, checkJs: true, noEmit: true, skipLibCheck: true, types: ["node"] },
     ...{ target: ts.ScriptTarget.ES2023, module: ts.ModuleKind.Node16 },
     paths: {
-      "pulumi-croft": [path.join(root, "components/index.ts")],
-      "pulumi-croft/*": [path.join(root, "components/*.ts")],
+      "pulumi-croft": [path.join(checkout, "components/index.ts")],
+      "pulumi-croft/*": [path.join(checkout, "components/*.ts")],
     },
   };
   const host = ts.createCompilerHost(options);
   host.readFile = (file) => sources.get(file) ?? ts.sys.readFile(file);
-  host.getCurrentDirectory = () => root;
+  host.getCurrentDirectory = () => checkout;
   program = ts.createProgram([...sources.keys()], options, host);
 });
 

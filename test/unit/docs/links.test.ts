@@ -2,12 +2,13 @@ import fs from "node:fs";
 import path from "node:path";
 import * as croft from "../../../components";
 import { Component } from "../../../components/core/component";
-import { pages, read, root } from "../../support/docs";
+import { pages, read } from "../../support/docs";
+import { checkout } from "../../support/exec";
 
 test.each(pages)("the links in %s lead somewhere", (page) => {
   const broken = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].filter(([, file, anchor]) => {
     const target = path.join(path.dirname(page), file || path.basename(page));
-    if (!fs.existsSync(path.join(root, target))) return true;
+    if (!fs.existsSync(path.join(checkout, target))) return true;
     const slug = (heading: string) =>
       heading
         .toLowerCase()

@@ -1,9 +1,9 @@
 import { spawnSync } from "node:child_process";
-import path from "node:path";
 import { reportOf } from "../../../cli/hosts/job";
 import { printable } from "../../../cli/table";
 import { entryOf } from "../../../cli/hosts/logs";
 import { choose, type StackHost } from "../../../cli/hosts/select";
+import { CROFT } from "../../support/exec";
 
 const host = (service: string, instance: number, renderTo?: string) =>
   ({ service, instance, server: `a-b-${service}-${instance}`, renderTo }) as StackHost;
@@ -29,7 +29,7 @@ test("what a host prints shows no secret, and cannot steer the terminal", () => 
 });
 
 test("help lists the exit statuses, and loads neither the SSH client nor the Pulumi SDK", () => {
-  const croft = path.resolve(__dirname, "../../../bin/croft.js");
+  const [, croft] = CROFT;
   const probe = `process.on("exit", () => console.log(Object.keys(require.cache).filter((it) => /ssh2|@pulumi/.test(it)).length))`;
   const { stdout } = spawnSync(
     "node",
