@@ -130,6 +130,11 @@ export const groupShape = {
      * @default 5m
      */
     connectTimeout: duration.optional(),
+    /**
+     * How long a worker, or a unit from `extras`, must keep running before its release counts as healthy.
+     * @default 10s
+     */
+    minHealthyTime: duration.optional(),
     /** The defaults of every service's `backup`. */
     backup: backupSettings.optional(),
     /** Where certificates come from. */

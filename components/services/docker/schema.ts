@@ -127,7 +127,7 @@ const dockerShape = {
   healthCheck: object({
     /**
      * A path that must answer with a status below 400.
-     * @default none: `/` must answer with a status below 500, and a worker must keep running for 10 seconds
+     * @default none: `/` must answer with a status below 500, and a worker must keep running for `hosts.minHealthyTime`
      */
     path: textWhere(/^\/[!-~]*$/, "must be a URL path, with no spaces", "write it like /healthz").optional(),
     /**

@@ -2,7 +2,7 @@
 import { relative, sep } from "node:path";
 import type * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
-import { milliseconds } from "../../core/duration";
+import { milliseconds, seconds } from "../../core/duration";
 import { type Dependencies, withMore } from "../../core/outputs";
 import { compact } from "../../core/values";
 import { lastingKey, passingKey } from "../keys";
@@ -97,7 +97,7 @@ function renderedFiles({ files }: Workload, boot: Template): Record<string, pulu
 export function declareHost(machine: Machine, spec: HostSpec): Host {
   const { name, group, parent } = machine;
   const { workload, domain, privateAddress } = spec;
-  const { renderTo, connectTimeout = "5m", jumpHost } = group.settings.hosts ?? {};
+  const { renderTo, connectTimeout = "5m", minHealthyTime, jumpHost } = group.settings.hosts ?? {};
 
   const volumes = spec.volumes.map((wanted) => ({
     role: wanted.role,
@@ -157,6 +157,7 @@ export function declareHost(machine: Machine, spec: HostSpec): Host {
       ...target,
       ...releaseInputs(whole, spec.image),
       watched: spec.extras.units,
+      minHealthySeconds: minHealthyTime === undefined ? undefined : seconds(minHealthyTime),
       setupId: setup.id,
       stoppedAt,
       rendered: renderTo && renderedFiles(whole, boot),

@@ -77,6 +77,8 @@ export interface ReleaseProps extends Target, WantedImage, DeployedImage {
   units: string[];
   /** Those of the units that no check covers, and that must therefore keep running for a while. */
   watched?: string[];
+  /** How long those, and a worker, must keep running. */
+  minHealthySeconds?: number;
   files: Record<string, { content: string; mode: string; restarts?: string }>;
   secrets: string[];
   /** What is written under `renderTo`, by relative path. */

@@ -28,6 +28,7 @@ function job(script: string, props: ReleaseProps, timeout: number, olds?: Releas
     MASKED: masked,
     UNITS: units,
     WATCHED: props.watched ?? [],
+    MIN_HEALTHY_SECONDS: props.minHealthySeconds ?? 10,
     PATHS: entries.map(([path]) => path),
     MODES: entries.map(([, { mode }]) => mode),
     RESTARTS: entries.map(([, { restarts }]) => restarts ?? ""),

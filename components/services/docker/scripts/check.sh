@@ -5,8 +5,8 @@ set -euo pipefail
 source "$RELEASE/files/etc/croft/app.env"
 # shellcheck source=/dev/null
 source "$RELEASE/files/etc/croft/health.env"
-
-WORKER_SECONDS=10
+# shellcheck source=/dev/null
+source "$RELEASE/release.env"
 
 running_since() {
   docker container inspect --format '{{if .State.Running}}{{.State.StartedAt}}{{end}}' "$CONTAINER" 2>/dev/null
@@ -24,13 +24,13 @@ answers() {
 
 keeps_running() {
   local started
-  reason="the container did not keep running for $WORKER_SECONDS seconds"
+  reason="the container did not keep running for $MIN_HEALTHY_SECONDS seconds"
   started=$(running_since)
-  [[ $started ]] && (($(date +%s) - $(date --date "$started" +%s) >= WORKER_SECONDS))
+  [[ $started ]] && (($(date +%s) - $(date --date "$started" +%s) >= MIN_HEALTHY_SECONDS))
 }
 
 probe=answers limit=$HEALTH_TIMEOUT
-[[ $HEALTH_URL ]] || probe=keeps_running limit=$((HEALTH_TIMEOUT + WORKER_SECONDS))
+[[ $HEALTH_URL ]] || probe=keeps_running limit=$((HEALTH_TIMEOUT + MIN_HEALTHY_SECONDS))
 
 # Most containers answer at once, so the pauses start short.
 pauses=(0.05 0.05 0.1 0.1 0.2)

@@ -1,6 +1,9 @@
 #!/bin/bash
 # What every job starts with.
 set -euo pipefail
+# For a release of format version 1, which does not record it.
+# shellcheck disable=SC2034 # The jobs read it.
+MIN_HEALTHY_SECONDS=10
 # shellcheck source=/dev/null
 source job.env
 
@@ -8,8 +11,6 @@ ID_FILE=/etc/croft/server-id
 # shellcheck disable=SC2034 # The jobs read it.
 IMAGE_FILE=/etc/croft/image
 ROOT=/var/lib/croft
-# shellcheck disable=SC2034 # The jobs read it.
-STEADY_SECONDS=10
 
 fail() {
   echo "$*"

@@ -130,8 +130,6 @@ runs_of() {
 # Puts a release in place, restarts the units whose files change, and checks the result.
 activate() {
   local outgoing i unit restart=() reload=$interrupted before started since
-  # A release of an older Croft has no such list.
-  WATCHED=()
   # shellcheck source=/dev/null
   source "$1/release.env"
   outgoing=$(readlink -e "$ROOT/current" || true)
@@ -158,9 +156,9 @@ activate() {
 
   hook "$1" "$CHECK"
   if [[ $started != "$before" ]]; then
-    while ((SECONDS < since + STEADY_SECONDS)); do sleep 1; done
+    while ((SECONDS < since + MIN_HEALTHY_SECONDS)); do sleep 1; done
     [[ $(runs_of "${WATCHED[@]}") == "$started" ]] ||
-      fail "One of ${WATCHED[*]} did not keep running for $STEADY_SECONDS seconds."
+      fail "One of ${WATCHED[*]} did not keep running for $MIN_HEALTHY_SECONDS seconds."
   fi
   for unit in "${UNITS[@]}"; do systemctl is-active --quiet "$unit" || fail "$unit is not running."; done
 }

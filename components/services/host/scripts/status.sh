@@ -23,7 +23,7 @@ done
 for unit in "${WATCHED[@]}"; do
   [[ $(systemctl show --value --property NRestarts "$unit") -gt 0 ]] || continue
   since=$(systemctl show --value --timestamp unix --property ActiveEnterTimestamp "$unit")
-  ((EPOCHSECONDS - ${since#@} >= STEADY_SECONDS)) || down+=("$unit keeps restarting.")
+  ((EPOCHSECONDS - ${since#@} >= MIN_HEALTHY_SECONDS)) || down+=("$unit keeps restarting.")
 done
 ((${#down[@]} == 0)) || fail "${down[*]}"
 check_health "$CHECK_SECONDS" || fail "The health check does not pass."
