@@ -10,8 +10,7 @@ import {
   setStatus,
   uniqueName,
 } from "../support";
-import { validateStrictly } from "../support/crds";
-import { testWithSamples } from "../support/files";
+import { testAgainstCrds } from "../support/crds";
 import { minio, publishedVariables, s3Client, useAsWorkload } from "../support/s3";
 
 const API = "objectbucket.io/v1alpha1";
@@ -99,9 +98,7 @@ test("one up waits for a claim that is bound late, under a generated name, and u
   expect(project.stateText()).not.toContain(btoa(minio.secretKey));
 });
 
-testWithSamples("Rook's real CRD accepts the claim", async () => {
-  await validateStrictly(await getObject(API, "ObjectBucketClaim", namespace, "late"));
-});
+testAgainstCrds("Rook", async () => [await getObject(API, "ObjectBucketClaim", namespace, "late")]);
 
 test("a new key changes the checksum, and leaves the claims alone", async () => {
   const before = (await project.outputs()).checksum;

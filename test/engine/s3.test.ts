@@ -1,5 +1,5 @@
 // Buckets on two real servers in one stack, through the real engine.
-import { validateStrictly } from "../support/crds";
+import { testAgainstCrds } from "../support/crds";
 import {
   applyObject,
   changes,
@@ -10,7 +10,6 @@ import {
   secretData,
   uniqueName,
 } from "../support";
-import { testWithSamples } from "../support/files";
 import { type Garage, startGarage } from "../support/garage";
 import { bucketNames, minio, publishedVariables, s3Client, useAsWorkload } from "../support/s3";
 
@@ -175,15 +174,12 @@ test("Stackable's bucket refers to its connection, unless it overrides the crede
   expect(await ofClass(readerClass)).toHaveLength(1);
 });
 
-testWithSamples("Stackable's real CRDs accept what is emitted", async () => {
+testAgainstCrds("Stackable", async () => {
   const emitted = (await project.resources())
     .filter(({ type }) => type.includes("stackable.tech"))
     .map(({ inputs }) => inputs);
   expect(new Set(emitted.map(({ kind }) => kind))).toEqual(new Set(["S3Connection", "S3Bucket", "SecretClass"]));
-  for (const object of emitted) await validateStrictly(object);
-  await expect(validateStrictly({ ...emitted[0], spec: { ...emitted[0].spec, extra: 1 } })).rejects.toThrow(
-    /unknown field/,
-  );
+  return emitted;
 });
 
 test("a changed rule reaches both servers, and changes nothing else", async () => {

@@ -1,6 +1,5 @@
 import { changes, createNamespace, createProject, getObject, secretData } from "../support";
-import { validateStrictly } from "../support/crds";
-import { testWithSamples } from "../support/files";
+import { testAgainstCrds } from "../support/crds";
 import { minio } from "../support/s3";
 
 const KINDS = {
@@ -74,9 +73,7 @@ test("a scan's scheduling reaches the API server, and its variables only through
   expect(JSON.stringify(objects) + project.stateText()).not.toContain(token);
 });
 
-testWithSamples("secureCodeBox's real CRDs accept them", async () => {
-  for (const object of Object.values(objects)) await validateStrictly(object);
-});
+testAgainstCrds("secureCodeBox", () => Object.values(objects));
 
 test("natively, a scan takes in a hook that is declared after it, and runs again only for other parameters", async () => {
   const { url, ca, accessKey, secretKey } = minio;

@@ -33,14 +33,3 @@ export function mistakes(config: string, options?: Options): (Problem & { line?:
   }
   return [];
 }
-
-const outsideData = path.resolve(__dirname, "../../../shared/data");
-
-/** The path of another project's sample file or CRD. They are kept beside the checkout, and may be absent. */
-export const sample = (...names: string[]) => path.join(outsideData, ...names);
-
-/** `test`, or a skipped one that says why, where the samples are absent. */
-export const testWithSamples = (name: string, run: () => unknown) =>
-  fs.existsSync(outsideData)
-    ? test(name, run as jest.ProvidesCallback)
-    : test.skip(`${name} (skipped: other projects' sample files are absent)`, () => undefined);

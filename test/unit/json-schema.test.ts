@@ -6,7 +6,8 @@ import { parse } from "yaml";
 import { projectFiles } from "../../cli/init/files";
 import { examplesIn } from "../support/docs";
 import { checkout } from "../support/exec";
-import { load, mistakes, sample, testWithSamples } from "../support/files";
+import { load, mistakes } from "../support/files";
+import { fixture, sample, testWithSamples } from "../support/samples";
 
 const read = (file: string) => fs.readFileSync(path.resolve(checkout, file), "utf8");
 const filesIn = (folder: string, pattern: RegExp) =>
@@ -34,6 +35,7 @@ test("the sample names the schema", () => {
 
 const configs = [
   ["stacks/cloud.yaml", read("stacks/cloud.yaml")],
+  ["a file in Solidblocks' spelling", read(fixture("solidblocks.yaml"))],
   ["a new project", projectFiles("shop")["cloud.yaml"]],
   ...filesIn("examples", /\.yaml$/).map((file) => [file, read(file)]),
   ...examplesIn("yaml")

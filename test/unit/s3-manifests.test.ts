@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import { resolveBucket } from "../../components/s3/resolve";
-import { load, mistakes, sample, testWithSamples } from "../support/files";
+import { load, mistakes } from "../support/files";
+import { fixture, sample, testWithSamples } from "../support/samples";
 
 const read = (manifest: string, config = "") =>
   load(`name: acme\nmanifests: [m.yaml]\n${config}`, { files: { "m.yaml": manifest } });
@@ -146,6 +147,23 @@ spec:
     "m.yaml:6",
     "m.yaml:12",
   ]);
+});
+
+test("a file of Stackable's kinds loads", () => {
+  const { s3, warnings } = read(fs.readFileSync(fixture("stackable.yaml"), "utf8"));
+  expect(s3).toMatchObject({
+    connections: [
+      { host: "lake.storage.svc.cluster.local", accessStyle: "path", tls: { secretClass: "lake-ca" } },
+      { tls: "none", port: 3900 },
+      { tls: "webPki", region: "hel1", credentials: { secretClass: "kept-elsewhere" } },
+    ],
+    secretClasses: [{ name: "lake-keys", accessKey: "analyst", secretKey: "not-a-real-key" }],
+  });
+  expect(resolveBucket(s3.buckets[0], s3.connections)).toMatchObject({
+    bucketName: "old-invoices",
+    connection: { host: "objects.acme.example" },
+  });
+  expect(warnings).toEqual([]);
 });
 
 testWithSamples("Stackable's own samples load", () => {

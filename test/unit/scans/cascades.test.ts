@@ -4,7 +4,7 @@ import { scanJob } from "../../../components/scans/jobs-resolve";
 import { parseNmap } from "../../../components/scans/nmap-resolve";
 import { scopeFault } from "../../../components/scans/scope-resolve";
 import { render } from "../../../components/scans/template-resolve";
-import { sample, testWithSamples } from "../../support/files";
+import { fixture, sample, testWithSamples } from "../../support/samples";
 import { contextOf, follow, planFrom, port } from "./support";
 
 test.each([
@@ -143,11 +143,9 @@ describe("a cascade", () => {
   });
 });
 
-testWithSamples("secureCodeBox's own rules load, and fire as written", () => {
-  const folder = sample("cascading-rules");
-  const files = Object.fromEntries(
-    fs.readdirSync(folder).map((name) => [name, fs.readFileSync(`${folder}/${name}`, "utf8")]),
-  );
+/** The scans that the rules in these manifests start, after nmap has given that result. */
+function firedBy(manifests: string[], result: string): string[] {
+  const files = Object.fromEntries(manifests.map((file, index) => [`${index}.yaml`, fs.readFileSync(file, "utf8")]));
   const results = { type: "nmap-xml", location: "/home/securecodebox/out" };
   const scans = {
     types: ["nikto", "screenshooter"].map((name) => ({ name, image: name, command: [name], results })),
@@ -155,15 +153,26 @@ testWithSamples("secureCodeBox's own rules load, and fire as written", () => {
   };
   const plan = planFrom(scans, { manifests: Object.keys(files) }, files);
   const findings = [
-    ...parseNmap(fs.readFileSync(sample("nmap", "service-scan.xml"), "utf8")),
+    ...parseNmap(fs.readFileSync(result, "utf8")),
     port(2222, "ssh", { hostname: null }),
     { name: "a", category: "Subdomain", osi_layer: "NETWORK", severity: "LOW", location: "a.example.com" },
   ];
-  expect(
-    follow(plan, findings)
-      .children.map(({ target }) => [target.scanType, ...target.parameters].join(" "))
-      .sort(),
-  ).toEqual([
+  return follow(plan, findings)
+    .children.map(({ target }) => [target.scanType, ...target.parameters].join(" "))
+    .sort();
+}
+
+test("rules in secureCodeBox's form load, and those with the chosen label fire", () => {
+  expect(firedBy([fixture("cascading-rules.yaml")], fixture("nmap", "services.xml"))).toEqual([
+    "nmap --top-ports 20 a.example.com",
+    "ssh-audit --port=2222 192.0.2.7",
+    "sslyze shop.example:443",
+  ]);
+});
+
+testWithSamples("secureCodeBox's own rules load, and fire as written", () => {
+  const rules = fs.readdirSync(sample("cascading-rules")).map((name) => sample("cascading-rules", name));
+  expect(firedBy(rules, sample("nmap", "service-scan.xml"))).toEqual([
     "nikto -host example.com -port 443 -Tuning 1,2,3,5,7,b",
     "nikto -host example.com -port 80 -Tuning 1,2,3,5,7,b",
     "nmap -Pn a.example.com",

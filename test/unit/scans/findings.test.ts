@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { z } from "zod";
 import { compare, complete, isComplete, undeclaredPorts } from "../../../components/scans/findings-resolve";
 import { parseNmap } from "../../../components/scans/nmap-resolve";
-import { sample, testWithSamples } from "../../support/files";
+import { fixture, sample, testWithSamples } from "../../support/samples";
 import { port } from "./support";
 
 const scan = {
@@ -25,9 +25,6 @@ const XML = `<?xml version="1.0"?><nmaprun scanner="nmap">
 <port protocol="tcp" portid="80"><state state="open"/></port></ports></host>
 <runstats><finished time="2" exit="success"/></runstats></nmaprun>`;
 
-describe("the nmap parser", () => {
-  for (const name of ["localhost", "no-host", "no-service", "service-scan"]) {
-    testWithSamples(`agrees with secureCodeBox's on ${name}.xml, and follows its schema`, () => {
       const essence = ({ name, category, location, severity, osi_layer, attributes }) => ({
         name,
         category,
@@ -36,6 +33,37 @@ describe("the nmap parser", () => {
         osi_layer,
         attributes,
       });
+
+/** What secureCodeBox requires of a finding. */
+const FINDING = z.looseObject({
+  ...{ id: z.uuid(), parsed_at: z.iso.datetime(), name: z.string(), category: z.string() },
+  severity: z.enum(["INFORMATIONAL", "LOW", "MEDIUM", "HIGH"]),
+  scan: z.object({ created_at: z.iso.datetime(), name: z.string(), namespace: z.string(), scan_type: z.string() }),
+});
+
+describe("the nmap parser", () => {
+  test("gives a finding for each port and one for the host, in secureCodeBox's form", () => {
+    const read = (name: string) => parseNmap(fs.readFileSync(fixture("nmap", name), "utf8"));
+    const common = { severity: "INFORMATIONAL", osi_layer: "NETWORK" };
+    const host = { ip_addresses: ["192.0.2.20"], hostname: "shop.example", operating_system: null };
+    const unknown = { mac_address: null, serviceProduct: null, serviceVersion: null, scripts: null, tunnel: "none" };
+    const found = (name: string, attributes: { port: number; [key: string]: unknown }) => ({
+      ...{ ...common, name, category: "Open Port", location: `tcp://shop.example:${attributes.port}` },
+      attributes: { ...host, ...unknown, protocol: "tcp", ...attributes },
+    });
+    const caddy = { serviceProduct: "Caddy httpd", serviceVersion: "2.6", tunnel: "ssl" };
+    expect(read("services.xml").map(essence)).toStrictEqual([
+      found("Open Port: 25", { port: 25, state: "filtered" }),
+      found("Open Port: 443 (http)", { port: 443, state: "open", service: "http", method: "probed", ...caddy }),
+      found("Open Port: 8443 (https-alt)", { port: 8443, state: "closed", service: "https-alt", method: "table" }),
+      { ...common, name: "Host: shop.example", category: "Host", location: "shop.example", attributes: host },
+    ]);
+    z.array(FINDING).parse(whole(read("services.xml")));
+    expect(read("nothing.xml")).toEqual([]);
+  });
+
+  for (const name of ["localhost", "no-host", "no-service", "service-scan"]) {
+    testWithSamples(`agrees with secureCodeBox's on ${name}.xml, and follows its schema`, () => {
       const findings = parseNmap(fs.readFileSync(sample("nmap", `${name}.xml`), "utf8"));
       const theirs = JSON.parse(fs.readFileSync(sample("nmap", `${name}.xml.findings.json`), "utf8"));
       expect(findings.map(essence)).toStrictEqual(theirs.map(essence));

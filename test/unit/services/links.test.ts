@@ -9,7 +9,8 @@ import { HostGroup } from "../../../components/services/group";
 import { databaseUrl } from "../../../components/services/links/variables-resolve";
 import { privateAddresses } from "../../../components/services/placement-resolve";
 import { PostgresqlService } from "../../../components/services/postgresql/service";
-import { load, mistakes, sample, testWithSamples } from "../../support/files";
+import { load, mistakes } from "../../support/files";
+import { fixture, sample, testWithSamples } from "../../support/samples";
 
 const CA = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
 
@@ -67,6 +68,16 @@ describe("names in a config", () => {
       [4, expect.stringContaining('"api" links back to "web"')],
       [5, expect.stringContaining('"web" links back to "api"')],
     ]);
+  });
+
+  test("a file in Solidblocks' spelling validates unchanged", () => {
+    expect(loadConfig(fixture("solidblocks.yaml"), { variables: { HOME: "/home/x" } })).toMatchObject({
+      environmentVars: { REGION: "north" },
+      services: [
+        { links: ["records"], endpoints: [{ containerPort: 3000 }], environmentVars: { CACHE: "/home/x/cache" } },
+        { databases: [{ name: "book-loans" }] },
+      ],
+    });
   });
 
   testWithSamples("Solidblocks' samples validate unchanged", () => {

@@ -1,0 +1,19 @@
+// Files in other projects' formats: fixtures of our own, and those projects' real ones where a variable names them.
+import fs from "node:fs";
+import path from "node:path";
+import { checkout } from "./exec";
+
+const VARIABLE = "CROFT_TEST_SAMPLES";
+
+export const fixture = (...names: string[]) => path.join(checkout, "test/fixtures", ...names);
+
+/** The path of another project's file. It throws where that is missing. */
+export function sample(...names: string[]): string {
+  const file = path.resolve(checkout, process.env[VARIABLE] ?? "", ...names);
+  if (!fs.existsSync(file)) throw new Error(`${VARIABLE} is ${process.env[VARIABLE]}, but there is no ${file}.`);
+  return file;
+}
+
+/** Skipped only where the variable is not set. */
+export const testWithSamples = (name: string, run: () => unknown) =>
+  (process.env[VARIABLE] ? test : test.skip)(`${name} (needs ${VARIABLE})`, run as jest.ProvidesCallback);
