@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { parse } from "yaml";
 import { checkout } from "../support/exec";
-import { createProject, type TestProject } from "../support/project";
+import { createProject, PLAIN_NODE, type TestProject } from "../support/project";
 import { time } from "./measure";
 
 /** The shipped program, on the project's cloud.yaml. */
@@ -14,7 +14,7 @@ export const PLAIN = { name: "nodejs", options: { typescript: false } };
 
 /** Deploys a config with the shipped program, and counts the resources in its state. */
 export async function deploy(config: string): Promise<{ project: TestProject; count: number }> {
-  const project = createProject({ files: { "cloud.yaml": config, "index.js": PROGRAM } });
+  const project = createProject({ files: { "cloud.yaml": config, "index.js": PROGRAM }, env: PLAIN_NODE });
   // This `up` is not measured, and a checkpoint for each step would take minutes.
   await project.up({ env: { PULUMI_EXPERIMENTAL: "true", PULUMI_SKIP_CHECKPOINTS: "true" } });
   const count = JSON.parse(project.stateText()).checkpoint.latest.resources.length;

@@ -40,7 +40,7 @@ export function filesUnder(folder: string): Record<string, string> {
   return Object.fromEntries(paths.map((file) => [file, fs.readFileSync(file, "utf8")]));
 }
 
-/** A folder backend's state, with its backups and history. The event logs beside it have the debug lines of Pulumi's SDK. */
+/** A folder backend's state, with its backups and history. */
 export const stateFiles = (backend: string): Record<string, string> => filesUnder(path.join(backend, ".pulumi"));
 
 /** The secret values of the records among a state's resources, by record and key. */

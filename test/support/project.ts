@@ -52,6 +52,13 @@ interface StepEvent {
   metadata: { op: string; urn: string; type: string; detailedDiff?: Record<string, { diffKind: string }> };
 }
 
+/** By its path, so that a program that does not use Croft need not load it. */
+const SPEED = path.join(checkout, "dist/components/speed.js");
+const NODE_OPTIONS = `--require ${JSON.stringify(path.join(__dirname, "lazy-sdk.js"))}`;
+
+/** The `env` of a project whose runs are to load all that a user's do. */
+export const PLAIN_NODE = { NODE_OPTIONS: undefined };
+
 const nameOf = (urn: string) => urn.split("::").slice(3).join("::");
 
 function readSteps(log: string, event: string): Step[] {
@@ -83,12 +90,11 @@ export class TestProject {
   constructor({ program = "", files, name = uniqueName("project"), stack = "test", env }: ProjectOptions) {
     this.name = name;
     this.stack = stack;
-    this.env = { PULUMI_BACKEND_URL: pathToFileURL(this.backend).href, PULUMI_STACK: stack, ...env };
+    this.env = { PULUMI_BACKEND_URL: pathToFileURL(this.backend).href, PULUMI_STACK: stack, NODE_OPTIONS, ...env };
     this.write({
       "Pulumi.yaml": JSON.stringify({ name, runtime: { name: "nodejs", options: { typescript: false } } }),
       "package.json": JSON.stringify({ name, version: "1.0.0" }),
-      // For speed. Unlike the shipped program, it keeps the SDK's debug lines, which tests search for secrets.
-      "index.js": `delete Error.prepareStackTrace; ${program}`,
+      "index.js": `require(${JSON.stringify(SPEED)}).speedUpSdk(); ${program}`,
       ...files,
     });
     fs.mkdirSync(path.join(this.dir, "node_modules"), { recursive: true });
