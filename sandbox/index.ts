@@ -5,10 +5,11 @@ import { OUTSIDE } from "./boot/addresses";
 import { checkMachine, isIsolated, isolate } from "./boot/isolate";
 import { setUpNetwork } from "./boot/network";
 import { startNode } from "./boot/node";
+import { requireSpace } from "./boot/space";
 import { setUpEngine } from "./engine/setup";
 import { SandboxError } from "./errors";
 import { writeLauncher } from "./files";
-import { findTools } from "./tools";
+import { cacheFolder, findTools } from "./tools";
 import { attachCluster, CLUSTER_TOOLS, startCluster } from "./world/cluster";
 import type { Context, Part } from "./world/part";
 import { RUN_VARIABLE } from "./world/reaper";
@@ -32,6 +33,11 @@ export interface SandboxOptions {
   boot?: boolean;
   /** Use this cluster, and start none. */
   kubeconfig?: string;
+  /**
+   * With false, there is no cluster and no node. Even when idle, they take a tenth of a core.
+   * @default true
+   */
+  cluster?: boolean;
   /**
    * When called from inside a running sandbox, use that one.
    * @default true
@@ -85,6 +91,9 @@ function accounts({ dir, world }: Context): Part {
   };
 }
 
+/** A kubeconfig that is not there, so that no tool falls back on the user's own. */
+const noCluster = ({ dir }: Context): Part => ({ lines: [], env: { KUBECONFIG: path.join(dir, "no-cluster") } });
+
 const toolsFor = ({ kubeconfig, boot }: SandboxOptions) =>
   findTools(
     "pulumi",
@@ -95,20 +104,21 @@ const toolsFor = ({ kubeconfig, boot }: SandboxOptions) =>
   );
 
 async function startParts(context: Context, options: SandboxOptions): Promise<Part[]> {
-  const { kubeconfig, official = false, boot } = options;
+  const { kubeconfig, official = false, boot, cluster = true } = options;
   const tools = toolsFor(options);
   writeLauncher(path.join(context.dir, "bin", "kubectl"), [tools.kubectl]);
+  const ownCluster = () => (cluster ? startCluster(context, tools) : noCluster(context));
   const starting = [
     setUpEngine(context, tools.pulumi, official),
-    kubeconfig === undefined ? startCluster(context, tools) : attachCluster(context, kubeconfig),
+    kubeconfig === undefined ? ownCluster() : attachCluster(context, kubeconfig),
     startS3(context, tools.minio, boot ? OUTSIDE : LOOPBACK),
-    boot ? startBooted(context) : renderedHosts(context),
+    boot ? startBooted(context, cluster) : renderedHosts(context),
     accounts(context),
   ];
   // No part may still be starting when a failure stops the others.
   await Promise.allSettled(starting);
   const parts = await Promise.all(starting);
-  return boot ? [...parts, await startNode(context, tools.kubelet, parts[1]?.env.KUBECONFIG ?? "")] : parts;
+  return boot && cluster ? [...parts, await startNode(context, tools.kubelet, parts[1]?.env.KUBECONFIG ?? "")] : parts;
 }
 
 function environment({ dir, supervisor }: Context, parts: Part[], boot = false): NodeJS.ProcessEnv {
@@ -171,8 +181,9 @@ async function restartIsolated(options: SandboxOptions): Promise<number> {
     throw new SandboxError("--boot cannot go with --kubeconfig: the booted world reaches no cluster but its own.");
   }
   checkMachine();
-  toolsFor(options);
   const dir = folderOf(options);
+  for (const folder of [path.resolve(options.dir ?? "."), cacheFolder("boot")]) requireSpace(folder);
+  toolsFor(options);
   // The lock is a port, so it keeps others out only in the network that they share.
   const unlock = await lock(dir, await openWorld(dir), "");
   try {

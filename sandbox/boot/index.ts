@@ -6,9 +6,9 @@ import { startDns } from "./dns";
 import { startRegistries } from "./registries";
 
 /** Starts the guests, and what they would find on the internet. */
-export async function startBooted(context: Context): Promise<Part> {
+export async function startBooted(context: Context, pods: boolean): Promise<Part> {
   await startDns(context);
-  const parts = [await startAcme(context), await startRegistries(context)];
+  const parts = [await startAcme(context), await startRegistries(context, pods)];
   const count = await startGuests(context);
   return {
     lines: [

@@ -55,14 +55,14 @@ async function serve({ dir, world, supervisor }: Context, host: keyof typeof HOS
   await supervisor.until(host, () => send(`https://${host}/v2/`, { ca: world.ca.cert }).then(() => true));
 }
 
-export async function startRegistries(context: Context): Promise<Part> {
+export async function startRegistries(context: Context, pods: boolean): Promise<Part> {
   const { dir, world } = context;
   const password = createHash("sha256").update(`registry ${world.passphrase}`).digest("hex").slice(0, 32);
   await Promise.all([serve(context, REGISTRY), serve(context, PRIVATE_REGISTRY, password)]);
   const open = { host: REGISTRY };
   for (const tag of ["v1", "v2", "broken"]) await publishImage(open, `app:${tag}`, app(tag), dir);
   await publishImage(open, "dxflrs/garage:v2.2.0", garage(), dir);
-  for (const [name, spec] of Object.entries(POD_IMAGES))
+  for (const [name, spec] of Object.entries(pods ? POD_IMAGES : {}))
     await publishImage(open, name.replace("docker.io/", ""), spec, dir);
   await publishImage({ host: PRIVATE_REGISTRY, auth: `${USERNAME}:${password}` }, "app:v1", app("v1"), dir);
   return {

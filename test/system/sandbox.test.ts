@@ -85,3 +85,15 @@ test("guests come back with their disks, a rough detach is recorded, and no endi
   await eventually(async () => (await second.left()).length === 0, 5);
   expect(await network()).toBe(before);
 });
+
+test.each([
+  ["its own folder", "small", {}],
+  ["the cache", ".", { XDG_CACHE_HOME: "small" }],
+])("it refuses to start with too little disk for %s", async (_, folder, cache) => {
+  const cwd = tempDir();
+  const onSmallDisk = `mkdir small && mount -t tmpfs -o size=64m tmpfs small && cd ${folder} && "$@"; ls -A`;
+  const command = ["unshare", "--mount", "sh", "-c", onSmallDisk, "sh", ...croft, "echo", "started"];
+  const { stdout, stderr } = await exec(command, { cwd, env: { ...env, ...cache } });
+  expect(stderr).toMatch(/--boot needs 5 GiB free for \S*small\S*, and its disk has 0 GiB/);
+  expect(stdout).not.toMatch(/started|\.sandbox/);
+});

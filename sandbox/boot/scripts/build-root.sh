@@ -24,6 +24,10 @@ unshare --mount mmdebstrap --mode=root --variant=apt --dpkgopt=force-unsafe-io -
 cd "$draft/srv/repo"
 rm -r partial lock
 for package in *.deb; do
+  # Every guest would otherwise spend seconds on the same decompression.
+  dpkg-deb --raw-extract "$package" unpacked
+  dpkg-deb --build --nocheck -Znone unpacked "$package" >/dev/null
+  rm -r unpacked
   dpkg-deb --field "$package"
   printf 'Filename: ./%s\nSize: %s\nSHA256: %s\n\n' \
     "$package" "$(stat --format %s "$package")" "$(sha256sum <"$package" | cut -d ' ' -f 1)"
@@ -32,6 +36,9 @@ done >Packages
 cd "$draft"
 rm -f etc/ssh/ssh_host_* etc/resolv.conf etc/hostname etc/apt/sources.list.d/*
 : >etc/machine-id
+# These are most of a package's files. The last are for PostgreSQL's JIT, which does without.
+printf 'path-exclude=/usr/%s/*\n' share/{doc,info,locale} 'lib/postgresql/*/lib/bitcode' \
+  >etc/dpkg/dpkg.cfg.d/sandbox
 echo 'deb [trusted=yes] file:/srv/repo ./' >etc/apt/sources.list
 chroot . apt-get -qq update
 chroot . systemctl --quiet enable systemd-networkd.service
