@@ -14,8 +14,7 @@ const sandbox = {
 module.exports = {
   projects: [
     project("unit"),
-    ...["engine", "faults"].map((name) => ({ ...project(name), ...sandbox })),
-    project("limits"),
+    ...["lifecycle", "engine", "faults"].map((name) => ({ ...project(name), ...sandbox })),
     project("package"),
     project("system"),
   ],

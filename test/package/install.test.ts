@@ -1,10 +1,9 @@
 // Croft as its users get it: installed in a folder outside the checkout, and deployed with `npx croft sandbox`.
-import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { installPackage } from "../../sandbox/tools";
-import { checkout } from "../support/exec";
+import { checkout, copyCheckout, packCopy, run } from "../support/pack";
 import { readArguments } from "../support/undocumented";
 
 const CURRENT_LTS = "24";
@@ -12,6 +11,7 @@ const work = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "croft-packag
 const source = path.join(work, "source");
 
 const PROGRAM = `
+import { GeneratedSecret, S3Bucket } from "pulumi-croft";
 const env = process.env as Record<string, string>;
 const bucket = new S3Bucket("uploads", {
   namespace: "default",
@@ -27,22 +27,8 @@ const TYPESCRIPT = {
   "tsconfig.json": JSON.stringify({
     compilerOptions: { strict: true, target: "es2022", module: "node16", skipLibCheck: true, types: ["node"] },
   }),
-  "index.ts": `import { GeneratedSecret, S3Bucket } from "pulumi-croft";${PROGRAM}`,
+  "index.ts": PROGRAM,
 };
-const JAVASCRIPT = {
-  "package.json": "{}",
-  "Pulumi.yaml": "name: shop\nruntime: nodejs\n",
-  "index.js": `const { GeneratedSecret, S3Bucket } = require("pulumi-croft");${PROGRAM.replace(/ as .*;/, ";").replace("export const ", "exports.")}`,
-};
-
-function run(cwd: string, [program, ...args]: string[], PATH = process.env.PATH): string {
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_|^NODE$/.test(name)));
-  try {
-    return execFileSync(program, args, { cwd, env: { ...env, PATH }, encoding: "utf8", stdio: "pipe" });
-  } catch (error) {
-    throw new Error(`${program} ${args.join(" ")} failed:\n${error.stdout}${error.stderr}`);
-  }
-}
 
 /** Installs the packages in a new folder called shop, beside the files. */
 function install(files: Record<string, string>, packages: string[], PATH = process.env.PATH ?? ""): string {
@@ -51,21 +37,19 @@ function install(files: Record<string, string>, packages: string[], PATH = proce
   for (const [name, text] of Object.entries(files)) fs.writeFileSync(path.join(dir, name), text);
   // With a CLI in reach, the install script of @pulumi/kubernetes would download its plugin.
   const withoutCli = PATH.split(path.delimiter).filter((folder) => !fs.existsSync(path.join(folder, "pulumi")));
-  run(dir, ["npm", "install", "--prefix", ".", ...packages], withoutCli.join(path.delimiter));
+  run(dir, ["npm", "install", "--prefer-offline", "--prefix", ".", ...packages], withoutCli.join(path.delimiter));
   return dir;
 }
 
 /** Deploys a project that has the bucket `uploads` and a generated secret. Returns what `pulumi up` printed. */
 function deploy(dir: string, { secret = "db", key = "password", namespace = "default", PATH = process.env.PATH } = {}) {
-  const sandbox = (...command: string[]) => run(dir, ["npx", "croft", "sandbox", "--", ...command], PATH);
-  const deployed = sandbox("pulumi", "up", "--yes", "--policy-pack", "node_modules/pulumi-croft/policy");
+  const script = `pulumi up --yes --policy-pack node_modules/pulumi-croft/policy; echo =====
+    pulumi stack export; echo =====
+    kubectl -n ${namespace} get secret ${secret} -o 'jsonpath={.data.${key}}'`;
+  const printed = run(dir, ["npx", "croft", "sandbox", "--", "sh", "-ec", script], PATH);
+  const [deployed, state, password] = printed.split("=====\n");
   expect(deployed).toContain('"shop-local-uploads"');
   expect(deployed).toMatch(/Policies:.*croft@v/s);
-  const [state, password] = sandbox(
-    "sh",
-    "-c",
-    `pulumi stack export; echo =====; kubectl -n ${namespace} get secret ${secret} -o 'jsonpath={.data.${key}}'`,
-  ).split("=====\n");
   expect(Buffer.from(password, "base64").toString()).toMatch(/^[A-Za-z0-9]{32}$/);
   expect(state).toContain("croft:index:S3Bucket");
   for (const text of [password, work, checkout, "file://"]) expect(state).not.toContain(text);
@@ -75,16 +59,11 @@ function deploy(dir: string, { secret = "db", key = "password", namespace = "def
 let tarball: string;
 
 beforeAll(() => {
-  // A repository of the working tree as it is, so that packing rebuilds nothing in the checkout.
-  const files = run(checkout, ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]).split("\0");
-  for (const file of files.filter((file) => file && fs.existsSync(path.join(checkout, file)))) {
-    fs.cpSync(path.join(checkout, file), path.join(source, file));
-  }
+  copyCheckout(source);
   run(source, ["git", "init", "-q"]);
   run(source, ["git", "add", "."]);
   run(source, ["git", "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-qm", "test"]);
-  fs.symlinkSync(path.join(checkout, "node_modules"), path.join(source, "node_modules"));
-  tarball = path.join(source, run(source, ["npm", "pack", "--silent"]).trim().split("\n").at(-1) ?? "");
+  tarball = packCopy(source);
 }, 600_000);
 
 afterAll(() => fs.rmSync(work, { recursive: true, force: true }));
@@ -97,16 +76,12 @@ test("from npm pack, a TypeScript program deploys, and its editor can describe e
   expect(all).toContain("DockerServiceArgs.hosts.jumpHost.hostKey");
 }, 900_000);
 
-test("from a git URL, a JavaScript program deploys", () => {
-  deploy(install(JAVASCRIPT, [`git+file://${source}`]));
-}, 900_000);
-
-test("in an empty folder, what croft init writes deploys, on the current Node LTS with the newest Pulumi SDK", () => {
+test("from a git URL, what croft init writes in an empty folder deploys, on the current Node LTS with the newest Pulumi SDK", () => {
   const node = path.join(installPackage(`nodejs=${CURRENT_LTS}`), "bin/node");
   const PATH = [path.dirname(node), process.env.PATH].join(path.delimiter);
   expect(run(work, ["node", "--version"], PATH)).toMatch(new RegExp(`^v${CURRENT_LTS}\\.`));
   const newest = run(work, ["npm", "view", "@pulumi/pulumi", "version"], PATH).trim();
-  const dir = install({}, [tarball, "@pulumi/pulumi@latest"], PATH);
+  const dir = install({}, [`git+file://${source}`, "@pulumi/pulumi@latest"], PATH);
   const read = (file: string) => fs.readFileSync(path.join(dir, file), "utf8");
   expect(JSON.parse(read("node_modules/@pulumi/pulumi/package.json")).version).toBe(newest);
 

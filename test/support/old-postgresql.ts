@@ -28,7 +28,7 @@ systemctl daemon-reload
 `;
 
 export async function installOldPostgresql(host: ReturnType<typeof guest>): Promise<void> {
-  // run-system.js has fetched it.
+  // run-booted.js has fetched it.
   const prefix = fs.realpathSync(String(process.env.CROFT_TEST_OLD_POSTGRESQL));
   const inGuest = path.join(guestFolder(sandboxEnv.CROFT_SANDBOX_DIR, host.server().id), "docker");
   // That folder is bound into the guest, so it is the way in for files.

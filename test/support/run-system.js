@@ -1,23 +1,40 @@
-// Runs jest inside a booted sandbox, in a temporary folder. Arguments go to jest.
+// npm run test:system [-- [NAME...] [-t TEST]]: runs each system test file, or those whose name has one of these words,
+// in a booted sandbox of its own.
+const { spawn } = require("node:child_process");
+const { once } = require("node:events");
 const fs = require("node:fs");
-const os = require("node:os");
 const path = require("node:path");
-const { report, runCommand, withSandbox } = require("../../bin/load")("sandbox/index.js");
+const { text } = require("node:stream/consumers");
+const { parseArgs } = require("node:util");
 
-// The sandbox starts this program a second time, in its own namespaces.
-const made = !process.env.CROFT_TEST_DIR;
-const dir = (process.env.CROFT_TEST_DIR ||= fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "croft-system-"))));
-const jest = [process.execPath, require.resolve("jest/bin/jest"), ...process.argv.slice(2)];
+const AT_ONCE = Number(process.env.CROFT_TEST_SANDBOXES ?? 2);
+/** These begin first, so that none of them is left to run alone at the end. */
+const LONGEST = ["recovery", "faults", "upgrade", "releases", "scans", "platform", "moving-in", "hosts", "apps"];
 
-// The booted world has no way out, so what its tests install is fetched first. See old-postgresql.ts.
-const oldPostgresql = require("../../dist/sandbox/tools.js").installPackage("postgresql=16.14");
+const { values, positionals } = parseArgs({ options: { t: { type: "string" } }, allowPositionals: true });
+const all = fs.readdirSync(path.join(__dirname, "../system")).flatMap((file) => /^(.*)\.test\.ts$/.exec(file)?.[1] ?? []);
+const waiting = [...new Set([...LONGEST, ...all])].filter(
+  (name) => positionals.length === 0 || positionals.some((word) => name.includes(word)),
+);
+const alone = waiting.length === 1;
+const results = [];
 
-withSandbox({ dir, boot: true }, (env) =>
-  runCommand([...jest, "--runInBand", "--selectProjects", "system"], {
-    ...env,
-    CROFT_TEST_ENV: JSON.stringify(env),
-    CROFT_TEST_OLD_POSTGRESQL: oldPostgresql,
-  }),
-)
-  .catch(report)
-  .finally(() => made && process.env.CROFT_TEST_KEEP !== "1" && fs.rmSync(dir, { recursive: true, maxRetries: 3 }));
+async function run(name) {
+  const start = performance.now();
+  const args = [require.resolve("./run-booted"), name, ...(values.t ? ["-t", values.t] : [])];
+  const child = spawn(process.execPath, args, { stdio: alone ? "inherit" : ["ignore", "pipe", "pipe"] });
+  // Side by side, each file's output is held back until it has ended.
+  const streams = alone ? [] : [child.stdout, child.stderr];
+  const [[status], ...output] = await Promise.all([once(child, "exit"), ...streams.map(text)]);
+  process.stderr.write(output.join(""));
+  const seconds = String(Math.round((performance.now() - start) / 1000)).padStart(5);
+  results.push(`${status === 0 ? "passed" : "FAILED"} ${seconds} s  ${name}`);
+  if (status !== 0) process.exitCode = 1;
+}
+
+async function lane() {
+  while (waiting.length > 0) await run(waiting.shift());
+}
+
+if (waiting.length === 0) throw new Error(`No system test has such a name. There are: ${all.join(", ")}.`);
+void Promise.all(Array.from({ length: AT_ONCE }, lane)).then(() => console.error(`\n${results.join("\n")}`));

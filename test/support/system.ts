@@ -1,10 +1,9 @@
 /**
- * The harness of the system tests: `npm run test:system [-- FILE-PATTERN]`. Jest itself runs inside one booted sandbox,
+ * The harness of the system tests: `npm run test:system [-- NAME]`. Jest runs each file inside a booted sandbox of its own,
  * as its outside client, so any library reaches the guests' public side by name or address, and trusts Pebble's CA.
- * Files run one at a time. Everything in `./index` works too.
+ * Everything in `./index` works too, but only the files that run-booted.js lists get a cluster.
  *
  *     const project = createProject({ program });   // with `hosts: hostSettings` and a rootDomain under .test
- *     afterAll(removeServers);                      // powers off and forgets all that is at Hetzner
  *     await request("https://web-0.shop.test/");    // { status, text, certificate }; also { address, method, body }
  *     await served(url);                            // the same, asked until it answers 200
  *     await connects(address, 5432);                // whether a TCP port answers the outside client
@@ -168,7 +167,7 @@ export function setRecord(domain: string, type: string, values: string[]): Promi
   }, dir);
 }
 
-/** Empties the Hetzner project, which is faster than a destroy, so that the next file starts with an idle machine. */
+/** Empties the Hetzner project, which is faster than a destroy, so that the next test starts with an idle machine. */
 export async function removeServers(): Promise<void> {
   const { servers } = hetzner();
   await changeProject((project) => {

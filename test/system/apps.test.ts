@@ -19,7 +19,6 @@ import {
   hetzner,
   hostSettings,
   privateRegistry,
-  removeServers,
   request,
   sandboxEnv,
   served,
@@ -96,7 +95,6 @@ beforeAll(async () => {
   ({ output } = await project.up());
   ({ services: summary } = await project.outputs<{ services: typeof summary }>());
 }, 900_000);
-afterAll(removeServers);
 
 test("when up ends, both instances serve the shared name and the own domain, each with a certificate of its own", async () => {
   if (output.includes("There is no certificate")) {

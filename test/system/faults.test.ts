@@ -17,7 +17,7 @@ import {
   guest,
   hetzner,
 } from "../support/system";
-import { removeServers, request, startUp } from "../support/system";
+import { request, startUp } from "../support/system";
 
 const program = `
 const { loadConfig, Platform } = require("pulumi-croft");
@@ -168,7 +168,6 @@ beforeAll(async () => {
 afterAll(async () => {
   watcher?.stop();
   await running?.kill();
-  await removeServers();
 });
 
 test("a first up that is killed seven times makes everything once, and keeps each secret that it had recorded", async () => {

@@ -2,7 +2,7 @@
 import { firewallsOf } from "../../sandbox/plugins/hcloud/firewall";
 import { changeProject } from "../../sandbox/plugins/hcloud/project";
 import { appImage, changes, connects, createProject, events, eventually, guest, hostSettings } from "../support/system";
-import { removeServers, request, sandboxEnv, served } from "../support/system";
+import { request, sandboxEnv, served } from "../support/system";
 import type { RunOptions } from "../support/system";
 
 const program = `
@@ -63,7 +63,6 @@ async function lasting() {
 const eventsOf = (id: number) => events().filter(({ serverId }) => serverId === id);
 const seconds: Record<"image" | "variable" | "rebuild", number[]> = { image: [], variable: [], rebuild: [] };
 
-afterAll(removeServers);
 
 test("one up serves the app over HTTPS, with its variables byte for byte", async () => {
   await up();

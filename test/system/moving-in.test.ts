@@ -15,7 +15,7 @@ import {
   type ExecOptions,
   guest,
 } from "../support/system";
-import { hetzner, removeServers, type RunOptions, sandboxEnv, secretData } from "../support/system";
+import { hetzner, type RunOptions, sandboxEnv, secretData } from "../support/system";
 
 // The release waits for a variable, and so for the test to install the old version on the first server.
 const program = `
@@ -93,7 +93,6 @@ async function dumpLegacy(...options: string[]): Promise<Buffer> {
   return Buffer.from(await db.sh(`pg_dump ${[...SUPERUSER, ...options].join(" ")} legacy | base64 -w0`), "base64");
 }
 
-afterAll(removeServers);
 
 test("a Secret's values log in, with verify-full", async () => {
   namespace = await createNamespace();

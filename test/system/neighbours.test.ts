@@ -1,7 +1,7 @@
 // What must leave running servers alone: other services, another environment, and a newer cloud-init template.
 import path from "node:path";
 import { appImage, changes, checkout, createProject, exec, guest, hetzner } from "../support/system";
-import { removeServers, served, tempDir } from "../support/system";
+import { served, tempDir } from "../support/system";
 
 const program = `
 if (process.env.NEWER) {
@@ -36,7 +36,6 @@ async function identity(name: string) {
 const both = () => Promise.all(["team-dev-web-0", "team-prod-web-0"].map(identity));
 let before: Awaited<ReturnType<typeof both>>;
 
-afterAll(removeServers);
 
 test("two environments share a Hetzner project, and one person's key opens both", async () => {
   await exec(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key]);

@@ -2,7 +2,7 @@
 import { CreateBucketCommand, GetObjectCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
 import { privateAddresses } from "../../components/services/placement-resolve";
 import { buildImage, changes, connects, createProject, events, eventually, guest } from "../support/system";
-import { hostSettings, removeServers, request, type RunOptions, sandboxEnv, served } from "../support/system";
+import { hostSettings, request, type RunOptions, sandboxEnv, served } from "../support/system";
 
 const program = `
 const { loadConfig, Platform } = require("pulumi-croft");
@@ -133,7 +133,6 @@ async function reaches(from: typeof web, to: typeof web, port: number): Promise<
 
 const stored = () => eventually(async () => (await request(APP).catch(() => undefined))?.text === STORED, 60);
 
-afterAll(removeServers);
 
 test("after one up, a request over HTTPS writes a row and objects through the app's links", async () => {
   const image = await buildImage("notes:1", {

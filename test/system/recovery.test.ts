@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { OUTSIDE } from "../../sandbox/boot/addresses";
 import { minio } from "../support/s3";
 import { FILES, Shop } from "../support/shop";
-import { changes, eventually, exec, hetzner, removeServers, sandboxEnv } from "../support/system";
+import { changes, eventually, exec, hetzner, sandboxEnv } from "../support/system";
 
 const shop = new Shop("mart");
 const { project } = shop;
@@ -46,7 +46,6 @@ async function flipKeys(services: string[]): Promise<void> {
   await project.run(["stack", "import"], { input: JSON.stringify(state) });
 }
 
-afterAll(removeServers);
 
 test("after the first up, every repository has an encrypted backup that verifies", async () => {
   await shop.configure();

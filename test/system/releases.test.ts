@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { buildImage, changes, CROFT, connects, createProject, eventually, exec, guest } from "../support/system";
-import { type ExecOptions, removeServers, request, sandboxEnv, tempDir } from "../support/system";
+import { type ExecOptions, request, sandboxEnv, tempDir } from "../support/system";
 
 const program = `
 const { loadConfig, Platform } = require("pulumi-croft");
@@ -147,7 +147,6 @@ beforeAll(async () => {
     authorizedKeys: [read("alice.pub")],
   };
 });
-afterAll(removeServers);
 
 test("a first deployment needs a tag, goes through the jump host, and migrates before anything starts", async () => {
   configure();

@@ -8,7 +8,7 @@ import { firewallsOf } from "../../sandbox/plugins/hcloud/firewall";
 import { changeProject } from "../../sandbox/plugins/hcloud/project";
 import { minio, s3Client } from "../support/s3";
 import { appImage, applyObject, buildImage, CROFT, createProject, deleteObject, eventually } from "../support/system";
-import { getObject, guest, kube, kubectl, removeServers, sandboxEnv } from "../support/system";
+import { getObject, guest, kube, kubectl, sandboxEnv } from "../support/system";
 
 const NAMESPACE = "audit";
 const program = `
@@ -175,10 +175,7 @@ beforeAll(async () => {
   await project.up();
 }, 600_000);
 
-afterAll(async () => {
-  receiver.close();
-  await removeServers();
-});
+afterAll(() => void receiver.close());
 
 test("a scan with no schedule runs once, through a parser's own image, which gets no keys", async () => {
   const { run, findings } = await eventually(async () => {

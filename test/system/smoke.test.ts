@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import fs from "node:fs";
 import { text } from "node:stream/consumers";
-import { appImage, CROFT, eventually, exec, hetzner, removeServers, sandboxEnv, tempDir } from "../support/system";
+import { appImage, CROFT, eventually, exec, hetzner, sandboxEnv, tempDir } from "../support/system";
 
 const smoke = [...CROFT, "smoke", "--image", appImage("v1"), "--port", "8080", "--json"];
 const TMPDIR = tempDir();
@@ -10,7 +10,6 @@ const TMPDIR = tempDir();
 const everything = () => Object.values(hetzner()).flatMap((list) => (Array.isArray(list) ? list : []));
 const folders = () => fs.readdirSync(TMPDIR).filter((name) => name.startsWith("croft-"));
 
-beforeAll(removeServers);
 afterEach(() => expect([everything(), folders()]).toEqual([[], []]));
 
 test("it names the cost, and does nothing without consent", async () => {

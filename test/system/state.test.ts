@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { minio, s3Client } from "../support/s3";
-import { appImage, CROFT, createProject, guest, hetzner, removeServers, sandboxEnv } from "../support/system";
+import { appImage, CROFT, createProject, guest, hetzner, sandboxEnv } from "../support/system";
 import { type ExecOptions, served, startUp, type TestProject } from "../support/system";
 
 const program = `
@@ -26,10 +26,7 @@ const repair = (project: TestProject, args: string[], options?: ExecOptions) =>
 
 let running: ReturnType<typeof startUp>;
 
-afterAll(async () => {
-  await running?.kill();
-  await removeServers();
-});
+afterAll(() => running?.kill());
 
 test("while one checkout deploys, the other's up is refused, and so is a repair", async () => {
   running = startUp(ci);
