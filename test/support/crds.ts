@@ -59,6 +59,7 @@ async function acceptStrictly(source: Source, objects: KubeObject[]): Promise<vo
 
 /** Declares the tests that the API server accepts the objects, and no unknown field in them, under strict CRDs. */
 export function testAgainstCrds(project: string, objects: () => KubeObject[] | Promise<KubeObject[]>): void {
-  test(`strict CRDs of ${project}'s kinds accept what is emitted`, async () => acceptStrictly("fixture", await objects()));
+  test(`strict CRDs of ${project}'s kinds accept what is emitted`, async () =>
+    acceptStrictly("fixture", await objects()));
   testWithSamples(`${project}'s real CRDs accept it`, async () => acceptStrictly("real", await objects()));
 }

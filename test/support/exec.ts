@@ -26,6 +26,8 @@ export interface ExecOptions {
   input?: string;
   /** Return a failure, and do not throw it. */
   mayFail?: boolean;
+  /** Called whenever the command prints to stdout. */
+  onPrint?: () => void;
 }
 
 export interface ExecResult {
@@ -45,6 +47,7 @@ export async function exec([program = "", ...args]: string[], options: ExecOptio
       result.output += text;
     });
   }
+  if (options.onPrint) child.stdout.on("data", options.onPrint);
   child.stdin.on("error", () => undefined).end(options.input);
   result.status = await new Promise((resolve, reject) => child.on("close", resolve).on("error", reject));
   if (result.status !== 0 && !options.mayFail) {

@@ -109,6 +109,12 @@ export class TestProject {
     }
   }
 
+  /** Takes over the packages that another folder has installed, in the place of its own. */
+  usePackagesOf(folder: string): void {
+    fs.rmSync(path.join(this.dir, "node_modules"), { recursive: true });
+    fs.renameSync(path.join(folder, "node_modules"), path.join(this.dir, "node_modules"));
+  }
+
   /** Runs any command in the project's folder, against its stack. */
   exec(command: string[], options: ExecOptions = {}): Promise<ExecResult> {
     return exec(command, { cwd: this.dir, ...options, env: { ...this.env, ...options.env } });

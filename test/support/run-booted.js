@@ -17,5 +17,8 @@ const file = path.join(__dirname, "../system", `${name}.test.ts`);
 const jest = [process.execPath, require.resolve("jest/bin/jest"), "--selectProjects", "system", "--runInBand"];
 
 void inBootedSandbox(NEEDS[name] ?? {}, (env) =>
-  runCommand([...jest, "--verbose", "--runTestsByPath", file, ...args], { ...env, CROFT_TEST_ENV: JSON.stringify(env) }),
+  runCommand([...jest, "--verbose", "--runTestsByPath", file, ...args], {
+    ...env,
+    CROFT_TEST_ENV: JSON.stringify(env),
+  }),
 );

@@ -12,7 +12,9 @@ const AT_ONCE = Number(process.env.CROFT_TEST_SANDBOXES ?? 2);
 const LONGEST = ["recovery", "faults", "upgrade", "releases", "scans", "platform", "moving-in", "hosts", "apps"];
 
 const { values, positionals } = parseArgs({ options: { t: { type: "string" } }, allowPositionals: true });
-const all = fs.readdirSync(path.join(__dirname, "../system")).flatMap((file) => /^(.*)\.test\.ts$/.exec(file)?.[1] ?? []);
+const all = fs
+  .readdirSync(path.join(__dirname, "../system"))
+  .flatMap((file) => /^(.*)\.test\.ts$/.exec(file)?.[1] ?? []);
 const waiting = [...new Set([...LONGEST, ...all])].filter(
   (name) => positionals.length === 0 || positionals.some((word) => name.includes(word)),
 );

@@ -1,13 +1,16 @@
 // A shop on three booted guests, one of each service type, with backups to its volumes and to the sandbox's S3.
+import assert from "node:assert/strict";
 import { createHash, randomBytes } from "node:crypto";
 import { changeProject } from "../../sandbox/plugins/hcloud/project";
 import { minio, s3Client } from "./s3";
-import { buildImage, CROFT, createProject, eventually, guest, hostSettings, request, sandboxEnv } from "./system";
+import { buildImage, createProject, eventually, guest, hostSettings, request, sandboxEnv, served } from "./system";
 import type { ExecOptions, RunOptions } from "./system";
 
 const program = `
-const { loadConfig, Platform } = require("pulumi-croft");
-exports.credentials = new Platform("p", loadConfig("cloud.yaml", { environment: "test" })).credentials;
+const { loadConfig, Platform, speedUpSdk } = require("pulumi-croft");
+speedUpSdk();
+const { summary, credentials } = new Platform("p", loadConfig("cloud.yaml", { environment: "test" }));
+Object.assign(exports, { summary, credentials });
 `;
 
 /** It answers with the number of orders, which it must log in for, and fails while /data/poison exists. */
@@ -16,6 +19,28 @@ const ORDERS = `#!/bin/sh
 printf 'Content-Type: text/plain\\r\\n\\r\\n'
 /usr/lib/postgresql/17/bin/psql "$DATABASE_URL" -qAt -c 'SELECT count(*) FROM orders' 2>&1
 `;
+
+/** It lists the files on its volume, with their owners, modes and digests. A POST first adds a folder with a random one. */
+const LISTING = `#!/bin/sh
+cd /data || exit
+if [ "$REQUEST_METHOD" = POST ]; then
+  read -r name bytes
+  mkdir -m 750 "$name" && chown 1234 "$name" && head -c "$bytes" /dev/urandom >"$name/file" || exit
+fi
+printf 'Content-Type: text/plain\\r\\n\\r\\n'
+{ find . -exec stat -c '%n %u %a' {} +; find . -type f -exec sha256sum {} +; } | sort
+`;
+
+interface Additions {
+  /** For every service. */
+  backup?: object;
+  services?: object[];
+  buckets?: string[];
+  /** Keys of the config. */
+  top?: object;
+  db?: object;
+  web?: object;
+}
 
 export const FILES = "/storage/data/docker/app";
 const sha256 = (data: Uint8Array | string) => createHash("sha256").update(data).digest("hex");
@@ -26,7 +51,11 @@ export class Shop {
   private image = "";
 
   constructor(readonly name: string) {
-    this.project = createProject({ name, program, env: { CROFT_KIT_PASSPHRASE: "correct horse battery" } });
+    this.project = createProject({
+      name,
+      files: { "index.js": program },
+      env: { CROFT_KIT_PASSPHRASE: "correct horse battery" },
+    });
     const host = (service: string) => guest(`${name}-test-${service}-0`);
     this.hosts = { db: host("db"), store: host("store"), web: host("web") };
   }
@@ -35,34 +64,41 @@ export class Shop {
     return `${this.name}-test-backups`;
   }
 
-  /** `backup` is every service's. */
-  async configure(backup: object = {}): Promise<void> {
+  async configure({ backup, services = [], buckets = [], top, db, web }: Additions = {}): Promise<void> {
     this.image ||= await buildImage("orders:1", {
       packages: ["postgresql-client-17"],
-      files: { "/www/cgi-bin/orders": ORDERS },
+      files: { "/www/cgi-bin/orders": ORDERS, "/www/cgi-bin/files": LISTING },
       command: ["httpd", "-f", "-p", "8080", "-h", "/www"],
     });
     const { url, ca, accessKey, secretKey } = minio;
     const small = { dataSize: 10, backupSize: 10 };
-    const web = { endpoints: [{ containerPort: 8080 }], healthCheck: { path: "/cgi-bin/orders", timeout: "8s" } };
+    const connection = { url, tls: { ca }, credentials: { accessKey, secretKey } };
+    const app = {
+      ...{ image: this.image, endpoints: [{ containerPort: 8080 }], stopGracePeriod: "1s", links: ["db"] },
+      healthCheck: { path: "/cgi-bin/orders", timeout: "8s" },
+    };
     const config = {
       name: this.name,
       rootDomain: `${this.name}.test`,
       hosts: { ...hostSettings, backup },
       providers: [{ type: "backup_local" }, { type: "backup_s3", bucket: "backups" }],
-      s3: { buckets: [{ name: "backups", connection: { url, tls: { ca }, credentials: { accessKey, secretKey } } }] },
+      s3: { buckets: ["backups", ...buckets].map((name) => ({ name, connection })) },
       services: [
-        { type: "postgresql", name: "db", ...small, databases: [{ name: "shop" }] },
+        { type: "postgresql", name: "db", ...small, databases: [{ name: "shop" }], ...db },
         { type: "s3", name: "store", ...small, buckets: [{ name: "uploads" }] },
-        { type: "docker", name: "web", ...small, ...web, image: this.image, stopGracePeriod: "1s", links: ["db"] },
+        { type: "docker", name: "web", ...small, ...app, ...web },
+        ...services,
       ],
+      ...top,
     };
     this.project.write({ "cloud.yaml": JSON.stringify(config) });
   }
 
   up = (options?: RunOptions) => this.project.up(options);
 
-  croft = (args: string[], options?: ExecOptions) => this.project.exec([...CROFT, ...args], options);
+  /** The CLI of the package that the project has. */
+  croft = (args: string[], options?: ExecOptions) =>
+    this.project.exec([process.execPath, "node_modules/pulumi-croft/bin/croft.js", ...args], options);
 
   async json(...args: string[]) {
     const { status, stdout, stderr } = await this.croft([...args, "--json"], { mayFail: true });
@@ -74,12 +110,14 @@ export class Shop {
       await this.hosts.db.exec(["psql", "-U", "postgres", "-qAt", "shop", "-c", `SET ROLE shop; ${statement}`])
     ).stdout.trim();
 
+  get url(): string {
+    return `https://web.test.${this.name}.test/cgi-bin`;
+  }
+
   /** What the app says over HTTPS. */
-  orders = async () =>
-    eventually(async () => {
-      const answer = await request(`https://web.test.${this.name}.test/cgi-bin/orders`).catch(() => undefined);
-      return answer?.status === 200 && answer.text.trim();
-    });
+  orders = async () => (await served(`${this.url}/orders`, {}, 120)).text.trim();
+
+  files = async () => (await served(`${this.url}/files`, {}, 120)).text;
 
   private keys?: { accessKey: string; secretKey: string };
 
@@ -99,12 +137,12 @@ export class Shop {
   async write(name: string, rows = 1000, bytes = 2_000_000): Promise<void> {
     await this.addRows(rows);
     await (await this.garage()).putObject({ Bucket: "uploads", Key: name, Body: randomBytes(bytes) });
-    await this.hosts.web.sh(
-      `install -d -o 1234 -m 750 ${FILES}/${name}; head -c ${bytes} /dev/urandom >${FILES}/${name}/file`,
-    );
+    await this.files();
+    const { text } = await request(`${this.url}/files`, { body: `${name} ${bytes}\n` });
+    assert.ok(text.includes(`./${name} 1234 750\n`) && text.includes(` ./${name}/file\n`), text);
   }
 
-  /** A digest of each service's data. That of files covers their owners and modes. */
+  /** Digests of each service's data. */
   async checksums(): Promise<Record<"db" | "store" | "web", string>> {
     const client = await this.garage();
     const { Contents = [] } = await client.listObjectsV2({ Bucket: "uploads" });
@@ -112,11 +150,10 @@ export class Shop {
       const { Body } = await client.getObject({ Bucket: "uploads", Key });
       return `${Key} ${sha256((await Body?.transformToByteArray()) ?? "")}`;
     });
-    const files = `cd ${FILES}; { find -printf '%p %U %m\\n'; find -type f -exec sha256sum {} +; } | sort`;
     return {
       db: await this.sql("SELECT count(*), md5(string_agg(id || note, ',' ORDER BY id)) FROM orders"),
       store: sha256((await Promise.all(objects)).join()),
-      web: sha256(await this.hosts.web.sh(files)),
+      web: await this.files(),
     };
   }
 

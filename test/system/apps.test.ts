@@ -33,6 +33,7 @@ const config = (web: object) =>
     rootDomain: "apps.test",
     hosts: {
       acme: { ...hostSettings.acme, email: "Ops+web@Apps.test" },
+      minHealthyTime: "2s",
       sshAllowFrom: ["192.0.2.0/28", "2001:db8::1"],
     },
     services: [

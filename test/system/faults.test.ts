@@ -1,8 +1,7 @@
 // An app and its database on two booted guests, through updates that are killed and connections that drop. Each test starts
-// from what the one before it left. CROFT_TEST_SEED moves the kills.
+// from what the one before it left.
 import { createHash } from "node:crypto";
 import path from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Report } from "../../cli/repair/repair";
 import { script } from "../../components/services/host/formats";
 import { generatedSecrets, leaks, marker, stateFiles, watchArguments } from "../support/leaks";
@@ -41,7 +40,6 @@ sql "SELECT pg_advisory_lock(${APP_LOCK})" || exit
 `;
 const APP = "/www/cgi-bin/shop";
 
-const SEED = process.env.CROFT_TEST_SEED ?? "1";
 const planted = Object.fromEntries(
   ["variable", "registry", "file", "heartbeat", "external"].map((name) => [name, marker(name)]),
 );
@@ -98,7 +96,7 @@ async function up(meanwhile?: (up: ReturnType<typeof startUp>) => Promise<void>)
 }
 
 const succeeded = ({ status, output }: { status: number | null; output: string }) =>
-  expect(status === 0 ? "" : output).toBe("");
+  expect(status === 0 ? "succeeded" : `exited with ${status}:\n${output}`).toBe("succeeded");
 
 async function records(): Promise<Record<string, string>> {
   const values = generatedSecrets(await project.resources());
@@ -108,24 +106,31 @@ async function records(): Promise<Record<string, string>> {
 
 const digest = (text: string) => createHash("sha256").update(text).digest().readUInt32BE();
 
-/** Kills an `up` at a seeded moment, up to `within` ms after a step has begun, and repairs. */
-async function killAt(step: RegExp, within: number): Promise<void> {
+/** Kills an `up` once a step has begun and `sign` has changed from what it was before the `up`, and repairs. */
+async function killAt(step: RegExp, sign?: () => unknown): Promise<void> {
   const begins = ({ phase, type, name }: EngineEvent) => phase === "begin" && step.test(`${type} ${name}`);
+  const before = await sign?.();
   const { status, output } = await up(async ({ reaches, kill }) => {
     if (!(await reaches(begins))) return;
-    await sleep(digest(`${SEED} ${settings.revision} ${step.source}`) % within);
+    if (sign) await eventually(async () => (await sign()) !== before, 300);
     await kill();
   });
   expect(status === null ? "killed" : output).toBe("killed");
   // The lock shows that the update was running.
   const report = JSON.parse(await croft("repair", "--yes", "--json")) as Report;
   expect(report).toMatchObject({ status: "repaired", locks: [{ pid: expect.any(Number) }], unknown: [] });
-  const interrupted = report.interrupted.map(({ name }) => name).join(", ");
-  process.stderr.write(`killed at ${step.source}, in: ${interrupted || "no step"}\n`);
 }
 
 const sql = async (statement: string, database = "shop") =>
   (await db.exec(["psql", "-U", "postgres", "-qAt", database, "-c", statement])).stdout.trim();
+
+/** Signs that a step has done a part of its work, which the state may not have heard of. None goes back. */
+const shown = (host: typeof web, script: string) => () => host.sh(`${script} 2>/dev/null || true`).catch(() => "");
+const hasServer = () => hetzner().servers.some(({ name }) => name === "faults-test-db-0");
+const jobs = (host: typeof web) => shown(host, "ls /run/croft-outcomes");
+const releases = (host: typeof web) => shown(host, "cat /var/lib/croft/last-number");
+const password = () => sql("SELECT rolpassword FROM pg_authid WHERE rolname = 'web.shop'", "postgres");
+const migrations = () => sql("SELECT count(*) FROM runs").catch(() => "");
 
 /** The app opens a connection for each request. */
 const expectAppToLogIn = async () =>
@@ -148,10 +153,16 @@ async function holdUp(lock: number, database: string) {
 }
 
 const cutSsh = (host: typeof web) =>
-  host.sh(`nft 'table inet cut { chain input { type filter hook input priority -9; tcp dport 22 reject with tcp reset; }; }'
+  host.sh(`nft 'table inet cut { chain input { type filter hook input priority -9;
+    tcp dport 22 tcp flags == syn counter; tcp dport 22 reject with tcp reset; }; }'
     kill -9 $(ss -Htnp state established sport = :22 | grep -oP 'pid=\\K\\d+' | sort -u)`);
 const mendSsh = (host: typeof web) => host.sh("nft destroy table inet cut");
-const dropSsh = (host: typeof web) => () => cutSsh(host).then(() => sleep(1500).then(() => mendSsh(host)));
+/** It lasts until a new connection has been refused. */
+const dropSsh = (host: typeof web) => async () => {
+  await cutSsh(host);
+  await eventually(async () => /packets [1-9]/.test(await host.sh("nft list table inet cut")));
+  await mendSsh(host);
+};
 const leftOfJobs = (host: typeof web) => host.sh("find /run -maxdepth 2 -name 'croft-job.??????' -o -name '*.outcome'");
 
 beforeAll(async () => {
@@ -172,17 +183,17 @@ afterAll(async () => {
 
 test("a first up that is killed seven times makes everything once, and keeps each secret that it had recorded", async () => {
   const recorded: Record<string, string>[] = [];
-  const points: [RegExp, number][] = [
-    [/:SecretRecord /, 20],
-    [/:Server p-db-0-server/, 100],
-    [/ p-db-0-setup/, 2000],
-    [/ p-db-0-release/, 2000],
-    [/:PostgresqlUser /, 150],
-    [/ p-web-release-command/, 1000],
-    [/ p-web-0-release/, 600],
+  const points: [RegExp, (() => unknown)?][] = [
+    [/:SecretRecord /],
+    [/:Server p-db-0-server/, hasServer],
+    [/ p-db-0-setup/, jobs(db)],
+    [/ p-db-0-release/, releases(db)],
+    [/:PostgresqlUser /, password],
+    [/ p-web-release-command/, migrations],
+    [/ p-web-0-release/, releases(web)],
   ];
-  for (const [step, within] of points) {
-    await killAt(step, within);
+  for (const [step, sign] of points) {
+    await killAt(step, sign);
     recorded.push(await records());
   }
   succeeded(await up());
@@ -199,13 +210,13 @@ test("a first up that is killed seven times makes everything once, and keeps eac
 }, 900_000);
 
 test.each([
-  ["a secret's record", "reverted", /:SecretRecord /, 20],
-  ["the database user", "kept", /:PostgresqlUser /, 150],
-  ["the app's release", "reverted", /p-web-0-release/, 600],
-])("a rotation that is killed at %s, and is then %s, leaves an app that logs in", async (_, then, step, within) => {
+  ["a secret's record", "reverted", /:SecretRecord /, undefined],
+  ["the database user", "kept", /:PostgresqlUser /, password],
+  ["the app's release", "reverted", /p-web-0-release/, releases(web)],
+])("a rotation that is killed at %s, and is then %s, leaves an app that logs in", async (_, then, step, sign) => {
   const [before, { revision }, resources] = [await records(), settings, hetzner()];
   configure({ revision: revision + 1 });
-  await killAt(step, within);
+  await killAt(step, sign);
   await records();
   if (then === "reverted") configure({ revision });
   succeeded(await up());
@@ -235,8 +246,7 @@ test("SSH that drops briefly is resumed, in SQL and in a release command, which 
 });
 
 test("a release that fails while SSH is down says why, and is not tried twice", async () => {
-  const releases = async () => Number(await web.sh("cat /var/lib/croft/last-number"));
-  const [before, left] = [await releases(), await leftOfJobs(web)];
+  const [before, left] = [Number(await releases(web)()), await leftOfJobs(web)];
   configure({ mode: "broken", healthTimeout: "8s" });
   const inRelease = await holdUp(APP_LOCK, "shop");
   const { status, output } = await up(() => inRelease(dropSsh(web)));
@@ -245,7 +255,7 @@ test("a release that fails while SSH is down says why, and is not tried twice", 
   expect(status).toBeGreaterThan(0);
   expect(output).toMatch(/release.sh on faults-test-web-0 lost its connection.*Connecting again/);
   expect(output).toMatch(/TOKEN=\[secret\].*The previous release is serving again/s);
-  expect(await releases()).toBe(before + 1);
+  expect(Number(await releases(web)())).toBe(before + 1);
   // The outcomes of killed updates wait out their time.
   expect(left.split("\n")).toEqual(expect.arrayContaining((await leftOfJobs(web)).split("\n").filter(Boolean)));
   expect(left).not.toContain("croft-job.");

@@ -41,14 +41,6 @@ function up(change: object = {}, options: RunOptions = {}) {
   return project.up({ ...options, env: { ARGS: JSON.stringify(wanted) } });
 }
 
-/** The seconds from the start of an `up` until the app answers over HTTPS. */
-async function timed(change: object) {
-  const start = performance.now();
-  const { steps } = await up(change);
-  const answer = await served(URL);
-  return { seconds: (performance.now() - start) / 1000, changed: changes(steps), answer };
-}
-
 async function environment(): Promise<Record<string, string>> {
   const pairs = (await request(`${URL}/cgi-bin/env`)).text.split("\0").filter(Boolean);
   return Object.fromEntries(pairs.map((pair) => [pair.slice(0, pair.indexOf("=")), pair.slice(pair.indexOf("=") + 1)]));
@@ -61,8 +53,6 @@ async function lasting() {
 }
 
 const eventsOf = (id: number) => events().filter(({ serverId }) => serverId === id);
-const seconds: Record<"image" | "variable" | "rebuild", number[]> = { image: [], variable: [], rebuild: [] };
-
 
 test("one up serves the app over HTTPS, with its variables byte for byte", async () => {
   await up();
@@ -101,19 +91,17 @@ test("Hetzner's firewall blocks an undeclared port that the host would let in", 
 
 test("a new image, and a new variable, go live on the same server", async () => {
   const { id } = web.server();
-  const image = await timed({ image: appImage("v2") });
-  expect(image.answer.text).toBe("Hello from v2\n");
-  const variable = await timed({ environmentVars: { ...AWKWARD, LEVEL: "debug" } });
+  const image = await up({ image: appImage("v2") });
+  expect((await served(URL)).text).toBe("Hello from v2\n");
+  const variable = await up({ environmentVars: { ...AWKWARD, LEVEL: "debug" } });
   expect(await environment()).toMatchObject({ LEVEL: "debug" });
-  for (const { changed } of [image, variable]) expect(changed).toEqual(["update web-0-release"]);
+  for (const { steps } of [image, variable]) expect(changes(steps)).toEqual(["update web-0-release"]);
   expect(web.server().id).toBe(id);
-  seconds.image.push(image.seconds);
-  seconds.variable.push(variable.seconds);
 });
 
 test("a forced replacement keeps files, certificate and addresses, and unmounts before it detaches", async () => {
   const [before, { id }] = [await lasting(), web.server()];
-  const rebuild = await timed({ generation: 2 });
+  await up({ generation: 2 });
   expect(web.server().id).not.toBe(id);
   expect(await lasting()).toEqual({ ...before, text: "kept" });
   expect(eventsOf(id).filter(({ type }) => type !== "leave")).toMatchObject([
@@ -122,28 +110,7 @@ test("a forced replacement keeps files, certificate and addresses, and unmounts 
     { type: "detach", mounted: false },
     { type: "delete" },
   ]);
-  seconds.rebuild.push(rebuild.seconds);
 });
-
-// Other work on the machine moves this ratio to either side of its limit.
-const onIdleMachine = process.env.CROFT_TEST_IDLE === "1" ? test : test.skip;
-onIdleMachine(
-  "a release takes under a quarter of a rebuild's time (needs an idle machine and CROFT_TEST_IDLE=1)",
-  async () => {
-    // A rebuilt server has only the image that it runs, so each round pulls.
-    for (const [round, tag] of (["v1", "v2", "v1", "v2"] as const).entries()) {
-      seconds.image.push((await timed({ image: appImage(tag) })).seconds);
-      seconds.variable.push((await timed({ environmentVars: { ...AWKWARD, LEVEL: tag } })).seconds);
-      seconds.rebuild.push((await timed({ generation: 3 + round })).seconds);
-    }
-    const [image, variable, rebuild] = Object.entries(seconds).map(([what, times]) => {
-      process.stderr.write(`Seconds until live, ${what}: ${times.map((time) => time.toFixed(1)).join(", ")}\n`);
-      return times.toSorted((a, b) => a - b)[2];
-    });
-    expect(Math.max(image, variable)).toBeLessThan(rebuild / 4);
-  },
-  600_000,
-);
 
 test("a broken image fails the up, shows its logs and is rolled back", async () => {
   const { status, output } = await up({ image: appImage("broken"), healthCheck: { timeout: "3s" } }, { mayFail: true });

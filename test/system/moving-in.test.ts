@@ -93,7 +93,6 @@ async function dumpLegacy(...options: string[]): Promise<Buffer> {
   return Buffer.from(await db.sh(`pg_dump ${[...SUPERUSER, ...options].join(" ")} legacy | base64 -w0`), "base64");
 }
 
-
 test("a Secret's values log in, with verify-full", async () => {
   namespace = await createNamespace();
   const install = async () => {

@@ -36,7 +36,6 @@ async function identity(name: string) {
 const both = () => Promise.all(["team-dev-web-0", "team-prod-web-0"].map(identity));
 let before: Awaited<ReturnType<typeof both>>;
 
-
 test("two environments share a Hetzner project, and one person's key opens both", async () => {
   await exec(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key]);
   await Promise.all([dev, prod].map((project) => configure(project, ["web"]).up()));

@@ -133,7 +133,6 @@ async function reaches(from: typeof web, to: typeof web, port: number): Promise<
 
 const stored = () => eventually(async () => (await request(APP).catch(() => undefined))?.text === STORED, 60);
 
-
 test("after one up, a request over HTTPS writes a row and objects through the app's links", async () => {
   const image = await buildImage("notes:1", {
     packages: ["postgresql-client-17", "curl"],

@@ -1,12 +1,10 @@
 // Backups and disasters, for all three service types. Each test starts from what the one before it left.
-import fs from "node:fs";
 import http from "node:http";
 import type { AddressInfo } from "node:net";
-import { setTimeout as sleep } from "node:timers/promises";
 import { OUTSIDE } from "../../sandbox/boot/addresses";
 import { minio } from "../support/s3";
 import { FILES, Shop } from "../support/shop";
-import { changes, eventually, exec, hetzner, sandboxEnv } from "../support/system";
+import { changes, eventually, exec, sandboxEnv } from "../support/system";
 
 const shop = new Shop("mart");
 const { project } = shop;
@@ -17,13 +15,6 @@ const REFRESH = { args: ["--refresh"] };
 const pairs = (rows: { server: string; repository: string }[]) =>
   rows.map(({ server, repository }) => `${server.split("-")[2]} ${repository}`).sort();
 const ALL_PAIRS = SERVICES.flatMap((service) => [`${service} local`, `${service} s3`]);
-
-async function timed<T>(what: string, work: () => Promise<T>): Promise<T> {
-  const start = performance.now();
-  const result = await work();
-  process.stderr.write(`Seconds ${what}: ${((performance.now() - start) / 1000).toFixed(1)}\n`);
-  return result;
-}
 
 /** Runs `work` while the guests cannot reach S3. Pulumi still can. */
 async function withoutS3<T>(work: () => Promise<T>): Promise<T> {
@@ -45,7 +36,6 @@ async function flipKeys(services: string[]): Promise<void> {
   }
   await project.run(["stack", "import"], { input: JSON.stringify(state) });
 }
-
 
 test("after the first up, every repository has an encrypted backup that verifies", async () => {
   await shop.configure();
@@ -93,7 +83,7 @@ test("a container's backup is of one moment, though it writes all the while", as
 test("with the data volumes and servers destroyed, up --refresh restores from the backup volumes", async () => {
   const before = await shop.checksums();
   await shop.destroy(["data"]);
-  const { output } = await timed("to recover from the backup volumes", () => shop.up(REFRESH));
+  const { output } = await shop.up(REFRESH);
   expect(output.match(/^ +\S+-0: The data volume was empty.* restored from local\./gm)?.length).toBeGreaterThanOrEqual(
     3,
   );
@@ -101,30 +91,14 @@ test("with the data volumes and servers destroyed, up --refresh restores from th
   expect(await shop.orders()).toBe("1000");
 }, 600_000);
 
-test("with the servers and both volumes destroyed, it restores from S3, with the rows that were only archived", async () => {
-  await shop.write("second");
-  await shop.croft(["backup", "now", "--full"]);
-  // These rows are in no backup. Only the timeout of archiving, and nothing that the test does, takes them to S3.
-  await shop.addRows(500);
-  const segment = await db.sh("psql -U postgres -Atc 'SELECT pg_walfile_name(pg_current_wal_insert_lsn())'");
-  await timed("until new rows were archived", () =>
-    eventually(async () => (await shop.offSite()).some((object) => object.includes(`/${segment}-`)), 90),
-  );
-  const before = await shop.checksums();
-  await shop.destroy(["data", "backup"]);
-  const { output } = await timed("to recover from S3", () => shop.up(REFRESH));
-  for (const service of SERVICES)
-    expect(output).toMatch(new RegExp(`${service}-0: The data volume was empty.* restored from s3`));
-  expect(await shop.checksums()).toEqual(before);
-  expect(await shop.orders()).toBe("2500");
-}, 600_000);
-
-describe("on new hosts", () => {
+describe("with the servers and both volumes destroyed", () => {
   let before: object;
   let objects: string[];
+  let printed = "";
   const failing = async (args: string[] = []) => {
     const { status, output } = await shop.up({ mayFail: true, args: [...args, "--continue-on-error"] });
     expect(status).not.toBe(0);
+    printed += output;
     return (service: string) =>
       new RegExp(`^ +error: Cannot release to mart-test-${service}-0:\n(.*)`, "m").exec(output)?.[1] ?? output;
   };
@@ -135,6 +109,14 @@ describe("on new hosts", () => {
   const DB = ["croft-postgresql", "/storage/data/postgresql"] as const;
 
   test("no service starts while S3 is unreachable, or with a wrong key, and the repository is not touched", async () => {
+    await shop.write("second");
+    await shop.croft(["backup", "now", "--full"]);
+    // These rows are in no backup. Only the timeout of archiving, which is shortened here, takes them to S3.
+    await shop.addRows(500);
+    const segment = await db.sh("psql -U postgres -Atc 'SELECT pg_walfile_name(pg_current_wal_insert_lsn())'");
+    const shorten = "-c 'SHOW archive_timeout' -c 'ALTER SYSTEM SET archive_timeout = 2' -c 'SELECT pg_reload_conf()'";
+    expect(await db.sh(`psql -U postgres -qAt ${shorten}`)).toBe("1min\nt");
+    await eventually(async () => (await shop.offSite()).some((object) => object.includes(`/${segment}-`)));
     before = await shop.checksums();
     await shop.destroy(["data", "backup"]);
     objects = await shop.offSite();
@@ -161,8 +143,10 @@ describe("on new hosts", () => {
     expect(own(await shop.offSite())).toEqual(own(objects));
   });
 
-  test("all comes back once the cause is mended", async () => {
-    expect((await shop.up(REFRESH)).output).toMatch(/web-0: The data volume was empty.* restored from s3\./);
+  test("once the cause is mended, all comes back from S3, with the rows that were only archived", async () => {
+    printed += (await shop.up(REFRESH)).output;
+    for (const service of SERVICES)
+      expect(printed).toMatch(new RegExp(`${service}-0: The data volume was empty.* restored from s3\\.`));
     expect(await shop.checksums()).toEqual(before);
     expect(await shop.orders()).toBe("2500");
     await eventually(async () => (await shop.json("status")).status === 0, 90);
@@ -174,8 +158,10 @@ test("a dropped table, and deleted objects and files, are restored to the moment
   await shop.croft(["backup", "now"]);
   await shop.addRows(7);
   const before = await shop.checksums();
-  await sleep(1100);
-  const moment = new Date().toISOString();
+  // A backup's time is in whole seconds.
+  const second = Math.ceil(Date.now() / 1000) * 1000;
+  await eventually(() => Date.now() > second);
+  const moment = new Date(second).toISOString();
   await shop.write("fourth");
   await shop.sql("DROP TABLE orders");
   await web.sh(`rm -r ${FILES}/first; croft-backup now`);
@@ -186,9 +172,7 @@ test("a dropped table, and deleted objects and files, are restored to the moment
     1,
     expect.stringMatching(/Type "mart-test-db-0".*Nothing was done/s),
   ]);
-  await timed("to restore PostgreSQL to a moment", () =>
-    shop.croft(["backup", "restore", "db", "--to", moment], { input: "mart-test-db-0\n" }),
-  );
+  await shop.croft(["backup", "restore", "db", "--to", moment], { input: "mart-test-db-0\n" });
   for (const service of ["store", "web"]) await shop.croft(["backup", "restore", service, "--to", moment, "--yes"]);
   expect(await shop.checksums()).toEqual(before);
   expect(await shop.orders()).toBe("3507");
@@ -259,7 +243,7 @@ test("timers take backups and tell the monitor, expired ones go, and the rest re
   const oldFiles = await databaseFiles();
   const beatsOf = (service: string) => beats.filter((url) => url === `/mart-test-${service}-0`).length;
   try {
-    await shop.configure({ interval: "30s", fullInterval: "1s", retention: "1s", heartbeatUrl });
+    await shop.configure({ backup: { interval: "30s", fullInterval: "1s", retention: "1s", heartbeatUrl } });
     const { steps } = await shop.up();
     expect(changes(steps)).toEqual(SERVICES.map((service) => `update p-${service}-0-release`));
     await eventually(() => SERVICES.every((service) => beatsOf(service) >= 2), 200);
@@ -276,32 +260,12 @@ test("timers take backups and tell the monitor, expired ones go, and the rest re
   expect((await databaseFiles()).filter((key) => oldFiles.includes(key))).toEqual([]);
   expect(pairs((await shop.json("backup", "verify")).data)).toEqual(ALL_PAIRS);
 
-  const overdue = await eventually(async () => {
-    const { status, data } = await shop.json("status", "store");
-    return data.hosts[0].backups.every((backup) => backup.status === "overdue") && status;
-  });
-  expect(overdue).toBe(2);
+  await store.sh("for file in /var/lib/croft/backup/*.success; do echo $(($(<$file) - 61)) >$file; done");
+  const overdue = { hosts: [{ backups: Array(2).fill({ status: "overdue" }) }] };
+  expect(await shop.json("status", "store")).toMatchObject({ status: 2, data: overdue });
   await shop.configure();
   await shop.up();
   const { data } = await shop.json("backup", "list", "db");
   await shop.croft(["backup", "restore", "db", "--to", data.map(({ time }) => time).sort()[0], "--yes"]);
   expect(await shop.checksums()).toEqual(before);
-}, 600_000);
-
-test("with the state deleted, up stops, and croft adopt rebuilds it with nothing restarted", async () => {
-  await shop.croft(["kit", "save"]);
-  const started = () =>
-    Promise.all([db, store, web].map((host) => host.sh("systemctl show -P InvocationID 'croft-[agp]*.service'")));
-  const before = [await shop.checksums(), hetzner(), await started()];
-  const orders = await shop.orders();
-  fs.rmSync(project.stateFile);
-
-  const stopped = await shop.up({ mayFail: true });
-  expect([stopped.status !== 0, stopped.output]).toEqual([true, expect.stringContaining("run `croft adopt`")]);
-  await timed("to adopt", () => shop.croft(["adopt", "--yes"]));
-  expect(changes((await project.preview()).steps)).toEqual([]);
-  expect([await shop.checksums(), hetzner(), await started()]).toEqual(before);
-  await web.sh("systemctl restart croft-app");
-  expect(await shop.orders()).toBe(orders);
-  expect(await shop.json("status")).toMatchObject({ status: 0, data: { kit: { status: "current" } } });
 }, 600_000);

@@ -70,8 +70,6 @@ async function up({ tag, ...change }: Partial<typeof parts> & { tag?: string } =
 
 const croft = (args: string[], options?: ExecOptions) =>
   project.exec([...CROFT, ...args], { mayFail: true, ...options });
-/** One that hangs ends with status 124. */
-const croftInTime = (args: string[]) => project.exec(["timeout", "40", ...CROFT, ...args], { mayFail: true });
 const json = async (...args: string[]) => JSON.parse((await croft([...args, "--json"])).stdout);
 
 const versions = () =>
@@ -102,11 +100,7 @@ async function withRegistryStopped(work: () => Promise<void>): Promise<void> {
   }
 }
 
-/** Ends the web host's SSH sessions, a moment after `probe` has first printed something there. */
-async function dropWhen(probe: string): Promise<void> {
-  await eventually(() => web.sh(`${probe} || true`), 60);
-  await web.sh("sleep 1; pkill -9 --exact sshd-session");
-}
+const dropSessions = () => web.sh("pkill -9 --exact sshd-session");
 
 async function logsIn(person: string): Promise<boolean> {
   const options =
@@ -142,6 +136,7 @@ beforeAll(async () => {
   await eventually(() => jump.sh("cloud-init status --wait >/dev/null || true; cat /home/runner/.ssh/authorized_keys"));
   await project.run(["config", "set", "--secret", "secret:jump-key"], { input: read("runner") });
   parts.hosts = {
+    minHealthyTime: "6s",
     sshAllowFrom: [jump.address()],
     jumpHost: { host: jump.address(), user: "runner", hostKey: read("jump.pub"), privateKey: "${secret:jump-key}" },
     authorizedKeys: [read("alice.pub")],
@@ -219,10 +214,10 @@ test("one up revokes a key and adds another, rotates passwords, and adds an agen
 });
 
 test("an agent that keeps crashing is rolled back, though it has used up its start limit", async () => {
-  const content = `${FOUR_STARTS}[Service]\nExecStart=/bin/sh -c 'sleep 2; echo wrong token; exit 1'\nRestart=always\n`;
+  const content = `${FOUR_STARTS}[Service]\nExecStart=/bin/sh -c 'sleep 1.2; echo wrong token; exit 1'\nRestart=always\n`;
   const { extras } = parts.worker as { extras: object };
   const { output } = await up({ worker: { extras: { ...extras, units: [{ name: "agent.service", content }] } } }, true);
-  expect(output).toMatch(/did not keep running for 10 seconds.*wrong token.*previous release is serving again/s);
+  expect(output).toMatch(/did not keep running for 6 seconds.*wrong token.*previous release is serving again/s);
 });
 
 test("a new file that breaks sshd is taken back, and sshd runs again", async () => {
@@ -305,21 +300,29 @@ test("behind the jump host, a login is tried again when the host hangs up after 
   const once = "busybox nc -l -p 22 -e sh -c 'echo SSH-2.0-leaving; sleep 1'; systemctl start ssh";
   await worker.sh(`systemctl stop ssh; systemd-run sh -c "${once}"`);
   await eventually(() => worker.sh("ss -Hltn sport = :22"));
-  expect(await croftInTime(["logs", "worker"])).toMatchObject({ status: 0, stderr: "" });
+  expect(await croft(["logs", "worker"])).toMatchObject({ status: 0, stderr: "" });
 });
 
 test.each([
-  { args: ["logs", "web", "--follow"], running: "pgrep --exact journalctl", status: 3 },
-  { args: ["tunnel", "web"], running: "pgrep --full '^sshd-session: root$'", status: 3 },
-  { args: ["run", "web", "--", "sleep", "41"], running: "pgrep --full '^sleep 41'", status: 255 },
-])("behind the jump host, croft $args.0 ends when its connection drops", async ({ args, running, status }) => {
-  const [result] = await Promise.all([croftInTime(args), dropWhen(running)]);
-  expect(result).toMatchObject({ status, stderr: expect.stringMatching(/connection.* was lost/) });
+  { args: ["logs", "web", "--follow"], status: 3 },
+  { args: ["tunnel", "web"], status: 3 },
+  { args: ["run", "web", "--", "sh", "-c", "echo running; exec sleep 600"], status: 255 },
+])("behind the jump host, croft $args.0 ends when its connection drops", async ({ args, status }) => {
+  let hasPrinted = false;
+  const running = croft(args, { onPrint: () => (hasPrinted = true) });
+  await eventually(() => hasPrinted);
+  await dropSessions();
+  expect(await running).toMatchObject({ status, stderr: expect.stringMatching(/connection.* was lost/) });
 });
 
 test("behind the jump host, an up resumes a connection that drops", async () => {
-  const deploying = up({ tag: "v2", web: { release: ["sleep", "8"] } });
-  const [{ output }] = await Promise.all([deploying, dropWhen("pgrep --full --exact 'sleep 8'")]);
+  async function dropAndLetGo() {
+    const held = await eventually(() => web.sh("pgrep --full --exact 'sleep 601' || true"));
+    await dropSessions();
+    await web.exec(["kill", held]);
+  }
+  const release = ["sh", "-c", "sleep 601; true"];
+  const [{ output }] = await Promise.all([up({ tag: "v2", web: { release } }), dropAndLetGo()]);
   expect(output).toMatch(/release-command.sh on team-test-web-0 lost its connection.*Connecting again/);
   expect(await versions()).toEqual(["v2", "v2"]);
 });

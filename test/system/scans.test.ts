@@ -28,8 +28,12 @@ const list = async (kind: string, selector: string) =>
   JSON.parse((await kubectl(["-n", NAMESPACE, "get", kind, "-l", selector, "-o", "json"])).stdout).items;
 
 const posts: { token?: string; body: { scan; findings } }[] = [];
+/** The steps that are kept waiting. A scan asks the receiver whether it may go on, and a webhook waits for its answer. */
+const held = new Set<string>();
 const receiver = http.createServer(async (request, response) => {
+  if (request.method === "GET") return response.writeHead(held.has("scan") ? 503 : 200).end();
   posts.push({ token: request.headers["x-token"] as string, body: (await json(request)) as never });
+  await eventually(() => !held.has("hook"));
   response.end();
 });
 
@@ -84,6 +88,7 @@ const FAILURES = {
 
 beforeAll(async () => {
   await new Promise((resolve) => receiver.listen(0, OUTSIDE, () => resolve(0)).unref());
+  const receiverUrl = `http://${OUTSIDE}:${(receiver.address() as AddressInfo).port}/`;
   const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
   await applyObject({ apiVersion: "v1", kind: "Namespace", metadata: { name: NAMESPACE, labels } });
   const node = { "/usr/local/bin/node": { program: process.execPath } };
@@ -115,7 +120,7 @@ beforeAll(async () => {
         name: "chat",
         labels: { for: "all" },
         webhook: {
-          url: `http://${OUTSIDE}:${(receiver.address() as AddressInfo).port}/`,
+          url: receiverUrl,
           header: { name: "X-Token", value: "hush" },
         },
       },
@@ -155,7 +160,7 @@ beforeAll(async () => {
       },
       {
         name: "steady",
-        ...shell(`sleep 8; echo "$(cat /proc/sys/kernel/random/uuid)" >${RESULT}`),
+        ...shell(`until wget -qO- ${receiverUrl}; do sleep 0.2; done; cat /proc/sys/kernel/random/uuid >${RESULT}`),
         hookSelector: { matchExpressions: [{ key: "for", operator: "In", values: ["all", "echo"] }] },
       },
       ...Object.entries(FAILURES).map(([name, [run]]) => ({ name, ...run })),
@@ -261,6 +266,7 @@ test("an undeclared port that is opened is reported as new, and fails the gate",
 });
 
 test("a coordinator that is killed in mid-run loses and repeats nothing", async () => {
+  held.add("scan").add("hook");
   const id = (await croft("run", "steady", "--no-wait")).stdout.trim();
   const leaders = () => list("pods", `batch.kubernetes.io/controller-uid=${id}`);
   for (const step of ["scan", "hook"]) {
@@ -269,6 +275,7 @@ test("a coordinator that is killed in mid-run loses and repeats nothing", async 
       (await leaders()).find(({ status }) => status.phase === "Running"),
     );
     await kubectl(["-n", NAMESPACE, "delete", "pod", metadata.name, "--grace-period=1"]);
+    held.delete(step);
   }
   const { run, findings } = await eventually(async () => {
     const result = await scan("results", "steady");

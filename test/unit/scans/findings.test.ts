@@ -25,14 +25,14 @@ const XML = `<?xml version="1.0"?><nmaprun scanner="nmap">
 <port protocol="tcp" portid="80"><state state="open"/></port></ports></host>
 <runstats><finished time="2" exit="success"/></runstats></nmaprun>`;
 
-      const essence = ({ name, category, location, severity, osi_layer, attributes }) => ({
-        name,
-        category,
-        location,
-        severity,
-        osi_layer,
-        attributes,
-      });
+const essence = ({ name, category, location, severity, osi_layer, attributes }) => ({
+  name,
+  category,
+  location,
+  severity,
+  osi_layer,
+  attributes,
+});
 
 /** What secureCodeBox requires of a finding. */
 const FINDING = z.looseObject({

@@ -1,0 +1,165 @@
+// A platform that a release has deployed is upgraded in place to the checkout. Each test starts from what the one before it
+// left. The data is read as a user would read it, so that these tests hold wherever a host keeps it.
+import fs from "node:fs";
+import path from "node:path";
+import { generatedSecrets } from "../support/leaks";
+import { RELEASES } from "../support/released";
+import { minio, s3Client } from "../support/s3";
+import { Shop } from "../support/shop";
+import { changes, getObject, guest, hetzner, removeServers, secretData } from "../support/system";
+
+/** The ends of the types whose replacement or deletion loses data, a secret, an address or a name. */
+const LASTING = [
+  ...[":Volume", ":PrimaryIp", ":Network", ":Namespace", ":RandomUuid"],
+  ...[":Bucket", ":SecretRecord", ":PostgresqlDatabase", ":GarageBucket"],
+];
+const SERVICES = ["db", "store", "web"];
+
+describe.each(RELEASES)("from %s", (commit) => {
+  const name = `v${commit}`;
+  const shop = new Shop(name);
+  const { project } = shop;
+  const installed = (when: string) => path.join(String(process.env.CROFT_TEST_RELEASES), commit, when);
+  const asset = { Bucket: `${name}-test-assets`, Key: "logo" };
+  const json = async (...args: string[]) => JSON.parse((await shop.croft([...args, "--json"])).stdout);
+
+  const configure = () =>
+    shop.configure({
+      db: { rotation: { age: "90d" } },
+      web: { links: ["db", "cookie"] },
+      services: [
+        {
+          ...{ type: "docker", name: "worker", from: "web", stateless: true },
+          ...{ command: ["sleep", "infinity"], stopGracePeriod: "1s" },
+        },
+      ],
+      buckets: ["assets", "findings"],
+      top: {
+        namespace: name,
+        secrets: [{ name: "cookie", keys: ["key"], age: "30d", overlap: "1d" }],
+        guids: [{ name: "space", displayName: "Sales", resource: { apiVersion: "v1", kind: "ConfigMap" } }],
+        scans: {
+          bucket: "findings",
+          runs: [{ name: "perimeter", exposureOf: ["web"], parameters: ["-p", "22,80,443"], suspend: true }],
+        },
+      },
+    });
+
+  async function data() {
+    const { Body } = await s3Client(minio).getObject(asset);
+    const { volumes } = hetzner();
+    return {
+      ...(await shop.checksums()),
+      asset: await Body?.transformToString(),
+      volumes: volumes.map(({ id }) => id),
+    };
+  }
+
+  async function secrets() {
+    const resources = await project.resources();
+    const due = (await json("secrets", "status")).map(({ secret, key, dueAt }) => [`${secret} ${key}`, dueAt]);
+    const inWorker = 'echo "$COOKIE_KEY $DATABASE_PASSWORD"; psql "$DATABASE_URL" -Atc "SELECT count(*) FROM orders"';
+    return {
+      generated: generatedSecrets(resources),
+      credentials: resources[0].outputs.credentials,
+      inCluster: await secretData(name, "cookie"),
+      inWorker: (await shop.croft(["run", "worker", "--", "sh", "-c", inWorker])).stdout,
+      due: Object.fromEntries(due),
+    };
+  }
+
+  async function addresses() {
+    const hosts = [...SERVICES, "worker"].map((service) => guest(`${name}-test-${service}-0`));
+    const { space } = (await project.outputs<{ summary: { guids: Record<string, string> } }>()).summary.guids;
+    const objects = [getObject("v1", "ConfigMap", name, space), getObject("v1", "Secret", name, "cookie")];
+    return {
+      hosts: hosts.map((host) => [host.address(), host.address("ipv6"), host.privateAddress()]),
+      dns: Object.fromEntries(hetzner().rrsets.map(({ name, type, records }) => [`${name} ${type}`, records])),
+      objects: (await Promise.all(objects)).map(({ metadata }) => `${metadata.name} ${metadata.uid}`),
+    };
+  }
+
+  const look = async () => ({ data: await data(), secrets: await secrets(), addresses: await addresses() });
+  let before: Awaited<ReturnType<typeof look>>;
+  let backedUp: object;
+  let backups: { server: string; repository: string; id: string; time: string }[];
+  let scan: { run: { state: string }; findings: { change: string }[] };
+
+  afterAll(removeServers);
+
+  test("the release deploys, takes backups, runs a scan and saves a kit", async () => {
+    project.usePackagesOf(installed("before"));
+    await configure();
+    await shop.up();
+    await s3Client(minio).putObject({ ...asset, Body: "a logo" });
+    await shop.write("backed-up");
+    await shop.croft(["backup", "now"]);
+    [backedUp, backups] = [await shop.checksums(), await json("backup", "list")];
+    await shop.croft(["scan", "run", "perimeter"]);
+    scan = await json("scan", "results", "perimeter");
+    await shop.croft(["kit", "save"]);
+    // No backup has these files and objects, so a restore cannot pass for an upgrade.
+    await shop.write("newer");
+    before = await look();
+
+    expect([scan.run.state, scan.findings.length > 1]).toEqual(["done", true]);
+    expect(before.secrets.inWorker).toMatch(new RegExp(`^${before.secrets.inCluster.key} \\S{20,}\n2000\n$`));
+    expect(Object.values(before.secrets.due).filter(Boolean).length).toBeGreaterThan(2);
+    const types = (await project.resources()).map(({ type }) => type);
+    expect(LASTING.filter((end) => !types.some((type) => type.endsWith(end)))).toEqual([]);
+  }, 900_000);
+
+  test("the checkout's up replaces and deletes nothing that holds data", async () => {
+    project.usePackagesOf(installed("after"));
+    const { status, output, steps } = await shop.up({ mayFail: true });
+    const lasting = steps.filter(({ type }) => LASTING.some((end) => type.endsWith(end)));
+    expect(lasting.filter(({ op }) => /replace|delete/.test(op))).toEqual([]);
+    if (status !== 0) throw new Error(`pulumi up exited with ${status}:\n${output}`);
+  }, 900_000);
+
+  test("rows, files, objects, secrets and addresses are the same, and every host is healthy", async () => {
+    expect(await look()).toMatchObject(before);
+    expect(await shop.orders()).toBe("2000");
+    expect((await shop.json("status")).data.hosts).toMatchObject(Array(4).fill({ status: "healthy" }));
+  });
+
+  test("the next preview shows no change", async () => {
+    expect(changes((await project.preview({ args: ["--expect-no-changes"] })).steps)).toEqual([]);
+  });
+
+  test("the old scan results open, and the next run is compared with them", async () => {
+    expect(await json("scan", "results", "perimeter")).toMatchObject(scan);
+    const { findings } = await json("scan", "run", "perimeter");
+    expect(findings.map(({ change }) => change)).toEqual(scan.findings.map(() => "unchanged"));
+  });
+
+  test("with the state deleted, up stops, and the old kit rebuilds it with nothing restarted", async () => {
+    const hosts = Object.values(shop.hosts);
+    const started = () =>
+      Promise.all(hosts.map((host) => host.sh("systemctl show -P InvocationID 'croft-[agp]*.service'")));
+    const running = [hetzner(), await started()];
+    fs.rmSync(project.stateFile);
+
+    const stopped = await shop.up({ mayFail: true });
+    expect([stopped.status !== 0, stopped.output]).toEqual([true, expect.stringContaining("run `croft adopt`")]);
+    await shop.croft(["adopt", "--yes"]);
+    expect(changes((await project.preview()).steps)).toEqual([]);
+    expect([hetzner(), await started()]).toEqual(running);
+    await shop.hosts.web.sh("systemctl restart croft-app");
+    expect(await look()).toMatchObject(before);
+    expect(await shop.orders()).toBe("2000");
+    expect(await shop.json("status")).toMatchObject({ status: 0, data: { kit: { status: "current" } } });
+  }, 600_000);
+
+  test("the old backups are listed and verify, and restore what they held", async () => {
+    expect(await json("backup", "list")).toEqual(
+      expect.arrayContaining(backups.map((it) => expect.objectContaining(it))),
+    );
+    await shop.croft(["backup", "verify"]);
+    for (const service of SERVICES) {
+      const times = backups.filter(({ server }) => server === `${name}-test-${service}-0`).map(({ time }) => time);
+      await shop.croft(["backup", "restore", service, "--to", times.sort().at(-1), "--from", "s3", "--yes"]);
+    }
+    expect(await shop.checksums()).toEqual(backedUp);
+  }, 600_000);
+});
