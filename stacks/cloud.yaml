@@ -31,6 +31,11 @@ secrets:
     age: 30d
     static: { algorithm: HS256 }
 
+guids:
+  - name: sales
+    displayName: Sales
+    resource: { apiVersion: v1, kind: ConfigMap }
+
 scans:
   bucket: findings
   runs:

@@ -152,7 +152,8 @@ test("a kit for a public key opens with its identity, and is set aside when the 
     expect((await croft(project, ["kit", "check"])).stdout).toContain("needs no recovery kit");
 
     fs.rmSync(project.stateFile);
-    await project.run(["stack", "init", "test"]);
+    const stopped = await project.up({ mayFail: true });
+    expect([stopped.status !== 0, stopped.output]).toEqual([true, expect.stringContaining("run `croft adopt`")]);
     expect(await croft(project, ["adopt", "--yes"])).toMatchObject({ status: 0 });
     expect([atHetzner(cloud), await project.outputs()]).toEqual(before);
   } finally {

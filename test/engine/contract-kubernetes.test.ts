@@ -125,7 +125,6 @@ describe("a stack's life", () => {
     const bind = async () => {
       const claim = await eventually(() => find(CLAIM, "claim"));
       await setStatus(claim, { phase: "Pending" });
-      await new Promise((resolve) => setTimeout(resolve, 700));
       await Promise.all([setStatus(claim, { phase: "Bound" }), finishJob("job", "none:1")]);
     };
     await Promise.all([project.up(), bind()]);

@@ -1,5 +1,4 @@
 // ObjectBucketClaims, with the test in the part of Rook's provisioner, and the components used as a library.
-import { setTimeout as sleep } from "node:timers/promises";
 import {
   applyObject,
   changes,
@@ -78,14 +77,14 @@ test("one up waits for a claim that is bound late, under a generated name, and u
   const claim = await eventually(() => getObject(API, "ObjectBucketClaim", namespace, "late"));
   expect(claim.spec).toEqual({ storageClassName: "rook", generateBucketName: "logs" });
   await setStatus(claim, { phase: "Pending" });
-  await sleep(1500);
-  expect(await getObject("v1", "ConfigMap", namespace, "late-bucket")).toBeUndefined();
   const bucketName = uniqueName("logs");
   await applyObject({ apiVersion: API, kind: claim.kind, metadata: { name: "late", namespace }, spec: { bucketName } });
   await provision("late", bucketName);
-  await setStatus(claim, { phase: "Bound" });
+  const bound = await setStatus(claim, { phase: "Bound" });
   await up;
 
+  const published = await getObject("v1", "ConfigMap", namespace, "late-bucket");
+  expect(Number(published.metadata.resourceVersion)).toBeGreaterThan(Number(bound.metadata.resourceVersion));
   expect(await publishedVariables(namespace, "late-bucket")).toMatchObject({
     BUCKET_NAME: bucketName,
     AWS_ENDPOINT_URL: minio.url,
@@ -107,8 +106,12 @@ test("a new key changes the checksum, and leaves the claims alone", async () => 
   expect((await project.outputs()).checksum).not.toBe(before);
 });
 
-test("a claim that is never bound times out with a message", async () => {
-  const { status, output } = await project.up({ env: { ...env, NEVER: "1" }, mayFail: true });
+test("a claim that stays pending times out with a message", async () => {
+  const up = project.up({ env: { ...env, NEVER: "1" }, mayFail: true });
+  await setStatus(await eventually(() => getObject(API, "ObjectBucketClaim", namespace, "never")), {
+    phase: "Pending",
+  });
+  const { status, output } = await up;
   expect(status).not.toBe(0);
   expect(output).toMatch(/timed out|Timeout/i);
   expect(output).toMatch(/ObjectBucketClaim.*never/);

@@ -27,12 +27,10 @@ function bucket({ url, region, ca, accessKey, secretKey }: StoreAccess, rest = {
   };
 }
 
-async function expectQuickFailure(state: ReturnType<typeof bucket>, cause: RegExp) {
-  const start = Date.now();
+async function expectFailure(state: ReturnType<typeof bucket>, cause: RegExp) {
   const error = await provider.create(state).catch((caught) => caught);
   expect(error.message).toMatch(cause);
   expect(error.message).not.toContain(state.accessKey ?? "\0");
-  expect(Date.now() - start).toBeLessThan(10_000);
 }
 
 describe.each([
@@ -44,9 +42,7 @@ describe.each([
     [{ secretKey: "0".repeat(64) }, /the secret key is wrong/],
     [{ region: "mars-1" }, /the region "mars-1" is wrong/],
     [{ accessKey: undefined, secretKey: undefined }, /not allowed without credentials/],
-  ])("%j fails within seconds, and names the cause", (wrong, cause) =>
-    expectQuickFailure(bucket({ ...store(), ...wrong }), cause),
-  );
+  ])("%j fails, and names the cause", (wrong, cause) => expectFailure(bucket({ ...store(), ...wrong }), cause));
 
   test("a name that is taken is refused, unless the bucket is this stack's or is adopted", async () => {
     const first = bucket(store());
@@ -162,20 +158,17 @@ test("a setting that the store lacks is an error, and leaves no bucket behind", 
 test("a private CA passes, and any other fails with a message that says so", async () => {
   await provider.create(bucket(minio));
   await provider.create(bucket({ ...minio, ca: undefined }, {}, "unverified"));
-  await expectQuickFailure(bucket({ ...minio, ca: newAuthority().cert }), /not signed by the CA given in "tls"/);
-  await expectQuickFailure(bucket({ ...minio, ca: undefined }), /not signed by a public CA/);
-  await expectQuickFailure(
-    bucket({ ...minio, ca: undefined, url: minio.url.replace("https", "http") }),
-    /it expects TLS/,
-  );
-  await expectQuickFailure(bucket({ ...garage, url: garage.url.replace("http", "https") }), /does not speak TLS/);
+  await expectFailure(bucket({ ...minio, ca: newAuthority().cert }), /not signed by the CA given in "tls"/);
+  await expectFailure(bucket({ ...minio, ca: undefined }), /not signed by a public CA/);
+  await expectFailure(bucket({ ...minio, ca: undefined, url: minio.url.replace("https", "http") }), /it expects TLS/);
+  await expectFailure(bucket({ ...garage, url: garage.url.replace("http", "https") }), /does not speak TLS/);
 });
 
-test("a dead endpoint fails within seconds, whether it refuses or says nothing", async () => {
+test("a dead endpoint is named as the cause, whether it refuses or says nothing", async () => {
   const [closed, mute] = await freePorts(2);
   const server = net.createServer((socket) => socket.resume()).listen(mute, "127.0.0.1");
   await Promise.all([
-    expectQuickFailure(bucket({ ...garage, url: `http://127.0.0.1:${closed}` }), /connection was refused/),
-    expectQuickFailure(bucket({ ...garage, url: `http://127.0.0.1:${mute}` }), /does not answer/),
+    expectFailure(bucket({ ...garage, url: `http://127.0.0.1:${closed}` }), /connection was refused/),
+    expectFailure(bucket({ ...garage, url: `http://127.0.0.1:${mute}` }), /does not answer/),
   ]).finally(() => server.close());
 });

@@ -1,7 +1,7 @@
 // A secret's life on the real engine and API server.
+import fs from "node:fs";
 import type { ClientRequest } from "node:http";
 import https from "node:https";
-import { setTimeout as sleep } from "node:timers/promises";
 import { newAuthority } from "../../sandbox/world/certificates";
 import {
   applyObject,
@@ -17,6 +17,7 @@ import {
 import { expectNoTrace } from "../support/secrets";
 
 const PREFIX = "generator.secrets.gitlab.com/";
+const HOUR = 3_600_000;
 const [ca, otherCa] = [newAuthority(), newAuthority()];
 const project = createProject({
   program: `
@@ -48,16 +49,13 @@ const project = createProject({
 let settings: Record<string, unknown> & { namespace: string };
 let first: Record<string, Record<string, string>>;
 let transcript = "";
-let lastRunSeconds = 0;
 let watched = "";
 let watch: ClientRequest;
 
 async function pulumi(command: "up" | "preview" | "destroy", change = {}, mayFail = false) {
   Object.assign(settings, change);
-  const start = Date.now();
   const result = await project[command]({ env: { SETTINGS: JSON.stringify(settings) }, args: ["--diff"], mayFail });
   transcript += result.output;
-  lastRunSeconds = (Date.now() - start) / 1000;
   return result;
 }
 const data = (name: string) => secretData(settings.namespace, name);
@@ -76,6 +74,18 @@ async function annotations(name: string) {
   return Object.fromEntries(
     Object.entries(metadata.annotations).map(([key, value]) => [key.replace(PREFIX, ""), value]),
   );
+}
+
+/** Moves every time that these resources have recorded into the past. */
+function backdate(names: string[], milliseconds: number): void {
+  const earlier = (time: string) => new Date(Date.parse(time) - milliseconds).toISOString();
+  const state = JSON.parse(project.stateText());
+  for (const name of names) {
+    const resource = state.checkpoint.latest.resources.find(({ urn }) => urn.endsWith(`::${name}`));
+    for (const side of ["inputs", "outputs"])
+      resource[side] = JSON.parse(JSON.stringify(resource[side]).replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, earlier));
+  }
+  fs.writeFileSync(project.stateFile, JSON.stringify(state));
 }
 
 beforeAll(async () => {
@@ -122,7 +132,8 @@ test("the first up generates, takes over and fills, and the workload comes only 
     length: "32",
   });
   expect(live).not.toHaveProperty("regenerated-at");
-  expect(Date.now() - Date.parse(live["generated-at"])).toBeLessThan(120_000);
+  const { history } = (await project.resources()).find(({ name }) => name === "db-record").outputs;
+  expect(live["generated-at"].slice(0, 19)).toBe(history.generatedAt.slice(0, 19));
   const secret = await getObject("v1", "Secret", settings.namespace, "db");
   expect(Number((await deployment()).metadata.resourceVersion)).toBeGreaterThan(
     Number(secret.metadata.resourceVersion),
@@ -136,19 +147,16 @@ test("a second up changes nothing", async () => {
   expect(changes((await pulumi("up")).steps)).toEqual([]);
   expect(await status("--check")).toMatchObject({
     status: 0,
-    stdout: expect.stringMatching(/\/db +password +generated +\d.* in (59|58|57|56|55)m/),
+    stdout: expect.stringMatching(/\/db +password +generated +\d.* in \d+m/),
   });
+  const { since, dueAt } = JSON.parse((await status("--json")).stdout).find(({ key }) => key === "password");
+  expect(Date.parse(dueAt) - Date.parse(since)).toBe(HOUR);
 });
 
 test("once the age is up, preview shows a change to those keys alone", async () => {
-  // An age that the values will reach soon, but not during the run that sets it.
-  const age = Math.ceil(
-    (Date.now() - Date.parse((await annotations("db"))["generated-at"])) / 1000 + 3 * lastRunSeconds,
-  );
-  await pulumi("up", { age: `${age}s`, frozen: { age: "1s", touch: false } });
-  const { dueAt } = JSON.parse((await status("--json")).stdout).find(({ key }) => key === "ssh-privatekey");
+  await pulumi("up", { age: "50m", frozen: { age: "1s", touch: false } });
   expect(await all()).toEqual(first);
-  await sleep(Date.parse(dueAt) + 1500 - Date.now());
+  backdate(["db-clock", "db-record", "ssh-clock", "ssh-record"], HOUR);
   expect(await status("--check")).toMatchObject({
     status: 2,
     stdout: expect.stringMatching(/password +generated .* due for/),

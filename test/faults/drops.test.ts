@@ -45,13 +45,13 @@ async function bucket() {
 
 test.concurrent("S3 that drops briefly, with the answer to a create or a delete, is tried again", async () => {
   const { proxy, project, exists, expectFinished } = await bucket();
-  proxy.cutWhen(exists, 4000);
+  proxy.cutWhen(exists, 3);
   await project.up();
   expect(proxy.dropped).toBeGreaterThan(2);
   await expectFinished();
 
   proxy.dropped = 0;
-  proxy.cutWhen(async () => !(await exists()), 500);
+  proxy.cutWhen(async () => !(await exists()), 1);
   await project.destroy();
   expect([proxy.dropped > 0, await exists()]).toEqual([true, false]);
 });
@@ -81,7 +81,7 @@ test.concurrent("an API server that drops briefly in a read, between two writes,
       const namespace = first.secretName.apply(() => (require("fs").writeFileSync("halfway", ""), "${namespace}"));
       new GeneratedSecret("old", { namespace, adopt: true, keys: ["key", "more"] });`,
   });
-  proxy.cutWhen(() => fs.existsSync(path.join(project.dir, "halfway")), 3000);
+  proxy.cutWhen(() => fs.existsSync(path.join(project.dir, "halfway")), 2);
   await project.up({ env: { KUBECONFIG: path.join(project.dir, "kubeconfig") } });
   expect(proxy.dropped).toBeGreaterThan(1);
   expect(await secretData(namespace, "old")).toEqual({ key: "kept", more: expect.any(String) });

@@ -1,4 +1,5 @@
-// The program that the checkout ships, run in a copy so that it can be edited.
+// The life of the program that the checkout ships, whose sample has an entry of each of the five kinds. It runs in a copy,
+// so that it can be edited. Each test starts from what the one before it left.
 import fs from "node:fs";
 import path from "node:path";
 import { readProject } from "../../sandbox/plugins/hcloud/project";
@@ -31,6 +32,10 @@ function atHetzner(): string[] {
   const lists = Object.values(readProject(sandboxEnv.CROFT_SANDBOX_DIR)).filter(Array.isArray);
   return lists.flatMap((list) => list.map(({ name }) => name).filter((name) => name.startsWith("acme-local")));
 }
+
+let guid: string;
+const displayName = async () =>
+  (await getObject("v1", "ConfigMap", "acme", guid))?.metadata.annotations["croft/display-name"];
 
 beforeAll(() => {
   const parts = [
@@ -83,6 +88,8 @@ test("npm start deploys the local stack, and no secret shows in its output or st
   expect(key).toMatch(/^[A-Za-z0-9]{32}$/);
   expect(await secretData("acme", "cookie-key")).toEqual({ key, algorithm: "HS256" });
   expect(await useAsWorkload("acme", "uploads-bucket", "a.txt")).toEqual({ wrote: true, read: "hello" });
+  guid = /guid +sales +([0-9a-f-]{36})$/m.exec(output)?.[1];
+  expect(await displayName()).toBe("Sales");
 
   const state = fs.readFileSync(
     path.join(sandboxEnv.CROFT_SANDBOX_DIR, "pulumi/state/.pulumi/stacks/croft/local.json"),
@@ -131,6 +138,27 @@ test("dev and prod preview with their own names and connections, from the source
   expect(inputs(prod, "platform-web-1-server")).toMatchObject({ name: "acme-prod-web-1" });
   expect(inputs(dev, "platform-perimeter-cronjob")).toMatchObject({ metadata: { namespace: "acme-dev" } });
   expect(JSON.stringify(inputs(dev, "platform-perimeter-cronjob"))).toContain("Replace");
+});
+
+test("one up changes something of each kind, and keeps the servers, the objects and the GUID", async () => {
+  const [hetzner, { key }] = [atHetzner(), await secretData("acme", "cookie-key")];
+  edit("stacks/cloud.yaml", "app:v1", "app:v2");
+  edit("stacks/cloud.yaml", "after: 7d", "after: 9d");
+  edit("stacks/cloud.yaml", "    age: 30d\n", "    age: 30d\n    revision: 2\n");
+  edit("stacks/cloud.yaml", "displayName: Sales", "displayName: Marketing");
+  edit("stacks/cloud.yaml", "0 3 * * *", "0 5 * * *");
+  await pulumi(["up", "--yes", "--skip-preview", "--stack", "local"]);
+
+  const Bucket = "acme-local-uploads";
+  expect(atHetzner()).toEqual(hetzner);
+  expect((await run(["grep", "-rh", "/app:", sandboxEnv.CROFT_SANDBOX_HOSTS_DIR])).stdout).toContain("app:v2");
+  expect((await s3Client(minio).getBucketLifecycleConfiguration({ Bucket })).Rules).toMatchObject([
+    { Expiration: { Days: 9 } },
+  ]);
+  await s3Client(minio).headObject({ Bucket, Key: "a.txt" });
+  expect((await secretData("acme", "cookie-key")).key).toMatch(new RegExp(`^(?!${key})[A-Za-z0-9]{32}$`));
+  expect(await displayName()).toBe("Marketing");
+  expect((await getObject("batch/v1", "CronJob", "acme", "perimeter-scan")).spec.schedule).toBe("0 5 * * *");
 });
 
 test("destroy is refused until protection is lifted, and then leaves only what is to be retained", async () => {

@@ -7,8 +7,11 @@ export interface Proxy {
   url: string;
   /** How many connections it has cut or turned away. */
   dropped: number;
-  /** Goes down, for so many milliseconds or until `mend`, in the place of passing on the first answer at which `test` holds. */
-  cutWhen(test: () => Promise<unknown> | unknown, milliseconds?: number): void;
+  /**
+   * Goes down, in the place of passing on the first answer at which `test` holds. It comes back at `mend`, or once it has
+   * turned away so many new connections.
+   */
+  cutWhen(test: () => Promise<unknown> | unknown, refusals?: number): void;
   mend(): void;
   close(): void;
 }
@@ -17,8 +20,8 @@ export async function proxyTo(address: string): Promise<Proxy> {
   const url = new URL(address);
   const upstream = { host: url.hostname, port: Number(url.port) };
   const clients = new Set<net.Socket>();
-  let down = false;
-  let trap: { test: () => unknown; milliseconds?: number } | undefined;
+  let toRefuse = 0;
+  let trap: { test: () => unknown; refusals: number } | undefined;
 
   function drop(client: net.Socket): void {
     proxy.dropped++;
@@ -28,9 +31,8 @@ export async function proxyTo(address: string): Promise<Proxy> {
   async function spring(): Promise<void> {
     const set = trap;
     if (!set || !(await set.test()) || trap !== set) return;
-    [trap, down] = [undefined, true];
+    [trap, toRefuse] = [undefined, set.refusals];
     clients.forEach(drop);
-    if (set.milliseconds !== undefined) setTimeout(proxy.mend, set.milliseconds);
   }
 
   async function relay(client: net.Socket): Promise<void> {
@@ -46,7 +48,7 @@ export async function proxyTo(address: string): Promise<Proxy> {
 
   const listener = net.createServer((client) => {
     client.on("error", () => undefined);
-    if (down) drop(client);
+    if (toRefuse-- > 0) drop(client);
     else relay(client).catch(() => client.destroy());
   });
   await once(listener.listen(0, "127.0.0.1"), "listening");
@@ -54,8 +56,8 @@ export async function proxyTo(address: string): Promise<Proxy> {
   const proxy: Proxy = {
     url: url.origin,
     dropped: 0,
-    cutWhen: (test, milliseconds) => void (trap = { test, milliseconds }),
-    mend: () => void (down = false),
+    cutWhen: (test, refusals = Infinity) => void (trap = { test, refusals }),
+    mend: () => void (toRefuse = 0),
     close() {
       listener.close();
       for (const client of clients) client.destroy();

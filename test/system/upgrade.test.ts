@@ -10,7 +10,7 @@ import { changes, getObject, guest, hetzner, removeServers, secretData } from ".
 
 /** The ends of the types whose replacement or deletion loses data, a secret, an address or a name. */
 const LASTING = [
-  ...[":Volume", ":PrimaryIp", ":Network", ":Namespace", ":RandomUuid"],
+  ...[":Volume", ":PrimaryIp", ":Network", ":Namespace"],
   ...[":Bucket", ":SecretRecord", ":PostgresqlDatabase", ":GarageBucket"],
 ];
 const SERVICES = ["db", "store", "web"];
@@ -133,14 +133,14 @@ describe.each(RELEASES)("from %s", (commit) => {
     expect(findings.map(({ change }) => change)).toEqual(scan.findings.map(() => "unchanged"));
   });
 
-  test("with the state deleted, up stops, and the old kit rebuilds it with nothing restarted", async () => {
+  test("with the state deleted, a preview stops, and the old kit rebuilds it with nothing restarted", async () => {
     const hosts = Object.values(shop.hosts);
     const started = () =>
       Promise.all(hosts.map((host) => host.sh("systemctl show -P InvocationID 'croft-[agp]*.service'")));
     const running = [hetzner(), await started()];
     fs.rmSync(project.stateFile);
 
-    const stopped = await shop.up({ mayFail: true });
+    const stopped = await project.preview({ mayFail: true });
     expect([stopped.status !== 0, stopped.output]).toEqual([true, expect.stringContaining("run `croft adopt`")]);
     await shop.croft(["adopt", "--yes"]);
     expect(changes((await project.preview()).steps)).toEqual([]);

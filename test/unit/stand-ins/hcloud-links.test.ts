@@ -5,6 +5,7 @@ import path from "node:path";
 import { changeProject, readProject } from "../../../sandbox/plugins/hcloud/project";
 import { PartialFailure } from "../../../sandbox/plugins/provider";
 import type { Props } from "../../../sandbox/plugins/values";
+import { eventually } from "../../support/exec";
 import type { Made } from "../../support/plugin-driver";
 import { IP, VOLUME, cloud, freshProjects, newKey, server, subnet } from "./hcloud-support";
 
@@ -141,8 +142,10 @@ test("a change waits for the lock's holder, unless that has died", async () => {
   const lock = path.join(String(process.env.CROFT_SANDBOX_DIR), "hetzner.json.lock");
   fs.mkdirSync(lock);
   fs.writeFileSync(path.join(lock, String(process.ppid)), "");
+  const listings = jest.spyOn(fs, "readdirSync");
   const pending = cloud.create("Volume", VOLUME);
-  await new Promise((resolve) => setTimeout(resolve, 100));
+  await eventually(() => listings.mock.calls.filter(([folder]) => folder === lock).length > 1);
+  listings.mockRestore();
   expect(readProject().volumes).toEqual([]);
   fs.renameSync(path.join(lock, String(process.ppid)), path.join(lock, String(spawnSync("true").pid)));
   await pending;
