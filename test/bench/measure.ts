@@ -35,3 +35,5 @@ export function ratioRow(what: string, ours: number[], baseline: number[], unit:
 export function limitRow(what: string, ours: number[], unit: string, limit: number): string[] {
   return [what, show(ours, unit), "", "", `< ${limit} ${unit}`, verdict(median(ours) < limit)];
 }
+
+export const plainRow = (what: string, ours: number[], unit: string) => [what, show(ours, unit), "", "", "", ""];

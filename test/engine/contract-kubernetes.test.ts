@@ -228,6 +228,8 @@ describe("failures", () => {
     [result] = await Promise.all([
       project.up({ mayFail: true, args: ["--continue-on-error"] }),
       finishJob("failing", "none:1", "BackoffLimitExceeded"),
+      // A status is not enough. It must be the one that is waited for.
+      eventually(() => find(CLAIM, "late")).then((claim) => setStatus(claim, { phase: "Pending" })),
     ]);
     state = new Map((await project.resources()).map(({ name, initErrors }) => [name, initErrors ?? []]));
   });

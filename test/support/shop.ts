@@ -50,11 +50,14 @@ export class Shop {
   readonly hosts;
   private image = "";
 
-  constructor(readonly name: string) {
+  constructor(
+    readonly name: string,
+    env: NodeJS.ProcessEnv = {},
+  ) {
     this.project = createProject({
       name,
       files: { "index.js": program },
-      env: { CROFT_KIT_PASSPHRASE: "correct horse battery" },
+      env: { CROFT_KIT_PASSPHRASE: "correct horse battery", ...env },
     });
     const host = (service: string) => guest(`${name}-test-${service}-0`);
     this.hosts = { db: host("db"), store: host("store"), web: host("web") };
@@ -162,6 +165,11 @@ export class Shop {
     const { Contents = [] } = await s3Client(minio).listObjectsV2({ Bucket: this.bucket });
     return Contents.map(({ Key, ETag, LastModified }) => `${Key} ${ETag} ${LastModified?.toISOString()}`);
   }
+
+  /** The WAL segment that PostgreSQL is writing. */
+  walSegment = () => this.hosts.db.sh("psql -U postgres -Atc 'SELECT pg_walfile_name(pg_current_wal_insert_lsn())'");
+
+  isArchived = async (segment: string) => (await this.offSite()).some((object) => object.includes(`/${segment}-`));
 
   /** Cuts the servers' power, and deletes them and those volumes at Hetzner, with no word to Pulumi. */
   async destroy(roles: string[]): Promise<void> {

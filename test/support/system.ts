@@ -167,7 +167,7 @@ export function setRecord(domain: string, type: string, values: string[]): Promi
   }, dir);
 }
 
-/** Empties the Hetzner project, which is faster than a destroy, so that the next test starts with an idle machine. */
+/** Empties the Hetzner project, which is faster than a destroy, so that what comes next has an idle machine. */
 export async function removeServers(): Promise<void> {
   const { servers } = hetzner();
   await changeProject((project) => {

@@ -113,10 +113,10 @@ describe("with the servers and both volumes destroyed", () => {
     await shop.croft(["backup", "now", "--full"]);
     // These rows are in no backup. Only the timeout of archiving, which is shortened here, takes them to S3.
     await shop.addRows(500);
-    const segment = await db.sh("psql -U postgres -Atc 'SELECT pg_walfile_name(pg_current_wal_insert_lsn())'");
+    const segment = await shop.walSegment();
     const shorten = "-c 'SHOW archive_timeout' -c 'ALTER SYSTEM SET archive_timeout = 2' -c 'SELECT pg_reload_conf()'";
     expect(await db.sh(`psql -U postgres -qAt ${shorten}`)).toBe("1min\nt");
-    await eventually(async () => (await shop.offSite()).some((object) => object.includes(`/${segment}-`)));
+    await eventually(() => shop.isArchived(segment));
     before = await shop.checksums();
     await shop.destroy(["data", "backup"]);
     objects = await shop.offSite();
