@@ -3,7 +3,11 @@ import fs from "node:fs";
 import path from "node:path";
 import { checkout } from "./exec";
 
-export const pages = ["README.md", ...fs.readdirSync(path.join(checkout, "docs")).map((page) => `docs/${page}`)];
+export const pages = [
+  "README.md",
+  "CHANGELOG.md",
+  ...fs.readdirSync(path.join(checkout, "docs")).map((page) => `docs/${page}`),
+];
 export const read = (page: string) => fs.readFileSync(path.join(checkout, page), "utf8");
 
 export interface Example {

@@ -73,6 +73,10 @@ test("cloud-init and systemd find no fault in what was generated", async () => {
   expect((await web.exec(["systemd-analyze", "verify", "--man=no", ...units])).output).toBe("");
 });
 
+test("by default, a worker or an extra unit would have to keep running for 10 seconds", async () => {
+  expect(await web.sh("source /var/lib/croft/current/release.env; echo $MIN_HEALTHY_SECONDS")).toBe("10");
+});
+
 test("Hetzner's firewall blocks an undeclared port that the host would let in", async () => {
   const reached = () => Promise.all([connects(web.address(), 9999), connects(web.address("ipv6"), 9999)]);
   await web.sh("systemd-run --unit stray python3 -m http.server --bind :: --directory /run/lock 9999");
