@@ -16,6 +16,7 @@ module.exports = async function setup() {
     remove();
     throw error;
   });
-  process.env.CROFT_TEST_ENV = JSON.stringify(sandbox.env);
+  // These commands reach only the sandbox, so they need none of the machine's CAs, which Node would parse at every start.
+  process.env.CROFT_TEST_ENV = JSON.stringify({ ...sandbox.env, NODE_EXTRA_CA_CERTS: undefined });
   globalThis.stopSandbox = () => sandbox.stop().then(() => process.env.CROFT_TEST_KEEP === "1" || remove());
 };

@@ -54,10 +54,11 @@ interface StepEvent {
 
 /** By its path, so that a program that does not use Croft need not load it. */
 const SPEED = path.join(checkout, "dist/components/speed.js");
-const NODE_OPTIONS = `--require ${JSON.stringify(path.join(__dirname, "lazy-sdk.js"))}`;
+/** Less to load for Node, and less garbage collection for the CLI. */
+const QUICK = { NODE_OPTIONS: `--require ${JSON.stringify(path.join(__dirname, "lazy-sdk.js"))}`, GOGC: "400" };
 
-/** The `env` of a project whose runs are to load all that a user's do. */
-export const PLAIN_NODE = { NODE_OPTIONS: undefined };
+/** The `env` of a project whose runs are to cost all that a user's do. */
+export const PLAIN_NODE = { NODE_OPTIONS: undefined, GOGC: undefined };
 
 const nameOf = (urn: string) => urn.split("::").slice(3).join("::");
 
@@ -90,7 +91,7 @@ export class TestProject {
   constructor({ program = "", files, name = uniqueName("project"), stack = "test", env }: ProjectOptions) {
     this.name = name;
     this.stack = stack;
-    this.env = { PULUMI_BACKEND_URL: pathToFileURL(this.backend).href, PULUMI_STACK: stack, NODE_OPTIONS, ...env };
+    this.env = { PULUMI_BACKEND_URL: pathToFileURL(this.backend).href, PULUMI_STACK: stack, ...QUICK, ...env };
     this.write({
       "Pulumi.yaml": JSON.stringify({ name, runtime: { name: "nodejs", options: { typescript: false } } }),
       "package.json": JSON.stringify({ name, version: "1.0.0" }),
