@@ -16,6 +16,8 @@ export interface ImageSpec {
   files?: Record<string, string | { program: string }>;
   command: string[];
   env?: Record<string, string>;
+  /** The paths that it declares as volumes. */
+  volumes?: string[];
   /** @default root */
   user?: string;
 }
@@ -85,7 +87,12 @@ export async function publishImage({ host, auth }: Registry, name: string, spec:
   const settings = {
     architecture: process.arch === "x64" ? "amd64" : process.arch,
     os: "linux",
-    config: { Cmd: spec.command, Env: env.map((pair) => pair.join("=")), User: spec.user },
+    config: {
+      Cmd: spec.command,
+      Env: env.map((pair) => pair.join("=")),
+      User: spec.user,
+      Volumes: spec.volumes && Object.fromEntries(spec.volumes.map((volume) => [volume, {}])),
+    },
     rootfs: { type: "layers", diff_ids: layers.map(({ digest }) => digest) },
   };
   const mediaType = `${OCI}.manifest.v1+json`;

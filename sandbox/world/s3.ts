@@ -1,9 +1,11 @@
+import { createHmac } from "node:crypto";
 import path from "node:path";
 import { BucketClient } from "../../components/s3/client";
 import { writeFile } from "../files";
 import { send } from "../https";
 import { writeCertificate } from "./certificates";
 import { type Context, type Part, versionOf } from "./part";
+import { addKey } from "./s3-keys";
 import { requirePorts } from "./state";
 
 const REGION = "us-east-1";
@@ -35,6 +37,11 @@ export async function startS3({ dir, world, supervisor }: Context, minio: string
   const endpoint = { url, host, port: world.ports.s3, region: REGION, accessStyle: "path", tls: "ca" } as const;
   const bucket = new BucketClient({ endpoint, ca: world.ca.cert, ...world.s3 }, STATE);
   if (!(await bucket.exists())) await bucket.create();
+  const backup = {
+    accessKey: "croft-backups",
+    secretKey: createHmac("sha1", world.s3.secretKey).update("backups").digest("hex"),
+  };
+  await addKey({ url, region: REGION, ca: world.ca.cert, ...world.s3 }, backup);
   // With a profile, the backend pays no heed to AWS_ACCESS_KEY_ID, which a config may read for another store.
   const profile = `[${STATE}]\naws_access_key_id=${world.s3.accessKey}\naws_secret_access_key=${world.s3.secretKey}\n`;
 
@@ -52,6 +59,8 @@ export async function startS3({ dir, world, supervisor }: Context, minio: string
       CROFT_SANDBOX_STATE_URL: `s3://${STATE}?endpoint=${url}&region=${REGION}&s3ForcePathStyle=true&profile=${STATE}`,
       AWS_ACCESS_KEY_ID: world.s3.accessKey,
       AWS_SECRET_ACCESS_KEY: world.s3.secretKey,
+      BACKUP_ACCESS_KEY: backup.accessKey,
+      BACKUP_SECRET_KEY: backup.secretKey,
       AWS_REGION: REGION,
       AWS_DEFAULT_REGION: REGION,
       AWS_ENDPOINT_URL: url,

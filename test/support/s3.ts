@@ -1,10 +1,12 @@
 // The AWS SDK, as a client that owes nothing to Croft's own.
 import { S3 } from "@aws-sdk/client-s3";
 import { execFile } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import { Agent } from "node:https";
 import path from "node:path";
 import { promisify } from "node:util";
+import { addKey } from "../../sandbox/world/s3-keys";
 import { getObject, secretData } from "./cluster";
 import { checkout, sandboxEnv, tempDir } from "./exec";
 
@@ -36,6 +38,20 @@ export function s3Client({ url, region, accessKey, secretKey, ca }: StoreAccess)
     responseChecksumValidation: "WHEN_REQUIRED",
     requestHandler: { httpsAgent: new Agent({ ca }), httpAgent: { keepAlive: false } },
   });
+}
+
+/** Makes a key in MinIO that opens one bucket, or only the objects in it that start with `prefix`. */
+export async function keyFor(bucket: string, prefix = "") {
+  const keys = { accessKey: randomBytes(10).toString("hex"), secretKey: randomBytes(20).toString("hex") };
+  const allow = (Action: string, resource: string) => ({
+    Effect: "Allow",
+    Action: [Action],
+    Resource: [`arn:aws:s3:::${resource}`],
+  });
+  const listing = { ...allow("s3:ListBucket", bucket), Condition: { StringLike: { "s3:prefix": [`${prefix}*`] } } };
+  const Statement = [allow("s3:*", `${bucket}/${prefix}*`), prefix ? listing : allow("s3:*", bucket)];
+  await addKey(minio, keys, { Version: "2012-10-17", Statement });
+  return keys;
 }
 
 export async function bucketNames(store: StoreAccess): Promise<string[]> {
