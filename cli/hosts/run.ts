@@ -67,7 +67,8 @@ export async function run(service: string, words: string[], options: Selection &
   const name = `croft-run-${randomBytes(6).toString("hex")}`;
   const tty = options.tty ?? (process.stdin.isTTY && process.stdout.isTTY) === true;
   const folder = dirname(require.resolve("../../components/services/docker/workload"));
-  const files = { "containers.sh": script(folder, "containers.sh"), "command.json": JSON.stringify(words) };
+  const scripts = ["containers.sh", "volumes.sh"].map((name) => [name, script(folder, name)] as const);
+  const files = { ...Object.fromEntries(scripts), "command.json": JSON.stringify(words) };
   const job = { script: "one-off.sh", folder, files, timeout: 2 * MINUTE, readOnly: true };
   const created = await runOn(host, job, { values: { NAME: name, TTY: String(tty) } });
   if (created.status !== 0) return giveUp(created.text);

@@ -5,6 +5,8 @@ import { combine, DATA_READY, HOOKS, type HostFile, MOUNT_POINTS, template, type
 import { type BackupPlan, bucketUrl, type BucketValues, pgbackrestConfig, type RepositoryName } from "./resolve";
 
 export const BACKUP_COMMAND = "/usr/local/sbin/croft-backup";
+/** Has the files of a first release whose restore failed, so that the command works on that host too. */
+export const RESCUE = "/var/lib/croft/rescue";
 const BACKUP_UNIT = "croft-backup.service";
 const BACKUP_TIMER = "croft-backup.timer";
 const CONFIG = "/etc/croft/backup";
@@ -22,6 +24,8 @@ export type ServiceData = {
   folder: string;
   /** The unit that uses the folder. */
   unit: string;
+  /** Whether the folder's entries are kept apart. A restore then leaves those that the backup lacks as they are. */
+  inParts?: boolean;
 } & ({ engine: "restic"; container: string } | { engine: "pgbackrest"; sockets: string });
 
 export type BackupBucket = { [Key in keyof BucketValues]: Input<string> } & { ca?: Input<string> };
@@ -80,8 +84,10 @@ function settings(backups: HostBackups, server: string): string {
     SERVER: server,
     DATA: data.folder,
     UNIT: data.unit,
+    IN_PARTS: data.inParts ? "yes" : "",
     ...(data.engine === "restic" ? { CONTAINER: data.container } : { SPOOL, FETCH_WAL }),
     READY: DATA_READY,
+    RESCUE,
     CHECK: HOOKS.check,
     REPOSITORIES: repositoriesOf(backups),
     BACKUP_UNIT,
@@ -147,7 +153,7 @@ export function backupWorkload(backups: HostBackups, server: string): Workload {
     files: [
       ...units(plan),
       { path: BACKUP_COMMAND, content: script(__dirname, "croft-backup.sh"), executable: true },
-      ...[part("common"), part("take"), part("restore"), part("engine", data.engine)],
+      ...[part("common"), part("take"), part("choose"), part("restore"), part("engine", data.engine)],
       { path: HOOKS.restore, content: hook },
       // PostgreSQL has a finish hook of its own, which ends with what this one does.
       ...(data.engine === "restic" ? [{ path: HOOKS.finish, content: hook }] : []),

@@ -14,16 +14,24 @@ import type { DockerConfig } from "./schema";
 export const UNIT = "croft-app.service";
 export const CONTAINER_FILE = "/etc/croft/container.json";
 const CREATE = "/usr/local/lib/croft/create-container.sh";
-const LIBRARY = "/usr/local/lib/croft/containers.sh";
+const LIBRARIES = ["containers.sh", "volumes.sh"];
 const CONTAINER = "app";
-const DATA = `${MOUNT_POINTS.data}/docker/app`;
+/** Holds the folder at `dataPath`, and those of the volumes that the image declares. */
+const FOLDERS = `${MOUNT_POINTS.data}/docker`;
+const DATA = `${FOLDERS}/app`;
 /** The port on loopback where the container's endpoint is published. */
 const UPSTREAM = 8080;
 
 // Docker only recommends AppArmor's tools, but starts no container without them where the kernel has it on.
 export const PACKAGES = ["docker.io", "docker-cli", "apparmor", "ca-certificates", "curl", "jq"];
 
-export const DOCKER_DATA: ServiceData = { engine: "restic", folder: DATA, unit: UNIT, container: CONTAINER };
+export const DOCKER_DATA: ServiceData = {
+  engine: "restic",
+  folder: FOLDERS,
+  unit: UNIT,
+  container: CONTAINER,
+  inParts: true,
+};
 
 /**
  * The body of Docker's create call, less the image, which the host pins. Unlike `docker run`, the API takes any value
@@ -75,6 +83,8 @@ function appUnit({ stopGracePeriod, stateless }: DockerConfig): ReturnType<typeo
       ExecStop: `-/bin/sh -c "docker stop ${CONTAINER} >/dev/null"`,
       ExecStopPost: `-/bin/sh -c "docker rm --force --volumes ${CONTAINER} >/dev/null"`,
       SyslogIdentifier: CONTAINER,
+      // A first start may have to copy the volumes of the container before it.
+      TimeoutStartSec: "infinity",
       TimeoutStopSec: seconds(stopGracePeriod) + 30,
       Restart: "always",
       RestartSec: 2,
@@ -110,10 +120,11 @@ export function dockerWorkload(config: DockerConfig, { domains, acme, siblings }
   const { healthCheck, stateless } = config;
   const sites = (domains.length > 0 ? domains : [undefined]).map((domain) => ({ domain, upstream: UPSTREAM }));
   const serves = config.endpoints.length > 0;
-  const app = envFile({ CONTAINER, DATA: stateless ? "" : DATA });
+  const app = envFile({ CONTAINER, UNIT, DATA: stateless ? "" : DATA });
   const health = envFile({
     HEALTH_URL: serves ? `http://127.0.0.1:${UPSTREAM}${healthCheck.path ?? "/"}` : "",
     HEALTH_HOST: domains[0] ?? "localhost",
+    HEALTH_SCHEME: domains.length > 0 ? "https" : "http",
     HEALTH_STATUS_BELOW: healthCheck.path ? 400 : 500,
     HEALTH_TIMEOUT: seconds(healthCheck.timeout),
   });
@@ -130,7 +141,7 @@ export function dockerWorkload(config: DockerConfig, { domains, acme, siblings }
         containerFile(config),
         { path: "/etc/croft/health.env", content: health },
         { path: CREATE, content: script(__dirname, "create-container.sh") },
-        { path: LIBRARY, content: script(__dirname, "containers.sh") },
+        ...LIBRARIES.map((name) => ({ path: `/usr/local/lib/croft/${name}`, content: script(__dirname, name) })),
         { path: HOOKS.clean, content: script(__dirname, "clean.sh") },
         { path: HOOKS.prepare, content: script(__dirname, "prepare.sh") },
         { path: HOOKS.check, content: script(__dirname, "check.sh") },

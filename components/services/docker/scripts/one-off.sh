@@ -6,6 +6,11 @@ source lib.sh
 source containers.sh
 
 require_release
+# shellcheck source=/dev/null
+source /etc/croft/app.env
+# shellcheck source=/dev/null
+source volumes.sh
+with_volumes </etc/croft/container.json >container.json
 jq --argjson tty "$TTY" --slurpfile command command.json '
   . + { Cmd: $command[0], Tty: $tty, OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true }
-  | .HostConfig += { PortBindings: {}, Init: true }' /etc/croft/container.json | create_container "$NAME" "$(<"$RELEASE/image")"
+  | .HostConfig += { PortBindings: {}, Init: true }' container.json | create_container "$NAME" "$(<"$RELEASE/image")"
