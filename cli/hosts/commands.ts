@@ -54,6 +54,7 @@ const backupCommand = group(new Command("backup"))
         'the moment to go back to, such as "2026-01-31 14:05 UTC" or "20m ago" (default: the latest)',
       )
       .option(...FROM)
+      .option("--allow-older", "accept older data, where the newest cannot be restored")
       .option("-y, --yes", "do not ask")
       .option("--json", "print JSON")
       .action((service, options) => backup().restore(service, options)),

@@ -3,6 +3,7 @@ import { MINUTE, SECOND } from "../../components/core/duration";
 import { CroftError } from "../../components/core/errors";
 import type { CommandState } from "../../components/services/docker/command-provider";
 import type { ReleaseProps, SetupProps, Target } from "../../components/services/host/props";
+import { NAME_LABEL } from "../../components/services/placement-resolve";
 import { dynamicType, placeOf, readStack, type StackResource } from "../stack";
 import { unknownName } from "../unknown-name";
 
@@ -24,6 +25,7 @@ export interface StackHost extends Target {
   instance: number;
   /** `<project>-<stack>` */
   stack: string;
+  hasVolumes: boolean;
   /** Unset while no release has succeeded. */
   release?: Pick<ReleaseProps, "units" | "files" | "secrets" | "loopbackPorts" | "image" | "imageOf"> & { urn: string };
 }
@@ -40,16 +42,17 @@ export function hostsIn(resources: readonly StackResource[]): StackHost[] {
   });
   return ofType(dynamicType("HostSetup"))
     .map(({ urn, parent, outputs }) => {
-      const { server, serverId, address, hostKey, clientKey, connectTimeout, renderTo, jump } =
+      const { server, serverId, address, hostKey, clientKey, connectTimeout, renderTo, jump, volumes } =
         outputs as unknown as SetupProps;
       const firewall = ofType("hcloud:index/firewall:Firewall").find((resource) => resource.parent === parent);
       const labels = firewall?.outputs?.labels as Record<string, string> | undefined;
       const { stack, project } = placeOf(urn);
       return {
         ...{ server, serverId, address, hostKey, clientKey, connectTimeout, renderTo, jump },
-        service: labels?.["croft/service"] ?? server,
+        service: labels?.[NAME_LABEL] ?? labels?.["croft/service"] ?? server,
         instance: Number(server.split("-").at(-1)),
         stack: `${project}-${stack}`,
+        hasVolumes: volumes.length > 0,
         release: releases.find((release) => release.server === server),
       };
     })

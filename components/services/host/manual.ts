@@ -40,6 +40,9 @@ The settings are in /etc/croft/backup/. The KEY in secrets.env decrypts the back
 
     croft-backup restore                 # the newest backup; it does not ask first
     croft-backup restore --to '2026-01-31 14:00 UTC' --from REPO
+    croft-backup restore --allow-older   # where the newest data cannot be restored
+
+Passwords and keys go back with the data. Run \`pulumi up --refresh\` to set the current ones again.
 
 The service runs until the backup has been fetched. The data that it had is kept until it is healthy again, and is put
 back if it is not. To get files out and leave the service alone:

@@ -4,14 +4,22 @@
 # An engine supplies:
 #   tool REPO ARG...                    its program, on one repository
 #   is_new                              whether the data volume has yet to get the service's data
-#   backups REPO                        a line for each, oldest first: second of completion, id, full or incr, bytes
+#   backups REPO                        a line for each, oldest first: second of completion, id, type, bytes, and
+#                                       fields of its own. The type is full, incr, or replaced
+#   index REPO                          notes what tells whether a fetch has the newest data, or fails if nothing does
+#   is_older                            whether the backup in `time` and `details` is known to give older data
 #   begin REPO, hold, copy REPO, release, finish REPO
 #                                       the steps of a backup
 #   keep REPO COUNT                     removes all but that many full backups, and frees their space
-#   fetch REPO ID FOLDER                restores to FOLDER, up to $TARGET where that is set
+#   fetch REPO ID FOLDER                restores to FOLDER, up to $TARGET where that is set. It says in $WORK/short
+#                                       why its data is not the newest, and exits with $FINAL if no other backup can help
 #   examine REPO FOLDER                 checks a repository, and what was fetched from it
 #   before_restore, swapped, put_back   run before a fetch, after the data was replaced, and after that was undone
+#   save_present                        makes sure that the data which is about to be replaced can be restored
 #   engine_report                       further lines of status
+
+# shellcheck disable=SC2034 # The other parts read it.
+FINAL=99
 
 fail() {
   echo "$*" >&2
@@ -79,11 +87,11 @@ look_at() {
   found=$(grep --only-matching --max-count 1 '<Contents>' <<<"$answer" || true)
 }
 
-# Prints a repository's backups, and notes in $WORK/readable that it has files.
+# Prints a repository's backups after its name, and notes in $WORK/readable that it has files.
 survey() {
   look_at "$1"
   [[ $found ]] || return 0
-  backups "$1" | sed "s/\$/\t$1/"
+  backups "$1" | sed "s/^/$1\t/"
   echo "$1" >>"$WORK/readable"
 }
 
@@ -95,7 +103,7 @@ list() {
       failed=1
       echo "The repository $repository cannot be read: $reason" >&2
     fi
-    while read -r time id type bytes _; do
+    while read -r _ time id type bytes _; do
       fact backup "$repository" "$(iso "$time")" "$type" "$bytes" "$id"
     done <"$WORK/list"
   done

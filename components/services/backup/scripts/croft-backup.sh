@@ -8,7 +8,7 @@ cd /
 
 # A release runs this from its own folder, before its files are in place.
 ROOT=${CROFT_ROOT:-}
-for part in /etc/croft/backup/{backup,secrets}.env /usr/local/lib/croft/backup/{common,take,restore,engine}.sh; do
+for part in /etc/croft/backup/{backup,secrets}.env /usr/local/lib/croft/backup/{common,take,choose,restore,engine}.sh; do
   # shellcheck source=/dev/null
   source "$ROOT$part"
 done
@@ -18,6 +18,7 @@ usage() {
 croft-backup now [--full]                        back up to every repository
 croft-backup list                                list the backups
 croft-backup restore [--to TIME] [--from REPO]   replace the data with a backup's
+                     [--allow-older]             even if the newest data cannot be restored
 croft-backup verify [--from REPO]                restore into scratch space, and check the result
 croft-backup status                              show each repository's last success
 croft-backup tool REPO ARGUMENT...               run $ENGINE on one repository
@@ -39,9 +40,11 @@ if [[ $command == tool ]]; then
 fi
 
 FULL='' TARGET=''
+export ALLOW_OLDER=''
 while (($#)); do
   case $command:$1 in
     now:--full) FULL=yes ;;
+    restore:--allow-older) ALLOW_OLDER=yes ;;
     restore:--to)
       [[ ${2:-} ]] || usage
       TARGET=$(date --date "$2" +%s.%6N)
@@ -60,7 +63,10 @@ done
 case $command in
   now) take_turn && take "${REPOSITORIES[@]}" ;;
   scheduled) take_due ;;
-  after-release) after_release ;;
+  after-release)
+    rm -rf "$RESCUE"
+    after_release
+    ;;
   list) list ;;
   status) report ;;
   restore) restore ;;

@@ -1,7 +1,7 @@
 #!/bin/bash
 # The engine for a container's folder. A first pass copies it while the container runs. A second, with the container
 # paused, copies only what has changed since, and only that one becomes a backup.
-# shellcheck disable=SC2154 # `look_at` sets found.
+# shellcheck disable=SC2154 # `look_at` sets found, and choose.sh time.
 
 RESUME=croft-resume
 
@@ -24,10 +24,21 @@ tool() (
 is_new() { [[ ! -e $READY && (! -e $DATA || -z $(ls -A "$DATA")) ]]; }
 
 backups() {
-  tool "$1" snapshots --no-lock --json --tag croft | jq --raw-output '
-    map([(.time | sub("\\.\\d+"; "") | fromdateiso8601) + 1, .short_id, "full", .summary.total_bytes_processed // 0])
+  tool "$1" snapshots --no-lock --json | tee "$WORK/$1.snapshots" | jq --raw-output '
+    map((.tags // [] | map({ croft: "full", replaced: "replaced" }[.] // empty)[0] // empty) as $type
+      | [(.time | sub("\\.\\d+"; "") | fromdateiso8601) + 1, .short_id, $type, .summary.total_bytes_processed // 0])
     | sort_by(.[0])[] | @tsv'
 }
+
+# restic passes over a snapshot that it cannot read, and that may be the newest. This follows `backups`.
+index() {
+  local stored
+  stored=$(tool "$1" list snapshots --no-lock | wc --lines)
+  (($(jq length "$WORK/$1.snapshots") >= stored)) || fail "One of its snapshots is damaged."
+}
+
+# The repositories' copies of one backup have the same time.
+is_older() { ((time < $(head --lines 1 "$WORK/backups" | cut --fields 2))); }
 
 snapshot() { tool "$1" backup --json --quiet --host "$SERVER" --tag draft "${@:2}" "$DATA"; }
 
@@ -48,13 +59,19 @@ container_state() {
   docker container inspect --format '{{.State.Status}} {{.State.StartedAt}}' "$CONTAINER" 2>/dev/null || true
 }
 
+# The service's container, and those of `croft run`, which have the same folders.
+writers() { docker ps --quiet --filter "status=$1" --filter "name=^($CONTAINER|croft-run-.*)\$" 2>/dev/null || true; }
+
 hold() {
-  if [[ $(container_state) == *running* ]]; then
+  local running
+  mapfile -t running < <(writers running)
+  if ((${#running[@]})); then
     # This resumes the container even if the backup is killed.
     systemctl stop "$RESUME.timer" 2>/dev/null || true
     systemd-run --quiet --collect --unit "$RESUME" --on-active "$((MAX_PAUSE + 5))" --timer-property AccuracySec=1s \
-      docker unpause "$CONTAINER"
-    docker pause "$CONTAINER" >/dev/null
+      docker unpause "${running[@]}"
+    # One may have ended since.
+    docker pause "${running[@]}" >/dev/null || [[ -z $(writers running) ]]
   fi
   container_state >"$WORK/held"
   echo "$EPOCHSECONDS" >"$WORK/held-at"
@@ -77,20 +94,22 @@ copy() {
 }
 
 release() {
-  docker unpause "$CONTAINER" &>/dev/null || true
+  writers paused | xargs --no-run-if-empty docker unpause &>/dev/null || true
   systemctl stop "$RESUME.timer" 2>/dev/null || true
 }
 
 finish() {
-  tool "$1" tag --set croft "$(jq --exit-status --raw-output '.snapshot_id // empty' "$WORK/$1.json")"
+  tool "$1" tag --set "${TAG:-croft}" "$(jq --exit-status --raw-output '.snapshot_id // empty' "$WORK/$1.json")"
 }
 
 keep() {
   local old
   old=$(tool "$1" snapshots --no-lock --json | jq --raw-output --argjson count "$2" '
-    sort_by(.time) | (map(select(.tags == ["croft"]))[:-$count] + map(select(.tags == ["draft"])))[].id')
+    sort_by(.time) | map(select(.tags == ["croft"])) as $all | ($all[:-$count][-1].time // "") as $expired
+    | ($all[:-$count] + map(select(.tags == ["draft"] or (.tags == ["replaced"] and .time < $expired))))[].id')
   # shellcheck disable=SC2086 # Each id is a word.
-  [[ -z $old ]] || tool "$1" forget --prune $old
+  [[ -z $old ]] || tool "$1" forget --prune $old 2>"$WORK/forget" ||
+    fail "$(head --lines 1 "$WORK/forget" | cut --characters -300). If the repository is damaged, move its folder aside to begin a new one."
 }
 
 fetch() {
@@ -103,6 +122,13 @@ fetch() {
 examine() { tool "$1" check --quiet; }
 
 before_restore() { :; }
+
+# Its own tag keeps it from counting as the newest backup, as it may be of the very damage that the restore is to undo.
+save_present() {
+  TAG=replaced take "${REPOSITORIES[@]}" >/dev/null
+  echo "notice: To undo this restore, restore to $(iso "$(recall "${REPOSITORIES[0]}" success)")."
+}
+
 swapped() { :; }
 put_back() { :; }
 engine_report() { :; }

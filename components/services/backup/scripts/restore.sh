@@ -1,24 +1,8 @@
 #!/bin/bash
 # Restores. A backup is always fetched into scratch space, and gets the data's place only once it is whole.
-# shellcheck disable=SC2154 # `attempt` sets status and reason.
+# shellcheck disable=SC2154 # `attempt` sets status and reason, and `pick` source, time, id and bytes.
 
 OWN=${READY%/*}
-
-# choose ADVICE: sets `time`, `id`, `bytes` and `source` to those of the newest backup, or the newest before $TARGET.
-# They are empty only where every repository could be read, and none has one.
-choose() {
-  local repository
-  : >"$WORK/readable"
-  : >"$WORK/backups"
-  for repository in "${REPOSITORIES[@]}"; do
-    attempt survey "$repository" >>"$WORK/backups"
-    ((status == 0)) || fail "The backup repository $repository cannot be read: $reason"$'\n'"$1"
-  done
-  # Of two that are equally new, the local one is faster to fetch.
-  read -r time id _ bytes source < <(
-    awk -v target="$TARGET" 'target == "" || $1 <= target + 0' "$WORK/backups" | sort --stable -k1,1n -k5,5r | tail -1
-  ) || true
-}
 
 # Bytes that can be used in a folder, and still leave a tenth of its file system.
 room_in() { df --block-size 1 --output=avail,size "$1" | awk 'NR == 2 { printf "%d\n", $1 - $2 / 10 }'; }
@@ -32,30 +16,38 @@ make_scratch() {
   trap 'rm -rf "$WORK" "$SCRATCH"' EXIT
 }
 
-fetch_chosen() {
-  attempt fetch "$source" "$id" "$SCRATCH/data" >/dev/null
-  ((status == 0)) || fail "The backup $id in $source cannot be restored: $reason"
+# Gives a volume that has no data that of a backup.
+fill() {
+  make_scratch "$OWN"
+  fetch_newest
+  sync --file-system "$SCRATCH"
+  mkdir -p "${DATA%/*}"
+  # This fails unless the place is free or an empty folder.
+  mv --no-target-directory "$SCRATCH/data" "$DATA"
+  sync "${DATA%/*}"
+}
+
+begin_anew() {
+  swapped
+  rm -rf "$STATE"
 }
 
 first_start() {
+  UNCHANGED="The service was not started, as it would have no data."
   mountpoint --quiet "${OWN%/*}" || fail "The data volume is not mounted."
   is_new || return 0
+  # A release that fails is removed, and this host may have no other.
+  rm -rf "$RESCUE"
+  cp --archive "$ROOT" "$RESCUE"
   take_turn
-  choose "The service was not started, as it would have no data. Mend the key or the connection, and run pulumi up again."
-  if [[ $id ]]; then
-    make_scratch "$OWN"
-    fetch_chosen
-    sync --file-system "$SCRATCH"
-    mkdir -p "${DATA%/*}"
-    # This fails unless the place is free or an empty folder.
-    mv --no-target-directory "$SCRATCH/data" "$DATA"
-    sync "${DATA%/*}"
+  find_backups
+  if [[ -s $WORK/backups ]]; then
+    fill
     echo "notice: The data volume was empty, so the backup of $(iso "$time") was restored from $source."
   elif [[ ${DEPLOYED_BEFORE:-} ]]; then
     echo "notice: The data volume is empty and there is no backup, so the service starts with no data."
   fi
-  swapped
-  rm -rf "$STATE"
+  begin_anew
 }
 
 start_service() {
@@ -68,24 +60,23 @@ start_service() {
 
 # Swaps the data and the folder in one step, so that a crash leaves one or the other whole.
 exchange() {
-  systemctl stop "$UNIT"
+  systemctl stop "$UNIT" 'croft-run-*.service'
   mv --exchange --no-target-directory "$1" "$DATA"
+  [[ -z $IN_PARTS ]] || find "$1" -mindepth 1 -maxdepth 1 -exec mv --update=none --target-directory "$DATA" {} +
   sync --file-system "$DATA"
   swapped
 }
 
-restore() {
-  local aside=$OWN/replaced-$EPOCHSECONDS failure
-  [[ -e $READY ]] || fail "The data volume is not mounted, or has not had its data yet. Run \`pulumi up --refresh\`."
-  [[ -z $TARGET ]] || ((${TARGET%.*} <= EPOCHSECONDS)) || fail "That time is in the future."
-  take_turn
-  choose "Nothing was changed. To do without that repository, name the other with --from."
-  [[ $id ]] || fail "There is no backup${TARGET:+ from before that time}. Nothing was changed."
+replace() {
+  local aside=$OWN/replaced-$EPOCHSECONDS failure unsaved=''
   make_scratch "$OWN"
+  pick 1
   (($(room_in "$OWN") > bytes)) ||
     fail "The data volume has no room for $(numfmt --to iec "$bytes") beside the present data. Raise dataSize first."
   before_restore "$source" || true
-  fetch_chosen
+  fetch_newest
+  attempt save_present
+  ((status == 0)) || unsaved=$reason
   sync --file-system "$SCRATCH"
 
   install -d -m 700 "$aside"
@@ -102,10 +93,37 @@ restore() {
     rm -rf "$aside"
     fail "$failure"$'\n'"Its earlier data is back in place, and it is serving again."
   fi
-  rm -rf "$aside"
+  if [[ $unsaved ]]; then
+    echo "notice: The replaced data stays in $aside until you delete it, as it has no backup. $unsaved"
+  else
+    rm -rf "$aside"
+  fi
+}
+
+restore() {
+  UNCHANGED="Nothing was changed."
+  mountpoint --quiet "${OWN%/*}" || fail "The data volume is not mounted. Run \`pulumi up --refresh\`."
+  [[ -z $TARGET ]] || ((${TARGET%.*} <= EPOCHSECONDS)) || fail "That time is in the future."
+  take_turn
+  find_backups
+  [[ -s $WORK/backups ]] || fail "There is no backup${TARGET:+ from before that time}. $UNCHANGED"
+  if is_new; then
+    fill
+    begin_anew
+    touch "$READY"
+    fact restored "$source" "$(iso "$time")" "$id"
+    fact waiting "The service starts at the next pulumi up."
+    return
+  fi
+  [[ -e $READY && -e /var/lib/croft/current ]] || fail "The data volume has data, but no release uses it yet. Run \`pulumi up\` first."
+  replace
   fact restored "$source" "$(iso "$time")" "$id"
 
-  # Without a new backup, the next new host would get the data that was just replaced. It goes to every repository.
+  # Without a new backup, the next new host would get the data that was just replaced. With no record of one, the timer
+  # takes it, whatever becomes of this run.
+  rm -rf "$STATE"
+  # The croft command first sets the current passwords again.
+  [[ -z ${CROFT_BACKS_UP:-} ]] || return 0
   exec 9>&-
   "$0" now --full >/dev/null || fail "The data was restored, but not backed up since."
 }
@@ -113,8 +131,12 @@ restore() {
 verify_one() {
   local folder place='' most=0 room
   REPOSITORIES=("$1")
-  choose ""
-  [[ $id ]] || fail "It holds no backup."
+  : >"$WORK/readable"
+  : >"$WORK/archive"
+  survey "$1" | awk '$4 != "replaced"' | tac >"$WORK/backups"
+  [[ -s $WORK/backups ]] || fail "It holds no backup."
+  index "$1"
+  pick 1
   for folder in /var/tmp "${OWN%/*}" "$BACKUP_VOLUME"; do
     [[ $folder == /var/tmp ]] || mountpoint --quiet "$folder" || continue
     room=$(room_in "$folder")
@@ -123,7 +145,9 @@ verify_one() {
   ((most > bytes)) || fail "No disk has room for $(numfmt --to iec "$bytes") of scratch space."
   make_scratch "$place/.croft"
   trap 'rm -rf "$SCRATCH"' EXIT
+  rm --force "$WORK/short"
   fetch "$source" "$id" "$SCRATCH/data" >/dev/null
+  [[ ! -e $WORK/short ]] || fail "$(<"$WORK/short")"
   examine "$source" "$SCRATCH/data" >/dev/null
   fact verified "$source" "$(iso "$time")" "$id" "$(find "$SCRATCH/data" -type f -printf . | wc --chars)"
 }

@@ -1,8 +1,12 @@
 #!/bin/bash
-# Runs the host's own backup command.
+# Runs the host's own backup command or, where it has no release or no data, that of the release whose restore has failed.
 # shellcheck source=/dev/null
 source lib.sh
 
+export CROFT_FACTS=yes CROFT_BACKS_UP=yes
+if [[ -d $RESCUE && (! -e $ROOT/current || ! -e $DATA_READY) && ${ARGUMENTS[0]} != now ]]; then
+  CROFT_ROOT=$RESCUE exec bash "$RESCUE$BACKUP_COMMAND" "${ARGUMENTS[@]}"
+fi
 require_release
 [[ -x $BACKUP_COMMAND ]] || fail "This service takes no backups."
-CROFT_FACTS=yes exec "$BACKUP_COMMAND" "${ARGUMENTS[@]}"
+exec "$BACKUP_COMMAND" "${ARGUMENTS[@]}"

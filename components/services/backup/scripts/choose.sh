@@ -1,0 +1,68 @@
+#!/bin/bash
+# Finds the backup that gives the newest data, or that of $TARGET, and fetches it. One that is unusable is passed over, but
+# older data is taken only with $ALLOW_OLDER.
+# shellcheck disable=SC2154 # `attempt` sets status and reason.
+
+# stop CAUSE: ends a restore that could go on with older data. $UNCHANGED says where that leaves the service.
+stop() {
+  local way="croft backup restore $SERVER${TARGET:+ --to $(date --date "@$TARGET" +%FT%T.%6NZ)} --allow-older"
+  [[ -z $ALLOW_OLDER ]] || fail "$1"$'\n'"$UNCHANGED"
+  fail "$1"$'\n'"$UNCHANGED"$'\n'"    fix: mend the cause and try again; or, to accept older data, run: $way"
+}
+
+index_if_used() {
+  look_at "$1"
+  [[ -z $found ]] || index "$1"
+}
+
+# Lists the backups from before $TARGET in $WORK/backups, newest first. That is empty only where every repository could be
+# read, and none has one.
+find_backups() {
+  local repository problem unreadable=''
+  : >"$WORK/readable"
+  : >"$WORK/archive"
+  : >"$WORK/found"
+  for repository in "${REPOSITORIES[@]}"; do
+    attempt survey "$repository" >>"$WORK/found"
+    problem=''
+    ((status == 0)) || problem=$reason
+    attempt index_if_used "$repository"
+    [[ $status != 0 || $problem ]] || continue
+    unreadable="The backup repository $repository cannot be read: ${problem:-$reason}"
+    # With no index, it may hold newer data than the others.
+    [[ $status == 0 || $ALLOW_OLDER ]] || stop "$unreadable"
+    echo "notice: $unreadable"
+  done >"$WORK/notices"
+  # Of two that are equally new, the local one is faster to fetch.
+  awk -v target="$TARGET" 'target == "" ? $4 != "replaced" : $2 <= target + 0' "$WORK/found" | tac | sort --stable -k2,2nr -k1,1 >"$WORK/backups"
+  [[ -s $WORK/backups || -z $unreadable ]] || fail "$unreadable"$'\n'"$UNCHANGED"
+}
+
+# pick LINE: sets `source`, `time`, `id`, `bytes` and `details` from that line of the list.
+pick() {
+  # shellcheck disable=SC2034 # The other parts read them.
+  IFS=$'\t' read -r source time id _ bytes details < <(sed --quiet "$1p" "$WORK/backups")
+}
+
+# Fetches the first usable backup of the list into $SCRATCH/data, and leaves it picked.
+fetch_newest() {
+  local line count failures=() passed=0
+  count=$(wc --lines <"$WORK/backups")
+  for ((line = 1; line <= count; line++)); do
+    pick "$line"
+    if [[ -z $ALLOW_OLDER ]] && is_older; then
+      stop "${failures[0]:-The newest data is in no backup.}"$'\n'"The next backup, of $(iso "$time") in $source, has older data."
+    fi
+    rm -rf "${SCRATCH:?}"/* "$WORK/short"
+    attempt fetch "$source" "$id" "$SCRATCH/data" >/dev/null
+    if ((status == 0)); then passed=1 && break; fi
+    failures+=("The backup $id in $source cannot be restored: $reason")
+    ((status != FINAL)) || stop "${failures[-1]}"
+  done
+  ((passed)) || fail "${failures[0]}"$'\n'"No other backup can be restored either. $UNCHANGED"
+  [[ ! -e $WORK/short || $ALLOW_OLDER ]] || stop "$(<"$WORK/short")"
+
+  cat "$WORK/notices"
+  [[ ! -e $WORK/short ]] || echo "notice: $(<"$WORK/short")"
+  ((${#failures[@]} == 0)) || echo "notice: ${#failures[@]} of the backups could not be used. ${failures[0]}"
+}
