@@ -1,9 +1,9 @@
 // Runs one of the host scripts for a command.
 import { CroftError } from "../../components/core/errors";
-import { BACKUP_COMMAND } from "../../components/services/backup/workload";
+import { BACKUP_COMMAND, RESCUE } from "../../components/services/backup/workload";
 import { envFile } from "../../components/services/host/formats";
-import { type Job, redact, run, splitFacts } from "../../components/services/host/ssh";
-import { MOUNT_POINTS } from "../../components/services/host/workload";
+import { readable, type Job, run, splitFacts } from "../../components/services/host/ssh";
+import { DATA_READY, MOUNT_POINTS } from "../../components/services/host/workload";
 import { FAILED, PATIENCE, type StackHost, UNREACHABLE } from "./select";
 
 export interface Report {
@@ -16,8 +16,7 @@ export interface Report {
 }
 
 export function reportOf(status: number, output: string, secrets: readonly string[] = []): Report {
-  const { facts, text } = splitFacts(output);
-  return { status, facts, text: redact(text, secrets) };
+  return { status, facts: splitFacts(output).facts, text: readable(output, secrets) };
 }
 
 export async function runOn(
@@ -25,7 +24,13 @@ export async function runOn(
   job: Omit<Job, "files"> & Partial<Job>,
   { values }: { values?: Record<string, string | readonly string[]> } = {},
 ): Promise<Report> {
-  const settings = envFile({ MOUNT_POINTS: Object.values(MOUNT_POINTS), BACKUP_COMMAND, ...values });
+  const settings = envFile({
+    MOUNT_POINTS: Object.values(MOUNT_POINTS),
+    BACKUP_COMMAND,
+    RESCUE,
+    DATA_READY,
+    ...values,
+  });
   const files = { ...job.files, "job.env": settings };
   try {
     const { status, output } = await run(host, { ...job, files }, PATIENCE);

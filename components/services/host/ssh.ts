@@ -7,6 +7,7 @@ import { CroftError } from "../../core/errors";
 import { fromBase64, toBase64 } from "../../core/text";
 import type { ConnectOptions } from "./connect";
 import { script } from "./formats";
+import { withLogs } from "./logs-resolve";
 import type { Login } from "./props";
 import { Dropped, reconnecting } from "./reconnect";
 
@@ -119,9 +120,17 @@ export function redact(output: string, secrets: readonly string[]): string {
   return output.replace(new RegExp(escaped.join("|"), "g"), "[secret]");
 }
 
+/** What a job said, for people: the cause of any failure first, and its notices last. */
+export function readable(output: string, secrets: readonly string[]): string {
+  const strike = (text: string): string => redact(text, secrets);
+  const lines = strike(splitFacts(withLogs(output, strike)).text).split("\n");
+  const isNotice = (line: string): boolean => line.startsWith("notice: ");
+  return [...lines.filter((line) => !isNotice(line)), ...lines.filter(isNotice)].join("\n");
+}
+
 /** Throws, with the host's output, unless the job succeeded. `what` completes "Cannot ...". */
 export function expectSuccess(what: string, { status, output }: Outcome, secrets: readonly string[] = []): void {
-  if (status !== 0) throw new CroftError(`Cannot ${what}:\n${redact(output, secrets).slice(-OUTPUT_LIMIT)}`);
+  if (status !== 0) throw new CroftError(`Cannot ${what}:\n${readable(output, secrets).slice(0, OUTPUT_LIMIT)}`);
 }
 
 /** Passes on the lines that a job marked as notices. */

@@ -42,9 +42,13 @@ if ((status == 0)); then
 fi
 
 journalctl --sync
-journalctl --quiet --identifier release --since "@$began" --lines 200 --output cat
-((!late)) || fail "The command was stopped after $LIMIT seconds. Raise release.timeout if it needs longer."
+if ((late)); then
+  echo "The command was stopped after $LIMIT seconds. Raise release.timeout if it needs longer."
+else
+  echo "The command of $IMAGE exited with status $status."
+fi
 if journalctl --quiet --identifier release --since "@$began" --grep 'unable to start container process' &>/dev/null; then
   echo "No shell reads the command: write each word as an item, like [bin/migrate, --all]."
 fi
-fail "The command of $IMAGE exited with status $status."
+journalctl --quiet --identifier release --since "@$began" --lines 20 --output cat | sed 's/^/  | /'
+fail "\`croft logs\` has all its output."

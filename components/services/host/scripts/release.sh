@@ -4,6 +4,7 @@
 #   /var/lib/croft/releases/N   a release: its files, its settings, and what its prepare hook left there
 #   /var/lib/croft/current      the release whose files are in place
 #   /var/lib/croft/good         the last release that passed its check
+#   /var/lib/croft/originals    the files that a release has replaced, such as a package's
 # shellcheck source=/dev/null
 source lib.sh
 
@@ -29,13 +30,34 @@ hook() {
   [[ ! -f $1/files$2 ]] || RELEASE=$1 PREVIOUS=$previous DEPLOYED_BEFORE=$DEPLOYED_BEFORE bash "$1/files$2"
 }
 
+is_noted() { [[ -e $ROOT/originals$1 || -L $ROOT/originals$1 || -e $ROOT/originals$1.croft-none ]]; }
+
+# keep_originals RELEASE PATH...: notes what is at each path that the release does not have, before another puts a file there.
+keep_originals() {
+  local path known
+  mapfile -t known < <(listed "$1" PATHS)
+  for path in "${@:2}"; do
+    if [[ $path == *croft* ]] || contains "$path" "${known[@]}" || is_noted "$path"; then continue; fi
+    mkdir -p "$ROOT/originals${path%/*}"
+    if [[ -f $path ]]; then cp --archive "$path" "$ROOT/originals$path"; else touch "$ROOT/originals$path.croft-none"; fi
+  done
+}
+
+take_back() {
+  if [[ -e $ROOT/originals$1 || -L $ROOT/originals$1 ]]; then
+    mv --force "$ROOT/originals$1" "$1"
+  else
+    rm --force "$1" "$ROOT/originals$1.croft-none"
+  fi
+}
+
 # put_apt_files RELEASE: packages may come from a source that the release itself adds. Files that it lacks are removed.
 put_apt_files() {
   local i
   for i in "${!PATHS[@]}"; do
     [[ ${PATHS[i]} == /etc/apt/* ]] || continue
     if [[ ! -f $1/files${PATHS[i]} ]]; then
-      rm --force "${PATHS[i]}"
+      if is_noted "${PATHS[i]}" || [[ ${PATHS[i]} == *croft* ]]; then take_back "${PATHS[i]}"; fi
     elif ! cmp --silent "$1/files${PATHS[i]}" "${PATHS[i]}"; then
       put "$1/files${PATHS[i]}" "${PATHS[i]}" "${MODES[i]}"
     fi
@@ -67,6 +89,7 @@ stage_files() {
 prepare() {
   local i
   for i in "${MASKED[@]}"; do ln --symbolic --force /dev/null "/etc/systemd/system/$i"; done
+  for i in "${PATHS[@]}"; do [[ $i != /etc/apt/* ]] || keep_originals "$previous" "$i"; done
   put_apt_files .
   install_packages "${PACKAGES[@]}"
   respect_rollback
@@ -94,7 +117,7 @@ retire() {
   mapfile -t readers < <(listed "$1" RESTARTS)
   for i in "${!files[@]}"; do
     contains "${files[i]}" "${PATHS[@]}" && continue
-    rm --force "${files[i]}"
+    take_back "${files[i]}"
     unit=${readers[i]}
     [[ -z $unit || $(systemctl is-active "$unit") == inactive ]] || restart+=("$unit")
   done
@@ -134,6 +157,7 @@ activate() {
   source "$1/release.env"
   outgoing=$(readlink -e "$ROOT/current" || true)
   retire "$outgoing"
+  keep_originals "$outgoing" "${PATHS[@]}"
   link "$1" current
   for i in "${!PATHS[@]}"; do
     same_file "$1/files${PATHS[i]}" "${PATHS[i]}" "${MODES[i]}" && continue
@@ -163,14 +187,29 @@ activate() {
   for unit in "${UNITS[@]}"; do systemctl is-active --quiet "$unit" || fail "$unit is not running."; done
 }
 
-show_logs() {
-  local unit lines
-  journalctl --sync
+# The units that the switch has left down or restarting. Where there is none, it was the check that failed, and so those
+# that it started or restarted.
+suspects() {
+  local unit down=() changed=()
   for unit in "${UNITS[@]}"; do
-    lines=$(journalctl --quiet --unit "$unit" --since "@$began" --lines 40 --output cat)
-    [[ -z $lines ]] || printf '\n--- %s\n%s\n' "$unit" "$lines"
+    [[ $(journalctl --quiet --since "@$began" --lines 1 "UNIT=$unit") ]] || continue
+    changed+=("$unit")
+    systemctl is-active --quiet "$unit" && [[ $(systemctl show --value --property NRestarts "$unit") -eq 0 ]] || down+=("$unit")
   done
-  echo
+  if ((${#down[@]})); then echo "${down[@]}"; else echo "${changed[@]}"; fi
+}
+
+# What the suspects have written since they were started. The run that the release ended has served visitors, and the
+# proxy's errors quote their requests, so those are left out.
+report_logs() {
+  local unit entry
+  journalctl --sync
+  for unit in $(suspects); do
+    [[ $unit != croft-proxy.service ]] || ! systemctl is-active --quiet "$unit" || continue
+    journalctl --quiet --since "@$began" --lines 400 --all --output json "_SYSTEMD_UNIT=$unit" \
+      --output-fields MESSAGE,_SYSTEMD_INVOCATION_ID | { grep --invert-match --fixed-strings --file outgoing-runs || true; } |
+      while read -r entry; do fact log "$unit" "$entry"; done
+  done
 }
 
 roll_back() {
@@ -180,11 +219,11 @@ roll_back() {
     echo "There is no earlier release, so the service is stopped."
     return
   fi
-  attempt activate "$previous"
+  attempt activate "$previous" &>rollback.log
   if ((status == 0)); then
     echo "The previous release is serving again."
   else
-    echo "The previous release is back in place, but is not healthy either."
+    echo "The previous release is back in place, but is not healthy either. $(tail --lines 1 rollback.log)"
   fi
 }
 
@@ -219,16 +258,19 @@ echo "$number" >last-number
 put last-number "$ROOT/last-number" 600
 release=$ROOT/releases/$number
 
-attempt prepare
+attempt prepare &>prepare.log
+grep '^notice: ' prepare.log || true
 if ((status != 0)); then
+  grep --invert-match '^notice: ' prepare.log | tail --lines 24 || true
   discard
   fail "Nothing was switched."
 fi
 
+runs_of "${UNITS[@]}" | { grep . || true; } >outgoing-runs
 began=$(date +%s.%6N)
 attempt activate "$release"
 if ((status != 0)); then
-  show_logs || true
+  report_logs || true
   roll_back
   discard
   exit 1
