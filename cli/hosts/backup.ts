@@ -1,18 +1,21 @@
 // `croft backup`. The work is done by each host's own `croft-backup`.
 import { DAY, parseDuration } from "../../components/core/duration";
-import { CroftError } from "../../components/core/errors";
+import { CroftError, messageOf } from "../../components/core/errors";
 import { BACKUP_COMMAND } from "../../components/services/backup/workload";
 import { confirm } from "../ask";
 import { raiseExit } from "../exits";
 import { during } from "../progress";
+import { readStack, type StackResource } from "../stack";
 import { printable, printJson, printTable } from "../table";
 import { type Report, runOn } from "./job";
-import { type Selection, selectHosts, type StackHost } from "./select";
+import { setLoginsAgain } from "./logins";
+import { choose, FAILED, hostsIn, type Selection, selectHosts, type StackHost } from "./select";
 
 interface Options extends Selection {
   full?: boolean;
   from?: string;
   to?: string;
+  allowOlder?: boolean;
   yes?: boolean;
 }
 
@@ -37,36 +40,41 @@ export function parseTime(text: string, now: number): string {
   return moment;
 }
 
-const backsUp = ({ release }: StackHost): boolean => release !== undefined && BACKUP_COMMAND in release.files;
-
-function hostsOf(name: string | undefined, options: Options): StackHost[] {
-  const all = selectHosts(name, options);
-  const hosts = all.filter(backsUp);
+/** A host that has no release may have failed to restore its data. */
+function hostsOf(name: string | undefined, options: Options, resources?: readonly StackResource[]): StackHost[] {
+  const all = resources ? choose(hostsIn(resources), name, options.instance) : selectHosts(name, options);
+  const hosts = all.filter(({ release, hasVolumes }) => (release ? BACKUP_COMMAND in release.files : hasVolumes));
   if (hosts.length > 0) return hosts;
-  const why = all.some(({ release }) => release)
-    ? "it is stateless, or backup.enabled is false"
-    : "run pulumi up first";
+  const why = "it is stateless, or backup.enabled is false";
   throw new CroftError(`${name === undefined ? "No service here takes" : `"${name}" takes no`} backups: ${why}.`);
 }
 
 const DOING: Record<string, string> = { now: "backing up", verify: "verifying its backups", restore: "restoring" };
 
+async function backupOn(
+  host: StackHost,
+  json: boolean | undefined,
+  [command = "", ...args]: readonly string[],
+): Promise<Report> {
+  // Only a restore keeps a release waiting.
+  const job = { script: "backup.sh", timeout: DAY, readOnly: command !== "restore" };
+  const work = (): Promise<Report> => runOn(host, job, { values: { ARGUMENTS: [command, ...args] } });
+  const report = await (DOING[command] ? during(`${host.server}: ${DOING[command]}`, json, work) : work());
+  raiseExit(report.status);
+  if (report.text) console.error(printable(`${host.server}: ${report.text.replace(/^notice: /gm, "")}`));
+  return report;
+}
+
 /** Runs the command on one host after another, and prints a row for each fact of one kind. */
 async function tabulate(
   hosts: readonly StackHost[],
   { json }: Options,
-  [command = "", ...args]: readonly string[],
+  words: readonly string[],
   rowsOf: (report: Report) => Row[],
 ): Promise<Row[]> {
   const rows: Row[] = [];
   for (const host of hosts) {
-    // Only a restore keeps a release waiting.
-    const job = { script: "backup.sh", timeout: DAY, readOnly: command !== "restore" };
-    const work = (): Promise<Report> => runOn(host, job, { values: { ARGUMENTS: [command, ...args] } });
-    const report = await (DOING[command] ? during(`${host.server}: ${DOING[command]}`, json, work) : work());
-    rows.push(...rowsOf(report).map((row) => ({ server: host.server, ...row })));
-    raiseExit(report.status);
-    if (report.text) console.error(printable(`${host.server}: ${report.text}`));
+    rows.push(...rowsOf(await backupOn(host, json, words)).map((row) => ({ server: host.server, ...row })));
   }
   if (json) printJson(rows);
   else if (rows[0]) {
@@ -112,22 +120,40 @@ export async function verify(name: string | undefined, options: Options): Promis
   );
 }
 
+/** The restored data has the passwords and keys of its own time, and no backup of its own. */
+async function afterRestore(resources: readonly StackResource[], host: StackHost, { json }: Options): Promise<void> {
+  await setLoginsAgain(resources, host).catch((error: unknown) => {
+    const fix = "mend the cause, and run pulumi up --refresh";
+    console.error(`The data was restored, but the current passwords are not set. ${messageOf(error)}\n    fix: ${fix}`);
+    raiseExit(FAILED);
+  });
+  const { status } = await backupOn(host, json, ["now", "--full"]);
+  if (status !== 0) console.error("The data was restored, but the backup that follows has failed.");
+}
+
 export async function restore(name: string, options: Options): Promise<void> {
   const to = options.to === undefined ? undefined : parseTime(options.to, Date.now());
-  const hosts = hostsOf(name, options);
-  if (hosts.length > 1)
-    throw new CroftError(`Each instance of "${name}" has its own data. Choose one with --instance.`);
-  const server = hosts[0]?.server ?? "";
+  const resources = readStack(options.stack, { reveal: true });
+  const [host, other] = hostsOf(name, options, resources) as [StackHost, StackHost?];
+  if (other) throw new CroftError(`Each instance of "${name}" has its own data. Choose one with --instance.`);
   const target = to ? `what it was at ${to}, or at the last backup before that` : "its newest backup";
-  if (!options.yes) await confirm(`This stops ${server} briefly, and replaces its data with ${target}.`, server);
-  const rows = await tabulate(
-    hosts,
-    options,
-    ["restore", ...(to ? ["--to", to] : []), ...source(options)],
-    ({ facts }) => facts("restored").map(([repository, time, id]) => ({ repository, time, id })),
-  );
-  if (rows.length === 0 || options.json) return;
+  if (!options.yes)
+    await confirm(`This stops ${host.server} briefly, and replaces its data with ${target}.`, host.server);
+  const words = [
+    "restore",
+    ...(to ? ["--to", to] : []),
+    ...source(options),
+    ...(options.allowOlder ? ["--allow-older"] : []),
+  ];
+  let waiting = false;
+  const rows = await tabulate([host], options, words, ({ facts }) => {
+    waiting = facts("waiting").length > 0;
+    return facts("restored").map(([repository, time, id]) => ({ repository, time, id }));
+  });
+  if (rows.length === 0) return;
+  if (!waiting) await afterRestore(resources, host, options);
+  if (options.json) return;
   const replayed = `PostgreSQL has replayed its WAL from that backup up to ${to ?? "the end of the archive"}.`;
-  if (hosts[0]?.release?.units.includes("croft-postgresql.service")) console.log(replayed);
-  console.log("Restored. If users, passwords, buckets or keys have changed since then, run: pulumi up --refresh");
+  if (host.release?.units.includes("croft-postgresql.service")) console.log(replayed);
+  console.log(waiting ? "Restored. To start the service, run: pulumi up" : "Restored.");
 }

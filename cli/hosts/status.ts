@@ -1,18 +1,26 @@
 import { formatDuration, MINUTE } from "../../components/core/duration";
+import { messageOf } from "../../components/core/errors";
 import { redact } from "../../components/services/host/ssh";
 import { MOUNT_POINTS } from "../../components/services/host/workload";
 import { raiseExit } from "../exits";
 import { kitStatus } from "../recovery/kit-file";
-import { readStack } from "../stack";
+import { readStack, type StackResource } from "../stack";
 import { printable, printJson, printTable } from "../table";
-import { runOn } from "./job";
+import { type Report, runOn } from "./job";
+import { lockedOut } from "./logins";
 import { choose, FAILED, hostsIn, type Selection, type StackHost } from "./select";
 
 /** The backup volume has a rule of its own, as a repository. */
 const FULL_PERCENT = 90;
 
-async function statusOf(host: StackHost) {
-  const { status, facts, text } = await runOn(host, { script: "status.sh", timeout: MINUTE, readOnly: true });
+async function examine(resources: readonly StackResource[], host: StackHost): Promise<Report> {
+  const report = await runOn(host, { script: "status.sh", timeout: MINUTE, readOnly: true });
+  const text = report.status === 0 && (await lockedOut(resources, host).catch(messageOf));
+  return text ? { ...report, status: FAILED, text } : report;
+}
+
+async function statusOf(resources: readonly StackResource[], host: StackHost) {
+  const { status, facts, text } = await examine(resources, host);
   const backups = facts("repository").map(([repository, state, lastSuccess, problem]) => ({
     repository,
     status: state,
@@ -84,7 +92,9 @@ export async function status(name: string | undefined, options: Selection & { ki
   const all = hostsIn(resources);
   // A stack with no host to reach may still need a kit.
   const hostless = name === undefined && resources.length > 0 && all.every(({ renderTo }) => renderTo !== undefined);
-  const hosts = await Promise.all((hostless ? [] : choose(all, name, options.instance)).map(statusOf));
+  const hosts = await Promise.all(
+    (hostless ? [] : choose(all, name, options.instance)).map((host) => statusOf(resources, host)),
+  );
   const kit = kitStatus(resources, options.kit);
   if (options.json) return printJson({ hosts, kit });
   if (hostless)

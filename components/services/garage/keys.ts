@@ -73,6 +73,14 @@ export async function applyKey(admin: Admin, wanted: Key): Promise<void> {
   }
 }
 
+export const isValid = async (admin: Admin, id: string): Promise<boolean> =>
+  (await findKey(admin, id))?.expired === false;
+
+export async function keysMadeByCroft(admin: Admin): Promise<string[]> {
+  const listed = await admin.get<{ id: string; name: string }[]>("ListKeys");
+  return listed.filter(({ name }) => name.startsWith("croft:")).map(({ id }) => id);
+}
+
 export async function hasKey(admin: Admin, wanted: Key): Promise<boolean> {
   const info = await findKey(admin, wanted.accessKey);
   if (!info || info.expired || info.permissions.createBucket !== wanted.createsBuckets) return false;
@@ -80,7 +88,7 @@ export async function hasKey(admin: Admin, wanted: Key): Promise<boolean> {
 }
 
 /** The key expires and is not deleted: Garage never takes a deleted key's id again, and a secret store may bring it back. */
-export async function removeKey(admin: Admin, { accessKey: id }: Key): Promise<void> {
+export async function removeKey(admin: Admin, { accessKey: id }: Pick<Key, "accessKey">): Promise<void> {
   if (!(await findKey(admin, id))) return;
   const end = { expiration: "2000-01-01T00:00:00Z", deny: { createBucket: true } };
   const info = await admin.post<KeyInfo>("UpdateKey", end, { id });

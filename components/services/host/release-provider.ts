@@ -34,6 +34,7 @@ function job(script: string, props: ReleaseProps, timeout: number, olds?: Releas
     RESTARTS: entries.map(([, { restarts }]) => restarts ?? ""),
     PREPARE: [HOOKS.prepare, HOOKS.restore, HOOKS.initialize],
     CHECK: HOOKS.check,
+    STATUS: HOOKS.status,
     FINISH: HOOKS.finish,
     CLEAN: HOOKS.clean,
     DATA_READY,

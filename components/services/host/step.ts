@@ -21,6 +21,17 @@ export interface Step<Props extends StepProps> {
   refuse?(olds: Props, news: Props): void;
 }
 
+/** The passwords or keys that a service's steps set, all at once. */
+export interface Logins<Login extends StepProps> {
+  /** The providers of its steps. */
+  steps: readonly string[];
+  isLogin: (props: StepProps) => props is Login;
+  /** Those that the service would not let in, in words. */
+  refused(target: Target, wanted: readonly Login[]): Promise<string[]>;
+  /** Locks out all others that Croft has made. */
+  revokeOthers(target: Target, wanted: readonly Login[]): Promise<void>;
+}
+
 /** Thrown where the host answers and the service on it does not. */
 export class ServiceDown extends ConnectError {
   constructor(message: string) {

@@ -62,6 +62,8 @@ export const HOOKS = {
   initialize: "/usr/local/lib/croft/initialize.sh",
   /** Runs after the switch. If it fails, the previous release is put back. */
   check: "/usr/local/lib/croft/check.sh",
+  /** Runs in `croft status`, after the check. If it fails, the service is unhealthy, and its output says why. */
+  status: "/usr/local/lib/croft/status.sh",
   /** Runs once the release has passed, and cannot fail it. */
   finish: "/usr/local/lib/croft/finish.sh",
   /** Runs last, from the release that serves, and removes what releases that are no longer kept have left. */

@@ -38,6 +38,13 @@ export async function findRole(query: Query, name: string, kind: RoleKind): Prom
   return role?.mark === markOf(kind) ? role : undefined;
 }
 
+export async function loginsMadeByCroft(query: Query): Promise<string[]> {
+  const sql =
+    "SELECT rolname AS name FROM pg_authid WHERE rolcanlogin AND shobj_description(oid, 'pg_authid') = ANY($1)";
+  const marks = (["owner", "user", "link"] as const).map(markOf);
+  return (await query<{ name: string }>(sql, [marks])).map(({ name }) => name);
+}
+
 export function logsIn(role: Role | undefined, password: string): boolean {
   return role !== undefined && role.canLogIn && verifies(role.verifier, password);
 }

@@ -145,6 +145,7 @@ export function postgresqlWorkload(
         { path: PRE_START, content: script(__dirname, "before-start.sh") },
         { path: HOOKS.prepare, content: script(__dirname, "prepare.sh") },
         { path: HOOKS.initialize, content: script(__dirname, "initialize.sh") },
+        { path: HOOKS.status, content: script(__dirname, "status.sh") },
         { path: HOOKS.finish, content: script(__dirname, "finish.sh") },
         ...["clusters.sh", "upgrade.sh"].map((name) => ({
           path: `${LIBRARY}/${name}`,

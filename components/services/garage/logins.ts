@@ -1,0 +1,29 @@
+// All keys of a store at once, for the commands. A restore takes them back to what they were.
+import type { Logins } from "../host/step";
+import { withTunnel } from "../host/tunnel";
+import { adminOf } from "./admin";
+import { isValid, keysMadeByCroft, removeKey } from "./keys";
+import type { KeyProps } from "./props";
+import { PORTS } from "./workload";
+
+export const logins: Logins<KeyProps> = {
+  steps: ["GarageLayout", "GarageBucket", "GarageKey"],
+  isLogin: (props): props is KeyProps => "keyName" in props,
+
+  refused: (target, wanted) =>
+    withTunnel(target, PORTS.admin, async (dial) => {
+      const refused: string[] = [];
+      for (const { adminToken, accessKey, keyName } of wanted) {
+        if (!(await isValid(adminOf(dial, adminToken), accessKey))) refused.push(`the key "${keyName}"`);
+      }
+      return refused;
+    }),
+
+  revokeOthers: (target, wanted) =>
+    withTunnel(target, PORTS.admin, async (dial) => {
+      const admin = adminOf(dial, wanted[0]?.adminToken ?? "");
+      for (const id of await keysMadeByCroft(admin)) {
+        if (!wanted.some(({ accessKey }) => accessKey === id)) await removeKey(admin, { accessKey: id });
+      }
+    }),
+};

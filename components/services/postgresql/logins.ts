@@ -1,0 +1,36 @@
+// All logins of a server at once, for the commands. A restore takes them back to what they were.
+import { withTunnel } from "../host/tunnel";
+import type { Logins } from "../host/step";
+import type { DatabaseProps, UserProps } from "./props";
+import { findRole, lockOut, loginsMadeByCroft, logsIn } from "./roles";
+import { inCluster, inDatabase } from "./session";
+import { SOCKET } from "./workload";
+
+type Login = DatabaseProps | UserProps;
+
+const nameOf = (login: Login): string => ("user" in login ? login.user : login.database);
+
+export const logins: Logins<Login> = {
+  steps: ["PostgresqlCluster", "PostgresqlDatabase", "PostgresqlUser"],
+  isLogin: (props): props is Login => "password" in props,
+
+  refused: (target, wanted) =>
+    withTunnel(target, SOCKET, (dial) =>
+      inDatabase(dial, "postgres", async (query) => {
+        const refused: string[] = [];
+        for (const login of wanted) {
+          const role = await findRole(query, nameOf(login), "kind" in login ? login.kind : "owner");
+          if (!logsIn(role, login.password)) refused.push(`the password of "${nameOf(login)}"`);
+        }
+        return refused;
+      }),
+    ),
+
+  revokeOthers: (target, wanted) =>
+    withTunnel(target, SOCKET, (dial) =>
+      inCluster(dial, async (query) => {
+        const names = wanted.map(nameOf);
+        for (const name of await loginsMadeByCroft(query)) if (!names.includes(name)) await lockOut(query, name);
+      }),
+    ),
+};
