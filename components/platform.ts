@@ -11,6 +11,8 @@ import {
 import { oldCliWarning } from "./core/cli-version";
 import { Component } from "./core/component";
 import { refuse } from "./core/errors";
+import type { HeldObject } from "./core/holdings-resolve";
+import { inventoryOf } from "./core/inventory";
 import { owned } from "./core/kubernetes";
 import { type Scope, scopeLabels } from "./core/names";
 import { Placement } from "./core/placement";
@@ -25,6 +27,8 @@ import type { Scan } from "./scans/scan";
 import { Secrets } from "./secrets/declare";
 import type { GeneratedSecret } from "./secrets/generated-secret";
 import { useSecretStore } from "./secrets/store-choice";
+import { withheldEntries } from "./services/backup/exposure-resolve";
+import { declareKeyring } from "./services/backup/keyring";
 import { declareDatabaseSecrets, declareExternalDatabases } from "./services/databases/declare";
 import type { DatabaseSecret } from "./services/databases/secret";
 import { planServices } from "./services/declare";
@@ -74,7 +78,7 @@ export class Platform extends Component {
     { plugins = [], warnings = [], ...args }: PlatformArgs,
     opts?: pulumi.ComponentResourceOptions,
   ) {
-    super("Platform", name, opts);
+    super("Platform", name, opts, true);
     for (const warning of warnings) void pulumi.log.warn(warning, this);
     void oldCliWarning().then((warning) => (warning ? pulumi.log.warn(warning, this) : undefined));
     const types = registry(plugins);
@@ -106,9 +110,11 @@ export class Platform extends Component {
     const { connections, buckets } = declareS3(filled.s3, place, {
       stores,
       unreachable: config.hosts?.renderTo !== undefined,
+      withheld: withheldEntries(config),
     });
     const databases = declareExternalDatabases(filled.externalDatabases, place);
     const linkable = { secrets: this.secrets, buckets, databases };
+    declareKeyring(`${name}-backup-keys`, this);
     const services = planServices(name, filled, { registry: types, parent: this, ...linkable });
     this.services = mapValues(services, (declare) => declare());
     this.databaseSecrets = declareDatabaseSecrets(filled.databaseSecrets, place, this.services);
@@ -131,20 +137,23 @@ export class Platform extends Component {
       guids: mapValues(this.guids, ({ guid }) => guid),
       scans: Object.keys(this.scans),
     });
-    this.registerOutputs({});
+    this.finish({});
   }
 
   #declareNamespace(name: string, config: PlatformConfig, scope: Scope): k8s.core.v1.Namespace | undefined {
     const { namespace, createNamespace, protect, s3 } = config;
     if (namespace === undefined || !(createNamespace ?? !/^(default$|kube-)/.test(namespace))) return undefined;
-    // Deleting a namespace deletes its claims, and with them their buckets.
+    // Deleting a namespace deletes what others have put there, and its claims with their buckets.
     const claims = s3.buckets.filter((bucket) => bucket.claim && (bucket.namespace ?? namespace) === namespace);
     const retained = claims.some(({ claim, onDelete }) => claim?.existing !== undefined || onDelete === "retain");
-    const lifecycle = retained
-      ? { retainOnDelete: true }
-      : claims.some((bucket) => bucket.protect ?? protect)
-        ? { protect: true }
-        : {};
+    const guarded = !retained && (protect || claims.some((bucket) => bucket.protect));
+    const lifecycle = retained ? { retainOnDelete: true } : guarded ? { protect: true } : {};
+    const held = {
+      subject: `The namespace "${namespace}", with all that is in it,`,
+      protected: guarded,
+      identity: namespace,
+    };
+    inventoryOf(this)?.note("objects", "namespace", held satisfies HeldObject);
     const metadata = { name: namespace, labels: scopeLabels(scope), annotations: owned<string>() };
     return new k8s.core.v1.Namespace(`${name}-namespace`, { metadata }, { parent: this, ...lifecycle });
   }

@@ -3,6 +3,7 @@ import type { dynamic } from "@pulumi/pulumi";
 import { CroftError } from "./core/errors";
 
 const PROVIDERS: Record<string, () => { provider: dynamic.ResourceProvider }> = {
+  BackupKeyring: () => require("./services/backup/keyring-provider"),
   Bucket: () => require("./s3/bucket-provider"),
   GarageBucket: () => ({ provider: require("./services/garage/providers").bucket }),
   GarageKey: () => ({ provider: require("./services/garage/providers").key }),
@@ -13,6 +14,7 @@ const PROVIDERS: Record<string, () => { provider: dynamic.ResourceProvider }> = 
   HostRelease: () => require("./services/host/release-provider"),
   HostSetup: () => require("./services/host/setup-provider"),
   HostStop: () => require("./services/host/stop-provider"),
+  Inventory: () => require("./inventory-provider"),
   PostgresqlCluster: () => ({ provider: require("./services/postgresql/providers").cluster }),
   PostgresqlDatabase: () => ({ provider: require("./services/postgresql/providers").database }),
   PostgresqlUser: () => ({ provider: require("./services/postgresql/providers").user }),

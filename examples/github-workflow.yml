@@ -43,6 +43,8 @@ jobs:
       # The keys that the config reads. The state's bucket has its own, in the profile.
       AWS_ACCESS_KEY_ID: ${{ secrets.S3_ACCESS_KEY }}
       AWS_SECRET_ACCESS_KEY: ${{ secrets.S3_SECRET_KEY }}
+      BACKUP_ACCESS_KEY: ${{ secrets.BACKUP_ACCESS_KEY }}
+      BACKUP_SECRET_KEY: ${{ secrets.BACKUP_SECRET_KEY }}
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5
@@ -89,6 +91,8 @@ jobs:
       HCLOUD_TOKEN: ${{ secrets.HCLOUD_TOKEN }}
       AWS_ACCESS_KEY_ID: ${{ secrets.S3_ACCESS_KEY }}
       AWS_SECRET_ACCESS_KEY: ${{ secrets.S3_SECRET_KEY }}
+      BACKUP_ACCESS_KEY: ${{ secrets.BACKUP_ACCESS_KEY }}
+      BACKUP_SECRET_KEY: ${{ secrets.BACKUP_SECRET_KEY }}
     steps:
       - uses: actions/checkout@v5
         with:

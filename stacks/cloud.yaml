@@ -92,4 +92,10 @@ environments:
           credentials: *keys
       buckets:
         - { name: uploads, versioning: true }
-        - { name: backups, connection: main }
+        - name: backups
+          # Pods get the keys of main, so the backups need others.
+          connection:
+            url: https://s3.elsewhere.example
+            credentials:
+              accessKey: ${env:BACKUP_ACCESS_KEY}
+              secretKey: ${env:BACKUP_SECRET_KEY}

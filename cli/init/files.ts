@@ -95,7 +95,15 @@ environments:
       - { type: backup_s3, bucket: backups }
     s3:
       buckets:
-        - { name: backups, connection: main }
+        - name: backups
+          # The app gets the keys of main, so the backups need others. A key of Hetzner's opens every bucket of its
+          # project, so make these in a second project, or use another provider.
+          connection:
+            url: https://nbg1.your-objectstorage.com
+            region: nbg1
+            credentials:
+              accessKey: \${secret:backup-access-key}
+              secretKey: \${secret:backup-secret-key}
 `;
 
 const IGNORED = `node_modules

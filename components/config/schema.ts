@@ -33,7 +33,7 @@ export function platformSchema(registry: Registry) {
     /** The Kubernetes namespace of entries that name none. Without one, nothing touches a cluster. */
     namespace: name.optional(),
     /**
-     * Whether the stack creates `namespace`, and deletes it with all that it holds on destroy.
+     * Whether the stack creates `namespace`, and, once `protect` is false, deletes it with all that it holds on destroy.
      * @default true, but false for `default` and `kube-*`
      */
     createNamespace: z.boolean().optional(),

@@ -3,6 +3,7 @@ import type { z } from "zod";
 import { withAdoption } from "./adoption";
 import { validateArgs } from "./arguments";
 import { refuse } from "./errors";
+import { Inventory, inventoryOf } from "./inventory";
 import { unknownKey } from "./suggest";
 
 /** The base of Croft's components. It hands the engine no arguments, which would be kept in state in the clear. */
@@ -10,9 +11,18 @@ export abstract class Component extends pulumi.ComponentResource {
   readonly #name: string;
   readonly #subject: string;
   readonly #parent: pulumi.Resource | undefined;
+  readonly #inventory: Inventory | undefined;
 
-  protected constructor(type: string, name: string, opts?: pulumi.ComponentResourceOptions) {
-    super(`croft:index:${type}`, name, {}, withAdoption(opts));
+  /** One that `holdsData` keeps an inventory, unless it is inside another that does, and ends with `finish`. */
+  protected constructor(
+    type: string,
+    name: string,
+    opts?: pulumi.ComponentResourceOptions,
+    holdsData: boolean = false,
+  ) {
+    const inventory = holdsData && !inventoryOf(opts?.parent) ? new Inventory(name) : undefined;
+    super(`croft:index:${type}`, name, {}, withAdoption(inventory?.options(opts) ?? opts));
+    this.#inventory = inventory;
     this.#name = name;
     this.#subject = `${type} "${name}"`;
     this.#parent = opts?.parent;
@@ -31,6 +41,18 @@ export abstract class Component extends pulumi.ComponentResource {
   /** How errors name this component. */
   protected get subject(): string {
     return this.#subject;
+  }
+
+  /** Says that all children are declared. */
+  protected finish(outputs: pulumi.Inputs): void {
+    this.#inventory?.close(this);
+    this.registerOutputs(outputs);
+  }
+
+  /** Lists the component in the inventory of the one that it is in, if any. */
+  protected note(section: string, entry: object): void {
+    const inventory = inventoryOf(this);
+    inventory?.note(section, `${this.#subject.split(" ")[0]} ${inventory.idOf(this.#name)}`, entry);
   }
 
   /** Validates the arguments and fills in defaults. `children` are the keys that `args.transform` may have. */

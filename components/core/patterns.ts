@@ -10,3 +10,8 @@ export const CONTAINER_VARIABLE = /^[A-Za-z_][\w.-]*$/;
 export const SHELL_VARIABLE = /^[A-Za-z_]\w*$/;
 
 export const DEBIAN_PACKAGE = /^[a-z0-9][a-z0-9+.-]*[a-z0-9]$/;
+
+/** The name of a variable or setting that holds a secret. */
+export const SECRET_NAME =
+  /(passw(or)?d|passphrase|secret|token|(api|secret|private|encryption|signing)[_.-]?(access[_.-]?)?key|(^|[_.-])pass)$/i;
+export const URL_WITH_PASSWORD = /:\/\/[^\s/:@]{0,200}:(?![$<%]|\{\{)[^\s/@"']{1,200}@/;

@@ -3,10 +3,13 @@ import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
 import type { z } from "zod";
 import { Component } from "../core/component";
+import type { HeldObject } from "../core/holdings-resolve";
 import { owned } from "../core/kubernetes";
 import { scopeLabels } from "../core/names";
+import { isPending } from "../core/outputs";
 import { scopeOf } from "../core/scope";
 import { type Transform, transformed } from "../core/transform";
+import { canonicalJson } from "../core/values";
 import { deriveGuid, DISPLAY_NAME, randomGuid } from "./resolve";
 import { guidArgs } from "./schema";
 
@@ -52,6 +55,10 @@ export class Guid extends Component {
     const { prefix = "", derivedFrom, displayName, namespace, resource } = spec;
     const protect = spec.protect ?? ["Namespace", "PersistentVolumeClaim"].includes(resource?.kind ?? "");
     const options = { parent: this, ...(protect && { protect }) };
+    const naming = [prefix, derivedFrom ?? null];
+    const identity = resource && !isPending(naming) ? canonicalJson(naming) : undefined;
+    const held = { subject: this.subject, protected: protect && (!derivedFrom || resource !== undefined), identity };
+    this.note("objects", held satisfies HeldObject);
     const uuid = derivedFrom
       ? pulumi.output(derivedFrom).apply(({ parent, segments }) => deriveGuid(parent, ...segments))
       : new random.RandomId(`${name}-id`, { byteLength: 16 }, options).hex.apply(randomGuid);

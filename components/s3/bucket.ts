@@ -14,6 +14,7 @@ import { checkBucketName, checkNeedsNamespace } from "./check";
 import { claimBucket } from "./claim";
 import { declaredConnections, S3Connection } from "./connection";
 import type { ConnectionSpec } from "./connection-schema";
+import type { HeldBucket } from "./holdings-resolve";
 import { SUFFIX_LENGTH } from "./names";
 import { findConnection, managementOf, referenceOf, resolveBucket, resolveExpiry } from "./resolve";
 import { S3_CHILDREN, S3Component, type S3Nodes, type S3Transform } from "./store";
@@ -80,6 +81,15 @@ export class S3Bucket extends S3Component {
     const lifecycle = onDelete === "retain" ? { retainOnDelete: true } : { protect: spec.protect ?? true };
     const { claim, namespace } = spec;
     this.retained = onDelete === "retain" || claim?.existing !== undefined;
+    const managed = !referred && claim?.existing === undefined;
+    this.note("buckets", {
+      name: shortName,
+      stored: typeof baseName === "string" ? baseName : undefined,
+      generated: spec.generateName === true,
+      scope: spec.bucketName === undefined ? scopeOf(spec) : undefined,
+      managed,
+      protected: claim?.existing === undefined && lifecycle.protect === true,
+    } satisfies HeldBucket);
     const metadata = { name: shortName, namespace: namespace ?? "", labels: scopeLabels(scopeOf(spec)) };
     const claimed =
       claim &&

@@ -21,6 +21,7 @@ export interface DeclaredS3 {
 function declareClasses(
   { secretClasses, stackable }: S3Section,
   place: Placement,
+  withheld: readonly string[],
 ): <T extends { namespace?: pulumi.Input<string> }>(entry: T) => T {
   const classes = new Map<string, { entry: SecretClassEntry; reader: ClassReader }>();
   const labels = scopeLabels(place.scope);
@@ -28,7 +29,7 @@ function declareClasses(
     const { name, secretName = name, accessKey, secretKey, ca } = entry;
     const namespace = entry.namespace ?? place.namespace;
     classes.set(place.key(entry), { entry, reader: new ClassReader(place.name(entry), namespace, place.opts) });
-    if (namespace === undefined || (accessKey ?? ca) === undefined) continue;
+    if (namespace === undefined || (accessKey ?? ca) === undefined || withheld.includes(place.key(entry))) continue;
     const secret = { className: name, secretName, namespace, labels, accessKey, secretKey, ca };
     declareClassSecret(`${place.name(entry)}-class-secret`, secret, place.opts);
   }
@@ -45,11 +46,14 @@ function declareClasses(
     });
 }
 
-/** The connections of services. */
+/** What services mean for the section. */
 export interface Stores {
+  /** Their connections. */
   stores: Record<string, () => S3Connection>;
   /** Set where hosts are only rendered, so that those stores do not run. */
   unreachable: boolean;
+  /** The entries whose keys no pod may get. */
+  withheld: Record<"buckets" | "connections" | "classes", readonly string[]>;
 }
 
 /** The arguments that leave a store untouched. */
@@ -61,18 +65,19 @@ const DESCRIBED = {
   generateName: undefined,
 } as const;
 
-export function declareS3(section: S3Section, place: Placement, { stores, unreachable }: Stores): DeclaredS3 {
-  const filled = declareClasses(section, place);
-  const { stackable } = section;
+export function declareS3(section: S3Section, place: Placement, { stores, unreachable, withheld }: Stores): DeclaredS3 {
+  const filled = declareClasses(section, place, withheld.classes);
+  const forPods = (kind: keyof typeof withheld, key: string): { stackable: boolean; publish?: false } =>
+    withheld[kind].includes(key) ? { stackable: false, publish: false } : { stackable: section.stackable };
   const connections: DeclaredS3["connections"] = {};
   const buckets: DeclaredS3["buckets"] = {};
   for (const entry of section.connections) {
-    const args = { ...place.args(filled(entry)), stackable };
+    const args = { ...place.args(filled(entry)), ...forPods("connections", place.key(entry)) };
     connections[place.key(entry)] = new S3Connection(place.name(entry), args, place.opts);
   }
   for (const entry of bucketsOf(section)) {
     const reference = entry.connection && referenceOf(entry.connection);
-    const args = { protect: place.protect, ...place.args(filled(entry)), stackable };
+    const args = { protect: place.protect, ...place.args(filled(entry)), ...forPods("buckets", place.key(entry)) };
     const store = reference && Object.hasOwn(stores, reference) ? stores[reference] : undefined;
     buckets[place.key(entry)] = lazy(() => {
       const connection = reference

@@ -5,6 +5,7 @@ import { CroftError } from "../core/errors";
 import { digest, shorten } from "../core/names";
 import { type Transform, transformed } from "../core/transform";
 import { canonicalJson } from "../core/values";
+import { handOut } from "../core/withheld";
 import type { S3Access } from "./access";
 import { CA_KEY, KEY_NAMES, storeVariables } from "./workload-resolve";
 
@@ -61,7 +62,10 @@ export class Published {
         storeVariables(endpoint, bucketName, pem === undefined ? pem : { pem, file: `${this.#caFolder}/ca.crt` }),
       );
     const keys = access.credentials;
-    const stringData = keys && { [KEY_NAMES.accessKey]: keys.accessKey, [KEY_NAMES.secretKey]: keys.secretKey };
+    const stringData = keys && {
+      [KEY_NAMES.accessKey]: keys.accessKey,
+      [KEY_NAMES.secretKey]: handOut(keys.secretKey, `The Secret "${objectName}" would give pods`),
+    };
     this.configMap = new k8s.core.v1.ConfigMap(
       ...transformed(transform?.configMap, `${name}-config`, { metadata, data: this.#variables }, opts),
     );

@@ -8,6 +8,7 @@ import { scopeLabels, shorten } from "../core/names";
 import { scopeOf } from "../core/scope";
 import { type Transform, transformed } from "../core/transform";
 import { mapValues } from "../core/values";
+import { handOut } from "../core/withheld";
 import type { Catalog } from "./model";
 import type { ScanSpec } from "./schema";
 
@@ -79,7 +80,12 @@ export abstract class ScanComponent extends Component {
     const name = shorten(`${spec.name}-${kind.toLowerCase()}-env`, 253);
     const secret = new k8s.core.v1.Secret(
       `${this.componentName}-env`,
-      { metadata: { ...metadataOf(spec), name }, stringData },
+      {
+        metadata: { ...metadataOf(spec), name },
+        stringData: mapValues(stringData, (value, key) =>
+          handOut(value, `${key} would give the pods of ${this.subject}`),
+        ),
+      },
       { parent: this },
     );
     return {

@@ -3,16 +3,20 @@ import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
 import { Component } from "../core/component";
 import { CroftError, refuse } from "../core/errors";
+import type { HeldObject } from "../core/holdings-resolve";
 import { objectId, readSecret } from "../core/kubernetes";
 import { digest, scopeLabels, shorten, toLabel } from "../core/names";
-import { after } from "../core/outputs";
+import { after, isPending } from "../core/outputs";
 import { scopeOf } from "../core/scope";
 import { dangling } from "../core/suggest";
 import { fromBase64 } from "../core/text";
+import { canonicalJson, mapValues } from "../core/values";
+import { handOut } from "../core/withheld";
 import { annotationsOf, seedOf, type Status, statusOf } from "./annotations-resolve";
 import type { CandidateArgs } from "./candidates";
 import { checkNeedsCluster } from "./check";
 import { collectData, type Data, withFallback } from "./data";
+import type { HeldSecret } from "./holdings-resolve";
 import { declareContent, declareShell, type LiveArgs, PATCH_ANNOTATIONS } from "./live";
 import { SecretRecord } from "./record";
 import type { Request } from "./record-resolve";
@@ -68,6 +72,8 @@ export class GeneratedSecret extends Component {
     const secretName = spec.name ?? toLabel(name);
     const plans = planKeys(spec);
     const protect = spec.protect ?? plans.some(({ policy }) => !policy.rotate);
+    this.note("objects", { subject: this.subject, protected: protect } satisfies HeldObject);
+    this.note("secrets", held(this.subject, spec, plans));
     const existing =
       spec.adopt && namespace
         ? readSecret(`${name}-existing`, objectId(namespace, secretName), { parent: this })
@@ -98,6 +104,7 @@ export class GeneratedSecret extends Component {
 
     this.nodes = { record, secret: existing };
     if (namespace && (touch || !existing)) {
+      const generated = plans.flatMap(dataKeysOf);
       const live: LiveArgs = {
         name: secretName,
         namespace,
@@ -108,7 +115,7 @@ export class GeneratedSecret extends Component {
           ...annotationsOf(spec, plans, history),
           ...PATCH_ANNOTATIONS,
         })),
-        data,
+        data: mapValues(data, (value, key) => (generated.includes(key) ? value : this.#forPods(key, value))),
         transform: args.transform,
       };
       const shell = existing
@@ -152,6 +159,13 @@ export class GeneratedSecret extends Component {
     });
   }
 
+  #forPods(key: string, base64: Data[string]): Data[string] {
+    return base64.apply((known) => {
+      handOut(fromBase64(known ?? ""), `"${key}" of ${this.subject} would give pods`);
+      return known;
+    });
+  }
+
   #issuer({ issuer }: KeyPlan, issuers: Record<string, GeneratedSecret>): CandidateArgs["issuer"] {
     if (typeof issuer !== "string") return issuer && { ...issuer, trusted: false };
     const secret = Object.hasOwn(issuers, issuer) ? issuers[issuer] : undefined;
@@ -175,6 +189,14 @@ export class GeneratedSecret extends Component {
       trusted: touch && !adopt && !initial && authority.policy.rotate,
     };
   }
+}
+
+function held(subject: string, { protect = true }: SecretSpec, plans: readonly KeyPlan[]): HeldSecret {
+  const keys = plans.map(({ name, policy, recipe }) => {
+    const plain = !policy.rotate && !isPending(recipe);
+    return [name, { fixed: !policy.rotate, ...(plain && { recipe: canonicalJson(recipe) }) }] as const;
+  });
+  return { subject, keepsKeys: protect, keys: Object.fromEntries(keys) };
 }
 
 function seed(

@@ -1,8 +1,10 @@
 // A secret's record, and the rules by which it changes. A stored value wins until its rotation is due.
 import { X509Certificate } from "node:crypto";
 import { CroftError } from "../core/errors";
+import { formatRefusal } from "../core/holdings-resolve";
 import { hasUnknown, UNKNOWN } from "../core/provider";
 import { canonicalJson, compact } from "../core/values";
+import { wouldChange, wouldLose } from "./holdings-resolve";
 import { type Parts, type Policy, PREVIOUS } from "./resolve";
 
 /** Values in base64, by their key in the Secret. */
@@ -166,10 +168,7 @@ function advanceKey(
 
   const reshaped = recipe !== before.recipe || key.issuer !== current[issuerKey(name)];
   if (reshaped && !policy.rotate && !hasUnknown([recipe, key.issuer])) {
-    throw new CroftError(
-      `${request.subject} would need a new value for "${name}", whose settings or issuer have changed, but it never ` +
-        'rotates. Undo the change, or remove "rotate: false" for one pulumi up.',
-    );
+    throw new CroftError(formatRefusal(wouldChange(request.subject, name)));
   }
   const due = Date.parse(dueAt(before.since, key, current) ?? "") <= now;
   // Taking a revision away is tidying up, and no demand.
@@ -217,10 +216,7 @@ export function advance(old: SecretRecord | undefined, request: Request, now: nu
     ([name, { fixed }]) => fixed && !Object.hasOwn(request.keys, name),
   );
   if (lost && request.protect) {
-    throw new CroftError(
-      `${request.subject} would lose the value of "${lost[0]}", which never rotates. Put the key back under that name, or ` +
-        'remove "rotate: false" from it for one pulumi up first.',
-    );
+    throw new CroftError(formatRefusal(wouldLose(request.subject, lost[0])));
   }
   const outcomes = Object.entries(request.keys).map(([name, key]) => ({
     name,

@@ -2,7 +2,15 @@
 import type { Problem } from "../core/errors";
 import { type Scope, scopedName } from "../core/names";
 import { checkDomains, type DnsSettings, isUnder } from "./domain-resolve";
-import { isFirstAddress, LAST_START, type Location, type Placed, privateAddresses, ZONES } from "./placement-resolve";
+import {
+  isFirstAddress,
+  LAST_START,
+  type Location,
+  originalName,
+  type Placed,
+  privateAddresses,
+  ZONES,
+} from "./placement-resolve";
 
 const MAX_VOLUME_NAME = 64;
 
@@ -11,8 +19,18 @@ interface Site extends Scope, DnsSettings {
   hosts?: { network?: string };
 }
 
-function checkNames(scope: Scope, { name, instances = 1 }: Placed): Problem[] {
-  const longest = scopedName(scope, name, instances - 1, "backup");
+function checkRename(service: Placed, others: readonly Placed[]): Problem[] {
+  const id = originalName(service);
+  const other = others.find((one) => one.name !== service.name && originalName(one) === id);
+  if (!other) return [];
+  const [renamed, path] =
+    service.renamedFrom === id && service.name !== id ? [service, "renamedFrom"] : [other, "name"];
+  const message = `"${service.name}" and "${other.name}" would share servers, as those of "${renamed.name}" keep the name "${id}"`;
+  return [{ path: [path], message, fix: "give the newer service another name" }];
+}
+
+function checkNames(scope: Scope, { instances = 1, ...names }: Placed): Problem[] {
+  const longest = scopedName(scope, originalName(names), instances - 1, "backup");
   const excess = longest.length - MAX_VOLUME_NAME;
   if (excess <= 0) return [];
   return [
@@ -86,6 +104,8 @@ function checkExistingVolumes(service: Placed, others: readonly Placed[]): Probl
 
 /** All that stands against a service, but for its location, given the services before it. */
 export function checkPlacement(service: Placed, others: readonly Placed[], site: Site): Problem[] {
+  const shared = checkRename(service, others);
+  if (shared.length > 0) return shared;
   return [
     ...checkNames(site, service),
     ...checkPrivateIp(service, site.hosts?.network),

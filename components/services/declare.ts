@@ -7,6 +7,7 @@ import { HostGroup } from "./group";
 import { planLinks } from "./links/config-resolve";
 import type { Link, Linkable, LinkSource } from "./links/link";
 import type { ResolvedLink } from "./links/resolve";
+import { originalName } from "./placement-resolve";
 import type { ProviderSettings, Registry, Service } from "./registry";
 import { locationsOf, type ServicesConfig } from "./schema";
 
@@ -81,7 +82,7 @@ export function planServices(
       const context = { group, links, releaseCommands, service: (other: string) => services[other]?.() };
       const type = typeOf(registry.services, service.type);
       const declare = (): Service => {
-        const built = type.build(`${name}-${service.name}`, service, context, { parent });
+        const built = type.build(`${name}-${originalName(service)}`, service, context, { parent });
         if (built.releaseCommand) commands.push(built.releaseCommand);
         return built;
       };

@@ -4,6 +4,7 @@ import type { z } from "zod";
 import { registerFinders } from "../core/adoption";
 import { Component } from "../core/component";
 import { CroftError, messageOf, type Problem, refuse } from "../core/errors";
+import { inventoryOf } from "../core/inventory";
 import { type Scope, scopedName, scopeLabels } from "../core/names";
 import { scopeOf } from "../core/scope";
 import { duplicates } from "../core/suggest";
@@ -79,7 +80,8 @@ export class HostGroup extends Component {
     const existing = hcloud
       .getSshKeys({ withSelector: selectorOf(named.labels) }, { parent: this })
       .then((found) => (found?.sshKeys?.some((key) => key.name === named.name) ? [`the SSH key ${named.name}`] : []));
-    this.guard = new HostGuard(`${name}-guard`, existing, { parent: this });
+    const guard = (this.guard = new HostGuard(`${name}-guard`, existing, { parent: this }));
+    inventoryOf(this)?.requireGuard(guard, opts?.parent);
     const unique = { parent: this, deleteBeforeReplace: true, dependsOn: this.guard };
     const { authorizedKeys = [], hetznerSshKeys = [], network: foreign } = settings.hosts ?? {};
     const keys = hetznerSshKeys.map((key) =>
@@ -108,6 +110,11 @@ export class HostGroup extends Component {
       this.nodes = { network, subnet, sshKey };
     }
     this.registerOutputs();
+  }
+
+  /** @internal Its guard must not wait for an inventory. */
+  get precedesInventory(): true {
+    return true;
   }
 
   /** A DNS zone's name, once Hetzner has confirmed that it exists. The default is the zone of the root domain. */

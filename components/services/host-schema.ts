@@ -159,6 +159,11 @@ export const hostShape = {
   /** The service's name. Its servers are called `<cloud>-<environment>-<name>-<index>`. */
   name,
   /**
+   * The name that it was first deployed under. Its servers, volumes and backups keep that name, so this key stays for good.
+   * @default none: a service of another name is another service
+   */
+  renamedFrom: name.optional(),
+  /**
    * How many servers run the service. Each has its own volumes and addresses.
    * @default 1
    */
@@ -220,7 +225,7 @@ export const hostShape = {
     .optional(),
   /**
    * Whether Pulumi and Hetzner refuse to delete the volumes and public addresses. To delete them, set it to false and run `up` first.
-   * @default the platform's protect, or true
+   * @default the platform's protect, or true; false for a stateless service
    */
   protect: z.boolean().optional(),
 };

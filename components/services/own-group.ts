@@ -3,12 +3,13 @@ import { refuse } from "../core/errors";
 import { scopeShape } from "../core/schema";
 import { HostGroup } from "./group";
 import { groupShape, type HostConfig } from "./host-schema";
+import { originalName } from "./placement-resolve";
 
 interface Member {
   /** The component's name, and how errors name it. */
   name: string;
   subject: string;
-  config: Pick<HostConfig, "name" | "hetznerLocation">;
+  config: Pick<HostConfig, "name" | "renamedFrom" | "hetznerLocation">;
 }
 
 /** The group that a service was given, or else one of its own, made from the group's keys among its arguments. */
@@ -21,7 +22,7 @@ export function groupOf(
     ([key, value]) => (key in scopeShape || key in groupShape) && value !== undefined,
   );
   if (!shared) {
-    const own = { ...Object.fromEntries(given), name: config.name, defaultLocation: config.hetznerLocation };
+    const own = { ...Object.fromEntries(given), name: originalName(config), defaultLocation: config.hetznerLocation };
     return new HostGroup(`${name}-hosts`, own, { parent });
   }
   if (!(shared instanceof HostGroup)) {

@@ -16,16 +16,23 @@ export type Location = keyof typeof ZONES;
 export const DEFAULT_LOCATION: Location = "fsn1";
 export const DEFAULT_INSTANCE_TYPE = "cx23";
 export const PRIVATE_RANGE = "10.0.0.0/16";
+/** On the firewall of a service that was renamed: its present name. */
+export const NAME_LABEL = "croft/name";
 export const MAX_INSTANCES = 16;
 export const MAX_VOLUME_SIZE = 10240;
 
 /** The part of a service that decides where its hosts are. */
 export interface Placed extends Named {
+  renamedFrom?: string;
   instances?: number;
   privateIp?: string;
   hetznerLocation?: Location;
   existingVolumes?: Record<string, string[] | undefined>;
 }
+
+/** The name that a service was first deployed under. All that holds or reaches its data keeps that one. */
+export const originalName = ({ name, renamedFrom }: Pick<Placed, "name" | "renamedFrom">): string =>
+  renamedFrom ?? name;
 
 /** The last address byte that leaves room for every instance. */
 export const LAST_START = 255 - MAX_INSTANCES;
@@ -37,8 +44,8 @@ export function isFirstAddress(text: string): boolean {
 }
 
 /** One address for each instance. They follow from the name alone, so no other service has a say in them. */
-export function privateAddresses({ name, instances = 1, privateIp }: Placed): string[] {
-  const hash = createHash("sha256").update(name).digest();
+export function privateAddresses({ instances = 1, privateIp, ...names }: Placed): string[] {
+  const hash = createHash("sha256").update(originalName(names)).digest();
   const derived = [10, 0, 1 + (hash.readUInt32BE(0) % 254), 1 + (hash.readUInt32BE(4) % LAST_START)];
   const [a, b, c, d = 0] = privateIp?.split(".").map(Number) ?? derived;
   return Array.from({ length: instances }, (_, index) => `${a}.${b}.${c}.${d + index}`);

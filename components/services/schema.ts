@@ -4,6 +4,7 @@ import { type Problem, under } from "../core/errors";
 import { duplicates } from "../core/suggest";
 import type { S3Section } from "../s3/schema";
 import type { SecretEntry } from "../secrets/schema";
+import { checkExposure } from "./backup/exposure-resolve";
 import { checkDnsZone, checkPlacement, checkZone } from "./check-resolve";
 import { type DatabaseSecretEntry, databaseSecretEntry } from "./databases/schema";
 import { type ExternalDatabaseEntry, externalDatabaseEntry } from "./databases/schema";
@@ -107,6 +108,7 @@ export function checkServices(config: ServicesConfig, registry: Registry = built
   const services: readonly (Placed & ServiceConfig)[] = config.services ?? [];
   const locations = locationsOf(config);
   const [network = DEFAULT_LOCATION] = locations;
+  const links = planLinks(config, registry);
   return [
     ...checkDnsZone(config),
     ...checkProviders(config, registry),
@@ -123,6 +125,7 @@ export function checkServices(config: ServicesConfig, registry: Registry = built
     ),
     ...duplicates(["externalDatabases"], "database", config.externalDatabases ?? []),
     ...checkDatabaseSecrets(config),
-    ...planLinks(config, registry).problems,
+    ...links.problems,
+    ...checkExposure(config, links.linksOf),
   ];
 }

@@ -2,10 +2,13 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { Component } from "../core/component";
 import { refuse } from "../core/errors";
+import { inventoryOf } from "../core/inventory";
 import { dangling } from "../core/suggest";
 import type { HostGroup } from "./group";
+import type { HeldMember } from "./holdings-resolve";
 import type { FleetTransforms } from "./host/fleet";
 import type { LinkTarget } from "./links/link";
+import { originalName } from "./placement-resolve";
 import type { Service, ServiceSummary } from "./registry";
 
 export interface StoreArgs {
@@ -29,7 +32,10 @@ export abstract class StoreService extends Component implements Service {
     return [...this.#targets];
   }
 
-  protected offer(target: LinkTarget): void {
+  /** `renamedFrom` is the member's own earlier name. */
+  protected offer(target: LinkTarget & { kind: HeldMember["kind"]; member: string }, renamedFrom?: string): void {
+    const held: HeldMember = { kind: target.kind, service: originalName(target), name: target.member, renamedFrom };
+    inventoryOf(this)?.note("members", `${held.kind} ${held.service}/${held.name}`, held);
     this.#targets.push(target);
   }
 

@@ -1,18 +1,17 @@
 // Secrets in places that are not kept secret.
 import type { Path } from "../../components/core/errors";
+import { SECRET_NAME, URL_WITH_PASSWORD } from "../../components/core/patterns";
 import { fromBase64 } from "../../components/core/text";
 import { hcloudKind, isChildOf, kubernetesKind, type Resource, type Rule, type Violation, where } from "../rule";
 import { at, entriesAt, textAt } from "../values";
 import { literalEnv, planOf } from "../workloads";
 
-const SECRET_NAME =
-  /(passw(or)?d|passphrase|secret|token|(api|secret|private|encryption|signing)[_.-]?(access[_.-]?)?key|(^|[_.-])pass)$/i;
 /** A path, a reference, a nested value, a switch or a number stands where a secret could, and is none. */
 const NO_SECRET = /^([/$<%{[|>]|(true|false|yes|no|on|off|null|none|\d{0,5})$)/i;
 
 const FORMS: [string, RegExp][] = [
   ["a private key", /-----BEGIN [A-Z ]{0,20}PRIVATE KEY|AGE-SECRET-KEY-1\w{50}/],
-  ["a URL with a password", /:\/\/[^\s/:@]{0,200}:(?![$<%]|\{\{)[^\s/@"']{1,200}@/],
+  ["a URL with a password", URL_WITH_PASSWORD],
   [
     "a token",
     /\b(gh[pousr]_\w{36}|github_pat_\w{40}|glpat-[\w-]{20}|xox[abps]-[\w-]{20}|[sr]k_live_\w{20}|pul-[0-9a-f]{40})/,

@@ -121,7 +121,17 @@ test("a platform with every kind of entry deploys under the strict profile, wher
     s3: {
       stackable: true,
       connections: [connection],
-      buckets: ["findings", "backups"].map((name) => ({ name, connection: "main" })),
+      buckets: [
+        { name: "findings", connection: "main" },
+        {
+          name: "backups",
+          connection: {
+            ...connection,
+            name: undefined,
+            credentials: { accessKey: sandboxEnv.BACKUP_ACCESS_KEY, secretKey: sandboxEnv.BACKUP_SECRET_KEY },
+          },
+        },
+      ],
     },
     secrets: [{ name: "cookie", keys: ["key"], ...rotation }],
     scans: {

@@ -54,7 +54,11 @@ test("Docker services are created, changed, rebuilt and destroyed", async () => 
   expect(names(before.servers)).toEqual(["other-worker-0", "other-worker-1", "test-web-0"]);
   expect(names(before.networks)).toEqual(["other-worker", "test"]);
   expect(names(before.volumes)).toEqual(["test-web-0-backup", "test-web-0-data"]);
-  expect(before.primaryIps.map(({ deleteProtection }) => deleteProtection)).toEqual(Array(6).fill(true));
+  expect(names(before.primaryIps.filter(({ deleteProtection }) => deleteProtection))).toEqual([
+    "test-web-0-ipv4",
+    "test-web-0-ipv6",
+  ]);
+  expect(before.primaryIps).toHaveLength(6);
   // Hetzner takes a key only once, so two environments upload their own, and put a person's on their hosts.
   expect(names(before.sshKeys)).toEqual(["other-worker", "test"]);
   for (const host of [web, `${cloud}-other-worker-0`]) {

@@ -57,7 +57,7 @@ const connection = () => ({
 
 /** What every host takes. Anyone on a host can read a unit, so a secret there must be refused, in a run of its own. */
 const host = () => ({
-  backup: { heartbeatUrl: url("heartbeat") },
+  backup: { heartbeatUrl: url("heartbeat"), credentials: pair() },
   extras: {
     files: [{ path: `/etc/${uniqueName("agent")}`, content: plant("file"), secret: true }],
     units: [{ name: "agent.service", content: UNIT }],
@@ -81,13 +81,19 @@ async function configure() {
   return {
     ...{ name: cloud, namespace: cloud, rootDomain: `${cloud}.example`, environmentVars: { SHARED: ordinary } },
     hosts: { renderTo: "hosts", jumpHost, ...host() },
-    providers: [{ type: "backup_aws_s3", ...storeKeys() }],
+    providers: [
+      {
+        type: "backup_aws_s3",
+        accessKey: given("backups", sandboxEnv.BACKUP_ACCESS_KEY),
+        secretKey: given("backups", sandboxEnv.BACKUP_SECRET_KEY),
+      },
+    ],
     services: [
       { type: "postgresql", name: "db", databases: [{ name: "shop" }], environmentVars: { OWN: ordinary }, ...host() },
       { type: "s3", name: "store", buckets: [{ name: "uploads" }], environmentVars: { OWN: ordinary }, ...host() },
       {
         ...{ type: "docker", name: "web", image: "app:1", endpoints: [{ containerPort: 80 }], ...host() },
-        ...{ command: ["serve", ordinary], release: ["migrate", `--key=${ordinary}`], env: { OWN: `a ${ordinary}` } },
+        ...{ release: ["migrate"], env: { OWN: `a ${ordinary}` } },
         registry: { username: ordinary, password: plant("registry") },
         links: [{ to: "db", plain: true }, { to: "uploads", plain: true }, "crm", "legacy", "given", "results"],
       },

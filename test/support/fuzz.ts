@@ -135,7 +135,12 @@ const RUNS = 100;
 
 for (const name of ["stacks/cloud.yaml", "examples/gitlab.yaml"]) {
   add(`the loader survives any one wrong value in ${name}`, (survives) => {
-    const variables = { AWS_ACCESS_KEY_ID: "a", AWS_SECRET_ACCESS_KEY: "b" };
+    const variables = {
+      AWS_ACCESS_KEY_ID: "a",
+      AWS_SECRET_ACCESS_KEY: "b",
+      BACKUP_ACCESS_KEY: "c",
+      BACKUP_SECRET_KEY: "d",
+    };
     const property = fc.property(mutations(parse(fs.readFileSync(path.join(checkout, name), "utf8"))), (data) => {
       fs.writeFileSync(file, JSON.stringify(data));
       survives(() => printable(loadConfig(file, { environment: "prod", variables })));

@@ -166,7 +166,7 @@ describe("interpolation", () => {
   });
 
   test("knows the keys of generated secrets", () => {
-    const config = `${WEB}    command: ["\${secret:db/pasword}"]\nsecrets: [{ name: db, keys: [password] }]`;
+    const config = `${WEB}    env: { A: "\${secret:db/pasword}" }\nsecrets: [{ name: db, keys: [password] }]`;
     expect(mistakes(config)).toMatchObject([{ line: 6, fix: 'did you mean "password"?' }]);
   });
 });

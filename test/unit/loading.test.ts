@@ -30,7 +30,7 @@ async function main() {
   const before = globals();
   const loaded = new Set(Object.keys(require.cache));
   const { loadConfig, Platform } = require("./dist/components");
-  const variables = { AWS_ACCESS_KEY_ID: "id", AWS_SECRET_ACCESS_KEY: "key" };
+  const variables = { AWS_ACCESS_KEY_ID: "id", AWS_SECRET_ACCESS_KEY: "key", BACKUP_ACCESS_KEY: "c", BACKUP_SECRET_KEY: "d" };
   const platform = new Platform("p", loadConfig("stacks/cloud.yaml", { environment: "prod", variables }));
   await pulumi.runtime.waitForRPCs();
   const after = globals();

@@ -2,12 +2,15 @@
 import * as pulumi from "@pulumi/pulumi";
 import { CroftError, refuse } from "../../core/errors";
 import { scopedName } from "../../core/names";
+import { withhold } from "../../core/withheld";
 import type { S3Bucket } from "../../s3/bucket";
 import { GeneratedSecret } from "../../secrets/generated-secret";
 import type { HostGroup } from "../group";
 import type { HostConfig } from "../host-schema";
+import { originalName } from "../placement-resolve";
 import { NEEDS_KEYS, NEEDS_TLS } from "./config-resolve";
-import { planBackups } from "./resolve";
+import { keptKey } from "./keyring";
+import { type BackupPlan, planBackups } from "./resolve";
 import type { BackupBucket, HostBackups, ServiceData } from "./workload";
 
 export interface BackupArgs {
@@ -17,10 +20,14 @@ export interface BackupArgs {
   data: ServiceData;
 }
 
-function valuesOf(subject: string, bucket: S3Bucket): BackupBucket {
+function valuesOf(subject: string, bucket: S3Bucket, own: BackupPlan["credentials"]): BackupBucket {
   const refusal = ({ message, fix }: { message: string; fix: string }): CroftError =>
     new CroftError(`${subject} cannot back up to "${bucket.componentName}": it ${message}\n    fix: ${fix}`);
-  const { ca, credentials } = bucket.access;
+  const { ca, credentials: shared } = bucket.access;
+  const credentials = own
+    ? { accessKey: pulumi.secret(own.accessKey), secretKey: pulumi.secret(own.secretKey) }
+    : shared;
+  for (const keys of [credentials, shared, bucket.managementAccess().credentials]) if (keys) withhold(keys.secretKey);
   if (!bucket.retained) throw refusal({ message: "would go with the stack", fix: 'give it onDelete: "retain"' });
   if (!credentials) throw refusal(NEEDS_KEYS);
   const endpoint = bucket.access.endpoint.apply((known) => {
@@ -52,11 +59,12 @@ export function declareBackups(name: string, args: BackupArgs, parent: pulumi.Re
     const fix = "give its group a backup volume or a bucket, or set backup.enabled to false";
     refuse(subject, [{ path: ["backup"], message: "has nowhere to go", fix }]);
   }
-  const key = new GeneratedSecret(
+  const keyName = `${scopedName(group.scope, originalName(config))}-backup-key`;
+  const generated = new GeneratedSecret(
     `${name}-backup-key`,
     {
       ...group.scope,
-      name: `${scopedName(group.scope, config.name)}-backup-key`,
+      name: keyName,
       keys: ["key"],
       length: 48,
       rotate: false,
@@ -69,8 +77,8 @@ export function declareBackups(name: string, args: BackupArgs, parent: pulumi.Re
     plan: { ...plan, heartbeatUrl },
     data,
     dataSize: config.dataSize,
-    key,
+    key: keptKey(keyName, generated, parent),
     local,
-    s3: bucket && valuesOf(subject, bucket),
+    s3: bucket && valuesOf(subject, bucket, plan.credentials),
   };
 }

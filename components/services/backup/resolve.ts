@@ -17,6 +17,7 @@ export interface BackupPlan {
   retention: number;
   maxPause: number;
   heartbeatUrl?: Input<string>;
+  credentials?: BackupSettings["credentials"];
 }
 
 /** A service's own settings win over those of its group. */
@@ -36,6 +37,7 @@ export function planBackups(
     retention: seconds(retention),
     maxPause: seconds(maxPause),
     heartbeatUrl: given.heartbeatUrl,
+    credentials: given.credentials,
   };
 }
 

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { HTTP_URL } from "../../core/patterns";
-import { duration, input, mark, object, textWhere } from "../../core/schema";
+import { duration, input, mark, object, secretText, textWhere } from "../../core/schema";
 
 const url = textWhere(HTTP_URL, "must be an http or https URL", "paste the monitor's URL, with no spaces");
 
@@ -36,6 +36,16 @@ export const backupSettings = object({
    * @default 2m
    */
   maxPause: duration.optional(),
+  /**
+   * The keys with which its hosts reach the backup bucket. They need no rights outside the folders of those servers.
+   * @default the bucket's own
+   */
+  credentials: object({
+    /** The access key's id. */
+    accessKey: secretText,
+    /** The secret access key. */
+    secretKey: secretText,
+  }).optional(),
   /** Fetched after each backup, if all repositories are well. `{server}` in it stands for the server's name. */
   heartbeatUrl: mark(input(url), { secret: true }).optional(),
 });

@@ -2,12 +2,13 @@
 import * as pulumi from "@pulumi/pulumi";
 import { milliseconds } from "../../core/duration";
 import { DynamicResource } from "../../core/dynamic";
+import { type Path, ValidationError } from "../../core/errors";
 import { contentOf, secretsOf } from "../host/content";
 import type { Host } from "../host/host";
 import type { Inputs } from "../host/steps";
 import { linkFiles } from "../links/workload";
 import type { CommandProps } from "./command-provider";
-import type { DockerConfig } from "./schema";
+import { type DockerConfig, SECRET_ARGUMENT } from "./schema";
 import { containerFile, loginFile, UNIT } from "./workload";
 
 export interface CommandArgs {
@@ -17,6 +18,26 @@ export interface CommandArgs {
   config: DockerConfig;
   /** What makes a new release, beside the image and the command. Passwords and keys of links do not. */
   settings: object;
+}
+
+type Commands = Pick<DockerConfig, "command" | "release">;
+
+/** The commands, once each word is known to be no secret. */
+export function openCommands(subject: string, { command, release }: Commands): Commands {
+  const open = (path: Path, words: pulumi.Input<string>[]): pulumi.Input<string>[] =>
+    words.map((word, index) => {
+      if (typeof word === "string") return word;
+      return pulumi.output(pulumi.isSecret(pulumi.output(word))).apply((secret) => {
+        if (!secret) return pulumi.output(word);
+        throw new ValidationError(subject, [{ path: [...path, index], ...SECRET_ARGUMENT }]);
+      });
+    });
+  return {
+    command: command && open(["command"], command),
+    release: Array.isArray(release)
+      ? open(["release"], release)
+      : release && { ...release, command: open(["release", "command"], release.command) },
+  };
 }
 
 class ReleaseCommand extends DynamicResource {

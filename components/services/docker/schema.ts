@@ -1,5 +1,6 @@
 import { z } from "zod";
-import type { Problem } from "../../core/errors";
+import { SecretText } from "../../core/deferred";
+import type { Path, Problem } from "../../core/errors";
 import {
   checked,
   dnsName,
@@ -59,8 +60,23 @@ const tag = textWhere(
 
 const words = z.array(input(processText)).min(1);
 
+export const SECRET_ARGUMENT = {
+  message: "holds a secret, which any user of the host could read among the process's arguments",
+  fix: "put it in environmentVars, and have the program read that variable",
+};
+
+function checkArguments({ command, release }: Pick<DockerConfig, "command" | "release">): Problem[] {
+  const lists: [Path, unknown[] | undefined][] = [
+    [["command"], command],
+    Array.isArray(release) ? [["release"], release] : [["release", "command"], release?.command],
+  ];
+  return lists.flatMap(([path, list = []]) =>
+    list.flatMap((word, index) => (word instanceof SecretText ? [{ path: [...path, index], ...SECRET_ARGUMENT }] : [])),
+  );
+}
+
 const releaseCommand = object({
-  /** The arguments that replace the image's `CMD`. No shell reads them. */
+  /** The arguments that replace the image's `CMD`. No shell reads them, and none may be a secret. */
   command: words,
   /**
    * How long it may take.
@@ -96,7 +112,7 @@ const dockerShape = {
     password: secretText,
   }).optional(),
   /**
-   * The arguments that replace the image's `CMD`. No shell reads them.
+   * The arguments that replace the image's `CMD`. No shell reads them, and none may be a secret.
    * @default the image's own
    */
   command: words.optional(),
@@ -115,7 +131,8 @@ const dockerShape = {
    */
   stateless: z.boolean().default(false),
   /**
-   * The folder in the container that lives on the data volume. What it writes elsewhere is lost at each restart.
+   * The folder in the container that lives on the data volume, as the volumes that the image declares do. What it writes
+   * elsewhere is lost at each restart.
    * @default /data
    */
   dataPath: textWhere(
@@ -220,7 +237,7 @@ export const dockerEntrySchema = mark(
       /** Another docker service, whose image, variables and links this one shares. Its own take precedence. */
       from: name.optional(),
     }),
-    (config) => [...checkImage(config), ...checkDocker(config)],
+    (config) => [...checkImage(config), ...checkDocker(config), ...checkArguments(config)],
   ),
   { aliases: { env: "environmentVars" } },
 );

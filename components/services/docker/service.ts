@@ -4,7 +4,9 @@ import { Component } from "../../core/component";
 import { refuse, ValidationError } from "../../core/errors";
 import { toLabel } from "../../core/names";
 import { after, withMore } from "../../core/outputs";
-import { compact } from "../../core/values";
+import { SECRET_NAME, URL_WITH_PASSWORD } from "../../core/patterns";
+import { compact, mapValues } from "../../core/values";
+import { handOut } from "../../core/withheld";
 import { domainsOf } from "../domain-resolve";
 import type { HostGroup } from "../group";
 import { declareFleet, type Fleet, FLEET_CHILDREN, type FleetTransforms, summarize } from "../host/fleet";
@@ -16,7 +18,7 @@ import type { Link, LinkTarget } from "../links/link";
 import { groupOf } from "../own-group";
 import { privateAddresses } from "../placement-resolve";
 import type { Service, ServiceSummary } from "../registry";
-import { declareReleaseCommand } from "./command";
+import { declareReleaseCommand, openCommands } from "./command";
 import { checkImage, type DockerConfig, dockerServiceSchema } from "./schema";
 import { DOCKER_DATA, dockerWorkload, UNIT } from "./workload";
 
@@ -55,6 +57,12 @@ function wantedImage({ image = "", tag }: DockerConfig): {
   return { name, keepTag: pulumi.output(tag).apply((known) => known === "") };
 }
 
+/** A password that came as plain text, as from `${env:...}`, is to be struck from logs too. A shorter value is a switch or a count. */
+function markedIfSecret(variable: string, value: pulumi.Input<string>): pulumi.Input<string> {
+  if (typeof value !== "string" || value.length < 8) return value;
+  return SECRET_NAME.test(variable) || URL_WITH_PASSWORD.test(value) ? pulumi.secret(value) : value;
+}
+
 /**
  * A container on a Hetzner server of its own, run by systemd behind Caddy, with its data on a protected volume.
  *
@@ -73,23 +81,22 @@ export class DockerService extends Component implements Service {
   readonly #shared: Shared | undefined;
 
   constructor(name: string, args: DockerServiceArgs, opts?: pulumi.ComponentResourceOptions) {
-    super("DockerService", name, opts);
+    super("DockerService", name, opts, true);
     const { group: given, links, from, releaseAfter = [], ...rest } = { ...args };
     const valid = this.validate(dockerServiceSchema, rest, FLEET_CHILDREN);
     const { subject } = this;
     refuse(subject, checkImage({ ...valid, from }));
     const source = this.#sourceOf(from);
-    const service = valid.name ?? toLabel(name);
-    const named = { ...valid, name: service };
+    const named = { ...valid, ...openCommands(subject, valid), name: valid.name ?? toLabel(name) };
     const group = groupOf({ name, subject, config: named }, given ?? from?.nodes.group, this);
     const linked = declareLinks(name, { subject, group, config: named, links, shared: source?.links }, this);
     const own = { ...valid.environmentVars, ...valid.env };
-    const withLinks = (variables: DockerConfig["environmentVars"]): DockerConfig["environmentVars"] => ({
-      ...group.settings.environmentVars,
-      ...source?.environmentVars,
-      ...variables,
-      ...own,
-    });
+    const withLinks = (variables: DockerConfig["environmentVars"]): DockerConfig["environmentVars"] =>
+      mapValues(
+        { ...group.settings.environmentVars, ...source?.environmentVars, ...variables, ...own },
+        (value, variable) =>
+          handOut(markedIfSecret(variable, value), `${variable} would give the container of ${subject}`),
+      );
     const { image, registry: login } = source ?? valid;
     const registry = login && { ...login, password: pulumi.secret(login.password) };
     const config = {
@@ -150,12 +157,12 @@ export class DockerService extends Component implements Service {
     const urls = (serves ? fleet.hosts : []).map(({ domain, address }) => urlOf(domain ?? main, address));
     this.url = main ? urlOf(main, "") : urls[0];
     const early = main ? `https://${main}` : pulumi.interpolate`http://${host.address}`;
-    this.linkTargets = () => endpointTargets(service, group, fleet.hosts, this.url && { served: this.url, early });
+    this.linkTargets = () => endpointTargets(named, group, fleet.hosts, this.url && { served: this.url, early });
     this.summary = pulumi
       .all([summarize("docker", fleet, urls), this.url, fleet.foreignRecords])
       .apply(([summary, url, dnsRecords]) => compact({ ...summary, url, dnsRecords }));
     this.nodes = { ...fleet, group };
-    this.registerOutputs({ summary: this.summary });
+    this.finish({ summary: this.summary });
   }
 
   #sourceOf(from: unknown): Shared | undefined {

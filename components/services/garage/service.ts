@@ -16,7 +16,7 @@ import { PUBLIC_ENDPOINT } from "../links/bucket-resolve";
 import type { Consumer, Grant, LinkTarget } from "../links/link";
 import { bucketGrant } from "../links/targets";
 import { groupOf } from "../own-group";
-import { recordName } from "../placement-resolve";
+import { originalName, recordName } from "../placement-resolve";
 import type { ServiceSummary } from "../registry";
 import { type StoreArgs, StoreService } from "../store";
 import type { AdminProps, BucketProps, Key, KeyProps } from "./props";
@@ -52,14 +52,14 @@ export class GarageService extends StoreService {
   readonly #adminToken: pulumi.Output<string>;
 
   constructor(name: string, args: GarageServiceArgs = {}, opts?: pulumi.ComponentResourceOptions) {
-    super("GarageService", name, opts);
+    super("GarageService", name, opts, true);
     const { subject } = this;
     const { group: shared, ...rest } = args;
     const valid = this.validate(garageServiceSchema, rest, FLEET_CHILDREN);
     const config = (this.#config = { ...valid, name: valid.name ?? toLabel(name) });
     const group = (this.#group = groupOf({ name, subject, config }, shared, this));
     refuse(subject, checkRootDomain(group.settings));
-    const domain = `${scopedName(group.scope, config.name, 0)}.${group.settings.rootDomain}`;
+    const domain = `${scopedName(group.scope, originalName(config), 0)}.${group.settings.rootDomain}`;
     const url = (this.#url = `https://${s3Domain(domain)}`);
 
     const wildcard = this.#declareWildcard(name, domain, args);
@@ -95,7 +95,7 @@ export class GarageService extends StoreService {
       [url, ...sites].map((each) => layout.after(each)),
     );
     this.nodes = { ...fleet, group, wildcard };
-    this.registerOutputs({ summary: this.summary });
+    this.finish({ summary: this.summary });
   }
 
   /** One of its buckets, for `links`. */
@@ -110,7 +110,7 @@ export class GarageService extends StoreService {
       name: zone.apply((known) => recordName(`*.${domain}`, known)),
       type: "CNAME",
       ttl: 60,
-      labels: { ...scopeLabels(this.#group.scope), "croft/service": this.#config.name },
+      labels: { ...scopeLabels(this.#group.scope), "croft/service": originalName(this.#config) },
       records: [{ value: `${domain}.` }],
     };
     const opts = { parent: this, deleteBeforeReplace: true, dependsOn: this.#group.guard };
@@ -137,6 +137,7 @@ export class GarageService extends StoreService {
     this.offer({
       kind: "bucket",
       name: this.#config.name,
+      renamedFrom: this.#config.renamedFrom,
       member: bucket,
       listener: { group: this.#group, hosts: [this.#host], port: PORTS.s3 },
       grant: (consumer) => this.#grant(bucket, step, consumer),

@@ -2,14 +2,16 @@
 import * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import { refuse } from "../../core/errors";
+import { inventoryOf } from "../../core/inventory";
 import { scopedName, scopeLabels } from "../../core/names";
 import { type Transform, transformed } from "../../core/transform";
 import { declareBackups } from "../backup/declare";
 import { backupWorkload, type ServiceData } from "../backup/workload";
 import type { Domain } from "../domain-resolve";
 import type { HostGroup } from "../group";
+import type { HeldService } from "../holdings-resolve";
 import type { HostConfig } from "../host-schema";
-import { MAX_VOLUME_SIZE, privateAddresses } from "../placement-resolve";
+import { MAX_VOLUME_SIZE, NAME_LABEL, originalName, privateAddresses } from "../placement-resolve";
 import type { ServiceSummary } from "../registry";
 import { withBase } from "./base";
 import { createRecordSets, type DnsRecord, foreignRecords } from "./dns";
@@ -130,11 +132,17 @@ function imageFor(image: FleetArgs["image"], first: Host | undefined): HostSpec[
 export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resource): Fleet {
   const { group, config, transform } = args;
   const { scope, settings } = group;
-  const labels = { ...scopeLabels(scope), "croft/service": config.name };
-  const { subject, stateless, data } = args;
+  const id = originalName(config);
+  const labels = { ...scopeLabels(scope), "croft/service": id };
+  const { subject, stateless = false, data } = args;
+  const protect = config.protect ?? (!stateless && settings.protect);
   const backups = data && !stateless ? declareBackups(name, { subject, group, config, data }, parent) : undefined;
+  const parts: HeldService["parts"] = backups ? { "its backup key": protect } : {};
+  const type = subject.split(" ")[0] ?? "";
+  const held: HeldService = { id, name: config.name, type, scope, instances: config.instances, stateless, parts };
+  inventoryOf(parent)?.note("services", id, held);
   const plans = privateAddresses(config).map((privateAddress, index) => {
-    const server = scopedName(scope, config.name, index);
+    const server = scopedName(scope, id, index);
     const domain = args.named && settings.rootDomain ? `${server}.${settings.rootDomain}` : undefined;
     const own = args.workload({ index, domain, backedUp: backups !== undefined });
     const whole = combine(own, backups ? backupWorkload(backups, server) : {}, upkeep(settings.hosts), {
@@ -159,7 +167,8 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
   const survey = new Survey(args.subject, labels, parent);
   const guard = new HostGuard(`${name}-guard`, survey.inventory(), { parent, dependsOn: group.guard });
   const rules = firewallRules(plans.flatMap(({ workload }) => workload.ports));
-  const firewallArgs = { name: scopedName(scope, config.name), labels, rules };
+  const renamed = id !== config.name && { [NAME_LABEL]: config.name };
+  const firewallArgs = { name: scopedName(scope, id), labels: { ...labels, ...renamed }, rules };
   const firewall = new hcloud.Firewall(
     ...transformed(transform?.firewall, `${name}-firewall`, firewallArgs, { parent, dependsOn: guard }),
   );
@@ -175,7 +184,9 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
     group,
     parent,
     transform,
+    parts,
   };
+  inventoryOf(parent)?.require(shared.safeLocation);
   const hosts: Host[] = [];
   for (const [index, { server, ...plan }] of plans.entries()) {
     const machine = { ...shared, name: `${name}-${index}`, server };
@@ -186,7 +197,7 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
       image: imageFor(args.image, hosts[0]),
       serverType: config.hetznerInstanceType ?? settings.defaultInstanceType,
       generation: config.generation,
-      protect: config.protect ?? settings.protect,
+      protect,
       // One at a time, so that a bad release stops at the first host.
       releaseAfter: index > 0 ? hosts.slice(-1).map(({ release }) => release) : (args.releaseAfter ?? []),
     });

@@ -1,9 +1,11 @@
 // The Hetzner resources of one host.
 import * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
+import { inventoryOf } from "../../core/inventory";
 import { after } from "../../core/outputs";
 import { type Transform, transformed } from "../../core/transform";
 import type { HostGroup } from "../group";
+import type { HeldService } from "../holdings-resolve";
 import { architectureOf, type Location } from "../placement-resolve";
 import { createRecordSets } from "./dns";
 import type { Login } from "./props";
@@ -44,6 +46,8 @@ export interface Machine {
   group: HostGroup;
   parent: pulumi.Resource;
   transform: MachineTransforms | undefined;
+  /** Takes note, for the inventory, of the volumes and addresses. */
+  parts: HeldService["parts"];
 }
 
 export interface PrimaryIps {
@@ -54,6 +58,9 @@ export interface PrimaryIps {
 }
 
 const idOf = (resource: pulumi.CustomResource): pulumi.Output<number> => resource.id.apply(Number);
+
+const isProtected = (args: { deleteProtection?: unknown }, { protect }: pulumi.CustomResourceOptions): boolean =>
+  protect === true || args.deleteProtection === true;
 
 export interface VolumeSpec {
   role: VolumeRole;
@@ -66,6 +73,7 @@ export function createVolume(machine: Machine, { role, size, existing }: VolumeS
   const { name, server, safeLocation: location, labels, survey, parent, transform } = machine;
   if (existing !== undefined) {
     const id = survey.foreignVolume(existing, role, server, machine.location);
+    inventoryOf(parent)?.require(id);
     return hcloud.Volume.get(`${name}-${role}-${existing}`, id, undefined, { parent });
   }
   const [child, args, opts] = transformed<hcloud.VolumeArgs>(
@@ -75,6 +83,10 @@ export function createVolume(machine: Machine, { role, size, existing }: VolumeS
     // The format counts only for a new volume, and an import cannot read it.
     { parent, protect, deleteBeforeReplace: true, dependsOn: machine.guard, ignoreChanges: ["format"] },
   );
+  machine.parts[`the volume ${server}-${role}`] = isProtected(args, opts);
+  if (typeof args.size === "number" && typeof args.name === "string") {
+    inventoryOf(parent)?.require(survey.size(args.size, args.name, `${role}Size`));
+  }
   const safeSize = pulumi
     .all([args.size, pulumi.output(args.name)])
     .apply(([wanted, volume = ""]) => survey.size(wanted, volume, `${role}Size`));
@@ -93,7 +105,9 @@ export function createPrimaryIps(machine: Machine, protect: boolean): PrimaryIps
     const args = { name: `${server}-${type}`, type, location, labels, autoDelete: false, deleteProtection: protect };
     // Hetzner's refusal alone would come only after the server had been deleted.
     const opts = { parent, protect, deleteBeforeReplace: true, dependsOn: [machine.guard, ...before] };
-    return new hcloud.PrimaryIp(...transformed(transform?.primaryIp, `${name}-${type}`, args, opts));
+    const given = transformed<hcloud.PrimaryIpArgs>(transform?.primaryIp, `${name}-${type}`, args, opts);
+    machine.parts[`the addresses of ${server}`] ||= isProtected(given[1], given[2]);
+    return new hcloud.PrimaryIp(...given);
   };
   const ipv4 = create("ipv4", []);
   // In a move, the first address takes the server with it, and the second cannot go until then.

@@ -1,6 +1,7 @@
 // The dynamic resources of a host.
 import type * as pulumi from "@pulumi/pulumi";
 import { DynamicResource } from "../../core/dynamic";
+import { Guard } from "../../core/inventory";
 import type { CertificatesProps, ReleaseProps, SetupProps, StopProps } from "./props";
 
 export type Inputs<Props> = { [Key in keyof Props]: unknown };
@@ -39,7 +40,7 @@ export class HostCertificates extends DynamicResource {
 }
 
 /** Fails where what depends on it exists at Hetzner, but not in the state. */
-export class HostGuard extends DynamicResource {
+export class HostGuard extends Guard {
   constructor(name: string, found: Promise<string[]>, opts: pulumi.CustomResourceOptions) {
     super("HostGuard", name, { found }, opts);
   }

@@ -8,7 +8,7 @@ import { isPlainObject, mapValues } from "../../core/values";
 import type { HostGroup } from "../group";
 import type { GrantProps } from "../host/grant-provider";
 import { HostStep } from "../host/step-resource";
-import { type Placed, privateAddresses } from "../placement-resolve";
+import { originalName, type Placed, privateAddresses } from "../placement-resolve";
 import type { Consumer, Grant, Link, LinkSource, LinkTarget } from "./link";
 import { linkOptions, type LinkOptions } from "./schema";
 import { targetsOf } from "./targets";
@@ -52,10 +52,14 @@ function expand(link: Link, index: number, group: HostGroup, problems: Problem[]
     problems.push(...checkAccess(index, options.value, targets[0]?.member !== undefined));
     return targets.map((target) => {
       const { kind, name, member } = target;
-      const full = member === undefined ? name : `${name}/${member}`;
+      const withMember = (service: string): string => (member === undefined ? service : `${service}/${member}`);
       // A service that has one member lends it its name.
-      const prefix = prefixOf(target === to ? full : name, options.value, targets.length > 1 ? member : undefined);
-      return { ...options.value, index, prefix, id: `${kind}:${full}`, target };
+      const prefix = prefixOf(
+        target === to ? withMember(name) : name,
+        options.value,
+        targets.length > 1 ? member : undefined,
+      );
+      return { ...options.value, index, prefix, id: `${kind}:${withMember(originalName(target))}`, target };
     });
   }
   return [];
@@ -81,15 +85,15 @@ export function declareLinks(name: string, args: LinksArgs, parent: pulumi.Resou
 
   const granted = unnamed.map((link) => {
     const { target, access } = link;
-    const stem = [target.name, ...(target.member === undefined ? [] : [target.member])].join(".");
+    const stem = [originalName(target), ...(target.member === undefined ? [] : [target.member])].join(".");
     const key = `${target.kind}-${digest(link.id).slice(0, 12)}`;
     const caFile = `${LINK_FILES}/${key}.crt`;
     const { hosts = [], port = 0 } = target.listener ?? {};
-    const rule = { grant: `link-${config.name}-${key}`, port, sources: privateAddresses(config) };
+    const rule = { grant: `link-${originalName(config)}-${key}`, port, sources: privateAddresses(config) };
     const rules = hosts.map(
       (host, index) => new HostStep<GrantProps>("HostGrant", `${name}-link-${stem}-${index}`, host, rule, { parent }),
     );
-    const consumer = { service: config.name, name: `${name}-link-${stem}`, parent, access, caFile };
+    const consumer = { service: originalName(config), name: `${name}-link-${stem}`, parent, access, caFile };
     const grant = target.grant(consumer);
     return { ...link, consumer, grant, caFile, rules, variables: Object.keys(grant.variables) };
   });

@@ -10,7 +10,7 @@ export const ENDPOINT_PORT = 8000;
 
 /** `url` is the public one, as it is once it is served and before. A worker has none, and offers nothing. */
 export function endpointTargets(
-  name: string,
+  { name, renamedFrom }: Pick<LinkTarget, "name" | "renamedFrom">,
   group: HostGroup,
   hosts: readonly Host[],
   url: Record<"served" | "early", Input<string>> | undefined,
@@ -25,6 +25,12 @@ export function endpointTargets(
   };
   const early = { ...variables, SERVICE_PUBLIC_URL: url.early };
   return [
-    { kind: "service", name, listener: { group, hosts, port: ENDPOINT_PORT }, grant: () => ({ variables, early }) },
+    {
+      kind: "service",
+      name,
+      renamedFrom,
+      listener: { group, hosts, port: ENDPOINT_PORT },
+      grant: () => ({ variables, early }),
+    },
   ];
 }

@@ -33,6 +33,8 @@ export interface LinkTarget {
   kind: LinkKind;
   /** The name of the service, bucket or secret. */
   name: string;
+  /** For a service that was renamed: the name after which links' resources and users stay called. */
+  renamedFrom?: string;
   /** The name of a database or bucket of that service. */
   member?: string;
   /** The port on the private network that is opened to the consumer. */

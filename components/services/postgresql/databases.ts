@@ -22,7 +22,32 @@ export function closeCluster(dial: Dial): Promise<unknown> {
   return inCluster(dial, (query) => query("REVOKE ALL ON DATABASE postgres, template1 FROM PUBLIC"));
 }
 
-export function applyDatabase(dial: Dial, { database, password, extensions }: Database): Promise<void> {
+/** Renames the database and its roles in one transaction, if it has the old name. PostgreSQL allows no session in it meanwhile. */
+async function rename(query: Query, old: string, database: string): Promise<void> {
+  if ((await ownerOf(query, old)) !== old || !(await findRole(query, old, "owner"))) return;
+  if ((await ownerOf(query, database)) !== undefined) {
+    throw new CroftError(
+      `PostgreSQL has both "${old}" and "${database}", so the first cannot be renamed.\n` +
+        `    fix: choose another name; or, to use "${database}" as it is, remove renamedFrom`,
+    );
+  }
+  const allow = (name: string, allowed: boolean): string =>
+    `ALTER DATABASE ${identifier(name)} ALLOW_CONNECTIONS ${allowed}`;
+  const roles = (["admin", "read", "write"] as const).map(
+    (right) => `ALTER ROLE ${identifier(rolesOf(old)[right])} RENAME TO ${identifier(rolesOf(database)[right])}`,
+  );
+  await query(allow(old, false));
+  try {
+    await query("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = $1", [old]);
+    const renaming = `ALTER DATABASE ${identifier(old)} RENAME TO ${identifier(database)}`;
+    await query([renaming, ...roles, allow(database, true)].join(";"));
+  } catch (error) {
+    await query(allow(old, true));
+    throw error;
+  }
+}
+
+export function applyDatabase(dial: Dial, { database, renamedFrom, password, extensions }: Database): Promise<void> {
   const groups = [rolesOf(database).read, rolesOf(database).write];
   const [name, read, write] = [database, ...groups].map(identifier);
   return inCluster(dial, async (query) => {
@@ -33,6 +58,7 @@ export function applyDatabase(dial: Dial, { database, password, extensions }: Da
           "    fix: check its name, or add the Debian package that has it to the service's packages",
       );
     }
+    if (renamedFrom !== undefined) await rename(query, renamedFrom, database);
     const owner = await ownerOf(query, database);
     if (owner !== undefined && owner !== database) {
       throw new CroftError(

@@ -8,6 +8,7 @@ export interface ClusterProps extends StepProps {
 
 export interface Database {
   database: string;
+  renamedFrom?: string;
   /** The owner's. */
   password: string;
   extensions: string[];

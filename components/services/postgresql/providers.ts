@@ -1,23 +1,19 @@
 // The steps that configure PostgreSQL. They reach its Unix socket through SSH, where root is the superuser.
 import { CroftError } from "../../core/errors";
+import { formatRefusal } from "../../core/holdings-resolve";
+import { checkMajorVersion } from "../holdings-resolve";
 import { stepProvider } from "../host/step";
 import { tunnelled } from "../host/tunnel";
-import { applyDatabase, closeCluster, hasDatabase, removeDatabase } from "./databases";
+import { applyDatabase, closeCluster, hasDatabase, ownerOf, removeDatabase } from "./databases";
 import type { ClusterProps, DatabaseProps, UserProps } from "./props";
+import { inCluster } from "./session";
 import { applyUser, hasUser, removeUser } from "./users";
 import { SOCKET } from "./workload";
 
 export const cluster = stepProvider<ClusterProps>({
   // The release upgrades. This only refuses at preview what the host would refuse later.
-  refuse({ majorVersion: old }, { server, majorVersion, upgradeFrom }) {
-    if (majorVersion === old || upgradeFrom === old) return;
-    const holds = `majorVersion is ${majorVersion}, but ${server} holds the data of PostgreSQL ${old}`;
-    throw new CroftError(
-      majorVersion > old
-        ? `${holds}\n    fix: set it back to ${old}; or, to upgrade the data, set upgradeFrom: ${old}`
-        : `${holds}, which cannot be downgraded\n` +
-            `    fix: set it back to ${old}; or declare a second service, and use croft db export and croft db import`,
-    );
+  refuse({ majorVersion: old }, wanted) {
+    for (const refusal of checkMajorVersion(old, wanted)) throw new CroftError(formatRefusal(refusal));
   },
   apply: tunnelled(SOCKET, async (dial) => void (await closeCluster(dial))),
   holds: async () => true,
@@ -38,7 +34,10 @@ export const database = stepProvider<DatabaseProps>({
 
 export const user = stepProvider<UserProps>({
   apply: tunnelled(SOCKET, async (dial, props: UserProps, olds?: UserProps) => {
-    if (olds && olds.database !== props.database) await removeUser(dial, olds);
+    // A database that is gone was renamed, and its users keep what they have in it.
+    const moved =
+      olds && olds.database !== props.database && (await inCluster(dial, (query) => ownerOf(query, olds.database)));
+    if (moved) await removeUser(dial, olds);
     await applyUser(dial, props);
   }),
   holds: tunnelled(SOCKET, hasUser),

@@ -48,6 +48,11 @@ const user = object({
 const database = object({
   /** The name of the database, and of the user that owns it. */
   name: sqlName,
+  /**
+   * Its earlier name. The database and its owner are then renamed, and keep the data. Leave this in place for as long as a
+   * backup from before may be restored.
+   */
+  renamedFrom: sqlName.optional(),
   /** Further users. */
   users: z.array(user).default([]),
   /** Extensions to create in it. One that is removed from this list stays in the database. */
@@ -127,6 +132,11 @@ function checkPostgresql(
       return under(["databases", index], problems);
     }),
   );
+  const stillThere = databases.flatMap(({ renamedFrom: old }, index) => {
+    const rival = databases.find((other, at) => other.name === old || (at < index && old && other.renamedFrom === old));
+    const message = `"${old}" is ${rival?.name === old ? "still declared" : `renamed to "${rival?.name}" already`}`;
+    return rival ? [{ path: ["databases", index, "renamedFrom"], message, fix: "remove one of the two" }] : [];
+  });
   const unusable = Object.keys(environmentVars)
     .filter((name) => /\W/.test(name))
     .map((name) => ({
@@ -140,6 +150,7 @@ function checkPostgresql(
   return [
     ...duplicates(["databases"], "database", databases),
     ...taken,
+    ...stillThere,
     ...unusable,
     ...minimal,
     ...checkUpgrade(config),

@@ -5,13 +5,14 @@ import { shorten, toLabel } from "../../core/names";
 import { GeneratedSecret } from "../../secrets/generated-secret";
 import { type Login, resolveLogin } from "../databases/secret-resolve";
 import type { HostGroup } from "../group";
+import type { HeldCluster } from "../holdings-resolve";
 import { declareFleet, type Fleet, type FleetArgs, FLEET_CHILDREN, summarize } from "../host/fleet";
 import type { Host } from "../host/host";
 import { HostStep } from "../host/step-resource";
 import type { Consumer, Grant, LinkTarget } from "../links/link";
 import { type DATABASE_VARIABLES, databaseUrl, SSL_MODE } from "../links/variables-resolve";
 import { groupOf } from "../own-group";
-import { privateAddresses } from "../placement-resolve";
+import { originalName, privateAddresses } from "../placement-resolve";
 import type { ServiceSummary } from "../registry";
 import { type StoreArgs, StoreService } from "../store";
 import type { ClusterProps, DatabaseProps, User, UserProps } from "./props";
@@ -45,7 +46,7 @@ export class PostgresqlService extends StoreService {
   readonly #steps = new Map<string, pulumi.Resource>();
 
   constructor(name: string, args: PostgresqlServiceArgs = {}, opts?: pulumi.ComponentResourceOptions) {
-    super("PostgresqlService", name, opts);
+    super("PostgresqlService", name, opts, true);
     const { subject } = this;
     const { group: shared, ...rest } = args;
     const valid = this.validate(postgresqlServiceSchema, rest, FLEET_CHILDREN);
@@ -62,6 +63,8 @@ export class PostgresqlService extends StoreService {
     );
     const host = (this.#host = fleet.hosts[0] as Host);
     const { majorVersion, upgradeFrom } = config;
+    const protect = config.protect ?? group.settings.protect;
+    this.note("clusters", { server: host.name, majorVersion, upgradeFrom, protected: protect } satisfies HeldCluster);
     const cluster = new HostStep<ClusterProps>(
       "PostgresqlCluster",
       `${name}-cluster`,
@@ -74,7 +77,7 @@ export class PostgresqlService extends StoreService {
 
     this.summary = summarize("postgresql", fleet, []);
     this.nodes = { ...fleet, group };
-    this.registerOutputs({ summary: this.summary });
+    this.finish({ summary: this.summary });
   }
 
   /** One of its databases, for `links`. */
@@ -98,9 +101,9 @@ export class PostgresqlService extends StoreService {
       ...this.#group.scope,
       keys: ["tls"],
       format: "certificate" as const,
-      commonName: this.#config.name,
+      commonName: originalName(this.#config),
     };
-    const authority = { ...common, isCa: true, commonName: `${this.#config.name.slice(0, 60)} CA` };
+    const authority = { ...common, isCa: true, commonName: `${common.commonName.slice(0, 60)} CA` };
     const ca = new GeneratedSecret(`${name}-ca`, authority, { parent: this });
     const server = new GeneratedSecret(
       `${name}-tls`,
@@ -129,13 +132,13 @@ export class PostgresqlService extends StoreService {
   }
 
   #declareDatabase(name: string, config: DatabaseConfig, cluster: pulumi.Resource): void {
-    const { name: database, extensions, onDelete } = config;
+    const { name: database, renamedFrom, extensions, onDelete } = config;
     const password = this.#password(`${name}-database-${database}`, this);
     const step = new HostStep<DatabaseProps>(
       "PostgresqlDatabase",
       `${name}-database-${database}`,
       this.#host,
-      { database, password, extensions, onDelete },
+      { database, password, extensions, onDelete, ...(renamedFrom && { renamedFrom }) },
       { parent: this, dependsOn: [cluster] },
     );
     this.#steps.set(database, step);
@@ -144,13 +147,17 @@ export class PostgresqlService extends StoreService {
       const wanted = { database, user, kind: "user", ...rights } as const;
       this.credentials[`${user}/password`] = this.#declareUser(`${name}-user-${user}`, wanted, this, step, revision);
     }
-    this.offer({
-      kind: "database",
-      name: this.#config.name,
-      member: database,
-      listener: { group: this.#group, hosts: [this.#host], port: PORT },
-      grant: (consumer) => this.#grant(database, step, consumer),
-    });
+    this.offer(
+      {
+        kind: "database",
+        name: this.#config.name,
+        renamedFrom: this.#config.renamedFrom,
+        member: database,
+        listener: { group: this.#group, hosts: [this.#host], port: PORT },
+        grant: (consumer) => this.#grant(database, step, consumer),
+      },
+      renamedFrom,
+    );
   }
 
   /** Returns its password. */

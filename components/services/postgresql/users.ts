@@ -1,6 +1,5 @@
 // The SQL that makes, checks and removes a user.
 import type { Dial } from "../host/tunnel";
-import { ownerOf } from "./databases";
 import type { User } from "./props";
 import { endSessions, ensureRole, findRole, lockOut, logsIn, type Role, rolesOf, shareFutureObjects } from "./roles";
 import { identifier, inCluster, inDatabase, literal } from "./session";
@@ -17,7 +16,7 @@ function difference(user: User, role: Role | undefined): { grant: string[]; revo
 }
 
 /** What a user has made goes to the database's owner, and the rights that it was given by hand end. */
-function disown(dial: Dial, { database, user }: User): Promise<unknown> {
+function disown(dial: Dial, { database, user }: Pick<User, "database" | "user">): Promise<unknown> {
   const [name, owner] = [user, database].map(identifier);
   return inDatabase(dial, database, (inside) => inside(`REASSIGN OWNED BY ${name} TO ${owner}; DROP OWNED BY ${name}`));
 }
@@ -55,7 +54,14 @@ export function removeUser(dial: Dial, gone: User): Promise<void> {
   return inCluster(dial, async (query) => {
     if (!(await findRole(query, gone.user, gone.kind))) return;
     await lockOut(query, gone.user);
-    if ((await ownerOf(query, gone.database)) === gone.database) await disown(dial, gone);
+    // Its database may have another name by now.
+    const used = await query<{ database: string }>(
+      `SELECT DISTINCT datname AS database FROM pg_database d, pg_shdepend s
+       WHERE (s.dbid = d.oid OR (s.classid = 'pg_database'::regclass AND s.objid = d.oid))
+         AND pg_get_userbyid(refobjid) = $1 AND pg_get_userbyid(datdba) = datname`,
+      [gone.user],
+    );
+    for (const { database } of used) await disown(dial, { database, user: gone.user });
     await query(`DROP ROLE ${identifier(gone.user)}`);
   });
 }
