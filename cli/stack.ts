@@ -13,6 +13,7 @@ export interface StackResource {
   dependencies?: string[];
   propertyDependencies?: Record<string, string[] | null>;
   deletedWith?: string;
+  protect?: boolean;
   /** Set on a resource that waits to be deleted. */
   delete?: boolean;
   /** Set on a resource that was deleted, and whose replacement has not been made. */
@@ -47,6 +48,9 @@ function revealed(_key: string, value: Record<string, unknown> | null): unknown 
 
 /** A copy with each open secret replaced by its value. */
 export const reveal = <T>(value: T): T => JSON.parse(JSON.stringify(value), revealed) as T;
+
+/** A value as an open secret, which an import encrypts. */
+export const conceal = (value: unknown): object => ({ [SECRET[0]]: SECRET[1], plaintext: JSON.stringify(value) });
 
 /** The type that one of Croft's dynamic resources has in a state. */
 export const dynamicType = (provider: string): string => `pulumi-nodejs:dynamic/croft:${provider}`;

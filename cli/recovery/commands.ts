@@ -24,6 +24,7 @@ export const recoveryCommands: Command[] = [
           "a public key of age's to encrypt to; repeatable",
           (key, keys: string[] = []) => [...keys, key],
         )
+        .option("--identity <file>", "age's private key, to take over the backup keys that only the old kit has")
         .option("--json", "print JSON")
         .action((options) => kit().save(options)),
     )

@@ -3,12 +3,13 @@ import { CroftError } from "../../components/core/errors";
 import { digest } from "../../components/core/names";
 import type { RecordState } from "../../components/secrets/record-provider";
 import { dynamicType, nameOf, reveal, type StackResource } from "../stack";
+import { backupKeysIn, isInUse, keyInRecord, KEYRING, markOf, withKeysInRing } from "./backup-keys";
 
 export const RECORD = dynamicType("SecretRecord");
 
 /** Whether a resource of this type exists nowhere but in the state. */
 export const isGenerated = (type: string): boolean =>
-  /^(random|tls):|^pulumi-nodejs:dynamic\/croft:(SecretRecord|RotationClock)$/.test(type);
+  /^(random|tls):|^pulumi-nodejs:dynamic\/croft:(SecretRecord|RotationClock|BackupKeyring)$/.test(type);
 
 /** Whether a random or tls resource's value is in use, unlike a secret's candidate or a key for first contact. */
 export const isLasting = (urn: string): boolean =>
@@ -29,15 +30,22 @@ export function fingerprintOf(resources: readonly StackResource[]): string | und
     const needed = history ? !store : isLasting(resource.urn);
     return needed ? [`${resource.urn} ${originOf(resource)} ${history?.changes}`] : [];
   });
+  // The other keys of a keyring are those of records, which have their lines.
+  const recorded = resources.map((resource) => keyInRecord(resource)?.[1]);
+  for (const [name, key] of backupKeysIn(resources)) if (!recorded.includes(key)) lines.push(`${name} ${markOf(key)}`);
   return lines.length > 0 ? digest(lines.sort().join("\n")) : undefined;
 }
 
 /** The generated resources, with the parents and providers that a state needs to hold them. */
-export function contentsOf(resources: readonly StackResource[]): StackResource[] {
+export function contentsOf(
+  resources: readonly StackResource[],
+  counts: (resource: StackResource) => boolean = ({ type }) => isGenerated(type),
+): StackResource[] {
   const wanted = new Set<string | undefined>();
   // A state lists parents and providers first.
-  for (const { urn, type, parent, provider } of [...resources].reverse()) {
-    if (isGenerated(type) || wanted.has(urn))
+  for (const resource of [...resources].reverse()) {
+    const { urn, parent, provider } = resource;
+    if (counts(resource) || wanted.has(urn))
       wanted
         .add(urn)
         .add(parent)
@@ -49,8 +57,34 @@ export function contentsOf(resources: readonly StackResource[]): StackResource[]
       ...resource,
       ...(resource.id === undefined && { outputs: undefined }),
       // The next update records them anew.
-      ...{ dependencies: undefined, propertyDependencies: undefined, deletedWith: undefined },
+      ...{ dependencies: undefined, propertyDependencies: undefined, deletedWith: undefined, protect: undefined },
     }));
+}
+
+/** The resources, and those of the others that they lack. A provider that both have keeps its id. */
+function joined(resources: readonly StackResource[], others: readonly StackResource[]): StackResource[] {
+  const ids = new Map(resources.map(({ urn, id }) => [urn, id]));
+  const added = others
+    .filter(({ urn }) => !ids.has(urn))
+    .map((resource) => {
+      const provider = resource.provider?.replace(/::[^:]*$/, "");
+      return provider && ids.has(provider) ? { ...resource, provider: `${provider}::${ids.get(provider)}` } : resource;
+    });
+  return [...resources, ...added];
+}
+
+/** A kit's contents, with the backup keys that only an earlier kit has. A service outside a platform has no keyring. */
+export function withEarlierKeys(
+  contents: readonly StackResource[],
+  earlier: readonly StackResource[],
+): StackResource[] {
+  const present = backupKeysIn(contents);
+  const lost = new Map([...backupKeysIn(earlier)].filter(([name]) => !present.has(name)));
+  if (contents.some(({ type }) => type === KEYRING)) return withKeysInRing(contents, lost);
+  return joined(
+    contents,
+    contentsOf(earlier, (resource) => resource.type === KEYRING || lost.has(keyInRecord(resource)?.[0] ?? "")),
+  );
 }
 
 /**
@@ -58,25 +92,19 @@ export function contentsOf(resources: readonly StackResource[]): StackResource[]
  * that are in use never do.
  */
 export function merge(state: readonly StackResource[], kit: readonly StackResource[]): StackResource[] {
-  const inUse = state.some(({ type }) => type.startsWith("hcloud:") || type.endsWith(":SecretPatch"));
+  const deployed = state.some(({ type }) => type.startsWith("hcloud:") || type.endsWith(":SecretPatch"));
   const saved = new Map(kit.map((resource) => [resource.urn, resource]));
   const kept = state.map((resource) => {
     const other = saved.get(resource.urn);
     const counts = resource.type === RECORD || isLasting(resource.urn);
     if (!other || !counts || originOf(other) === originOf(resource)) return resource;
-    if (!inUse) return { ...other, provider: resource.provider };
+    const [backupKey] = keyInRecord(resource) ?? [];
+    if (!(backupKey ? isInUse(state, backupKey) : deployed)) return { ...other, provider: resource.provider };
     throw new CroftError(
       `The state has another "${nameOf(resource.urn)}" than the kit, and is in use, so nothing was changed.\n` +
         "    fix: if the state is right, there is no need for a kit; if it is not, adopt into a new, empty stack of this name",
     );
   });
-  // A provider that both have keeps the state's id.
-  const ids = new Map(kept.map(({ urn, id }) => [urn, id]));
-  const added = kit
-    .filter(({ urn }) => !ids.has(urn))
-    .map((resource) => {
-      const provider = resource.provider?.replace(/::[^:]*$/, "");
-      return provider && ids.has(provider) ? { ...resource, provider: `${provider}::${ids.get(provider)}` } : resource;
-    });
-  return [...kept, ...added];
+  const unused = new Map([...backupKeysIn(kit)].filter(([name]) => !isInUse(state, name)));
+  return withKeysInRing(joined(kept, kit), unused);
 }

@@ -17,6 +17,8 @@ export interface Kit {
   born?: string;
   savedAt: string;
   fingerprint?: string;
+  /** A mark of each backup key that it holds. Unset in a kit that may hold any. */
+  backupKeys?: string[];
   sealed: string;
 }
 
@@ -86,10 +88,16 @@ async function newPassphrase(): Promise<string> {
   throw new CroftError("The two differ, so nothing was saved.");
 }
 
-/** Encrypts to age's public keys or, with none, under a passphrase. */
-export async function seal(contents: readonly StackResource[], recipients: readonly string[]): Promise<string> {
+/** Age's public keys, or a passphrase. */
+export type Lock = readonly string[] | string;
+
+export const lockOf = async (recipients: readonly string[]): Promise<Lock> =>
+  recipients.length > 0 ? recipients : newPassphrase();
+
+export async function seal(contents: readonly StackResource[], lock: Lock): Promise<string> {
   const encrypter = new (age().Encrypter)();
-  if (recipients.length === 0) encrypter.setPassphrase(await newPassphrase());
+  const recipients = typeof lock === "string" ? [] : lock;
+  if (typeof lock === "string") encrypter.setPassphrase(lock);
   try {
     for (const recipient of recipients) encrypter.addRecipient(recipient);
   } catch {
@@ -98,11 +106,15 @@ export async function seal(contents: readonly StackResource[], recipients: reado
   return age().armor.encode(await encrypter.encrypt(JSON.stringify(contents)));
 }
 
-export async function unseal({ sealed }: Kit, identityFile: string | undefined): Promise<StackResource[]> {
+export async function unseal(
+  { sealed }: Kit,
+  identityFile: string | undefined,
+  passphrase?: string,
+): Promise<StackResource[]> {
   const decrypter = new (age().Decrypter)();
   if (identityFile === undefined) {
     decrypter.addPassphrase(
-      process.env.CROFT_KIT_PASSPHRASE || (await ask("The kit's passphrase: ", { hidden: true })),
+      passphrase || process.env.CROFT_KIT_PASSPHRASE || (await ask("The kit's passphrase: ", { hidden: true })),
     );
   } else if (!existsSync(identityFile)) throw new CroftError(`There is no file ${identityFile}.`);
   try {

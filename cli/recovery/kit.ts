@@ -1,9 +1,10 @@
 // `croft kit save` and `croft kit check`.
 import { CroftError } from "../../components/core/errors";
-import { exportStack, placeOf, readStack, resourcesIn } from "../stack";
+import { exportStack, placeOf, readStack, resourcesIn, type StackResource } from "../stack";
 import { printJson } from "../table";
-import { contentsOf, fingerprintOf } from "./contents";
-import { kitPath, kitStatus, readKit, seal, writeKit } from "./kit-file";
+import { backupKeysIn, KEYRING, markOf } from "./backup-keys";
+import { contentsOf, fingerprintOf, isGenerated, withEarlierKeys } from "./contents";
+import { type Kit, kitPath, kitStatus, lockOf, readKit, seal, unseal, writeKit } from "./kit-file";
 
 const STALE = 2;
 
@@ -13,31 +14,53 @@ export interface KitOptions {
   json?: boolean;
 }
 
-export async function save({
-  stack: name,
-  kit,
-  json,
-  recipient = [],
-}: KitOptions & { recipient?: string[] }): Promise<void> {
-  const contents = contentsOf(resourcesIn(exportStack(name, true)));
-  if (!contents[0]) throw new CroftError("This stack holds nothing that was generated, so no kit was saved.");
+const marksIn = (contents: readonly StackResource[]): string[] => [...backupKeysIn(contents).values()].map(markOf);
+
+/** What the new kit is to hold, and whether the old one would still have a backup key that it lacks. */
+async function succeed(old: Kit, contents: StackResource[], open: () => Promise<StackResource[] | undefined>) {
+  const covers = (resources: readonly StackResource[], marks: readonly string[]): boolean =>
+    marks.every((mark) => marksIn(resources).includes(mark));
+  if (old.backupKeys ? covers(contents, old.backupKeys) : old.fingerprint === fingerprintOf(contents)) {
+    return { all: contents, needed: false };
+  }
+  const earlier = await open();
+  const all = earlier ? withEarlierKeys(contents, earlier) : contents;
+  return { all, needed: !earlier || !covers(all, marksIn(earlier)) };
+}
+
+export async function save(options: KitOptions & { recipient?: string[]; identity?: string }): Promise<void> {
+  const { json, recipient = [], identity } = options;
+  const state = resourcesIn(exportStack(options.stack, true));
+  const contents = contentsOf(state);
+  if (!contents[0] || !(state.some(({ type }) => isGenerated(type) && type !== KEYRING) || marksIn(state)[0])) {
+    throw new CroftError("This stack holds nothing that was generated, so no kit was saved.");
+  }
   const { project, stack } = placeOf(contents[0].urn);
-  const file = kitPath(kit, stack);
+  const file = kitPath(options.kit, stack);
   const old = readKit(file);
   if (old && (old.project !== project || old.stack !== stack)) {
     throw new CroftError(`${file} is the kit of ${old.project}/${old.stack}. Name another file with --kit.`);
   }
-  const sealed = await seal(contents, recipient);
-  // The state may be a new one, and the old kit the only place that still has the key to the backups.
+  const lock = await lockOf(recipient);
+  const open = async (kit: Kit): Promise<StackResource[] | undefined> => {
+    if (identity !== undefined) return unseal(kit, identity);
+    return typeof lock === "string" ? unseal(kit, undefined, lock).catch(() => undefined) : undefined;
+  };
+  const { all, needed } = old ? await succeed(old, contents, () => open(old)) : { all: contents, needed: false };
+  const sealed = await seal(all, lock);
+  // The state may be a new one, and the old kit the only place that still has the old secrets.
   const born = contents[0].created;
   let aside: string | undefined;
-  if (old && old.born !== born) {
+  if (old && (needed || old.born !== born)) {
     aside = `${file}.${old.savedAt.replace(/\D/g, "")}`;
     writeKit(aside, old);
-    if (!json) console.log(`The kit that was there is from an earlier life of this stack, and is now ${aside}.`);
+    const why =
+      old.born === born ? "may hold a backup key that the state lacks" : "is from an earlier life of this stack";
+    if (!json) console.log(`The kit that was there ${why}, and is now ${aside}.`);
   }
   const savedAt = new Date().toISOString();
-  writeKit(file, { format: 1, project, stack, born, savedAt, fingerprint: fingerprintOf(contents), sealed });
+  const fingerprint = fingerprintOf(contents);
+  writeKit(file, { format: 1, project, stack, born, savedAt, fingerprint, backupKeys: marksIn(all), sealed });
   if (json) printJson({ file, savedAt, earlierKit: aside });
   else console.log(`Saved ${file}. Keep it, and what opens it, apart from the state.`);
 }
