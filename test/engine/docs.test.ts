@@ -30,8 +30,8 @@ test("the first deployment passes the strict policies, and is taken down as its 
   const config = forSandbox(page.replace(/( +)url: .*/, `$1${store}`), cloud);
   expect(config).not.toContain("https://");
   const project = createProject({ name: cloud, stack: "prod", program, files: { "cloud.yaml": config } });
-  await project.run(["config", "set", "--secret", "secret:s3-access-key", sandboxEnv.CROFT_SANDBOX_S3_ACCESS_KEY]);
-  await project.run(["config", "set", "--secret", "secret:s3-secret-key", sandboxEnv.CROFT_SANDBOX_S3_SECRET_KEY]);
+  await project.run(["config", "set", "--secret", "secret:backup-access-key", sandboxEnv.CROFT_SANDBOX_S3_ACCESS_KEY]);
+  await project.run(["config", "set", "--secret", "secret:backup-secret-key", sandboxEnv.CROFT_SANDBOX_S3_SECRET_KEY]);
 
   const { output } = await project.up({ args: ["--policy-pack", "node_modules/pulumi-croft/policy"] });
   expect(output).toContain("https://web.prod.acme.example");

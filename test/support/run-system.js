@@ -9,7 +9,18 @@ const { parseArgs } = require("node:util");
 
 const AT_ONCE = Number(process.env.CROFT_TEST_SANDBOXES ?? 2);
 /** These begin first, so that none of them is left to run alone at the end. */
-const LONGEST = ["recovery", "faults", "upgrade", "releases", "scans", "platform", "moving-in", "hosts", "apps"];
+const LONGEST = [
+  "recovery",
+  "drills",
+  "faults",
+  "upgrade",
+  "releases",
+  "scans",
+  "platform",
+  "moving-in",
+  "hosts",
+  "apps",
+];
 
 const { values, positionals } = parseArgs({ options: { t: { type: "string" } }, allowPositionals: true });
 const all = fs

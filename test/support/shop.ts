@@ -20,9 +20,12 @@ printf 'Content-Type: text/plain\\r\\n\\r\\n'
 /usr/lib/postgresql/17/bin/psql "$DATABASE_URL" -qAt -c 'SELECT count(*) FROM orders' 2>&1
 `;
 
-/** It lists the files on its volume, with their owners, modes and digests. A POST first adds a folder with a random one. */
+/**
+ * It lists the files in /data, or in the folder that the query names, with their owners, modes and digests. A POST first adds
+ * a folder with a random one.
+ */
 const LISTING = `#!/bin/sh
-cd /data || exit
+cd "\${QUERY_STRING:-/data}" || exit
 if [ "$REQUEST_METHOD" = POST ]; then
   read -r name bytes
   mkdir -m 750 "$name" && chown 1234 "$name" && head -c "$bytes" /dev/urandom >"$name/file" || exit
@@ -38,16 +41,24 @@ interface Additions {
   buckets?: string[];
   /** Keys of the config. */
   top?: object;
+  /** Those of the backups' bucket, in the place of the ones that the others have. */
+  backupKeys?: object;
+  /** The services to leave out. */
+  without?: string[];
   db?: object;
+  store?: object;
   web?: object;
 }
 
+/** The app's image declares this as a volume, and has a file there. */
+export const VOLUME = "/var/lib/shop";
 export const FILES = "/storage/data/docker/app";
 const sha256 = (data: Uint8Array | string) => createHash("sha256").update(data).digest("hex");
 
 export class Shop {
   readonly project;
   readonly hosts;
+  database = "shop";
   private image = "";
 
   constructor(
@@ -67,10 +78,21 @@ export class Shop {
     return `${this.name}-test-backups`;
   }
 
-  async configure({ backup, services = [], buckets = [], top, db, web }: Additions = {}): Promise<void> {
+  async configure({
+    backup,
+    services = [],
+    buckets = [],
+    top,
+    backupKeys,
+    without = [],
+    db,
+    store,
+    web,
+  }: Additions = {}): Promise<void> {
     this.image ||= await buildImage("orders:1", {
       packages: ["postgresql-client-17"],
-      files: { "/www/cgi-bin/orders": ORDERS, "/www/cgi-bin/files": LISTING },
+      files: { "/www/cgi-bin/orders": ORDERS, "/www/cgi-bin/files": LISTING, [`${VOLUME}/stock`]: "from the image" },
+      volumes: [VOLUME],
       command: ["httpd", "-f", "-p", "8080", "-h", "/www"],
     });
     const { url, ca, accessKey, secretKey } = minio;
@@ -85,13 +107,18 @@ export class Shop {
       rootDomain: `${this.name}.test`,
       hosts: { ...hostSettings, backup },
       providers: [{ type: "backup_local" }, { type: "backup_s3", bucket: "backups" }],
-      s3: { buckets: ["backups", ...buckets].map((name) => ({ name, connection })) },
+      s3: {
+        buckets: [
+          { name: "backups", connection: { ...connection, credentials: backupKeys ?? connection.credentials } },
+          ...buckets.map((name) => ({ name, connection })),
+        ],
+      },
       services: [
         { type: "postgresql", name: "db", ...small, databases: [{ name: "shop" }], ...db },
-        { type: "s3", name: "store", ...small, buckets: [{ name: "uploads" }] },
+        { type: "s3", name: "store", ...small, buckets: [{ name: "uploads" }], ...store },
         { type: "docker", name: "web", ...small, ...app, ...web },
         ...services,
-      ],
+      ].filter((service) => !without.includes((service as { name: string }).name)),
       ...top,
     };
     this.project.write({ "cloud.yaml": JSON.stringify(config) });
@@ -110,7 +137,15 @@ export class Shop {
 
   sql = async (statement: string) =>
     (
-      await this.hosts.db.exec(["psql", "-U", "postgres", "-qAt", "shop", "-c", `SET ROLE shop; ${statement}`])
+      await this.hosts.db.exec([
+        "psql",
+        "-U",
+        "postgres",
+        "-qAt",
+        this.database,
+        "-c",
+        `SET ROLE ${this.database}; ${statement}`,
+      ])
     ).stdout.trim();
 
   get url(): string {
@@ -120,9 +155,10 @@ export class Shop {
   /** What the app says over HTTPS. */
   orders = async () => (await served(`${this.url}/orders`, {}, 120)).text.trim();
 
-  files = async () => (await served(`${this.url}/files`, {}, 120)).text;
+  files = async (folder = "") => (await served(`${this.url}/files?${folder}`, {}, 120)).text;
 
-  private keys?: { accessKey: string; secretKey: string };
+  /** Unset it after a rotation. */
+  keys?: { accessKey: string; secretKey: string };
 
   private async garage() {
     this.keys ??= (await this.project.outputs<{ credentials: { store: never } }>()).credentials.store;
@@ -136,17 +172,19 @@ export class Shop {
       INSERT INTO orders (note) SELECT md5(random()::text) FROM generate_series(1, ${count})`);
   }
 
-  /** Adds rows, an object and a file, all of random content. */
+  /** Adds rows, an object, and a file in /data and in the volume, all of random content. */
   async write(name: string, rows = 1000, bytes = 2_000_000): Promise<void> {
     await this.addRows(rows);
     await (await this.garage()).putObject({ Bucket: "uploads", Key: name, Body: randomBytes(bytes) });
     await this.files();
-    const { text } = await request(`${this.url}/files`, { body: `${name} ${bytes}\n` });
-    assert.ok(text.includes(`./${name} 1234 750\n`) && text.includes(` ./${name}/file\n`), text);
+    for (const folder of ["", VOLUME]) {
+      const { text } = await request(`${this.url}/files?${folder}`, { body: `${name} ${bytes}\n` });
+      assert.ok(text.includes(`./${name} 1234 750\n`) && text.includes(` ./${name}/file\n`), text);
+    }
   }
 
   /** Digests of each service's data. */
-  async checksums(): Promise<Record<"db" | "store" | "web", string>> {
+  async checksums(): Promise<Record<"db" | "store" | "web" | "volume", string>> {
     const client = await this.garage();
     const { Contents = [] } = await client.listObjectsV2({ Bucket: "uploads" });
     const objects = Contents.map(async ({ Key }) => {
@@ -157,6 +195,7 @@ export class Shop {
       db: await this.sql("SELECT count(*), md5(string_agg(id || note, ',' ORDER BY id)) FROM orders"),
       store: sha256((await Promise.all(objects)).join()),
       web: await this.files(),
+      volume: await this.files(VOLUME),
     };
   }
 

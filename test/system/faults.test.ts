@@ -35,7 +35,7 @@ if [ -n "$GATEWAY_INTERFACE" ]; then
 fi
 [ "$1" != migrate ] || sql "CREATE TABLE IF NOT EXISTS runs (tag text); INSERT INTO runs VALUES ('$2')" || exit
 sql "SELECT pg_advisory_lock(${APP_LOCK})" || exit
-[ "$1" != broken ] || { env; exit 1; }
+[ "$1" != broken ] || { env | grep -e PASSWORD -e _URL -e TOKEN; exit 1; }
 [ "$1" = migrate ] || exec httpd -f -p 8080 -h /www
 `;
 const APP = "/www/cgi-bin/shop";

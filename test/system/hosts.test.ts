@@ -2,7 +2,7 @@
 import { firewallsOf } from "../../sandbox/plugins/hcloud/firewall";
 import { changeProject } from "../../sandbox/plugins/hcloud/project";
 import { appImage, changes, connects, createProject, events, eventually, guest, hostSettings } from "../support/system";
-import { request, sandboxEnv, served } from "../support/system";
+import { buildImage, CROFT, request, sandboxEnv, served } from "../support/system";
 import type { RunOptions } from "../support/system";
 
 const program = `
@@ -116,12 +116,114 @@ test("a forced replacement keeps files, certificate and addresses, and unmounts 
   ]);
 });
 
-test("a broken image fails the up, shows its logs and is rolled back", async () => {
-  const { status, output } = await up({ image: appImage("broken"), healthCheck: { timeout: "3s" } }, { mayFail: true });
+/** The lines of a failed up's diagnostics, from its error on. */
+const errorOf = (output: string) =>
+  /^Diagnostics:.*?\n( *error: .*?)\nResources:/ms.exec(output)?.[1]?.split("\n") ?? [output];
+
+test("a broken image fails the up in 30 lines, with the cause first and none of what visitors sent meanwhile", async () => {
+  const failing = up({ image: appImage("broken"), healthCheck: { timeout: "5s" } }, { mayFail: true });
+  await eventually(async () => (await request(`${URL}/?token=visitors-own`)).status === 502);
+  const { status, output } = await failing;
   expect(status).not.toBe(0);
-  expect(output).toContain("This version is broken on purpose.");
-  expect(output).toContain("The previous release is serving again.");
+  expect(await web.sh("journalctl --unit croft-proxy")).toContain("visitors-own");
+  expect(output).not.toContain("visitors-own");
+  const lines = errorOf(output);
+  expect(lines[1]).toMatch(/The container keeps exiting, with status=1\/FAILURE\. The health check failed/);
+  expect(lines.join("\n")).toMatch(/\| This version is broken on purpose\.\n *The previous release is serving again\./);
+  expect(lines.length).toBeLessThanOrEqual(30);
   expect((await request(URL)).text).toBe("Hello from v2\n");
+});
+
+/** It insists on HTTPS, answers with $STATUS, and logs each request as apps do. It exits in 3 s while /data/crash exists. */
+const STRICT = `#!/bin/sh
+if [ -z "$GATEWAY_INTERFACE" ]; then
+  seq 100
+  httpd -p 8080 -h /www
+  while sleep 3; do [ ! -e /data/crash ] || exit 7; done
+fi
+printf '"GET %s HTTP/1.1"\\nError in the handler of %s with %s\\n' "$REQUEST_URI" "$REQUEST_URI" "$API_TOKEN" >/proc/1/fd/2
+[ "$HTTP_X_FORWARDED_PROTO" = https ] && printf 'Status: %s OK\\r\\n\\r\\n' "\${STATUS:-200}" && exit
+printf 'Status: 301 Moved\\r\\nLocation: https://%s%s\\r\\n\\r\\n' "$HTTP_HOST" "$REQUEST_URI"
+`;
+
+describe("with an image that declares volumes, and insists on HTTPS", () => {
+  const croft = (...words: string[]) => project.exec([...CROFT, ...words], { mayFail: true });
+  const inApp = (script: string) => web.sh(`docker exec app sh -c '${script}'`);
+  const READ = 'cat /var/lib/app/stock /var/lib/app/note /data/nested/note "/srv/a b/note"';
+  const KEPT = "stock\none\ntwo\nthree";
+  const build = (tag: string, volumes: string[]) =>
+    buildImage(`strict:${tag}`, {
+      files: { "/www/cgi-bin/up": STRICT, "/var/lib/app/stock": "stock\n" },
+      command: ["/www/cgi-bin/up"],
+      volumes,
+    });
+  let before: object;
+
+  beforeAll(async () => {
+    before = args;
+    const image = await build("1", ["/var/lib/app/", "/data/nested", "/srv/a b"]);
+    await up({ image, stopGracePeriod: "1s", healthCheck: { path: "/cgi-bin/up", timeout: "5s" } });
+  });
+  afterAll(async () => {
+    args = before;
+    await up();
+  });
+
+  test("they start with the image's files, and outlast a restart and an image that no longer declares them", async () => {
+    await inApp('echo one >/var/lib/app/note; echo two >/data/nested/note; echo three >"/srv/a b/note"');
+    expect((await croft("restart", "web")).status).toBe(0);
+    expect(await inApp(READ)).toBe(KEPT);
+    await up({ image: await build("2", []) });
+    expect((await croft("run", "web", "--", "sh", "-c", READ)).stdout.trim()).toBe(KEPT);
+    expect(await web.sh("docker volume ls --quiet")).toBe("");
+  });
+
+  test("they are backed up and restored, and what the restore replaces gets a backup", async () => {
+    await web.sh("croft-backup now");
+    await inApp('rm /var/lib/app/* /data/nested/note "/srv/a b/note"');
+    await inApp("echo later >/var/lib/app/later");
+    const [, undo] = /restore to (\S+)\./.exec(await web.sh("croft-backup restore")) ?? [];
+    expect(await inApp(READ)).toBe(KEPT);
+    const { stdout } = await croft("backup", "list", "--json");
+    const { id } = JSON.parse(stdout).find(({ time, type }) => time === undo && type === "replaced");
+    expect(await web.sh(`croft-backup tool local dump ${id} /storage/data/docker/volumes/var/lib/app/later`)).toBe(
+      "later",
+    );
+  });
+
+  test("a snapshot that cannot be read, and may be the newest, stops a restore", async () => {
+    const newest = await web.sh("ls -t /storage/backup/restic/snapshots/* | sed -n 1p");
+    await web.sh(`cp ${newest} /run/whole; echo rot >${newest}`);
+    const { status, stderr } = await croft("backup", "restore", "web", "--yes");
+    await web.sh(`cp /run/whole ${newest}`);
+    expect([status, stderr]).toEqual([2, expect.stringMatching(/local cannot be read: .*snapshot.*--allow-older/s)]);
+  });
+
+  test("a link in the place of a volume's folder gives no container a part of the host", async () => {
+    await web.sh("cd /storage/data/docker/app; mv nested aside; ln -s /etc nested");
+    const { status, stderr } = await croft("run", "web", "--", "ls", "/data/nested");
+    await web.sh("cd /storage/data/docker/app; rm nested; mv aside nested");
+    expect([status, stderr]).toEqual([255, expect.stringContaining("leads elsewhere")]);
+  });
+
+  test("a release that fails only behind the proxy is rolled back, and its log shows no visitor's request", async () => {
+    const failing = up({ environmentVars: { STATUS: "500", API_TOKEN: "given-as-plain-text" } }, { mayFail: true });
+    await eventually(async () => (await request(`${URL}/cgi-bin/up?token=visitors-own`)).status === 500);
+    const { output } = await failing;
+    expect(errorOf(output)[1]).toContain("/cgi-bin/up answered with status 500");
+    expect(output).toContain("| Error in the handler of /cgi-bin/up with [secret]");
+    expect(output).not.toContain("visitors-own");
+    expect(errorOf(output).length).toBeLessThanOrEqual(30);
+  });
+
+  test("status fails while the app restarts every few seconds, though it answers in between", async () => {
+    await inApp("touch /data/crash");
+    await eventually(async () => Number(await web.sh("systemctl show -P NRestarts croft-app")) > 1);
+    const { status, stdout } = await croft("status");
+    await web.sh("rm /storage/data/docker/app/crash; systemctl restart croft-app");
+    expect([status, stdout]).toEqual([2, expect.stringMatching(/croft-app.service keeps restarting.*status=7/)]);
+    expect((await croft("status")).status).toBe(0);
+  });
 });
 
 test("a grown volume has a grown file system", async () => {

@@ -1,4 +1,5 @@
-// Backups and disasters, for all three service types. Each test starts from what the one before it left.
+// Backups and disasters, for all three service types. drills.test.ts has rebuilds from the backup volumes. Each test
+// starts from what the one before it left.
 import http from "node:http";
 import type { AddressInfo } from "node:net";
 import { OUTSIDE } from "../../sandbox/boot/addresses";
@@ -33,6 +34,8 @@ async function flipKeys(services: string[]): Promise<void> {
     const record = state.deployment.resources.find(({ urn }) => urn.endsWith(`::p-${service}-backup-key-record`));
     const [, key] = /key:key\\+":\\+"([\w+/=]+)/.exec(JSON.stringify(record)) ?? [];
     Object.assign(record, JSON.parse(JSON.stringify(record).replaceAll(key, btoa(flip(atob(key))))));
+    const keyring = state.deployment.resources.find(({ type }) => type.endsWith(":BackupKeyring"));
+    Object.assign(keyring, JSON.parse(JSON.stringify(keyring).replaceAll(atob(key), flip(atob(key)))));
   }
   await project.run(["stack", "import"], { input: JSON.stringify(state) });
 }
@@ -65,31 +68,28 @@ test("after the first up, every repository has an encrypted backup that verifies
   }
 }, 600_000);
 
-test("a container's backup is of one moment, though it writes all the while", async () => {
+test("a container's backup is of one moment, though it and a one-off command write all the while", async () => {
   // It writes 1 to a, then to m and z, then 2 to each. A large file takes restic a while between them.
   const writer =
     "i=0; while i=$((i+1)); do for f in a m z; do echo $i >/data/t/new; mv /data/t/new /data/t/$f; done; done";
   await web.sh(`mkdir ${FILES}/t; head -c 40M /dev/urandom >${FILES}/t/big; docker exec -d app sh -c '${writer}'`);
-  await web.sh("croft-backup now; systemctl restart croft-app");
+  const oneOff = shop.croft(
+    ["run", "web", "--", "sh", "-c", writer.replaceAll("/t/new", "/t/own").replace("a m z", "b n y")],
+    { mayFail: true },
+  );
+  await eventually(() => web.sh(`ls ${FILES}/t/y 2>/dev/null || true`));
+  await web.sh("croft-backup now; systemctl stop 'croft-run-*'; systemctl restart croft-app");
+  await oneOff;
   for (const repository of ["local", "s3"]) {
     const read = (name: string) =>
       web.sh(`croft-backup tool ${repository} dump latest ${FILES}/t/${name}`).then(Number);
-    const [a, m, z] = await Promise.all(["a", "m", "z"].map(read));
-    expect([a > 10, a >= m, m >= z, a - z <= 1]).toEqual([true, true, true, true]);
+    for (const names of ["amz", "bny"]) {
+      const [a, m, z] = await Promise.all([...names].map(read));
+      expect([a > 10, a >= m, m >= z, a - z <= 1]).toEqual([true, true, true, true]);
+    }
   }
   await web.sh(`rm -r ${FILES}/t; croft-backup now`);
 });
-
-test("with the data volumes and servers destroyed, up --refresh restores from the backup volumes", async () => {
-  const before = await shop.checksums();
-  await shop.destroy(["data"]);
-  const { output } = await shop.up(REFRESH);
-  expect(output.match(/^ +\S+-0: The data volume was empty.* restored from local\./gm)?.length).toBeGreaterThanOrEqual(
-    3,
-  );
-  expect(await shop.checksums()).toEqual(before);
-  expect(await shop.orders()).toBe("1000");
-}, 600_000);
 
 describe("with the servers and both volumes destroyed", () => {
   let before: object;

@@ -3,7 +3,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { buildImage, changes, CROFT, connects, createProject, eventually, exec, guest } from "../support/system";
-import { type ExecOptions, request, sandboxEnv, tempDir } from "../support/system";
+import { type ExecOptions, hetzner, request, sandboxEnv, tempDir } from "../support/system";
 
 const program = `
 const { loadConfig, Platform } = require("pulumi-croft");
@@ -131,7 +131,12 @@ beforeAll(async () => {
   await createProject({ program: `new (require("@pulumi/hcloud").Server)("jump", ${server});` }).up();
   for (const VERSION of ["v1", "v2", "v3", "bad", "slow"]) {
     const spec = { packages: ["postgresql-client-17"], files: { "/shop": SHOP }, user: "1000" };
-    await buildImage(`team:${VERSION}`, { ...spec, command: ["/shop", "web"], env: { VERSION } });
+    await buildImage(`team:${VERSION}`, {
+      ...spec,
+      command: ["/shop", "web"],
+      env: { VERSION },
+      volumes: ["/var/cache/shop"],
+    });
   }
   await eventually(() => jump.sh("cloud-init status --wait >/dev/null || true; cat /home/runner/.ssh/authorized_keys"));
   await project.run(["config", "set", "--secret", "secret:jump-key"], { input: read("runner") });
@@ -146,7 +151,10 @@ beforeAll(async () => {
 test("a first deployment needs a tag, goes through the jump host, and migrates before anything starts", async () => {
   configure();
   expect((await project.preview({ mayFail: true })).output).toContain("tag is empty");
-  await up({ tag: "v1" });
+  const { output } = await up({ tag: "v1" });
+  expect(output).toContain(
+    "team-test-web-0: The service is stateless, so each restart empties the volumes of its image: /var/cache/shop.",
+  );
   expect(await started()).toEqual(["migrate v1 1", "web v1 1", "worker v1 1"]);
   expect(await connects(web.address(), 22)).toBe(false);
   expect((await croft(["ssh", "db", "--", "hostname"])).stdout).toBe("team-test-db-0\n");
@@ -165,7 +173,7 @@ test("a failing or overlong migration leaves both on the old release, and its ta
   const failed = await up({ tag: "bad" }, true);
   expect(failed.status).not.toBe(0);
   expect(failed.output).toMatch(
-    /no service has switched.*migrating \[secret\].*relation "missing" does not exist.*status 1/s,
+    /no service has switched:\n.*status 1\.\n.*migrating \[secret\].*relation "missing" does not exist/s,
   );
   expect((await croft(["logs", "web"])).stdout).toContain("release: migrating [secret]\n");
 
@@ -198,6 +206,7 @@ test("one up revokes a key and adds another, rotates passwords, and adds an agen
   const agent = '#!/bin/sh\nprintf %s "$TOKEN" >/run/agent-token\nexec busybox sleep 1000000\n';
   const files = [
     { path: "/usr/local/bin/agent", content: agent, executable: true },
+    { path: "/etc/issue.net", content: "Our own banner\n" },
     { path: "/etc/agent.env", content: "TOKEN=agent-hush\n", secret: true, restarts: "agent.service" },
   ];
   await up({
@@ -244,6 +253,7 @@ test("a rollback succeeds with the registry stopped, keeps today's passwords and
     expect(await started()).toEqual(["web v1 2", "worker v1 2"]);
   });
   expect(await worker.sh("systemctl is-active agent || true; ls /etc/agent.env 2>/dev/null || true")).toBe("inactive");
+  expect(await worker.sh("cat /etc/issue.net")).toMatch(/^Debian/);
   expect(await json("releases", "web")).toMatchObject([
     { release: 5, image: `${IMAGE}:v1`, current: true, rolledBackFrom: `${IMAGE}:v2` },
     ...["v1", "v2", "v2", "v1"].map((tag) => ({ image: `${IMAGE}:${tag}`, current: false })),
@@ -349,4 +359,30 @@ test("a host installs security updates by itself, bounds its journal, and report
   const { status, stdout } = await croft(["status", "db"]);
   expect([status, stdout]).toEqual([2, expect.stringMatching(/needs a reboot.*\/storage\/data: It is 9\d% full/s)]);
   await db.sh("rm /storage/data/ballast");
+});
+
+test("status fails while PostgreSQL has no free connection", async () => {
+  // With the three that are kept for the superuser, these are all.
+  const hold = "for i in $(seq 97); do psql -U postgres -c 'SELECT pg_sleep(200)' & done; wait";
+  await db.exec(["systemd-run", "--unit", "crowd", "bash", "-c", hold]);
+  const sleepers = "FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
+  await eventually(async () => (await db.sh(`psql -U postgres -Atc "SELECT count(*) ${sleepers}"`)) === "97");
+  const { status, stdout } = await croft(["status", "db"]);
+  await db.sh(`psql -U postgres -c "SELECT pg_terminate_backend(pid) ${sleepers}"`);
+  expect([status, stdout]).toEqual([
+    2,
+    expect.stringContaining("PostgreSQL has no free connection: all 97 are in use"),
+  ]);
+  expect((await croft(["status", "db"])).status).toBe(0);
+});
+
+test("one up removes a stateless service, with its addresses and its database user", async () => {
+  const config = JSON.parse(fs.readFileSync(path.join(project.dir, "cloud.yaml"), "utf8"));
+  project.write({ "cloud.yaml": JSON.stringify({ ...config, services: config.services.slice(1) }) });
+  await project.up();
+  const { servers, primaryIps, firewalls } = hetzner();
+  expect([...servers, ...primaryIps, ...firewalls].filter(({ name }) => name.includes("worker"))).toEqual([]);
+  expect(await db.sh(`psql -U postgres -Atc "SELECT rolname FROM pg_roles WHERE rolname LIKE 'w%.shop'"`)).toBe(
+    "web.shop",
+  );
 });

@@ -4,15 +4,17 @@ import fs from "node:fs";
 import path from "node:path";
 import { generatedSecrets } from "../support/leaks";
 import { RELEASES } from "../support/released";
-import { minio, s3Client } from "../support/s3";
+import { keyFor, minio, s3Client } from "../support/s3";
 import { Shop } from "../support/shop";
-import { changes, getObject, guest, hetzner, removeServers, secretData } from "../support/system";
+import { changes, getObject, guest, hetzner, removeServers, secretData, type Step } from "../support/system";
 
 /** The ends of the types whose replacement or deletion loses data, a secret, an address or a name. */
 const LASTING = [
   ...[":Volume", ":PrimaryIp", ":Network", ":Namespace"],
   ...[":Bucket", ":SecretRecord", ":PostgresqlDatabase", ":GarageBucket"],
 ];
+const losses = (steps: Step[]) =>
+  steps.filter(({ op, type }) => /replace|delete/.test(op) && LASTING.some((end) => type.endsWith(end)));
 const SERVICES = ["db", "store", "web"];
 
 describe.each(RELEASES)("from %s", (commit) => {
@@ -23,10 +25,12 @@ describe.each(RELEASES)("from %s", (commit) => {
   const asset = { Bucket: `${name}-test-assets`, Key: "logo" };
   const json = async (...args: string[]) => JSON.parse((await shop.croft([...args, "--json"])).stdout);
 
-  const configure = () =>
+  let backupKeys: object | undefined;
+  const configure = (web: object = {}) =>
     shop.configure({
+      backupKeys,
       db: { rotation: { age: "90d" } },
-      web: { links: ["db", "cookie"] },
+      web: { links: ["db", "cookie"], ...web },
       services: [
         {
           ...{ type: "docker", name: "worker", from: "web", stateless: true },
@@ -103,17 +107,33 @@ describe.each(RELEASES)("from %s", (commit) => {
     before = await look();
 
     expect([scan.run.state, scan.findings.length > 1]).toEqual(["done", true]);
+    expect(before.data.volume).toMatch(/\.\/newer\/file\n.*\.\/stock\n|\.\/stock\n.*\.\/newer\/file\n/s);
     expect(before.secrets.inWorker).toMatch(new RegExp(`^${before.secrets.inCluster.key} \\S{20,}\n2000\n$`));
     expect(Object.values(before.secrets.due).filter(Boolean).length).toBeGreaterThan(2);
     const types = (await project.resources()).map(({ type }) => type);
     expect(LASTING.filter((end) => !types.some((type) => type.endsWith(end)))).toEqual([]);
   }, 900_000);
 
-  test("the checkout's up replaces and deletes nothing that holds data", async () => {
+  test("the checkout refuses the backups' key for pods, and takes the changelog's step", async () => {
     project.usePackagesOf(installed("after"));
+    const refused = await shop.up({ mayFail: true });
+    expect(refused.output).toContain('the Secret of the bucket "findings" would give pods a key that can delete');
+    expect(changes(refused.steps)).toEqual([]);
+    backupKeys = await keyFor(shop.bucket);
+  });
+
+  test("an upgrade that fails goes back to the old release, which keeps what its image's volume held", async () => {
+    await configure({ command: ["false"], healthCheck: { timeout: "1s" } });
+    const { output, steps } = await shop.up({ mayFail: true, args: ["--continue-on-error"] });
+    expect(output).toContain("The previous release is serving again.");
+    expect(losses(steps)).toEqual([]);
+    expect(await data()).toEqual(before.data);
+  }, 900_000);
+
+  test("the checkout's up replaces and deletes nothing that holds data", async () => {
+    await configure();
     const { status, output, steps } = await shop.up({ mayFail: true });
-    const lasting = steps.filter(({ type }) => LASTING.some((end) => type.endsWith(end)));
-    expect(lasting.filter(({ op }) => /replace|delete/.test(op))).toEqual([]);
+    expect(losses(steps)).toEqual([]);
     if (status !== 0) throw new Error(`pulumi up exited with ${status}:\n${output}`);
   }, 900_000);
 
@@ -160,6 +180,7 @@ describe.each(RELEASES)("from %s", (commit) => {
       const times = backups.filter(({ server }) => server === `${name}-test-${service}-0`).map(({ time }) => time);
       await shop.croft(["backup", "restore", service, "--to", times.sort().at(-1), "--from", "s3", "--yes"]);
     }
-    expect(await shop.checksums()).toEqual(backedUp);
+    // No backup of the release has the image's volume, so that stays as it is.
+    expect(await shop.checksums()).toEqual({ ...backedUp, volume: before.data.volume });
   }, 600_000);
 });
