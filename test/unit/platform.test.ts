@@ -22,12 +22,14 @@ const claim = (rest = "") =>
   `namespace: ns\ns3: { buckets: [{ name: b, claim: { storageClass: rook, tls: none }, ${rest} }] }`;
 
 test.each([
-  ["namespace: ns", {}],
+  ["namespace: ns", { protect: true }],
+  ["namespace: ns\nprotect: false", {}],
   ["namespace: default", undefined],
   ["namespace: ns\ncreateNamespace: false", undefined],
   [claim(), { protect: true }],
-  [claim("protect: false"), {}],
+  [`protect: false\n${claim("protect: true")}`, { protect: true }],
+  [`protect: false\n${claim()}`, {}],
   [claim("onDelete: retain"), { retainOnDelete: true }],
-])("the namespace of %j is kept as long as a claim in it is", async (config, expected) => {
+])("the namespace of %j is kept while the platform or a claim in it is protected", async (config, expected) => {
   expect(await namespaceOptions(config)).toEqual(expected);
 });
