@@ -54,14 +54,16 @@ test("two environments share a Hetzner project, and one person's key opens both"
 
 test("a newer cloud-init template, and a service that comes, moves and goes, change no other server", async () => {
   const others = (changed: string[]) => changed.filter((change) => !change.includes(" p-api"));
-  expect(others(changes((await configure(dev, ["api", "web"]).up(NEWER)).steps))).toEqual([]);
+  // It lists the service's host key, and touches no server.
+  const record = ["update p-inventory"];
+  expect(others(changes((await configure(dev, ["api", "web"]).up(NEWER)).steps))).toEqual(record);
   const added = await identity("team-dev-api-0");
   expect([added, before[0]].map(({ server }) => server.userData.includes("newer"))).toEqual([true, false]);
 
   expect(changes((await configure(dev, ["web", "api"]).up(NEWER)).steps)).toEqual([]);
   expect(await identity("team-dev-api-0")).toEqual(added);
 
-  expect(others(changes((await configure(dev, ["web"]).up(NEWER)).steps))).toEqual([]);
+  expect(others(changes((await configure(dev, ["web"]).up(NEWER)).steps))).toEqual(record);
   expect(hetzner().servers).toHaveLength(2);
   expect(await both()).toEqual(before);
 });
