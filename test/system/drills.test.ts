@@ -136,6 +136,33 @@ test("a gap in the WAL stops a restore, until older data is accepted", async () 
   expect(await shop.orders()).toBe("1015");
 });
 
+test("a damaged WAL segment is read from the other repository, and stops a restore only if both have lost it", async () => {
+  const segments: string[] = [];
+  for (const rows of [2, 1]) {
+    await shop.addRows(rows);
+    segments.push(await shop.walSegment());
+    await archiveWal();
+  }
+  await db.sh(`for file in /storage/backup/pgbackrest/archive/main/*/*/{${segments}}-*; do echo rot >$file; done`);
+  await spoil((key) => key.includes(`/${segments[1]}-`));
+
+  const stopped = await shop.croft(["backup", "restore", "db", "--yes"], { mayFail: true });
+  expect(stopped.stderr).toMatch(new RegExp(`could not restore file "${segments[1]}".*--allow-older`, "s"));
+  expect([stopped.status, await shop.orders()]).toEqual([2, "1018"]);
+  await shop.croft(["backup", "restore", "db", "--yes", "--allow-older"]);
+  expect(await shop.orders()).toBe("1017");
+});
+
+test("a damaged catalog is passed over for the other repository", async () => {
+  await shop.sql("DELETE FROM orders WHERE ctid IN (SELECT ctid FROM orders LIMIT 2)");
+  const said = await db.sh(`cd /storage/backup/pgbackrest/backup/main; cp --archive backup.info* /run
+    echo rot | tee backup.info backup.info.copy
+    CROFT_FACTS=yes CROFT_BACKS_UP=yes croft-backup restore
+    cp --archive /run/backup.info* .`);
+  expect(said).toMatch(/The backup repository local cannot be read.*restored\ss3/is);
+  expect(await shop.orders()).toBe("1015");
+});
+
 test("a service and its database are renamed with their data, and only with renamedFrom", async () => {
   const [before, { volumes }] = [await shop.checksums(), hetzner()];
   await configure({ db: { databases: [{ name: "till" }] } }, false);

@@ -136,7 +136,7 @@ recovery_failed() {
 # recover FOLDER TIMELINE: replays the archived WAL in a server that nothing can reach, and that archives nothing. What
 # it has for the archive waits for the real server.
 recover() (
-  local server options=(
+  local folder=$1 server options=(
     "--config-file=$WORK/postgresql.conf" "--data-directory=$1" "--hba-file=$WORK/pg_hba.conf"
     "--ident-file=$WORK/pg_ident.conf" "--unix-socket-directories=$WORK/socket" --listen-addresses= --ssl=off
     --archive-mode=on --archive-command= --hot-standby=off --shared-buffers=128MB --logging-collector=off
@@ -147,7 +147,7 @@ recover() (
   touch "$1/recovery.signal"
   as_postgres "$BIN/postgres" "${options[@]}" &>"$WORK/recovery.log" 9>&- &
   server=$!
-  trap 'as_postgres "$BIN/pg_ctl" stop --pgdata "$1" --mode immediate &>/dev/null || true' EXIT
+  trap 'as_postgres "$BIN/pg_ctl" stop --pgdata "$folder" --mode immediate &>/dev/null || true' EXIT
   until sql "$WORK/socket" 'SELECT' &>/dev/null; do
     kill -0 "$server" 2>/dev/null || recovery_failed
     sleep 0.2
