@@ -158,7 +158,8 @@ test("a damaged catalog is passed over for the other repository", async () => {
   const said = await db.sh(`cd /storage/backup/pgbackrest/backup/main; cp --archive backup.info* /run
     echo rot | tee backup.info backup.info.copy
     CROFT_FACTS=yes CROFT_BACKS_UP=yes croft-backup restore
-    cp --archive /run/backup.info* .`);
+    cp --archive /run/backup.info* .
+    croft-backup now --full`);
   expect(said).toMatch(/The backup repository local cannot be read.*restored\ss3/is);
   expect(await shop.orders()).toBe("1015");
 });
