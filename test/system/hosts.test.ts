@@ -117,8 +117,12 @@ test("a forced replacement keeps files, certificate and addresses, and unmounts 
 });
 
 /** The lines of a failed up's diagnostics, from its error on. */
-const errorOf = (output: string) =>
-  /^Diagnostics:.*?\n( *error: .*?)\nResources:/ms.exec(output)?.[1]?.split("\n") ?? [output];
+/** All lines of the errors. Pulumi prints the stack's "update failed" before or after the host's at random; here it is last. */
+function errorOf(output: string): string[] {
+  const lines = /^Diagnostics:.*?\n( *error: .*?)\nResources:/ms.exec(output)?.[1]?.split("\n") ?? [output];
+  const start = lines.findIndex((line) => /^ *error: (?!update failed)/.test(line));
+  return [...lines.slice(start), ...lines.slice(0, start)];
+}
 
 test("a broken image fails the up in 30 lines, with the cause first and none of what visitors sent meanwhile", async () => {
   const failing = up({ image: appImage("broken"), healthCheck: { timeout: "5s" } }, { mayFail: true });
@@ -197,6 +201,15 @@ describe("with an image that declares volumes, and insists on HTTPS", () => {
     const { status, stderr } = await croft("backup", "restore", "web", "--yes");
     await web.sh(`cp /run/whole ${newest}`);
     expect([status, stderr]).toEqual([2, expect.stringMatching(/local cannot be read: .*snapshot.*--allow-older/s)]);
+  });
+
+  test("a backup that a restart cuts short is taken again at the timer's next tick", async () => {
+    // Only the pass with the container paused is given a time.
+    const said = await web.sh(`cd /usr/local/bin
+      printf '%s\\n' '#!/bin/bash' '[[ $* != *--time* ]] || systemctl restart croft-app' 'exec /usr/bin/restic "$@"' >restic
+      chmod +x restic; croft-backup now 2>&1 || true; rm restic`);
+    expect(said).toContain("The service was restarted while its data was being copied.");
+    expect(await web.sh("systemctl start croft-backup.service; croft-backup status")).toMatch(/^local\tok\t/);
   });
 
   test("a link in the place of a volume's folder gives no container a part of the host", async () => {

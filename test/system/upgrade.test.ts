@@ -168,7 +168,8 @@ describe.each(RELEASES)("from %s", (commit) => {
     await shop.hosts.web.sh("systemctl restart croft-app");
     expect(await look()).toMatchObject(before);
     expect(await shop.orders()).toBe("2000");
-    expect(await shop.json("status")).toMatchObject({ status: 0, data: { kit: { status: "current" } } });
+    // This throws unless the exit status is 0, and then shows the problem.
+    expect(await json("status")).toMatchObject({ kit: { status: "current" } });
   }, 600_000);
 
   test("the old backups are listed and verify, and restore what they held", async () => {

@@ -90,7 +90,10 @@ copy() {
     ((EPOCHSECONDS < at + MAX_PAUSE)) || fail "$too_long"
     exit 1
   }
-  container_state | cmp --silent - "$WORK/held" || fail "The service was restarted while its data was being copied."
+  container_state | cmp --silent - "$WORK/held" && return
+  # Nothing is wrong with the repository, so the next backup is due at once.
+  rm --force "$STATE/$1.attempt"
+  fail "The service was restarted while its data was being copied."
 }
 
 release() {
