@@ -116,7 +116,6 @@ test("a forced replacement keeps files, certificate and addresses, and unmounts 
   ]);
 });
 
-/** The lines of a failed up's diagnostics, from its error on. */
 /** All lines of the errors. Pulumi prints the stack's "update failed" before or after the host's at random; here it is last. */
 function errorOf(output: string): string[] {
   const lines = /^Diagnostics:.*?\n( *error: .*?)\nResources:/ms.exec(output)?.[1]?.split("\n") ?? [output];
