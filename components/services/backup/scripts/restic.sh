@@ -105,11 +105,13 @@ finish() {
   tool "$1" tag --set "${TAG:-croft}" "$(jq --exit-status --raw-output '.snapshot_id // empty' "$WORK/$1.json")"
 }
 
+# This follows `backups` too.
 keep() {
   local old
-  old=$(tool "$1" snapshots --no-lock --json | jq --raw-output --argjson count "$2" '
+  old=$(jq --raw-output --argjson count "$2" '
     sort_by(.time) | map(select(.tags == ["croft"])) as $all | ($all[:-$count][-1].time // "") as $expired
-    | ($all[:-$count] + map(select(.tags == ["draft"] or (.tags == ["replaced"] and .time < $expired))))[].id')
+    | ($all[:-$count] + map(select(.tags == ["draft"] or (.tags == ["replaced"] and .time < $expired))))[].id' \
+    "$WORK/$1.snapshots")
   # shellcheck disable=SC2086 # Each id is a word.
   [[ -z $old ]] || tool "$1" forget --prune $old 2>"$WORK/forget" ||
     fail "$(head --lines 1 "$WORK/forget" | cut --characters -300). If the repository is damaged, move its folder aside to begin a new one."
