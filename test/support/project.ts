@@ -54,11 +54,18 @@ interface StepEvent {
 
 /** By its path, so that a program that does not use Croft need not load it. */
 const SPEED = path.join(checkout, "dist/components/speed.js");
-/** Less to load for Node, and less garbage collection for the CLI. */
-const QUICK = { NODE_OPTIONS: `--require ${JSON.stringify(path.join(__dirname, "lazy-sdk.js"))}`, GOGC: "400" };
+const PRELOADS = ["warm-start.js", "lazy-sdk.js"].map((name) => path.join(__dirname, name));
+/** Less work at each start of Node, less garbage collection for the CLI, and fewer page faults. */
+const QUICK = {
+  NODE_OPTIONS: PRELOADS.map((file) => `--require ${JSON.stringify(file)}`).join(" "),
+  // With this set, Node parses every CA that it knows before it runs anything.
+  NODE_EXTRA_CA_CERTS: undefined,
+  GOGC: "400",
+  GLIBC_TUNABLES: "glibc.malloc.hugetlb=1",
+};
 
 /** The `env` of a project whose runs are to cost all that a user's do. */
-export const PLAIN_NODE = { NODE_OPTIONS: undefined, GOGC: undefined };
+export const PLAIN_NODE = { NODE_OPTIONS: undefined, GOGC: undefined, GLIBC_TUNABLES: undefined };
 
 const nameOf = (urn: string) => urn.split("::").slice(3).join("::");
 
@@ -91,7 +98,10 @@ export class TestProject {
   constructor({ program = "", files, name = uniqueName("project"), stack = "test", env }: ProjectOptions) {
     this.name = name;
     this.stack = stack;
-    this.env = { PULUMI_BACKEND_URL: pathToFileURL(this.backend).href, PULUMI_STACK: stack, ...QUICK, ...env };
+    const CROFT_TEST_WARM = path.join(path.dirname(this.dir), "warm");
+    fs.mkdirSync(CROFT_TEST_WARM, { recursive: true });
+    const PULUMI_BACKEND_URL = pathToFileURL(this.backend).href;
+    this.env = { PULUMI_BACKEND_URL, PULUMI_STACK: stack, CROFT_TEST_WARM, ...QUICK, ...env };
     this.write({
       "Pulumi.yaml": JSON.stringify({ name, runtime: { name: "nodejs", options: { typescript: false } } }),
       "package.json": JSON.stringify({ name, version: "1.0.0" }),

@@ -29,7 +29,8 @@ fi
 echo "row=$(sql -c 'SELECT note FROM notes') object=$(s3) log=$(logs)"
 `;
 
-const project = createProject({ name: "acme", program });
+// Its bucket is made on its own Garage, whose certificate is Pebble's.
+const project = createProject({ name: "acme", program, env: { NODE_EXTRA_CA_CERTS: sandboxEnv.NODE_EXTRA_CA_CERTS } });
 const [web, db, store] = [guest("acme-test-web-0"), guest("acme-test-db-0"), guest("acme-test-store-0")];
 const APP = "https://acme-test-web-0.data.test/cgi-bin/notes";
 const STORE = "acme-test-store-0.data.test";
