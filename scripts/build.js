@@ -15,10 +15,10 @@ function digests() {
   const settings = read("tsconfig.json");
   const files = JSON.parse(settings)
     .include.filter((folder) => fs.existsSync(path.join(root, folder)))
-    .flatMap((folder) =>
-      fs.readdirSync(path.join(root, folder), { recursive: true }).map((file) => path.join(folder, file)),
-    )
-    .filter((file) => /\.(ts|sh)$/.test(file));
+    // With the types, Node has no need to look at each entry. Every command and provider in a checkout runs this.
+    .flatMap((folder) => fs.readdirSync(path.join(root, folder), { recursive: true, withFileTypes: true }))
+    .filter(({ name }) => /\.(ts|sh)$/.test(name))
+    .map(({ parentPath, name }) => path.relative(root, path.join(parentPath, name)));
   return Object.fromEntries(
     files.map((file) => [file, createHash("sha256").update(settings).update(read(file)).digest("hex")]),
   );

@@ -65,9 +65,9 @@ function startServers({ world, supervisor }: Context, tools: Tools, files: Retur
     "listen-peer-urls": peer,
     "initial-advertise-peer-urls": peer,
     "initial-cluster": `default=${peer}`,
-    // A single member has nobody to wait for before it elects itself.
-    "heartbeat-interval": 20,
-    "election-timeout": 100,
+    // A single member has nobody to wait for before it elects itself. Shorter beats cost processor time while it idles.
+    "heartbeat-interval": 50,
+    "election-timeout": 250,
     ...mutualTls(""),
     ...mutualTls("peer-"),
   });
