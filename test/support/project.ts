@@ -65,7 +65,12 @@ const QUICK = {
 };
 
 /** The `env` of a project whose runs are to cost all that a user's do. */
-export const PLAIN_NODE = { NODE_OPTIONS: undefined, GOGC: undefined, GLIBC_TUNABLES: undefined };
+export const PLAIN_NODE = {
+  CROFT_TEST_WARM: undefined,
+  NODE_OPTIONS: undefined,
+  GOGC: undefined,
+  GLIBC_TUNABLES: undefined,
+};
 
 const nameOf = (urn: string) => urn.split("::").slice(3).join("::");
 

@@ -2,6 +2,7 @@
 const path = require("node:path");
 const { inBootedSandbox } = require("./booted");
 const { installReleases } = require("./released");
+const { sharePlugins } = require("./shared-plugins");
 const { runCommand } = require("../../dist/sandbox");
 const { installPackage } = require("../../dist/sandbox/tools");
 
@@ -16,9 +17,10 @@ const [name, ...args] = process.argv.slice(2);
 const file = path.join(__dirname, "../system", `${name}.test.ts`);
 const jest = [process.execPath, require.resolve("jest/bin/jest"), "--selectProjects", "system", "--runInBand"];
 
-void inBootedSandbox(NEEDS[name] ?? {}, (env) =>
-  runCommand([...jest, "--verbose", "--runTestsByPath", file, ...args], {
+void inBootedSandbox(NEEDS[name] ?? {}, async (env) => {
+  await sharePlugins(env);
+  return runCommand([...jest, "--verbose", "--runTestsByPath", file, ...args], {
     ...env,
     CROFT_TEST_ENV: JSON.stringify(env),
-  }),
-);
+  });
+});
