@@ -1,8 +1,9 @@
 // `croft scan list` and `croft scan results`.
 import { formatDuration, MINUTE } from "../../components/core/duration";
 import { CroftError } from "../../components/core/errors";
-import { compare, type Compared, isComplete } from "../../components/scans/findings-resolve";
+import { isComplete, isGap } from "../../components/scans/findings-resolve";
 import { type Finding, type RunRecord, SEVERITIES } from "../../components/scans/model";
+import { compare, type Compared } from "../../components/scans/reports/compare-resolve";
 import type { Results, RunName } from "../../components/scans/results";
 import { printable, printJson, printTable } from "../table";
 import { toSarif } from "./sarif";
@@ -31,30 +32,41 @@ async function* recordsOf(results: Results, names: readonly RunName[]): AsyncGen
   }
 }
 
+interface Row extends Partial<Omit<RunRecord, "scans">> {
+  scans?: number;
+  findings?: number;
+  incomplete?: boolean;
+}
+
 export async function list(
   name: string | undefined,
   options: Source & { all?: boolean; json?: boolean },
 ): Promise<void> {
-  const rows: (Pick<RunRecord, "scan"> & Partial<Omit<RunRecord, "scans">> & { scans?: number; findings?: number })[] =
-    [];
+  const rows: Row[] = [];
   for (const { name: scan, results } of await findScans(name, options)) {
     const names = (await results.runs()).slice(0, options.all ? undefined : 10);
     if (names.length === 0 && !options.json) rows.push({ scan });
     for await (const { scans, ...run } of recordsOf(results, names)) {
-      rows.push({ ...run, scans: scans.length, findings: scans.reduce((sum, { findings = 0 }) => sum + findings, 0) });
+      const findings = scans.reduce((sum, { findings = 0 }) => sum + findings, 0);
+      rows.push({ ...run, scans: scans.length, findings, incomplete: scans.some(({ incomplete }) => incomplete) });
     }
   }
   if (options.json) return printJson(rows);
   printTable(
     ["SCAN", "RUN", "STARTED", "TOOK", "STATE", "SCANS", "FINDINGS", "REASON"],
-    rows.map(({ scan, id, startedAt = "", finishedAt, state = "never run", scans, findings, reason }) => [
+    rows.map(({ scan, id, startedAt = "", finishedAt, state = "never run", scans, findings, incomplete, reason }) => [
       ...[
         scan,
         id,
         startedAt || undefined,
         finishedAt && formatDuration(Date.parse(finishedAt) - Date.parse(startedAt)),
       ],
-      ...[state, scans?.toString(), findings?.toString(), reason?.slice(0, 100)],
+      ...[
+        state === "done" && incomplete ? "incomplete" : state,
+        scans?.toString(),
+        findings?.toString(),
+        reason?.slice(0, 100),
+      ],
     ]),
   );
 }
@@ -102,6 +114,14 @@ function printRun(run: RunRecord, findings: readonly Compared[], previous: strin
   );
 }
 
+/** Why a run's findings may not be all. */
+function faultsOf({ state, reason }: RunRecord, findings: readonly Finding[]): string[] {
+  if (state !== "done") return [reason ? `The run failed. ${reason}` : "The run has not ended."];
+  return findings
+    .filter(isGap)
+    .map(({ scan, location, description }) => `The result is incomplete. ${location ?? scan.name}: ${description}`);
+}
+
 /** Prints a run's findings, and sets the exit status. */
 export async function report({ results }: FoundScan, run: RunRecord, options: Output): Promise<void> {
   const [current, baseline] = [await results.allFindings(run), await baselineOf(results, run)];
@@ -113,15 +133,10 @@ export async function report({ results }: FoundScan, run: RunRecord, options: Ou
   }
   const threshold = thresholdOf(options);
   if (current.some(({ severity }) => SEVERITIES.indexOf(severity) >= threshold)) process.exitCode = FOUND;
-  // A gate must not pass on findings that may be missing.
-  const partial = threshold < Infinity && !process.exitCode && !isComplete(current);
-  if (run.state === "done" && !partial) return;
-  console.error(
-    printable(
-      run.reason ? `The run failed. ${run.reason}` : partial ? "The result is incomplete." : "The run has not ended.",
-    ),
-  );
-  process.exitCode = NOT_DONE;
+  const faults = faultsOf(run, current);
+  for (const fault of faults) console.error(printable(fault));
+  // A gate must not pass on findings that may be missing, nor take those that it has for all.
+  if (run.state !== "done" || (faults.length > 0 && threshold < Infinity)) process.exitCode = NOT_DONE;
 }
 
 export async function results(name: string, options: Source & Output & { run?: string }): Promise<void> {

@@ -1,7 +1,8 @@
 // Findings as SARIF 2.1.0.
 import { toLabel } from "../../components/core/names";
-import { type Compared, fingerprintOf } from "../../components/scans/findings-resolve";
+import { isComplete } from "../../components/scans/findings-resolve";
 import type { RunRecord } from "../../components/scans/model";
+import type { Compared } from "../../components/scans/reports/compare-resolve";
 
 const LEVELS = { HIGH: "error", MEDIUM: "warning", LOW: "note", INFORMATIONAL: "note" } as const;
 const BASELINE = { new: "new", unchanged: "unchanged", fixed: "absent" } as const;
@@ -18,12 +19,12 @@ export function toSarif(run: RunRecord, findings: readonly Compared[]): object {
     level: LEVELS[finding.severity],
     message: { text: [finding.name, finding.description].filter(Boolean).join("\n") },
     baselineState: BASELINE[finding.change],
-    partialFingerprints: { "croft/v1": fingerprintOf(finding) },
+    partialFingerprints: { "croft/v1": finding.fingerprint },
     locations: finding.location ? [{ physicalLocation: { artifactLocation: { uri: uriOf(finding.location) } } }] : [],
     properties: { severity: finding.severity, attributes: finding.attributes },
   }));
   const invocation = {
-    executionSuccessful: run.state === "done",
+    executionSuccessful: run.state === "done" && isComplete(findings),
     startTimeUtc: run.startedAt,
     endTimeUtc: run.finishedAt,
   };

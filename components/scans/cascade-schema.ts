@@ -1,7 +1,7 @@
 // What chooses rules and hooks, and what a rule matches.
 import { z } from "zod";
 import type { Problem } from "../core/errors";
-import { checked, fragment, mark, name, object, text, textWhere } from "../core/schema";
+import { checked, dnsName, fragment, mark, object, text, textWhere } from "../core/schema";
 import { SCOPE_PREFIX } from "./scope-resolve";
 import { templateFault } from "./template-resolve";
 
@@ -79,7 +79,7 @@ const limit = (most: number) => z.number().int().min(1).max(most).optional();
 export const cascades = checked(
   object({
     /** The rules to turn on, by name. */
-    rules: mark(z.array(name), { replace: true }).optional(),
+    rules: mark(z.array(dnsName), { replace: true }).optional(),
     ...selectorShape,
     /** Which findings may start a scan. */
     scopeLimiter: scopeLimiter.optional(),

@@ -91,6 +91,16 @@ function checkRun(config: ScansConfig, run: RunEntry): Problem[] {
   ];
 }
 
+/** A component is named `NAMESPACE.NAME` outside the platform's namespace, and a name with a dot can be the same. */
+function checkDots(entries: readonly { name: string; namespace?: unknown }[], namespace?: string): Problem[] {
+  const keys = entries.map((entry) => entryKey(entry, namespace));
+  return keys.flatMap((key, index) => {
+    const twin = key.replace(".", "/");
+    if (key.includes("/") || twin === key || !keys.includes(twin)) return [];
+    return [{ path: [index, "name"], message: `would get the same name in Pulumi as "${twin}"`, fix: "rename one" }];
+  });
+}
+
 export function checkScans(config: ScansConfig): Problem[] {
   const { scans, namespace } = config;
   const lists = Object.keys(LISTS) as (keyof typeof LISTS)[];
@@ -99,6 +109,7 @@ export function checkScans(config: ScansConfig): Problem[] {
     ...lists.flatMap((list) =>
       duplicates<{ name: string }>([list], LISTS[list], scans[list], (entry) => entryKey(entry, namespace)),
     ),
+    ...lists.flatMap((list) => under([list], checkDots(scans[list], namespace))),
     ...scans.types.flatMap((type, index) => under(["types", index], checkType(type))),
     ...scans.parsers.flatMap((parser, index) => under(["parsers", index], checkParser(parser))),
     ...scans.runs.flatMap((run, index) => [

@@ -1,7 +1,7 @@
 // The coordinator's Job, and what it may do.
 import type { ScanModel, Site } from "./model";
 import { runtimeVolume, trustedContainer } from "./jobs-resolve";
-import { filled, POD_USER } from "./pod-resolve";
+import { asLabel, filled, POD_USER } from "./pod-resolve";
 import { resolveScheduling } from "./resolve";
 
 export const PLAN_FILE = "plan.json";
@@ -38,7 +38,7 @@ export function coordinatorJobSpec(scan: ScanModel, site: Site, name: string, ti
     },
     template: {
       metadata: {
-        labels: { ...scan.labels, "croft/scan": scan.name, "croft/job-type": "coordinator" },
+        labels: { ...scan.labels, "croft/scan": asLabel(scan.name), "croft/job-type": "coordinator" },
         annotations: { "sidecar.istio.io/inject": "false" },
       },
       spec: filled({

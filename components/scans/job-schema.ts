@@ -1,7 +1,7 @@
 // The keys that say what a Job's pod is like.
 import { z } from "zod";
 import { CONTAINER_VARIABLE } from "../core/patterns";
-import { duration, fragment, input, labels, mark, name, object, text, textWhere } from "../core/schema";
+import { dnsName, duration, fragment, input, labels, mark, object, text, textWhere } from "../core/schema";
 
 const toleration = object({
   /** The taint's key. Left out with `Exists`, it matches every taint. */
@@ -102,5 +102,5 @@ export const accountShape = {
    * A service account for the pod.
    * @default the namespace's default one, with no token mounted
    */
-  serviceAccountName: input(name).optional(),
+  serviceAccountName: input(dnsName).optional(),
 };

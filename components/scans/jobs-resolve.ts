@@ -3,9 +3,11 @@
 import { seconds } from "../core/duration";
 import { compact } from "../core/values";
 import { deriveGuid } from "../guid/resolve";
-import type { Env, HookModel, ParserModel, Plan, ScanObject, ScanRecord, Site, TypeModel } from "./model";
-import { envList, filled, literal, POD_USER, RESTRICTED, SCRATCH } from "./pod-resolve";
-import { RESULTS_FOLDER } from "./presets-resolve";
+import { scannedBy } from "./exposure-resolve";
+import type { Env, HookModel, ParserModel, Plan, ScanObject, Site, TypeModel } from "./model";
+import { scanObject, type Subject, typeOf } from "./object-resolve";
+import { asLabel, envList, filled, literal, POD_USER, RESTRICTED, scannerUser, SCRATCH } from "./pod-resolve";
+import { NUCLEI_JSON, RESULTS_FOLDER } from "./presets-resolve";
 import { resolveScheduling } from "./resolve";
 import type { Exposure } from "./schema";
 
@@ -19,12 +21,15 @@ const HOOK_MODULE = "/home/app/hook-wrapper/hook/hook.js";
 /** What one of the runtime's containers is to do. `folder` is shared in the pod, and `prefix` starts the scan's keys. */
 export type Task =
   | { action: "coordinate"; plan: string }
-  | { action: "fetch" | "store"; folder: string; prefix: string; files: Record<string, string>; changedOnly?: true }
+  | { action: "fetch" | "store"; folder: string; prefix: string; files: Record<string, string>; optional?: string[] }
   | { action: "parse"; folder: string; scan: ScanObject; module?: string; binary: boolean; exposure?: Exposure[] }
   | { action: "hook"; folder: string; scan: ScanObject; module?: string; writes: boolean };
 
 export const RAW = "raw";
 export const FINDINGS = "findings.json";
+/** nuclei's trace of its requests, and what is stored of it. */
+export const TRACE = "croft-trace.jsonl";
+export const CONTACTS = "contacts.json";
 
 const OWN_RESOURCES = { requests: { cpu: "50m", memory: "64Mi" }, limits: { cpu: "1", memory: "512Mi" } };
 const SCANNER_RESOURCES = { requests: { cpu: "100m", memory: "128Mi" }, limits: { cpu: "2", memory: "2Gi" } };
@@ -54,12 +59,11 @@ export function trustedContainer(site: Site, task: Task, mounts: readonly object
 }
 
 /** One scan of one run. */
-export interface Context {
+export interface Context extends Subject {
   plan: Plan;
   site: Site;
   /** The coordinator's Job, whose uid is the run's GUID. */
   owner: { name: string; uid: string };
-  record: Pick<ScanRecord, "id" | "name" | "createdAt" | "chain" | "target">;
 }
 
 export interface Job {
@@ -71,20 +75,6 @@ export interface Job {
 
 const keysOf = ({ site, owner, record }: Context): string => `${site.prefix}${owner.uid}/${record.id}/`;
 
-function typeOf({ plan, record }: Context): TypeModel & Required<Pick<TypeModel, "command" | "results">> {
-  return plan.types.find(({ name }) => name === record.target.scanType) as ReturnType<typeof typeOf>;
-}
-
-export function scanObject(context: Context): ScanObject {
-  const { id, name, createdAt, target } = context.record;
-  const { labels = {}, annotations = {}, scanType, parameters = [] } = target;
-  return {
-    metadata: { name, namespace: context.site.namespace, uid: id, creationTimestamp: createdAt, labels, annotations },
-    spec: { scanType, parameters },
-    status: { rawResultType: typeOf(context).results.type },
-  };
-}
-
 type Template = ParserModel & Pick<TypeModel, "serviceAccountName" | "podSecurityContext">;
 
 /** `containers` run one after the other. */
@@ -95,7 +85,7 @@ function job(context: Context, step: string, template: Template, containers: obj
     ...template.labels,
     ...record.target.labels,
     "app.kubernetes.io/managed-by": "croft",
-    "croft/scan": plan.name,
+    "croft/scan": asLabel(plan.name),
     "croft/run": owner.uid,
     "croft/job-type": kind,
   };
@@ -148,34 +138,40 @@ function withScratch(mounts: readonly Record<string, unknown>[]): object[] {
     : [...mounts, SCRATCH.mount];
 }
 
+/** `files` maps each key to its file, and `optional` lists the keys that may be missing. */
 function transfer(
   context: Context,
   action: "fetch" | "store",
   files: Record<string, string>,
-  changedOnly?: true,
+  optional?: string[],
 ): object {
-  const task = { action, folder: WORK_FOLDER, prefix: keysOf(context), files, changedOnly };
+  const task = { action, folder: WORK_FOLDER, prefix: keysOf(context), files, optional };
   return trustedContainer(context.site, task, [workAt(WORK_FOLDER)]);
+}
+
+function isTraced(context: Context): boolean {
+  const { results, command } = typeOf(context);
+  return results.type === NUCLEI_JSON && /(^|\/)nuclei$/.test(command[0] ?? "");
 }
 
 export function scanJob(context: Context): Job {
   const { target } = context.record;
   const type = typeOf(context);
-  const env = { ...SCRATCH.env, ...type.env, ...target.env };
+  const mounts = [...(type.volumeMounts ?? []), ...(target.volumeMounts ?? [])];
+  const user = scannerUser(type, mounts);
+  const env = { ...user.env, ...type.env, ...target.env };
+  const tracing = isTraced(context) ? ["-trace-log", `${RESULTS_FOLDER}/${TRACE}`] : [];
   const scanner = filled({
     name: "scanner",
     image: type.image,
     imagePullPolicy: type.imagePullPolicy,
-    command: [...type.command, ...(target.parameters ?? [])].map((word) => literal(word, env)),
+    command: [...type.command, ...tracing, ...(target.parameters ?? [])].map((word) => literal(word, env)),
     env: envList(env),
-    volumeMounts: [
-      workAt(RESULTS_FOLDER),
-      ...withScratch([...(type.volumeMounts ?? []), ...(target.volumeMounts ?? [])]),
-    ],
+    volumeMounts: [workAt(RESULTS_FOLDER), ...withScratch(mounts)],
     resources:
       [target.resources, type.resources].find((given) => Object.keys(given ?? {}).length > 0) ?? SCANNER_RESOURCES,
     ...HARDENED,
-    securityContext: { ...RESTRICTED, ...type.securityContext },
+    securityContext: user.securityContext,
   });
   const before = [...(type.initContainers ?? []), ...(target.initContainers ?? [])].map((container) => ({
     resources: OWN_RESOURCES,
@@ -183,7 +179,8 @@ export function scanJob(context: Context): Job {
     ...container,
     securityContext: { ...RESTRICTED, ...(container.securityContext as object | undefined) },
   }));
-  const store = transfer(context, "store", { [RAW]: type.results.location.slice(RESULTS_FOLDER.length + 1) });
+  const raw = { [RAW]: type.results.location.slice(RESULTS_FOLDER.length + 1) };
+  const store = transfer(context, "store", { ...raw, ...(isTraced(context) && { [CONTACTS]: TRACE }) }, [CONTACTS]);
   return job(context, "scan", type, [...before, scanner, store], target.volumes ?? []);
 }
 
@@ -216,10 +213,11 @@ export function parseJob(context: Context): Job {
     scan: scanObject(context),
     module: parser.image && PARSER_MODULE,
     binary: parser.contentType === "Binary",
-    exposure: record.chain.length === 0 ? plan.exposure : undefined,
+    exposure:
+      record.chain.length === 0 && plan.exposure ? scannedBy(plan.exposure, record.target.parameters) : undefined,
   });
   const containers = [
-    transfer(context, "fetch", { [RAW]: RAW }),
+    transfer(context, "fetch", { [RAW]: RAW, ...(isTraced(context) && { [CONTACTS]: CONTACTS }) }, [CONTACTS]),
     parse,
     transfer(context, "store", { [FINDINGS]: FINDINGS }),
   ];
@@ -235,7 +233,9 @@ export function hookJob(context: Context, hook: HookModel): Job {
   const containers = [
     transfer(context, "fetch", { [FINDINGS]: FINDINGS, ...(hook.image && { [RAW]: RAW }) }),
     moduleContainer(context, hook, { action: "hook", ...task }),
-    ...(writes ? [transfer(context, "store", { [RAW]: changed(RAW), [FINDINGS]: changed(FINDINGS) }, true)] : []),
+    ...(writes
+      ? [transfer(context, "store", { [RAW]: changed(RAW), [FINDINGS]: changed(FINDINGS) }, [RAW, FINDINGS])]
+      : []),
   ];
   return job(context, `hook:${hook.name}`, hook, containers, []);
 }

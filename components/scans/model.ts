@@ -34,6 +34,8 @@ export interface Catalog {
 /** A scan, with those parts of the catalog that its runs can come to use. */
 export interface Plan extends Catalog, Pick<ScanModel, "name" | "cascades"> {
   target: Target;
+  /** A second scan that a run begins with: that of the IPv6 addresses, where `target` has the IPv4 ones. */
+  ipv6Target?: Target;
   exposure?: Exposure[];
   /** In seconds. */
   timeout: number;
@@ -75,9 +77,16 @@ export interface Finding extends RawFinding {
 
 /** A scan in the form of secureCodeBox's resource, which is what its parsers, hooks and templates expect. */
 export interface ScanObject {
+  apiVersion: string;
+  kind: string;
   metadata: Pick<Target, "labels" | "annotations"> & Record<"name" | "namespace" | "uid" | "creationTimestamp", string>;
-  spec: { scanType: string; parameters: string[] };
-  status: { rawResultType?: string };
+  spec: { scanType: string; parameters: string[]; [field: string]: unknown };
+  status: {
+    state: string;
+    rawResultType: string;
+    rawResultFile: string;
+    findings?: { count: number; severities: Record<string, number>; categories: Record<string, number> };
+  };
 }
 
 /** What a rule made of one scan's findings. */
@@ -104,12 +113,15 @@ export interface ScanRecord {
   /** By step: `scan`, `parse` or `hook:NAME`. */
   jobs: Record<string, { name: string; state: State }>;
   findings?: number;
+  /** Whether one of them says that others may be missing. */
+  incomplete?: true;
   /** Set once the rules have been applied. */
   decisions?: Decision[];
 }
 
 export interface RunRecord {
-  format: 1;
+  /** `reports/migrate-resolve.ts` tells what the findings of format 1 lack. */
+  format: 1 | 2;
   id: string;
   scan: string;
   state: State;

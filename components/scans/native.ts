@@ -12,6 +12,7 @@ import { COORDINATOR_RULES, coordinatorJobSpec, PLAN_FILE } from "./coordinator-
 import { cronFor } from "./cron-resolve";
 import { RUNTIME_FILE } from "./jobs-resolve";
 import type { Plan, ScanModel, Site } from "./model";
+import { asLabel } from "./pod-resolve";
 import { NODE_IMAGE } from "./presets-resolve";
 import type { ScanSpec } from "./schema";
 
@@ -103,7 +104,7 @@ export function declareNative(name: string, args: NativeArgs, parent: pulumi.Res
     timeZone: "Etc/UTC",
     suspend: spec.suspend === true || schedule === undefined,
     concurrencyPolicy: "Forbid",
-    jobTemplate: { metadata: { labels: { ...metadata.labels, "croft/scan": spec.name } }, spec: jobSpec },
+    jobTemplate: { metadata: { labels: { ...metadata.labels, "croft/scan": asLabel(spec.name) } }, spec: jobSpec },
   };
   const cronJob = new k8s.batch.v1.CronJob(
     ...transformed(transform?.cronJob, `${name}-cronjob`, { metadata, spec: cron }, { parent, dependsOn }),

@@ -1,15 +1,15 @@
 // The specs of secureCodeBox's custom resources, and where its operator would depart from what they say.
 import { seconds } from "../core/duration";
+import { toLabel } from "../core/names";
 import { compact, mapValues } from "../core/values";
 import type { Cascades } from "./cascade-schema";
 import type { HookModel, ParserModel, RuleModel, ScanModel, Target, TypeModel } from "./model";
 import { targetOf } from "./plan-resolve";
-import { envList, filled, literal, POD_USER, RESTRICTED, SCRATCH } from "./pod-resolve";
+import { asLabel, envList, filled, literal, POD_USER, scannerUser, SCRATCH } from "./pod-resolve";
 import { parserImage, WEBHOOK_IMAGE, withPreset } from "./presets-resolve";
 import { resolveScheduling } from "./resolve";
 import { chosenRules, selects } from "./selector-resolve";
 
-export const API_VERSION = "execution.securecodebox.io/v1";
 export const RULE_API_VERSION = "cascading.securecodebox.io/v1";
 /** Each rule bears its name as this label, as the operator chooses rules by label alone. */
 export const RULE_LABEL = "croft/rule";
@@ -23,13 +23,14 @@ export const NO_TOLERATIONS = [{ key: "croft/no-tolerations", operator: "Exists"
 export function scanTypeSpec(given: TypeModel): object {
   const type = withPreset(given);
   const { name, image, imagePullPolicy, resources, nodeSelector, imagePullSecrets, serviceAccountName } = type;
-  const env = { ...SCRATCH.env, ...type.env };
+  const user = scannerUser(type, type.volumeMounts);
+  const env = { ...user.env, ...type.env };
   const scratch = type.volumeMounts?.some(({ mountPath }) => mountPath === SCRATCH.mount.mountPath) ? [] : [SCRATCH];
   const container = filled({
-    ...{ name, image, imagePullPolicy, resources, env: envList(env) },
+    ...{ name: toLabel(name), image, imagePullPolicy, resources, env: envList(env) },
     command: type.command?.map((word) => literal(word, env)),
     volumeMounts: [...(type.volumeMounts ?? []), ...scratch.map(({ mount }) => mount)],
-    securityContext: { ...RESTRICTED, ...type.securityContext },
+    securityContext: user.securityContext,
   });
   const pod = filled({
     ...{ restartPolicy: "OnFailure", nodeSelector, imagePullSecrets, serviceAccountName, ...resolveScheduling(type) },
@@ -113,7 +114,9 @@ const setsTolerations = ({ scanSpec }: RuleModel): boolean => scanSpec.toleratio
 function cascadesSpec(cascades: Cascades, chosen: readonly RuleModel[]): object {
   const { rules, maxDepth, maxFanOut, maxScans, concurrency, matchExpressions = [], ...rest } = cascades;
   // An empty list of values would be refused, and no rule has this name.
-  const named = rules ? [{ key: RULE_LABEL, operator: "In", values: rules.length > 0 ? rules : ["-"] }] : [];
+  const named = rules
+    ? [{ key: RULE_LABEL, operator: "In", values: rules.length > 0 ? rules.map(asLabel) : ["-"] }]
+    : [];
   // The operator adds a rule's tolerations to its parent's. Where every rule has its own, to inherit none is to replace.
   const replaces = chosen.length > 0 && chosen.every(setsTolerations);
   return compact({

@@ -4,21 +4,16 @@ import type { Problem } from "../core/errors";
 import { dangling } from "../core/suggest";
 import { compact } from "../core/values";
 import { cronFor } from "./cron-resolve";
+import { exposureOf, exposureParameters } from "./exposure-resolve";
 import type { Catalog, Plan, RuleModel, ScanModel, Target, TypeModel } from "./model";
 import { NMAP_XML, parserImage, PRESET_NAMES, typePreset, withPreset } from "./presets-resolve";
 import { domainOf, rangeOf } from "./scope-resolve";
 import { chosenRules } from "./selector-resolve";
 
-/** Every TCP port. Most are silently dropped, so without a least rate that would take hours. */
-const EXPOSURE_PARAMETERS = ["-p-", "--min-rate=1000", "--max-retries=2"];
-
 export function targetOf(scan: ScanModel): Target {
-  const { scanType = "nmap", exposureOf, labels, annotations, affinity, tolerations, nodeSelector, resources } = scan;
+  const { scanType = "nmap", labels, annotations, affinity, tolerations, nodeSelector, resources } = scan;
   const { env, volumes, volumeMounts, initContainers, hookSelector } = scan;
-  const addresses = exposureOf?.flatMap((service) => service.addresses ?? []);
-  const parameters = addresses
-    ? ["-Pn", "-n", ...(scan.parameters ?? EXPOSURE_PARAMETERS), ...addresses]
-    : scan.parameters;
+  const [parameters = scan.parameters] = exposureParameters(scan);
   return compact({
     ...{ scanType, parameters, labels, annotations, affinity, tolerations, nodeSelector, resources },
     ...{ env, volumes, volumeMounts, initContainers, hookSelector },
@@ -35,6 +30,7 @@ const isTemplate = ({ scanSpec }: RuleModel): boolean => scanSpec.scanType.inclu
 
 export function planOf(scan: ScanModel, catalog: Catalog): Plan {
   const target = targetOf(scan);
+  const [, parameters] = exposureParameters(scan);
   const rules = chosenRules(scan.cascades, catalog.rules);
   const names = [
     target.scanType,
@@ -47,7 +43,8 @@ export function planOf(scan: ScanModel, catalog: Catalog): Plan {
     return image || name === NMAP_XML ? [compact({ ...declared, name, image })] : [];
   });
   return compact({
-    ...{ name: scan.name, target, cascades: scan.cascades, exposure: scan.exposureOf },
+    ...{ name: scan.name, target, cascades: scan.cascades, exposure: exposureOf(scan) },
+    ipv6Target: parameters && { ...target, parameters },
     ...{ types, parsers, hooks: catalog.hooks, rules },
     timeout: seconds(scan.timeout ?? "24h"),
     pendingTimeout: seconds(scan.pendingTimeout ?? "10m"),
@@ -120,7 +117,7 @@ export function checkNative(scan: ScanModel, catalog: Catalog): Problem[] {
       },
     ];
   };
-  const { scanType = "nmap", interval, exposureOf } = scan;
+  const { scanType = "nmap", interval } = scan;
   const problems = [
     ...checkUse(["scanType"], scanType, ""),
     ...chosenRules(scan.cascades, catalog.rules)
@@ -131,8 +128,12 @@ export function checkNative(scan: ScanModel, catalog: Catalog): Problem[] {
     const message = `got "${interval}", but must divide an hour into minutes or a day into hours, or be 1d or 7d`;
     problems.push({ path: ["interval"], message, fix: "use such an interval, or a schedule" });
   }
-  if (exposureOf && (findType(String(scanType), catalog)?.results?.type ?? NMAP_XML) !== NMAP_XML) {
+  if (scan.exposureOf && (findType(String(scanType), catalog)?.results?.type ?? NMAP_XML) !== NMAP_XML) {
     problems.push({ path: ["scanType"], message: "exposureOf needs nmap", fix: "remove this key" });
+  }
+  const resolved = scan.exposureOf?.every(({ addresses }) => Array.isArray(addresses));
+  if (resolved && exposureParameters(scan).length === 0) {
+    problems.push({ path: ["exposureOf"], message: "has no address to scan", fix: "add one, of the ipFamilies" });
   }
   return problems;
 }

@@ -1,21 +1,30 @@
-// Ready-made scan types and parsers, at the versions of secureCodeBox 5.8.0.
+// Ready-made scan types and parsers, with the tags and commands of secureCodeBox 5.8.0's charts.
 import { compact } from "../core/values";
 
 export const NODE_IMAGE = "docker.io/library/node:24.16.0-alpine";
 export const RESULTS_FOLDER = "/home/securecodebox";
+
 /** The native backend reads this type of result itself. */
 export const NMAP_XML = "nmap-xml";
+export const NUCLEI_JSON = "nuclei-json";
+export const SSLYZE_JSON = "sslyze-json";
+export const SSH_AUDIT_JSON = "ssh-audit-json";
+export const TRIVY_JSON = "trivy-json";
 
 const UPSTREAM = "docker.io/securecodebox";
 const VERSION = "5.8.0";
 export const WEBHOOK_IMAGE = `${UPSTREAM}/hook-generic-webhook:${VERSION}`;
 
-export const PRESET_NAMES = ["nmap", "nuclei", "sslyze", "ssh-audit", "trivy"] as const;
+export const PRESET_NAMES = [
+  ...["nmap", "nuclei", "sslyze", "ssh-audit"],
+  ...["trivy", "trivy-image", "trivy-filesystem", "trivy-repo", "trivy-k8s"],
+] as const;
 
 interface Preset {
   image: string;
   command: string[];
   results: { type: string; location: string };
+  serviceAccountName?: string;
 }
 
 function preset(image: string, type: string, file: string, command: (location: string) => string[]): Preset {
@@ -23,21 +32,28 @@ function preset(image: string, type: string, file: string, command: (location: s
   return { image, command: command(location), results: { type, location } };
 }
 
+const trivy = (target: string, ...options: readonly string[]): Preset =>
+  preset("docker.io/aquasec/trivy:0.72.0", TRIVY_JSON, "trivy-results.json", (file) => [
+    ...["trivy", target, "--no-progress", "--format", "json", ...options, "--output", file],
+  ]);
+
 const TYPES: Record<(typeof PRESET_NAMES)[number], Preset> = {
   nmap: preset(`${UPSTREAM}/scanner-nmap:7.99-r0`, NMAP_XML, "nmap-results.xml", (file) => ["nmap", "-oX", file]),
-  nuclei: preset("docker.io/projectdiscovery/nuclei:v3.11.0", "nuclei-json", "nuclei-results.jsonl", (file) => [
+  nuclei: preset("docker.io/projectdiscovery/nuclei:v3.11.0", NUCLEI_JSON, "nuclei-results.jsonl", (file) => [
     ...["nuclei", "-jsonl", "-output", file],
   ]),
-  sslyze: preset(`${UPSTREAM}/scanner-sslyze:6.3.1`, "sslyze-json", "sslyze-results.json", (file) => [
+  sslyze: preset(`${UPSTREAM}/scanner-sslyze:6.3.1`, SSLYZE_JSON, "sslyze-results.json", (file) => [
     ...["sh", "/wrapper.sh", "--json_out", file],
   ]),
-  "ssh-audit": preset(`${UPSTREAM}/scanner-ssh-audit:v3.9.0`, "ssh-audit-json", "ssh-audit.json", () => [
+  "ssh-audit": preset(`${UPSTREAM}/scanner-ssh-audit:v3.3.0`, SSH_AUDIT_JSON, "ssh-audit.json", () => [
     "sh",
     "/wrapper.sh",
   ]),
-  trivy: preset("docker.io/aquasec/trivy:0.73.0", "trivy-json", "trivy-results.json", (file) => [
-    ...["trivy", "image", "--no-progress", "--format", "json", "--output", file],
-  ]),
+  trivy: trivy("image"),
+  "trivy-image": trivy("image"),
+  "trivy-filesystem": trivy("filesystem"),
+  "trivy-repo": trivy("repo"),
+  "trivy-k8s": { ...trivy("k8s", "--report", "all"), serviceAccountName: "trivy-k8s" },
 };
 
 export function typePreset(name: string): Preset | undefined {

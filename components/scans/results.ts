@@ -2,14 +2,16 @@
 //
 //   runs/<start>_<run>.json          the run's record
 //   <run>/plan.json                  the plan that it began with
-//   <run>/<scan>/raw, findings.json  of the first scan, whose id is the run's, and of each cascaded one
+//   <run>/<scan>/raw, findings.json  of the first scan, whose id is the run's, and of each other one
+//   <run>/<scan>/contacts.json       for nuclei: which addresses answered
 import { CroftError } from "../core/errors";
 import { LIMITS } from "../core/limits";
 import { parseXml, S3Error, send, sendBytes, type Store } from "../s3/http";
 import { resolveEndpoint } from "../s3/resolve";
 import { CA_KEY, KEY_NAMES } from "../s3/workload-resolve";
-import { FINDINGS } from "./jobs-resolve";
-import type { Finding, RunRecord } from "./model";
+import { FINDINGS, RAW } from "./jobs-resolve";
+import type { Finding, Plan, RunRecord } from "./model";
+import { migrate } from "./reports/migrate-resolve";
 
 export class Bucket {
   constructor(
@@ -97,7 +99,7 @@ export class Results {
 
   async read(run: RunName): Promise<RunRecord | undefined> {
     const record = await this.json<RunRecord>(this.#keyOf(run));
-    if (record && record.format !== 1)
+    if (record && ![1, 2].includes(record.format))
       throw new CroftError(`The run ${run.id} was stored by a newer pulumi-croft. Upgrade the package.`);
     return record;
   }
@@ -113,9 +115,14 @@ export class Results {
   }
 
   /** Those of all its scans that have been parsed. */
-  async allFindings({ id, scans }: RunRecord): Promise<Finding[]> {
+  async allFindings({ format, id, scans }: RunRecord): Promise<Finding[]> {
     const all: Finding[][] = [];
-    for (const scan of scans) if (scan.jobs.parse?.state === "done") all.push(await this.findings(id, scan.id));
+    const plan = format === 1 ? await this.json<Plan>(`${id}/plan.json`) : undefined;
+    for (const scan of scans.filter(({ jobs }) => jobs.parse?.state === "done")) {
+      const stored = await this.findings(id, scan.id);
+      const raw = plan && (await this.bucket.get(`${this.prefix}${id}/${scan.id}/${RAW}`));
+      all.push(format === 1 ? migrate(stored, scan, plan, raw?.toString()) : stored);
+    }
     return all.flat();
   }
 }

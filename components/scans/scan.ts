@@ -9,7 +9,8 @@ import { type Named, ScanComponent, type ScanNodes, type ScanTransform } from ".
 import { NEEDS_NATIVE } from "./check";
 import type { ScanModel } from "./model";
 import { declareNative, type NativeNodes, type NativeTransform, objectNameOf } from "./native";
-import { API_VERSION, scanSpec, scanWarnings } from "./operator-resolve";
+import { API_VERSION } from "./object-resolve";
+import { scanSpec, scanWarnings } from "./operator-resolve";
 import { checkCascades, checkNative, planOf } from "./plan-resolve";
 import { type Exposure, scanArgs, type ScanSpec } from "./schema";
 import { ScanType } from "./templates";
@@ -18,10 +19,14 @@ import { ScanType } from "./templates";
 interface Exposed {
   /** What the service tells of itself. */
   summary: pulumi.Output<{
-    /** Its public addresses. */
+    /** Its public IPv4 addresses. */
     addresses: string[];
+    /** Its public IPv6 addresses. */
+    ipv6Addresses?: string[];
     /** The TCP ports that are declared open there. */
     ports?: number[];
+    /** Those of them that are open to anyone. */
+    openPorts?: number[];
   }>;
 }
 
@@ -40,7 +45,9 @@ type Spec = ScanSpec & Named;
 
 function exposureOf(service: Exposed | pulumi.Input<Exposure>): unknown {
   if (!pulumi.ComponentResource.isInstance(service)) return service;
-  return (service as unknown as Exposed).summary.apply(({ addresses, ports = [] }) => ({ addresses, ports }));
+  return (service as unknown as Exposed).summary.apply(({ addresses, ipv6Addresses = [], ports = [], openPorts }) =>
+    compact({ addresses: [...addresses, ...ipv6Addresses], ports, openPorts }),
+  );
 }
 
 /**

@@ -1,7 +1,19 @@
+import { isIP } from "node:net";
 import { z } from "zod";
 import type { Problem } from "../core/errors";
 import { HTTP_URL } from "../core/patterns";
-import { checked, duration, exclusive, fragment, input, mark, metadataShape, name, object } from "../core/schema";
+import {
+  checked,
+  dnsName,
+  duration,
+  exclusive,
+  fragment,
+  input,
+  mark,
+  metadataShape,
+  name,
+  object,
+} from "../core/schema";
 import { scopeShape, secretText, text, textWhere } from "../core/schema";
 import { cascades, matches, selector, templateText } from "./cascade-schema";
 import { isCron } from "./cron-resolve";
@@ -29,7 +41,7 @@ const scanTypeShape = {
   /** The raw result that the scanner writes. */
   results: object({
     /** The name of the parser that reads it. */
-    type: name,
+    type: dnsName,
     /** Its path. */
     location: textWhere(
       /^\/home\/securecodebox(\/(?!\.\.?(\/|$))[^/]+)+$/,
@@ -132,9 +144,14 @@ const scanShape = {
    * The name of a scan type in the same namespace, or of a ready-made one.
    * @default nmap, with `exposureOf`
    */
-  scanType: input(name).optional(),
+  scanType: input(dnsName).optional(),
   /** The scanner's arguments. `$(NAME)` stands for one of the container's variables, and all else stays as it is. */
   parameters: z.array(input(z.string())).optional(),
+  /**
+   * The addresses that `exposureOf` scans. A run is incomplete where the cluster's pods cannot reach one of these families.
+   * @default both
+   */
+  ipFamilies: mark(z.array(z.enum(["IPv4", "IPv6"])).min(1), { replace: true }).optional(),
   /** When to run, as a cron expression in UTC. With neither this nor `interval`, the scan runs once. */
   schedule: input(
     textWhere(
@@ -178,8 +195,10 @@ function checkRule({ scanAnnotations = {} }: { scanAnnotations?: object }): Prob
     .map((key) => ({ path: ["scanAnnotations", key], message: "a rule cannot change the scope", fix: "remove it" }));
 }
 
-function checkScan(scan: { scanType?: unknown; exposureOf?: unknown }): Problem[] {
+function checkScan(scan: { scanType?: unknown; exposureOf?: unknown; ipFamilies?: unknown }): Problem[] {
+  const idle = scan.ipFamilies !== undefined && scan.exposureOf === undefined;
   return [
+    ...(idle ? [{ path: ["ipFamilies"], message: "is only for exposureOf", fix: "remove this key" }] : []),
     ...exclusive(scan, ["schedule", "interval"]),
     ...(scan.scanType === undefined ? exclusive(scan, ["scanType", "exposureOf"], true) : []),
   ];
@@ -190,7 +209,7 @@ const componentShape = {
    * What others refer to it by, and what its Kubernetes objects are named after.
    * @default the component's name
    */
-  name: name.optional(),
+  name: dnsName.optional(),
   ...backendShape,
   ...metadataShape,
   /** The Kubernetes namespace. */
@@ -200,10 +219,17 @@ const componentShape = {
 
 /** A service's public addresses, and the TCP ports that may be open there. */
 const exposure = object({
-  /** The service's public IPv4 addresses. */
-  addresses: z.array(z.ipv4()),
+  /** The service's public addresses, IPv4 and IPv6. */
+  addresses: z.array(
+    textWhere((address) => isIP(address) !== 0, "must be an IP address", "write it like 203.0.113.7 or 2001:db8::1"),
+  ),
   /** The TCP ports that may be open there. */
   ports: z.array(z.number().int()),
+  /**
+   * Those of them that are open to anyone. If one is scanned and nothing answers, the address counts as not reached.
+   * @default all of them
+   */
+  openPorts: z.array(z.number().int()).optional(),
 });
 
 export const scanTypeArgs = object({ ...scanTypeShape, ...componentShape });
@@ -213,7 +239,7 @@ export const ruleArgs = checked(object({ ...ruleShape, ...componentShape }), che
 export const scanArgs = checked(
   object({
     ...scanShape,
-    /** What nmap scans, such as services' `summary`. Each open port that is not listed is a finding. */
+    /** What nmap scans. Each open port that is not listed is a finding. */
     exposureOf: z.array(input(exposure)).min(1).optional(),
     ...componentShape,
   }),
@@ -222,7 +248,7 @@ export const scanArgs = checked(
 
 const entryShape = {
   /** What others refer to it by, and what its Kubernetes objects are named after. */
-  name,
+  name: dnsName,
   ...metadataShape,
 };
 

@@ -6,8 +6,10 @@ import { toLabel } from "../core/names";
 import { compact } from "../core/values";
 import { type Named, ScanComponent, type ScanNodes, type ScanTransform } from "./base";
 import type { Catalog, ParserModel, RuleModel } from "./model";
+import { API_VERSION } from "./object-resolve";
 import * as operator from "./operator-resolve";
 import { checkParser, checkType } from "./plan-resolve";
+import { asLabel } from "./pod-resolve";
 import { hookArgs, parseDefinitionArgs, ruleArgs, type ScanSpec, scanTypeArgs } from "./schema";
 
 export type ScanTypeArgs = z.input<typeof scanTypeArgs> & ScanTransform;
@@ -35,7 +37,7 @@ abstract class Template extends ScanComponent {
     const nodes: ScanNodes = { env: secret };
     if (spec.backend === "operator") {
       this.warn(operator.templateWarnings(kind, spec as ParserModel));
-      const type = { apiVersion: operator.API_VERSION, kind };
+      const type = { apiVersion: API_VERSION, kind };
       nodes.resource = this.customResource(type, spec, model.apply(toSpec), args, { dependsOn: secret });
     }
     this.enter(list, spec, model, nodes);
@@ -122,7 +124,7 @@ export class CascadingRule extends Template {
     this.nodes = { env: secret };
     if (spec.backend === "operator") {
       const type = { apiVersion: operator.RULE_API_VERSION, kind: "CascadingRule" };
-      const labelled = { ...spec, labels: { ...spec.labels, [operator.RULE_LABEL]: spec.name } };
+      const labelled = { ...spec, labels: { ...spec.labels, [operator.RULE_LABEL]: asLabel(spec.name) } };
       this.nodes.resource = this.customResource(type, labelled, model.apply(operator.ruleSpec), args, {
         dependsOn: secret,
       });

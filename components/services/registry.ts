@@ -22,11 +22,16 @@ import type { ServicesConfig } from "./schema";
 export interface ServiceSummary {
   type: string;
   servers: string[];
+  /** The public IPv4 addresses. */
   addresses: string[];
+  /** The public IPv6 addresses. */
+  ipv6Addresses?: string[];
   privateAddresses: string[];
   urls: string[];
   /** The TCP ports that are declared open at the public addresses. */
   ports?: number[];
+  /** Those of them that are open to anyone. */
+  openPorts?: number[];
   /** The URL that all instances share. */
   url?: string;
   /** The records to make at a DNS provider other than Hetzner. */

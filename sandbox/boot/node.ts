@@ -37,7 +37,10 @@ const POD_NETWORK = {
   cniVersion: "1.0.0",
   name: "pods",
   plugins: [
-    { type: "bridge", bridge: "pods", isDefaultGateway: true, ipam: { type: "host-local", subnet: "10.216.0.0/24" } },
+    {
+      ...{ type: "bridge", bridge: "pods", isDefaultGateway: true },
+      ipam: { type: "host-local", ranges: [[{ subnet: "10.216.0.0/24" }], [{ subnet: "fd00:216::/64" }]] },
+    },
   ],
 };
 

@@ -18,7 +18,7 @@ const INSTALLED = [
 /** What a guest can install, and an image can be built from. */
 const OFFERED = [
   ...["docker.io", "docker-cli", "apparmor", "jq", "caddy", "nftables", "busybox", "unattended-upgrades"],
-  ...["postgresql", "postgresql-17", "postgresql-17-pgvector", "pgbackrest", "restic", "nmap"],
+  ...["postgresql", "postgresql-17", "postgresql-17-pgvector", "pgbackrest", "restic", "nmap", "ssh-audit"],
 ];
 
 const SCRIPT = scriptPath("build-root.sh");

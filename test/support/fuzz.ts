@@ -15,7 +15,7 @@ import { CroftError } from "../../components/core/errors";
 import { readKubeconfig } from "../../components/core/kubeconfig";
 import { mapLeaves } from "../../components/core/values";
 import { isCron } from "../../components/scans/cron-resolve";
-import { parseNmap } from "../../components/scans/nmap-resolve";
+import { parseNmap } from "../../components/scans/reports/nmap-resolve";
 import { domainOf, rangeOf } from "../../components/scans/scope-resolve";
 import { render, renderScope, templateFault, Unusable } from "../../components/scans/template-resolve";
 import { render as renderSecret } from "../../components/secrets/template-resolve";

@@ -4,9 +4,12 @@ import { readFileSync } from "node:fs";
 import { MINUTE, SECOND } from "../../core/duration";
 import { CroftError, messageOf } from "../../core/errors";
 import { shorten } from "../../core/names";
+import { deriveGuid } from "../../guid/resolve";
 import { cascade, type Child, LIMITS } from "../cascade-resolve";
-import { type Context, hookJob, type Job, parseJob, scanJob, scanObject } from "../jobs-resolve";
+import { isComplete } from "../findings-resolve";
+import { type Context, hookJob, type Job, parseJob, scanJob } from "../jobs-resolve";
 import type { HookModel, Plan, RunRecord, ScanRecord, Site, State } from "../model";
+import { scanObject } from "../object-resolve";
 import { Bucket, Results } from "../results";
 import { hookGroups, selects } from "../selector-resolve";
 import { Cluster, Refusal } from "./cluster";
@@ -69,7 +72,7 @@ class Coordinator {
   }
 
   async #scan(record: ScanRecord): Promise<void> {
-    const context = { ...this.shared, record };
+    const context = { ...this.shared, record, parentName: this.run.scans.find(({ id }) => id === record.parent)?.name };
     const hooks = this.shared.plan.hooks.filter(({ labels }) => selects(record.target.hookSelector, labels));
     record.state = "running";
     try {
@@ -84,7 +87,9 @@ class Coordinator {
         await Promise.allSettled(turns);
         await Promise.all(turns);
       }
-      record.findings = (await this.results.findings(this.run.id, record.id)).length;
+      const findings = await this.results.findings(this.run.id, record.id);
+      record.findings = findings.length;
+      if (!isComplete(findings)) record.incomplete = true;
       record.state = "done";
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
@@ -149,15 +154,19 @@ export async function coordinate(planFile: string): Promise<State> {
   const earlier = await results.json<Plan>(`${id}/plan.json`);
   const plan = earlier ?? mounted.plan;
   if (!earlier) await results.bucket.put(`${site.prefix}${id}/plan.json`, JSON.stringify(plan));
-  const first = newRecord({ id, chain: [], target: plan.target }, plan.name);
+  const scans = [newRecord({ id, chain: [], target: plan.target }, plan.name)];
+  if (plan.ipv6Target)
+    scans.push(
+      newRecord({ id: deriveGuid(id, "ipv6"), chain: [], target: plan.ipv6Target }, shorten(`${plan.name}-ipv6`, 253)),
+    );
   const fresh: RunRecord = {
-    format: 1,
+    format: 2,
     id,
     scan: plan.name,
     state: "running",
     startedAt,
     updatedAt: now(),
-    scans: [first],
+    scans,
   };
   const run = (await results.read(fresh)) ?? fresh;
   if (run.state !== "running") return run.state;

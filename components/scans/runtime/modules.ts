@@ -3,10 +3,13 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { CroftError } from "../../core/errors";
-import { complete, undeclaredPorts } from "../findings-resolve";
-import { changed, FINDINGS, RAW, type Task } from "../jobs-resolve";
+import { checked, complete, isComplete, isGap } from "../findings-resolve";
+import { changed, CONTACTS, FINDINGS, RAW, type Task } from "../jobs-resolve";
 import type { Finding, ScanObject } from "../model";
-import { parseNmap } from "../nmap-resolve";
+import { withFindings } from "../object-resolve";
+import { parseNmap } from "../reports/nmap-resolve";
+import type { Contact } from "../reports/nuclei-resolve";
+import { findingsOf } from "../reports/resolve";
 
 interface HookArguments {
   scan: ScanObject;
@@ -32,14 +35,21 @@ export async function parse({
   exposure,
 }: Extract<Task, { action: "parse" }>): Promise<void> {
   const raw = readFileSync(join(folder, RAW));
-  const parser = module && (await load<(content: string | Buffer, scan: ScanObject) => unknown>(module, "parse"));
-  const now = new Date().toISOString();
-  const found = complete(
-    parser ? await parser(binary ? raw : raw.toString(), scan) : parseNmap(raw.toString()),
-    scan,
-    now,
+  const parser = module
+    ? await load<(content: string | Buffer, scan: ScanObject) => unknown>(module, "parse")
+    : undefined;
+  const contactsFile = join(folder, CONTACTS);
+  const report = {
+    type: binary ? undefined : scan.status.rawResultType,
+    text: raw.toString(),
+    parameters: scan.spec.parameters,
+    exposure,
+    contacts: existsSync(contactsFile) ? (JSON.parse(readFileSync(contactsFile, "utf8")) as Contact[]) : undefined,
+  };
+  const found = await findingsOf(report, async (text) =>
+    checked(parser ? await parser(binary ? raw : text, scan) : parseNmap(text)),
   );
-  const findings = exposure ? complete([...found, ...undeclaredPorts(found, exposure)], scan, now) : found;
+  const findings = complete(found, scan, new Date().toISOString());
   writeFileSync(join(folder, FINDINGS), JSON.stringify(findings));
   console.log(`${findings.length} findings`);
 }
@@ -73,12 +83,17 @@ export async function hook({ folder, scan, module, writes }: Extract<Task, { act
     writeFileSync(join(folder, changed(file)), content);
   };
   const handle = module ? await load<typeof webhook>(module, "handle") : webhook;
+  const getFindings = async (): Promise<Finding[]> => JSON.parse(read(FINDINGS)) as Finding[];
+  const before = await getFindings();
   await handle({
-    scan,
-    getFindings: async () => JSON.parse(read(FINDINGS)) as Finding[],
+    scan: withFindings(scan, before),
+    getFindings,
     getRawResults: async () => read(RAW),
-    updateFindings: async (findings) =>
-      write(FINDINGS, JSON.stringify(complete(findings, scan, new Date().toISOString()))),
+    updateFindings: async (given) => {
+      const findings = complete(given, scan, new Date().toISOString());
+      // A hook that filters or relabels findings must not make a result look whole.
+      write(FINDINGS, JSON.stringify([...findings, ...(isComplete(findings) ? before.filter(isGap) : [])]));
+    },
     updateRawResults: async (content) => write(RAW, content),
   });
 }

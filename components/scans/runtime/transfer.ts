@@ -1,10 +1,12 @@
 // Moves files between the bucket and the folder that a pod's containers share.
-import { existsSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { createReadStream, existsSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CroftError, messageOf } from "../../core/errors";
 import { LIMITS, SCAN_RESULT_TOO_LARGE } from "../../core/limits";
-import type { Task } from "../jobs-resolve";
+import { CONTACTS, type Task } from "../jobs-resolve";
+import { type Contact, type Request, tally } from "../reports/nuclei-resolve";
 import { Bucket } from "../results";
 
 type Transfer = Extract<Task, { files: object }>;
@@ -12,24 +14,36 @@ type Transfer = Extract<Task, { files: object }>;
 /** In seconds. To fail here would be to run the scanner again. */
 const PAUSES = [5, 15, 30, 60, 120, 240];
 
-export async function fetchFiles({ folder, prefix, files }: Transfer): Promise<void> {
+export async function fetchFiles({ folder, prefix, files, optional }: Transfer): Promise<void> {
   for (const [key, file] of Object.entries(files)) {
     const bytes = await Bucket.from(process.env).get(prefix + key);
+    if (!bytes && optional?.includes(key)) continue;
     if (!bytes) throw new CroftError(`${prefix}${key} is gone from the bucket.`);
     writeFileSync(join(folder, file), bytes);
   }
 }
 
 /** The container before this one could have left a link to this one's keys. */
-function readOutput(folder: string, file: string): Buffer {
+function locate(folder: string, file: string): string {
   const path = join(folder, file);
   if (!existsSync(path)) throw new CroftError(`No ${basename(file)} was written.`);
   const real = realpathSync(path);
   if (!real.startsWith(`${realpathSync(folder)}/`) || !statSync(real).isFile()) {
     throw new CroftError(`${basename(file)} is not a plain file in its folder.`);
   }
-  if (statSync(real).size > LIMITS.scanResultBytes) throw new CroftError(`${basename(file)} ${SCAN_RESULT_TOO_LARGE}`);
-  return readFileSync(real);
+  return real;
+}
+
+function readWhole(path: string): Buffer {
+  if (statSync(path).size > LIMITS.scanResultBytes) throw new CroftError(`${basename(path)} ${SCAN_RESULT_TOO_LARGE}`);
+  return readFileSync(path);
+}
+
+/** A trace may be larger than a result, and its URLs may hold secrets. */
+async function readTrace(path: string): Promise<string> {
+  const contacts = new Map<string, Contact>();
+  for await (const line of createInterface(createReadStream(path))) tally(contacts, JSON.parse(line) as Request);
+  return JSON.stringify([...contacts.values()]);
 }
 
 async function patiently(work: () => Promise<void>, [pause, ...rest]: readonly number[] = PAUSES): Promise<void> {
@@ -43,10 +57,10 @@ async function patiently(work: () => Promise<void>, [pause, ...rest]: readonly n
   }
 }
 
-export async function storeFiles({ folder, prefix, files, changedOnly }: Transfer): Promise<void> {
+export async function storeFiles({ folder, prefix, files, optional }: Transfer): Promise<void> {
   for (const [key, file] of Object.entries(files)) {
-    if (changedOnly && !existsSync(join(folder, file))) continue;
-    const bytes = readOutput(folder, file);
+    if (optional?.includes(key) && !existsSync(join(folder, file))) continue;
+    const bytes = await (key === CONTACTS ? readTrace : readWhole)(locate(folder, file));
     await patiently(() => Bucket.from(process.env).put(prefix + key, bytes));
   }
 }

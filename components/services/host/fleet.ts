@@ -11,7 +11,7 @@ import type { Domain } from "../domain-resolve";
 import type { HostGroup } from "../group";
 import type { HeldService } from "../holdings-resolve";
 import type { HostConfig } from "../host-schema";
-import { MAX_VOLUME_SIZE, NAME_LABEL, originalName, privateAddresses } from "../placement-resolve";
+import { ipv6Host, MAX_VOLUME_SIZE, NAME_LABEL, originalName, privateAddresses } from "../placement-resolve";
 import type { ServiceSummary } from "../registry";
 import { withBase } from "./base";
 import { createRecordSets, type DnsRecord, foreignRecords } from "./dns";
@@ -67,6 +67,8 @@ export interface Fleet {
   hosts: Host[];
   /** The TCP ports that the firewall opens. */
   ports: number[];
+  /** Those of them that it opens to anyone. */
+  openPorts: number[];
   /** The records of `domains` at Hetzner. */
   records: hcloud.ZoneRrset[];
   /** Those that the user must make elsewhere. */
@@ -102,7 +104,7 @@ function publish(
   owner: Omit<Machine, "server">,
   hosts: Host[],
   domains: readonly Domain[],
-): Omit<Fleet, "firewall" | "hosts" | "ports"> {
+): Omit<Fleet, "firewall" | "hosts" | "ports" | "openPorts"> {
   const { name, parent } = owner;
   const releases = hosts.map(({ release }) => release);
   const managed = domains.filter(({ zone }) => zone !== undefined);
@@ -203,21 +205,25 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
     });
     hosts.push(host);
   }
-  const ports = [...new Set(plans.flatMap(({ workload }) => workload.ports.map(({ port }) => port)))];
-  return { firewall, hosts, ports, ...publish({ ...shared, name }, hosts, args.domains ?? []) };
+  const declared = plans.flatMap(({ workload }) => workload.ports);
+  const numbers = (ports: readonly PublicPort[]): number[] => [...new Set(ports.map(({ port }) => port))];
+  const [ports, openPorts] = [numbers(declared), numbers(declared.filter(({ from }) => !from))];
+  return { firewall, hosts, ports, openPorts, ...publish({ ...shared, name }, hosts, args.domains ?? []) };
 }
 
 export function summarize(
   type: string,
-  { hosts, ports }: Fleet,
+  { hosts, ports, openPorts }: Fleet,
   urls: pulumi.Input<string>[],
 ): pulumi.Output<ServiceSummary> {
   return pulumi.output({
     type,
     servers: hosts.map((host) => host.name),
     addresses: hosts.map((host) => host.address),
+    ipv6Addresses: hosts.map(({ ipv6 }) => ipv6.ipAddress.apply(ipv6Host)),
     privateAddresses: hosts.map((host) => host.privateAddress),
     urls,
     ports,
+    openPorts,
   });
 }

@@ -34,7 +34,7 @@ take() {
 while IFS= read -r file; do
   [[ -f root$file ]] || continue
   take "$file"
-  [[ -x layer$file ]] || continue
+  [[ -x layer$file || $file == */lib-dynload/*.so ]] || continue
   if [[ $file == /usr/lib/*/bin/* ]]; then ln -sf "$file" layer/usr/local/bin/; fi
   inside ldd "$file" 2>/dev/null | grep -oE '/[^ ]+ \(0x' | cut -d ' ' -f 1 || true
 done <listed | sort -u >libraries

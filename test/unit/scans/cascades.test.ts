@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { isMatch } from "../../../components/scans/cascade-resolve";
 import { scanJob } from "../../../components/scans/jobs-resolve";
-import { parseNmap } from "../../../components/scans/nmap-resolve";
+import { parseNmap } from "../../../components/scans/reports/nmap-resolve";
 import { scopeFault } from "../../../components/scans/scope-resolve";
 import { render } from "../../../components/scans/template-resolve";
 import { fixture, sample, testWithSamples } from "../../support/samples";

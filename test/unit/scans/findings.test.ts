@@ -1,7 +1,9 @@
 import fs from "node:fs";
 import { z } from "zod";
-import { compare, complete, isComplete, undeclaredPorts } from "../../../components/scans/findings-resolve";
-import { parseNmap } from "../../../components/scans/nmap-resolve";
+import { undeclaredPorts } from "../../../components/scans/exposure-resolve";
+import { complete, isComplete } from "../../../components/scans/findings-resolve";
+import { nmapGaps } from "../../../components/scans/reports/nmap-gaps-resolve";
+import { parseNmap } from "../../../components/scans/reports/nmap-resolve";
 import { fixture, sample, testWithSamples } from "../../support/samples";
 import { port } from "./support";
 
@@ -42,7 +44,7 @@ const FINDING = z.looseObject({
 });
 
 describe("the nmap parser", () => {
-  test("gives a finding for each port and one for the host, in secureCodeBox's form", () => {
+  test("gives a finding for each port that is not closed and one for the host, in secureCodeBox's form", () => {
     const read = (name: string) => parseNmap(fs.readFileSync(fixture("nmap", name), "utf8"));
     const common = { severity: "INFORMATIONAL", osi_layer: "NETWORK" };
     const host = { ip_addresses: ["192.0.2.20"], hostname: "shop.example", operating_system: null };
@@ -55,7 +57,6 @@ describe("the nmap parser", () => {
     expect(read("services.xml").map(essence)).toStrictEqual([
       found("Open Port: 25", { port: 25, state: "filtered" }),
       found("Open Port: 443 (http)", { port: 443, state: "open", service: "http", method: "probed", ...caddy }),
-      found("Open Port: 8443 (https-alt)", { port: 8443, state: "closed", service: "https-alt", method: "table" }),
       { ...common, name: "Host: shop.example", category: "Host", location: "shop.example", attributes: host },
     ]);
     z.array(FINDING).parse(whole(read("services.xml")));
@@ -80,6 +81,7 @@ describe("the nmap parser", () => {
       "tcp://c.example:80",
       "2001:db8::1",
       "c.example",
+      "tcp://[2001:db8::1]:22",
     ]);
     expect(findings[0].attributes).toMatchObject({
       ip_addresses: ["2001:db8::1"],
@@ -95,12 +97,29 @@ describe("the nmap parser", () => {
   test("keeps each whole port of a file that is cut anywhere, and says that it is incomplete", () => {
     for (let length = XML.indexOf("<host>"); length < XML.length; length++) {
       const text = XML.slice(0, length);
-      const findings = whole(parseNmap(text));
+      const findings = whole([...parseNmap(text), ...nmapGaps(text, [])]);
       expect([isComplete(findings), findings.filter(({ category }) => category === "Open Port").length]).toEqual([
         false,
         text.split("</port>").length - 1,
       ]);
     }
+  });
+
+  test("gives findings for what scripts report, each at its own port", () => {
+    const found = parseNmap(fs.readFileSync(fixture("nmap", "scripts.xml"), "utf8")).slice(6);
+    expect(
+      found.map(({ severity, category, location, name }) => `${severity} ${category} ${location} ${name}`),
+    ).toEqual([
+      "INFORMATIONAL FTP ftp://192.0.2.30:21 Server banner found",
+      "MEDIUM FTP ftp://192.0.2.30:21 Anonymous FTP Login possible",
+      "INFORMATIONAL TCP tcp://192.0.2.30:22 Server banner found",
+      "MEDIUM FTP ftp://192.0.2.30:2121 Anonymous FTP Login possible",
+      "HIGH SMB tcp://192.0.2.30:445 SMB Dangerous Protocol Version Finding SMBv1",
+      "LOW SMB tcp://192.0.2.30:445 SMB Protocol Version Finding v2.02",
+      "LOW SMB tcp://192.0.2.30:445 SMB Protocol Version Finding v2.1",
+      "INFORMATIONAL SMB tcp://192.0.2.30:445 SMB Protocol Version Finding v3",
+      "INFORMATIONAL SMB tcp://192.0.2.30:445 SMB Protocol Version Finding v3.11",
+    ]);
   });
 
   test.each(["", "<html>Bad gateway</html>"])("refuses %j", (text) =>
@@ -128,12 +147,4 @@ test("an open port counts as undeclared by its own address's ports, and an addre
     "HIGH Undeclared open port: 80/tcp",
     "MEDIUM A host was not scanned",
   ]);
-});
-
-test("findings are new, unchanged or fixed, and none is fixed by a result that is not whole", () => {
-  const [before, after] = [whole([port(1, "a"), port(2, "b"), port(2, "b")]), whole([port(2, "b"), port(3, "c")])];
-  const marks = (isWhole: boolean) =>
-    compare(after, before, isWhole).map(({ change, attributes }) => `${change} ${attributes.port}`);
-  expect(marks(true)).toEqual(["unchanged 2", "new 3", "fixed 1", "fixed 2"]);
-  expect(marks(false)).toEqual(["unchanged 2", "new 3"]);
 });

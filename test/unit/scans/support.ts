@@ -1,6 +1,6 @@
 import { catalogOf } from "../../../components/scans/check";
 import { complete } from "../../../components/scans/findings-resolve";
-import { scanObject } from "../../../components/scans/jobs-resolve";
+import { scanObject } from "../../../components/scans/object-resolve";
 import type { Plan, RawFinding, Target } from "../../../components/scans/model";
 import { planOf } from "../../../components/scans/plan-resolve";
 import { cascade } from "../../../components/scans/cascade-resolve";
