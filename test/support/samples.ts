@@ -17,3 +17,13 @@ export function sample(...names: string[]): string {
 /** Skipped only where the variable is not set. */
 export const testWithSamples = (name: string, run: () => unknown) =>
   (process.env[VARIABLE] ? test : test.skip)(`${name} (needs ${VARIABLE})`, run as jest.ProvidesCallback);
+
+const UPSTREAM = "CROFT_TEST_SECURECODEBOX";
+
+export const hasUpstream = Boolean(process.env[UPSTREAM]);
+
+/** A path in a checkout of secureCodeBox 5.8.0. docs/testing.md says how to prepare one. */
+export const upstream = (...names: string[]) => path.resolve(checkout, process.env[UPSTREAM] ?? "", ...names);
+
+export const testWithUpstream = (name: string, run: () => unknown) =>
+  (hasUpstream ? test : test.skip)(`${name} (needs ${UPSTREAM})`, run as jest.ProvidesCallback);

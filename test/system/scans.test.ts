@@ -6,9 +6,11 @@ import { hookJob, parseJob, scanJob } from "../../components/scans/jobs-resolve"
 import { OUTSIDE } from "../../sandbox/boot/addresses";
 import { firewallsOf } from "../../sandbox/plugins/hcloud/firewall";
 import { changeProject } from "../../sandbox/plugins/hcloud/project";
+import { hasUpstream } from "../support/samples";
+import { notificationImage, sshAuditImages } from "../support/scan-images";
 import { minio, s3Client } from "../support/s3";
 import { appImage, applyObject, buildImage, CROFT, createProject, deleteObject, eventually } from "../support/system";
-import { getObject, guest, kube, kubectl, sandboxEnv } from "../support/system";
+import { getObject, guest, kube, kubectl, sandboxEnv, setRecord } from "../support/system";
 
 const NAMESPACE = "audit";
 const program = `
@@ -16,6 +18,7 @@ const { loadConfig, Platform } = require("pulumi-croft");
 new Platform("p", loadConfig("cloud.yaml", { environment: "test" }));`;
 const project = createProject({ name: "audit", program });
 const web = guest("audit-test-web-0");
+const SSHD = "sshd.elsewhere.test";
 
 const croft = (...args: string[]) => project.exec([...CROFT, "scan", ...args], { mayFail: true });
 
@@ -28,10 +31,12 @@ const list = async (kind: string, selector: string) =>
   JSON.parse((await kubectl(["-n", NAMESPACE, "get", kind, "-l", selector, "-o", "json"])).stdout).items;
 
 const posts: { token?: string; body: { scan; findings } }[] = [];
+const slack: string[] = [];
 /** The steps that are kept waiting. A scan asks the receiver whether it may go on, and a webhook waits for its answer. */
 const held = new Set<string>();
 const receiver = http.createServer(async (request, response) => {
   if (request.method === "GET") return response.writeHead(held.has("scan") ? 503 : 200).end();
+  if (request.url === "/slack") return response.end(void slack.push(JSON.stringify(await json(request))));
   posts.push({ token: request.headers["x-token"] as string, body: (await json(request)) as never });
   await eventually(() => !held.has("hook"));
   response.end();
@@ -93,6 +98,7 @@ beforeAll(async () => {
   await applyObject({ apiVersion: "v1", kind: "Namespace", metadata: { name: NAMESPACE, labels } });
   const node = { "/usr/local/bin/node": { program: process.execPath } };
   const modules = await buildImage("modules:1", { files: { ...node, ...MODULES }, command: ["node"] });
+  await sshAuditImages();
   const type = {
     image: appImage("v1"),
     command: ["sh", "-c"],
@@ -105,6 +111,7 @@ beforeAll(async () => {
   const scans = {
     bucket: "findings",
     types: [
+      { name: "ssh-audit", retries: 0 },
       { name: "shell", ...type },
       { name: "hasty", ...type, timeout: "5s" },
       { name: "absent", ...type, image: "registry.sandbox.test/absent:1" },
@@ -124,6 +131,16 @@ beforeAll(async () => {
           header: { name: "X-Token", value: "hush" },
         },
       },
+      ...(hasUpstream
+        ? [
+            {
+              name: "slack",
+              labels: { for: "all" },
+              image: await notificationImage(),
+              env: { SLACK_URL: `${receiverUrl}slack` },
+            },
+          ]
+        : []),
       { name: "triage", labels: { for: "echo" }, image: modules, type: "ReadAndWrite" },
       { name: "placed", labels: { for: "placed" }, image: modules, ...onPool("general") },
     ],
@@ -132,8 +149,8 @@ beforeAll(async () => {
         name: "ssh",
         matches: { anyOf: [{ category: "Open Port", attributes: { service: "ssh", state: "open" } }] },
         scanSpec: {
-          scanType: "nmap",
-          parameters: ["-Pn", "-n", "-sV", "--version-light", "-p", "{{attributes.port}}", "{{$.hostOrIP}}"],
+          scanType: "ssh-audit",
+          parameters: ["{{$.hostOrIP}}", "--port={{attributes.port}}"],
           hookSelector: { matchLabels: { for: "all" } },
         },
       },
@@ -154,6 +171,8 @@ beforeAll(async () => {
           },
         },
       },
+      { name: "sshd.example", scanType: "ssh-audit", parameters: [SSHD], suspend: true, ...noHooks },
+      { name: "gone", scanType: "nmap", parameters: ["-n", "-p22", "203.0.113.250"], suspend: true, ...noHooks },
       {
         name: "once",
         ...shell(`echo "$0 $(TOKEN)" >${RESULT}`, { env: { TOKEN: "t0ken" }, suspend: false, ...noHooks }),
@@ -194,20 +213,30 @@ test("a scan with no schedule runs once, through a parser's own image, which get
   expect(JSON.stringify(await list("jobs,pods,cronjobs,configmaps", "!none"))).not.toMatch(/t0ken|hush/);
 });
 
-test("nmap scans a host, a rule starts a second scan, and the bucket and a webhook get the findings", async () => {
-  const { status, stderr, run, findings } = await scan("run", "perimeter", "--fail-on", "low");
+test("nmap scans a host's two addresses, a rule starts ssh-audit, and the bucket and a webhook get the findings", async () => {
+  const { status, stderr, run, findings } = await scan("run", "perimeter");
   expect({ status, stderr, state: run?.state }).toMatchObject({ status: 0, state: "done" });
   const open = findings.filter(({ attributes }) => attributes.state === "open");
   expect(open.map(({ location }) => location).sort()).toEqual(
-    [22, 22, 80].map((port) => `tcp://${web.address()}:${port}`),
+    [web.address(), `[${web.address("ipv6")}]`].flatMap((host) => [22, 80].map((port) => `tcp://${host}:${port}`)),
   );
-  expect(open.map(({ attributes }) => attributes.serviceProduct)).toContain("OpenSSH");
+  expect(findings.find(({ category }) => category === "SSH Service")).toMatchObject({
+    location: `ssh://${web.address()}`,
+    attributes: { server_banner: expect.stringContaining("OpenSSH") },
+  });
 
-  const [first, second] = run.scans;
-  expect(first.decisions).toEqual([{ rule: "ssh", started: [second.id], skipped: {} }]);
-  expect(second.decisions).toEqual([
-    { rule: "ssh", started: [], skipped: { "the rule led to this scan, and would loop": 1 } },
-  ]);
+  const [ipv4, ipv6, audit] = run.scans;
+  expect(ipv4.decisions).toEqual([{ rule: "ssh", started: [audit.id], skipped: {} }]);
+  expect(ipv6.decisions).toMatchObject([{ rule: "ssh", started: [] }]);
+  expect(Object.keys(ipv6.decisions[0].skipped)).toEqual([expect.stringContaining("scope")]);
+  const hosts = posts.find(({ body }) => body.scan.metadata.uid === run.id).body;
+  const ports = hosts.findings.length - 1;
+  expect(hosts.scan.status.findings).toMatchObject({ count: ports + 1, categories: { Host: 1, "Open Port": ports } });
+  if (hasUpstream) {
+    const report = slack.find((text) => text.includes("Scan: perimeter\\n"));
+    for (const count of [`informational: ${ports + 1}`, "high: 0", "Host: 1", `Open Port: ${ports}`])
+      expect(report).toContain(count);
+  }
   expect(posts.map(({ token, body }) => [token, body.scan.metadata.uid, body.findings.length]).sort()).toEqual(
     run.scans.map(({ id, findings }) => ["hush", id, findings]).sort(),
   );
@@ -216,7 +245,7 @@ test("nmap scans a host, a rule starts a second scan, and the bucket and a webho
   expect(await raw.Body?.transformToString()).toContain('<nmaprun scanner="nmap"');
 
   const jobs = await list("jobs", `croft/run=${run.id}`);
-  expect(jobs.map(({ metadata }) => metadata.ownerReferences[0].uid)).toEqual(Array(6).fill(run.id));
+  expect(jobs.map(({ metadata }) => metadata.ownerReferences[0].uid)).toEqual(Array(hasUpstream ? 12 : 9).fill(run.id));
   const [coordinator] = await list("pods", `batch.kubernetes.io/controller-uid=${run.id}`);
   expect(coordinator.spec.serviceAccountName).toBe("perimeter-scan");
   const may = async (...what: string[]) =>
@@ -232,13 +261,13 @@ test("nmap scans a host, a rule starts a second scan, and the bucket and a webho
 });
 
 test("an undeclared port that is opened is reported as new, and fails the gate", async () => {
-  await web.sh("systemd-run --unit stray python3 -m http.server --directory /run/lock 9999");
+  await web.sh("systemd-run --unit stray python3 -m http.server --bind :: --directory /run/lock 9999");
   await web.sh("nft insert rule inet croft input tcp dport 9999 accept");
   const rule = {
     direction: "in",
     protocol: "tcp",
     port: "9999",
-    sourceIps: ["0.0.0.0/0"],
+    sourceIps: ["::/0"],
     destinationIps: [],
     description: "",
   } as const;
@@ -249,7 +278,12 @@ test("an undeclared port that is opened is reported as new, and fails the gate",
 
   const { status, findings } = await scan("run", "perimeter", "--fail-on", "HIGH");
   expect(status).toBe(2);
-  expect(findings[0]).toMatchObject({ change: "new", severity: "HIGH", location: `tcp://${web.address()}:9999` });
+  // It is open over IPv6 alone.
+  expect(findings[0]).toMatchObject({
+    change: "new",
+    severity: "HIGH",
+    location: `tcp://[${web.address("ipv6")}]:9999`,
+  });
   const changed = findings.filter(({ change }) => change !== "unchanged");
   expect(changed.map(({ change, attributes }) => `${change} ${attributes.port} ${attributes.state}`).sort()).toEqual([
     "fixed 9999 filtered",
@@ -263,6 +297,21 @@ test("an undeclared port that is opened is reported as new, and fails the gate",
     baselineState: "new",
   });
   expect((await croft("results", "perimeter")).stdout).toMatch(/^new +HIGH +nmap +Undeclared open port: 9999\/tcp/m);
+});
+
+test("a stopped sshd and a host that is down have nothing fixed, and fail the gate", async () => {
+  await setRecord(SSHD, "A", [web.address()]);
+  const [before, gone] = await Promise.all([scan("run", "sshd.example"), scan("run", "gone", "--fail-on", "low")]);
+  expect(before).toMatchObject({ status: 0, run: { state: "done" } });
+  expect(before.findings.map(({ category }) => category)).toContain("SSH Service");
+  expect(gone).toMatchObject({ status: 3, findings: [{ category: "Incomplete Result", location: "203.0.113.250" }] });
+  expect((await croft("list", "gone")).stdout).toMatch(/^gone .* incomplete /m);
+
+  await web.sh("systemctl stop ssh.service");
+  const after = await scan("run", "sshd.example", "--fail-on", "high");
+  await web.sh("systemctl start ssh.service");
+  expect(after).toMatchObject({ status: 3, previousRun: before.run.id, findings: [] });
+  expect(after.stderr).toContain("Connection refused");
 });
 
 test("a coordinator that is killed in mid-run loses and repeats nothing", async () => {

@@ -1,6 +1,7 @@
 // A platform that a release has deployed is upgraded in place to the checkout. Each test starts from what the one before it
 // left. The data is read as a user would read it, so that these tests hold wherever a host keeps it.
 import fs from "node:fs";
+import { isIP } from "node:net";
 import path from "node:path";
 import { generatedSecrets } from "../support/leaks";
 import { RELEASES } from "../support/released";
@@ -150,7 +151,11 @@ describe.each(RELEASES)("from %s", (commit) => {
   test("the old scan results open, and the next run is compared with them", async () => {
     expect(await json("scan", "results", "perimeter")).toMatchObject(scan);
     const { findings } = await json("scan", "run", "perimeter");
-    expect(findings.map(({ change }) => change)).toEqual(scan.findings.map(() => "unchanged"));
+    // The release scanned no IPv6 address.
+    const changesAt = (family: number) =>
+      findings.filter(({ attributes }) => isIP(attributes.ip_addresses[0]) === family).map(({ change }) => change);
+    expect(changesAt(4)).toEqual(scan.findings.map(() => "unchanged"));
+    expect(changesAt(6)).toEqual(scan.findings.map(() => "new"));
   });
 
   test("with the state deleted, a preview stops, and the old kit rebuilds it with nothing restarted", async () => {

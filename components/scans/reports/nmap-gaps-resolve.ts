@@ -9,7 +9,7 @@ import { addressesOf, attribute, type Element, hostnameOf, type NmapRun, placeOf
 /** A network, a range of octets, or a list that may hold either. Most of their addresses have no host. */
 const RANGE = /^([\w.:-]+\/\d{1,3}|(?=.*[,*-])[\d,*-]+(\.[\d,*-]+){3}|--?i[LR].*)$/;
 /** The options whose values can look like an address or a domain. */
-const TAKES_VALUE = /^--?(exclude.*|dns-servers|script.*|proxies|data.*|stylesheet|\w+db|[SDbe]|sI|iL|o[NGAS])$/;
+const TAKES_VALUE = /^--?(exclude.*|dns-servers|script.*|proxies|data.*|stylesheet|\w+db|[SDbe]|sI|iL|o[NGASX])$/;
 
 /** The parameters that are sure to name one host each. */
 function namedIn(parameters: readonly string[]): string[] {

@@ -20,8 +20,8 @@ export interface Contact extends Pick<Request, "type" | "address"> {
   refused: boolean;
 }
 
-/** nuclei skips a host's remaining templates after this many errors in a row, or after one refusal. */
-const MAX_ERRORS = 30;
+/** nuclei skips a host's remaining templates after one refusal, or after 30 errors in a row. It counts each twice. */
+const MAX_ERRORS = 15;
 /** The other protocols ask a third party, or log an answer where they got none. */
 const DIRECT = ["http", "tcp", "ssl", "websocket", "headless"];
 
@@ -36,12 +36,16 @@ export function tally(contacts: Map<string, Contact>, { type, address, error, ki
 }
 
 /** Without a scheme, a target's port is whichever each template asks for. */
-function endpointOf(target: string): { host: string; port: string } | undefined {
+function endpointOf(target: string): { host: string; port: string; isWeb: boolean } | undefined {
   const url = target.includes("://") ? target : `any://${target}`;
   if (!URL.canParse(url)) return undefined;
   const { protocol, hostname, port } = new URL(url);
   const usual = { "http:": "80", "https:": "443" }[protocol];
-  return { host: hostname.toLowerCase().replace(/^\[|\]$/g, ""), port: port || (usual ?? "") };
+  return {
+    host: hostname.toLowerCase().replace(/^\[|\]$/g, ""),
+    port: port || (usual ?? ""),
+    isWeb: usual !== undefined,
+  };
 }
 
 /** Those that the parameters name one by one. A range, an AS number or a variable's value has no line of its own. */
@@ -57,8 +61,8 @@ function targetsIn(parameters: readonly string[]): string[] {
 /** The first of these lists that has any. */
 const best = (...lists: readonly Contact[][]): Contact[] => lists.find((list) => list.length > 0) ?? [];
 
-function gapsIn(contacts: readonly Contact[], location?: string): RawFinding[] {
-  const web = contacts.filter(({ type }) => type === "http");
+function gapsIn(contacts: readonly Contact[], location?: string, isWeb: boolean = false): RawFinding[] {
+  const web = contacts.filter(({ type }) => isWeb && type === "http");
   const telling = best(
     web,
     contacts.filter(({ type }) => DIRECT.includes(type)),
@@ -73,7 +77,7 @@ function gapsIn(contacts: readonly Contact[], location?: string): RawFinding[] {
 export function nucleiGaps(contacts: readonly Contact[], parameters: readonly string[]): RawFinding[] {
   const endpoints = targetsIn(parameters).flatMap((target) => endpointOf(target.trim()) ?? []);
   if (endpoints.length === 0) return gapsIn(contacts);
-  return endpoints.flatMap(({ host, port }) => {
+  return endpoints.flatMap(({ host, port, isWeb }) => {
     // The trace writes an address as HOST:PORT, where the port may be empty, and IPv6 may have brackets.
     const parts = ({ address }: Contact): string[] =>
       address
@@ -82,6 +86,6 @@ export function nucleiGaps(contacts: readonly Contact[], parameters: readonly st
         .split(/:(?=\d*$)/);
     const ofHost = contacts.filter((contact) => parts(contact)[0] === host);
     const ofPort = ofHost.filter((contact) => port !== "" && parts(contact)[1] === port);
-    return gapsIn(best(ofPort, ofHost), port ? `${host}:${port}` : host);
+    return gapsIn(best(ofPort, ofHost), port ? `${host}:${port}` : host, isWeb);
   });
 }

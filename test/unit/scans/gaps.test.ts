@@ -33,7 +33,7 @@ describe("nmap", () => {
     ["shop.example $(HOST)", xml(1, 1, shop), ["*"]],
     ["shop.example gone.example gone", xml(1, 0, shop), ["gone.example", "gone"]],
     ["--open shop.example gone.example", xml(1, 0), ["*"]],
-    ["192.0.2.0/29 198.51.100.1", xml(1, 8, shop), ["198.51.100.1"]],
+    ["192.0.2.0/14 198.51.100.1", xml(1, 8, shop), ["198.51.100.1"]],
     ["https://a shop.example", xml(1, 0, '<target specification="https://a" status="skipped"/>', shop), ["https://a"]],
     ["-Pn 192.0.2.7", xml(1, 0, silent("192.0.2.7")), ["192.0.2.7"]],
     ["-Pn 192.0.2.6/31", xml(2, 0, silent("192.0.2.6"), silent("192.0.2.7")), ["*"]],
@@ -84,16 +84,18 @@ describe("nuclei", () => {
 
   test.each([
     ["-u https://a", [ok("a:443"), refused("a:8443"), refused("other:443")], []],
-    ["-u https://a", [...late("a:443", 29), ok("a:443"), ...late("a:443", 29)], []],
+    ["-u https://a", [...late("a:443", 14), ok("a:443"), ...late("a:443", 14)], []],
+    ["-u a:22", [refused("a:22"), ok("a:22", "tcp")], []],
     ["-u a -type dns", [ok("a:", "dns")], []],
     ["-u http://[2001:db8::1]:8080", [ok("2001:db8::1:8080")], []],
     ["-l /targets.txt", [ok("a:443")], []],
     ["-u $(URL)", [ok("a:443")], []],
     ["-u https://a", [refused("a:443"), ok("a:", "dns"), ok("a:22", "tcp"), ok("other:443")], ["a:443"]],
+    ["-u https://a", [refused("a:443"), ok("a:443", "tcp")], ["a:443"]],
     ["-u a", [refused("a:"), ok("a:", "dns"), ok("a:22", "javascript")], ["a"]],
     ["-target=https://a,http://user:hush@b/x -u c:81", [ok("a:443"), refused("b:80")], ["b:80", "c:81"]],
     ["-u https://a", [ok("a:443"), refused("a:443")], ["a:443"]],
-    ["-u https://a", [ok("a:443"), ...late("a:443", 30)], ["a:443"]],
+    ["-u https://a", [ok("a:443"), ...late("a:443", 15)], ["a:443"]],
     ["-l /targets.txt", [], ["*"]],
   ])("case %#, with %s", (parameters, requests, gaps) => {
     const contacts = new Map<string, Contact>();
