@@ -135,7 +135,7 @@ beforeAll(async () => {
         ? [
             {
               name: "slack",
-              labels: { for: "all" },
+              labels: { for: "slack" },
               image: await notificationImage(),
               env: { SLACK_URL: `${receiverUrl}slack` },
             },
@@ -162,7 +162,7 @@ beforeAll(async () => {
         exposureOf: ["web"],
         parameters: ["-p", "22,80,443,9999"],
         suspend: true,
-        hookSelector: { matchLabels: { for: "all" } },
+        hookSelector: { matchExpressions: [{ key: "for", operator: "In", values: ["all", "slack"] }] },
         annotations: { [scope]: "203.0.113.0/24" },
         cascades: {
           rules: ["ssh"],
@@ -245,7 +245,7 @@ test("nmap scans a host's two addresses, a rule starts ssh-audit, and the bucket
   expect(await raw.Body?.transformToString()).toContain('<nmaprun scanner="nmap"');
 
   const jobs = await list("jobs", `croft/run=${run.id}`);
-  expect(jobs.map(({ metadata }) => metadata.ownerReferences[0].uid)).toEqual(Array(hasUpstream ? 12 : 9).fill(run.id));
+  expect(jobs.map(({ metadata }) => metadata.ownerReferences[0].uid)).toEqual(Array(hasUpstream ? 11 : 9).fill(run.id));
   const [coordinator] = await list("pods", `batch.kubernetes.io/controller-uid=${run.id}`);
   expect(coordinator.spec.serviceAccountName).toBe("perimeter-scan");
   const may = async (...what: string[]) =>
@@ -290,6 +290,8 @@ test("an undeclared port that is opened is reported as new, and fails the gate",
     "new 9999 open",
     "new 9999 undefined",
   ]);
+  if (hasUpstream)
+    expect(slack.findLast((text) => text.includes("perimeter-ipv6"))).toMatch(/high: 1.*Undeclared Port: 1/);
   const sarif = JSON.parse((await croft("results", "perimeter", "--format", "sarif")).stdout);
   expect(sarif.runs[0].results[0]).toMatchObject({
     ruleId: "nmap/undeclared-port",

@@ -37,7 +37,7 @@ testWithUpstream("40 of its 41 examples load, on either backend", () => {
       const problems = mistakes(configOf({ backend, types }, { manifests: [file] }));
       return problems.length > 0 ? [[path.basename(path.dirname(file)), formatProblem(problems[0])]] : [];
     });
-    expect(refused).toEqual([["provide-own-rules", expect.stringMatching(/twice|duplicate/)]]);
+    expect(refused).toEqual([["provide-own-rules", expect.stringContaining("is already given")]]);
   }
 });
 
