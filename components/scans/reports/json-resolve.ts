@@ -60,8 +60,13 @@ export function readSslyze(text: string): Reading {
 /** secureCodeBox's parser leaves the port out of a finding, and cuts an IPv6 address at its first colon. */
 function atTarget(target: string, finding: RawFinding): RawFinding {
   const host = target.slice(0, target.lastIndexOf(":"));
-  const location = isIPv6(host) ? `ssh://[${host}]` : finding.location;
-  return { ...finding, location, attributes: { ...finding.attributes, ssh_target: target } };
+  const attributes = { ...finding.attributes, ssh_target: target };
+  if (!isIPv6(host)) return { ...finding, attributes };
+  return {
+    ...finding,
+    location: `ssh://[${host}]`,
+    attributes: { ...attributes, hostname: null, ip_addresses: [host] },
+  };
 }
 
 export function readSshAudit(text: string): Reading {

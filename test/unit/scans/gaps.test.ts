@@ -127,4 +127,5 @@ test("each of ssh-audit's targets goes to the parser, and its findings keep thei
     ["ssh://a", "a:22"],
     ["ssh://[2001:db8::1]", "2001:db8::1:2222"],
   ]);
+  expect(findings[1].attributes).toMatchObject({ hostname: null, ip_addresses: ["2001:db8::1"] });
 });
