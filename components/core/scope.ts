@@ -5,3 +5,12 @@ import { type Scope, toLabel } from "./names";
 export function scopeOf({ cloud, environment }: Partial<Scope>): Scope {
   return { cloud: cloud ?? toLabel(pulumi.getProject()), environment: environment ?? toLabel(pulumi.getStack()) };
 }
+
+/** The stack's organization. The SDK throws where mocks name none, so those get the name that a file backend has. */
+export function organizationName(): string {
+  try {
+    return pulumi.getOrganization();
+  } catch {
+    return "organization";
+  }
+}

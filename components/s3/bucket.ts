@@ -5,7 +5,7 @@ import type { z } from "zod";
 import { DynamicResource } from "../core/dynamic";
 import { CroftError, refuse } from "../core/errors";
 import { scopedName, scopeLabels, toLabel } from "../core/names";
-import { scopeOf } from "../core/scope";
+import { organizationName, scopeOf } from "../core/scope";
 import { type Transform, transformed } from "../core/transform";
 import { accessOf, ClassReader, endpointOf, type S3Access } from "./access";
 import type { BucketState } from "./bucket-provider";
@@ -182,7 +182,7 @@ function bucketInputs(
     endpoint,
     ca,
     ...credentials,
-    owner: [pulumi.getOrganization(), pulumi.getProject(), pulumi.getStack(), name].join("/"),
+    owner: [organizationName(), pulumi.getProject(), pulumi.getStack(), name].join("/"),
     adopt: spec.mode === "adopt",
     reference: spec.mode === "reference" || undefined,
     versioning: spec.versioning,
