@@ -94,6 +94,15 @@ describe("a stack's life", () => {
     },
   });
 
+  const labels = { app: "user" };
+  new k8s.apps.v1.Deployment("user", {
+    metadata: meta("user", { "pulumi.com/skipAwait": "true" }),
+    spec: {
+      selector: { matchLabels: labels },
+      template: { metadata: { labels }, spec: pod({ image: "none", envFrom: [{ secretRef: { name: named.metadata.name } }] }) },
+    },
+  });
+
   exports.autoName = auto.metadata.name;
   exports.phase = claim("claim").status.apply((status) => status?.phase);
   exports.succeeded = job("job").status.apply((status) => status?.succeeded);
@@ -156,7 +165,7 @@ describe("a stack's life", () => {
     [second] = await Promise.all([project.up(v2), finishJob("job", "none:2")]);
     expect(changes(second.steps)).toEqual([
       // `empty` has not changed: the server drops its empty map, which the provider takes for a difference.
-      ...["auto", "derived", "empty", "frozen", "job", "named", "settings"].map((name) => `replace ${name}`),
+      ...["auto", "derived", "empty", "frozen", "job", "named", "settings", "user"].map((name) => `replace ${name}`),
       ...["filling", "forced", "mutable", "mutable-map", "relabelled", "scan", "web"].map((name) => `update ${name}`),
     ]);
     expect(await secretData(namespace, "named")).toEqual({ key: "hush-named-2" });
@@ -170,6 +179,11 @@ describe("a stack's life", () => {
     expect(opsOf(second, "named")).toEqual(["delete-replaced", "replace", "create-replacement"]);
     expect(opsOf(second, "auto")).toEqual(["create-replacement", "replace", "delete-replaced"]);
     expect(await secretData(namespace, first.autoName as string)).toBeUndefined();
+  });
+
+  test("a Deployment whose spec takes an output of that object is deleted before it", () => {
+    const deleted = second.steps.filter(({ op }) => op === "delete-replaced").map(({ name }) => name);
+    expect(deleted.filter((name) => ["user", "named"].includes(name))).toEqual(["user", "named"]);
   });
 
   test("an update names the changed paths, removes dropped fields and leaves ignored ones", async () => {

@@ -44,6 +44,9 @@ const absent = (value: Value) => value === undefined || value === null;
 function compare(old: Value, next: Value, path: string): Change[] {
   if (absent(old) && absent(next)) return [];
   if (absent(old) || absent(next)) return [{ path, kind: absent(old) ? "add" : "delete" }];
+  // The official provider diffs by a JSON merge patch, in which an unknown map deletes each key of the old one. So a
+  // Deployment whose whole spec is unknown loses its selector, and is replaced.
+  if (isObject(old) && isUnknown(next)) return compare(old, {}, path);
   if (isObject(old) && isObject(next)) {
     return Object.keys({ ...old, ...next }).flatMap((key) => compare(old[key], next[key], child(path, key)));
   }
