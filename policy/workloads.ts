@@ -8,6 +8,12 @@ import { at, fromJson, listAt, mapsIn, textAt } from "./values";
 export const isWhole = (resource: Resource): boolean =>
   !/^$|Patch$|^CustomResourceDefinition$/.test(kubernetesKind(resource) ?? "");
 
+/** Whether it writes a ConfigMap's data. That of a store ignores its own, which may be outdated, and leaves it to a patch. */
+export function writesConfigMap(resource: Resource): boolean {
+  const isShell = isChildOf(resource, /^S3(Bucket|Connection)$/) && !at(resource.props, "immutable");
+  return kubernetesKind(resource) === "ConfigMapPatch" || (kubernetesKind(resource) === "ConfigMap" && !isShell);
+}
+
 export function podsOf(resource: Resource): unknown[] {
   if (kubernetesKind(resource) === undefined) return [];
   return mapsIn(resource.props).flatMap(([map]) => (Array.isArray(map.containers) ? [map] : []));

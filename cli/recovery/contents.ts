@@ -92,7 +92,10 @@ export function withEarlierKeys(
  * that are in use never do.
  */
 export function merge(state: readonly StackResource[], kit: readonly StackResource[]): StackResource[] {
-  const deployed = state.some(({ type }) => type.startsWith("hcloud:") || type.endsWith(":SecretPatch"));
+  // Of the patches, only that of a secret's content holds generated values.
+  const deployed = state.some(
+    ({ type, urn }) => type.startsWith("hcloud:") || (type.endsWith(":SecretPatch") && urn.endsWith("-content")),
+  );
   const saved = new Map(kit.map((resource) => [resource.urn, resource]));
   const kept = state.map((resource) => {
     const other = saved.get(resource.urn);

@@ -2,6 +2,7 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { CroftError } from "../core/errors";
+import { declareConfigMap, declareSecret, type LiveConfigMap, type LiveSecret, revisionOf } from "../core/in-place";
 import { digest, shorten } from "../core/names";
 import { type Transform, transformed } from "../core/transform";
 import { canonicalJson } from "../core/values";
@@ -42,9 +43,9 @@ export interface Publication {
 }
 
 export class Published {
-  readonly configMap: k8s.core.v1.ConfigMap;
+  readonly configMap: LiveConfigMap;
   /** Has no keys for anonymous access, so that pods can refer to it all the same. */
-  readonly secret: k8s.core.v1.Secret;
+  readonly secret: LiveSecret;
   readonly #variables: pulumi.Output<Record<string, string>>;
   readonly #caFolder: string;
 
@@ -66,18 +67,15 @@ export class Published {
       [KEY_NAMES.accessKey]: keys.accessKey,
       [KEY_NAMES.secretKey]: handOut(keys.secretKey, `The Secret "${objectName}" would give pods`),
     };
-    this.configMap = new k8s.core.v1.ConfigMap(
+    this.configMap = declareConfigMap(
       ...transformed(transform?.configMap, `${name}-config`, { metadata, data: this.#variables }, opts),
     );
-    this.secret = new k8s.core.v1.Secret(
-      ...transformed(transform?.secret, `${name}-keys`, { metadata, stringData }, opts),
-    );
+    this.secret = declareSecret(...transformed(transform?.secret, `${name}-keys`, { metadata, stringData }, opts));
   }
 
   /** Changes when the connection or its keys do. It follows the Secret's version, so it tells nothing of the keys. */
   get checksum(): pulumi.Output<string> {
-    const { uid, resourceVersion } = this.secret.metadata;
-    return pulumi.all([this.#variables, uid, resourceVersion]).apply((parts) => digest(canonicalJson(parts)));
+    return pulumi.all([this.#variables, revisionOf(this.secret)]).apply((parts) => digest(canonicalJson(parts)));
   }
 
   workload(prefix: string): S3Workload {

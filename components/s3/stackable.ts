@@ -1,6 +1,7 @@
 // Stackable's custom resources.
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
+import { declareSecret, type LiveSecret } from "../core/in-place";
 import { shorten } from "../core/names";
 import { owned } from "../core/kubernetes";
 import { compact } from "../core/values";
@@ -24,15 +25,8 @@ export interface ClassSecret {
   ca?: pulumi.Input<string>;
 }
 
-/**
- * The Secret behind a class. Its name is fixed, so a change deletes it before its successor exists: of two Secrets with
- * one class label, Stackable would silently take the first.
- */
-export function declareClassSecret(
-  name: string,
-  args: ClassSecret,
-  opts: pulumi.CustomResourceOptions,
-): k8s.core.v1.Secret {
+/** The Secret behind a class. Its name is fixed: of two Secrets with one class label, Stackable would take the first. */
+export function declareClassSecret(name: string, args: ClassSecret, opts: pulumi.CustomResourceOptions): LiveSecret {
   const { className, secretName, namespace, labels, accessKey, secretKey, ca } = args;
   const metadata = {
     name: secretName,
@@ -41,7 +35,7 @@ export function declareClassSecret(
     annotations: owned<string>(),
   };
   const stringData = compact({ accessKey, secretKey, "ca.crt": ca }) as Record<string, pulumi.Input<string>>;
-  return new k8s.core.v1.Secret(name, { metadata, stringData }, opts);
+  return declareSecret(name, { metadata, stringData }, opts);
 }
 
 export function declareSecretClass(

@@ -2,6 +2,7 @@ import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import { Component } from "../core/component";
 import { CroftError } from "../core/errors";
+import type { LiveConfigMap, LiveSecret } from "../core/in-place";
 import { owned } from "../core/kubernetes";
 import { scopeLabels, toLabel } from "../core/names";
 import { scopeOf } from "../core/scope";
@@ -22,8 +23,8 @@ export interface S3Transform extends PublishTransform {
 export const S3_CHILDREN = ["configMap", "secret", "stackable"];
 
 export interface S3Nodes {
-  configMap?: k8s.core.v1.ConfigMap;
-  secret?: k8s.core.v1.Secret;
+  configMap?: LiveConfigMap;
+  secret?: LiveSecret;
   stackable?: k8s.apiextensions.CustomResource;
 }
 

@@ -3,6 +3,7 @@ import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { Component } from "../core/component";
 import { refuse } from "../core/errors";
+import { declareSecret, type LiveSecret } from "../core/in-place";
 import { owned } from "../core/kubernetes";
 import { scopeLabels, shorten } from "../core/names";
 import { scopeOf } from "../core/scope";
@@ -24,7 +25,7 @@ export interface ScanNodes {
   /** With the operator: the custom resource. */
   resource?: k8s.apiextensions.CustomResource;
   /** Holds the values of `env`, so that none stands in another object. */
-  env?: k8s.core.v1.Secret;
+  env?: LiveSecret;
 }
 
 /** A component's arguments, with its name settled. */
@@ -67,7 +68,7 @@ export abstract class ScanComponent extends Component {
     spec: Named,
     env: ScanSpec["env"] = {},
     stays: (value: string) => boolean = () => false,
-  ): { env: ScanSpec["env"]; secret?: k8s.core.v1.Secret } {
+  ): { env: ScanSpec["env"]; secret?: LiveSecret } {
     const moves = (value: unknown): boolean =>
       typeof value === "string"
         ? !stays(value)
@@ -78,7 +79,7 @@ export abstract class ScanComponent extends Component {
     >;
     if (Object.keys(stringData).length === 0) return { env: Object.keys(env).length > 0 ? env : undefined };
     const name = shorten(`${spec.name}-${kind.toLowerCase()}-env`, 253);
-    const secret = new k8s.core.v1.Secret(
+    const secret = declareSecret(
       `${this.componentName}-env`,
       {
         metadata: { ...metadataOf(spec), name },

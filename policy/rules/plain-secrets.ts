@@ -4,7 +4,7 @@ import { SECRET_NAME, URL_WITH_PASSWORD } from "../../components/core/patterns";
 import { fromBase64 } from "../../components/core/text";
 import { hcloudKind, isChildOf, kubernetesKind, type Resource, type Rule, type Violation, where } from "../rule";
 import { at, entriesAt, textAt } from "../values";
-import { literalEnv, planOf } from "../workloads";
+import { literalEnv, planOf, writesConfigMap } from "../workloads";
 
 /** A path, a reference, a nested value, a switch or a number stands where a secret could, and is none. */
 const NO_SECRET = /^([/$<%{[|>]|(true|false|yes|no|on|off|null|none|\d{0,5})$)/i;
@@ -93,8 +93,7 @@ export const noPlainSecrets: Rule = {
   readsSecretMarks: true,
   check(resource) {
     if (hcloudKind(resource) === "Server") return inUserData(resource);
-    const kind = kubernetesKind(resource);
-    if (kind === undefined) return [];
-    return /^ConfigMap(Patch)?$/.test(kind) ? inConfigMap(resource) : inEnv(resource);
+    if (kubernetesKind(resource) === undefined) return [];
+    return writesConfigMap(resource) ? inConfigMap(resource) : inEnv(resource);
   },
 };

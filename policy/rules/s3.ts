@@ -1,9 +1,9 @@
 import { BACKUP_SECRETS } from "../../components/services/backup/workload";
 import { PORTS as GARAGE } from "../../components/services/garage/workload";
 import { isPrivateRange } from "../../components/services/range-resolve";
-import { croftKind, kubernetesKind, type Resource, type Rule, where } from "../rule";
+import { croftKind, type Resource, type Rule, where } from "../rule";
 import { at, entriesAt, lacks, textAt } from "../values";
-import { hostSetting, variablesOf } from "../workloads";
+import { hostSetting, variablesOf, writesConfigMap } from "../workloads";
 
 const ENDPOINT = /(^|_)(AWS_ENDPOINT_URL(_S3)?|(S3|MINIO)_(ENDPOINT(_URL)?|URL))$/i;
 
@@ -17,7 +17,7 @@ function isGarageLink(resource: Resource, url: string): boolean {
 
 /** The endpoints among variables, where they are plain HTTP or where Croft's variable beside them says unverified. */
 function weakVariables(resource: Resource): string[] {
-  const inMap = /^ConfigMap(Patch)?$/.test(kubernetesKind(resource) ?? "") ? entriesAt(resource.props, "data") : [];
+  const inMap = writesConfigMap(resource) ? entriesAt(resource.props, "data") : [];
   return [...variablesOf(resource), ...inMap].flatMap(([name, value]) => {
     const plain = ENDPOINT.test(name) && /^http:/i.test(String(value)) && !isGarageLink(resource, String(value));
     return plain || (name.endsWith("BUCKET_TLS") && value === "unverified") ? [name] : [];

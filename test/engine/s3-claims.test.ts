@@ -102,7 +102,7 @@ testAgainstCrds("Rook", async () => [await getObject(API, "ObjectBucketClaim", n
 test("a new key changes the checksum, and leaves the claims alone", async () => {
   const before = (await project.outputs()).checksum;
   env.SECRET_KEY = "second";
-  expect(changes((await project.up({ env })).steps)).toEqual(["replace by-name-keys", "replace main-keys"]);
+  expect(changes((await project.up({ env })).steps)).toEqual(["update by-name-keys", "update main-keys"]);
   expect((await project.outputs()).checksum).not.toBe(before);
 });
 
