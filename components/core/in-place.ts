@@ -49,14 +49,17 @@ function declare<Args extends ObjectArgs, Shell extends { metadata: pulumi.Outpu
   // With force, an `up` takes back a key that someone has edited by hand.
   const annotations = (given: object): Record<string, string> => owned({ "pulumi.com/patchForce": "true", ...given });
   const metadata = edit(args.metadata, (given) => ({ ...given, annotations: edit(given.annotations, annotations) }));
+  const data = Object.entries(args).filter(([key]) => dataFields.includes(key));
+  const shellOptions = pulumi.mergeOptions(opts, {
+    // Pods would start on an empty object, so there is none until its data is known.
+    dependsOn: pulumi.output(data).apply(() => []),
+    ignoreChanges: dataFields,
+    // It reads back data that it was not given, and so cannot tell which of it is secret.
+    additionalSecretOutputs: ["data", "__inputs"],
+  });
   // An adoption applies the shell to an object that is in use, which must not lose its data meanwhile.
   const kept = Object.entries(args).filter(([key]) => process.env[ADOPTION] || !dataFields.includes(key));
-  const shell = new Shell(name, { ...Object.fromEntries(kept), metadata } as Args, {
-    ...opts,
-    ignoreChanges: [...dataFields, ...(opts.ignoreChanges ?? [])],
-    // It reads back data that it was not given, and so cannot tell which of it is secret.
-    additionalSecretOutputs: ["data", "__inputs", ...(opts.additionalSecretOutputs ?? [])],
-  });
+  const shell = new Shell(name, { ...Object.fromEntries(kept), metadata } as Args, shellOptions);
   const named = edit(metadata, (given) => ({ ...given, name: shell.metadata.name }));
   const { parent, provider, ignoreChanges, additionalSecretOutputs } = opts;
   // The data goes with its object, or stays with one that is retained.

@@ -134,7 +134,8 @@ describe("one platform", () => {
     }
     // A refresh cannot read every setting, so the rest are filled in by updates.
     const made = changes((await project.up()).steps).filter((step) => !step.startsWith("update"));
-    expect(made).toEqual(["create p-cookie-content", "create p-web-0-network"]);
+    const patches = ["cookie-content", "exports-config", "exports-keys", "uploads-config", "uploads-keys"];
+    expect(made).toEqual([...patches, "web-0-network"].map((name) => `create p-${name}`));
     const { metadata } = await getObject("v1", "Secret", cloud, "cookie");
     expect([hetzner(), await buckets(), metadata.uid]).toEqual(before);
     expect(await getObject("v1", "ConfigMap", cloud, "theirs")).toMatchObject({ data: { a: "b" } });
