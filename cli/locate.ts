@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { CroftError } from "../components/core/errors";
 import { closest } from "../components/core/suggest";
+import { compact } from "../components/core/values";
 import { kubeCaller } from "../components/guid/caller";
 import { discoverTypes } from "../components/guid/discovery";
 import { GuidLocator } from "../components/guid/locator";
@@ -20,7 +21,7 @@ async function locate(
   guid: string,
   { type, namespace: namespaces, kubeconfig, context, json }: Options,
 ): Promise<void> {
-  const caller = kubeCaller({ kubeconfig, context, namespaces });
+  const caller = kubeCaller(compact({ kubeconfig, context, namespaces }));
   const all = await discoverTypes(caller);
   const types = type === undefined ? all : all.filter(({ names }) => names.includes(type.toLowerCase()));
   if (type !== undefined && types.length === 0) {

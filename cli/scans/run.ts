@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MINUTE, SECOND } from "../../components/core/duration";
 import { CroftError } from "../../components/core/errors";
+import { compact } from "../../components/core/values";
 import { type Caller, type CallerOptions, kubeCaller } from "../../components/guid/caller";
 import {
   failureOf,
@@ -87,7 +88,7 @@ export async function run(
 ): Promise<void> {
   thresholdOf(options);
   const [scan] = (await findScans(name, options)) as [FoundScan];
-  const caller = kubeCaller({ kubeconfig: options.kubeconfig, context: options.context });
+  const caller = kubeCaller(compact({ kubeconfig: options.kubeconfig, context: options.context }));
   const job = await start(caller, scan);
   const { uid: id, creationTimestamp: startedAt } = job.metadata;
   if (!options.wait) return console.log(id);
