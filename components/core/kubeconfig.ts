@@ -6,6 +6,7 @@ import os from "node:os";
 import path from "node:path";
 import { CroftError } from "./errors";
 import { readText } from "./files";
+import { PROXY_SCHEMES, ProxyAgent } from "./proxy-agent";
 import { isPlainObject } from "./values";
 
 type Settings = Record<string, string | undefined>;
@@ -15,17 +16,21 @@ interface ExecPlugin {
   command: string;
   args?: string[];
   env?: { name: string; value: string }[];
+  provideClusterInfo: boolean;
 }
 
 interface User {
   settings: Settings;
   exec?: ExecPlugin;
+  /** Whether it has settings that Croft cannot follow, and must not pass over. */
+  unsupported: boolean;
 }
 
 interface Kubeconfig {
   "current-context"?: string;
   contexts?: { name: string; context: Settings }[];
-  clusters?: { name: string; cluster: Settings }[];
+  /** `pluginConfig` is what a cluster holds for credential plugins. */
+  clusters?: { name: string; cluster: Settings; pluginConfig?: unknown }[];
   users?: ({ name: string } & User)[];
 }
 
@@ -33,11 +38,17 @@ export interface Connection {
   server: string;
   /** The context's namespace. */
   namespace?: string;
-  /** TLS and credentials. Read it for each request, as tokens expire. */
+  /** How to reach the server and check its certificate, with no credentials. */
+  transport: RequestOptions;
+  /** That, and the credentials. Read it for each request, as tokens expire. */
   readonly options: RequestOptions;
 }
 
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
+const PLUGIN_EXTENSION = "client.authentication.k8s.io/exec";
+const UNSUPPORTED = ["auth-provider", "as", "as-uid", "as-groups", "as-user-extra"];
+
+const isTrue = (setting: string | undefined): boolean => /^(true|yes|on)$/i.test(setting ?? "");
 
 const textOf = (value: unknown): string => (typeof value === "object" ? "" : String(value ?? ""));
 const maps = (list: unknown): Record<string, unknown>[] => (Array.isArray(list) ? list.filter(isPlainObject) : []);
@@ -51,13 +62,21 @@ function settingsOf(map: unknown): Settings {
 }
 
 function userOf(user: unknown): User {
-  const { exec, "auth-provider": provider } = isPlainObject(user) ? user : {};
-  const settings = { ...settingsOf(user), "auth-provider": provider ? "given" : undefined };
-  if (!isPlainObject(exec)) return { settings };
-  const { apiVersion = "", command = "" } = settingsOf(exec);
+  const fields = isPlainObject(user) ? user : {};
+  const { exec } = fields;
+  const isSet = (value: unknown): boolean =>
+    value && typeof value === "object" ? Object.keys(value).length > 0 : !!value;
+  const plain = { settings: settingsOf(user), unsupported: UNSUPPORTED.some((key) => isSet(fields[key])) };
+  if (!isPlainObject(exec)) return plain;
+  const { apiVersion = "", command = "", provideClusterInfo } = settingsOf(exec);
   const args = Array.isArray(exec.args) ? exec.args.map(textOf) : [];
   const env = maps(exec.env).map(({ name, value }) => ({ name: textOf(name), value: textOf(value) }));
-  return { settings, exec: { apiVersion, command, args, env } };
+  return { ...plain, exec: { apiVersion, command, args, env, provideClusterInfo: isTrue(provideClusterInfo) } };
+}
+
+function pluginConfigOf(cluster: unknown): unknown {
+  const extensions = maps(isPlainObject(cluster) && cluster.extensions);
+  return extensions.find(({ name }) => name === PLUGIN_EXTENSION)?.extension;
 }
 
 /** Takes from a parsed file what has the right shape. */
@@ -65,7 +84,11 @@ function shape(config: Record<string, unknown>): Kubeconfig {
   return {
     "current-context": settingsOf(config)["current-context"],
     contexts: maps(config.contexts).map(({ name, context }) => ({ name: textOf(name), context: settingsOf(context) })),
-    clusters: maps(config.clusters).map(({ name, cluster }) => ({ name: textOf(name), cluster: settingsOf(cluster) })),
+    clusters: maps(config.clusters).map(({ name, cluster }) => ({
+      name: textOf(name),
+      cluster: settingsOf(cluster),
+      pluginConfig: pluginConfigOf(cluster),
+    })),
     users: maps(config.users).map(({ name, user }) => ({ name: textOf(name), ...userOf(user) })),
   };
 }
@@ -83,14 +106,16 @@ function parse(text: string): Kubeconfig {
 }
 
 /** Runs a kubeconfig's credential plugin, and again when what it gave has expired. */
-function pluginCredentials({ apiVersion, command, args, env }: ExecPlugin, folder: string): () => Settings {
+function pluginCredentials(plugin: ExecPlugin, folder: string, cluster: object): () => Settings {
+  const { apiVersion, command, args, env, provideClusterInfo } = plugin;
+  const spec = { interactive: false, ...(provideClusterInfo && { cluster }) };
   let last: Settings | undefined;
   return () => {
     if (last && !(Date.parse(last.expirationTimestamp ?? "") < Date.now() + 10_000)) return last;
     const variables = {
       ...process.env,
       ...Object.fromEntries((env ?? []).map(({ name, value }) => [name, value])),
-      KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion, kind: "ExecCredential", spec: { interactive: false } }),
+      KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion, kind: "ExecCredential", spec }),
     };
     try {
       const program = command.includes("/") ? path.resolve(folder, command) : command;
@@ -99,11 +124,32 @@ function pluginCredentials({ apiVersion, command, args, env }: ExecPlugin, folde
         stdio: ["ignore", "pipe", "inherit"],
         timeout: 120_000,
       });
-      return (last = { ...(JSON.parse(output.toString()) as { status: Settings }).status });
+      const given = settingsOf((JSON.parse(output.toString()) as { status: unknown }).status);
+      if (!given.token && !(given.clientCertificateData && given.clientKeyData)) throw new Error("no credentials");
+      return (last = given);
     } catch {
       throw new CroftError(`The kubeconfig's credential plugin "${command}" failed. See whether kubectl can sign in.`);
     }
   };
+}
+
+/** As in kubectl, the file wins, as it may be renewed, and `token` serves while the file cannot be read. */
+function tokenOf({ token, tokenFile }: Settings, folder: string): string | undefined {
+  if (!tokenFile) return token;
+  try {
+    const file = path.resolve(folder, tokenFile);
+    const read = readText(file).trim();
+    if (!read) throw new CroftError(`The kubeconfig's tokenFile ${file} is empty.`);
+    return read;
+  } catch (error) {
+    if (token) return token;
+    throw error;
+  }
+}
+
+function agentFor(proxy: string): ProxyAgent {
+  if (URL.canParse(proxy) && PROXY_SCHEMES.includes(new URL(proxy).protocol)) return new ProxyAgent(new URL(proxy));
+  throw new CroftError("The kubeconfig's proxy-url must be an http, https or socks5 URL.");
 }
 
 /**
@@ -124,13 +170,16 @@ export function readKubeconfig(source: string, choice: { context?: string; clust
 
   const contextName = choice.context ?? configs.map(({ config }) => config["current-context"]).find(Boolean);
   const context = find((config) => config.contexts, contextName)?.context;
-  const { cluster, folder: clusterFolder = "." } =
-    find((config) => config.clusters, choice.cluster ?? context?.cluster) ?? {};
+  const {
+    cluster,
+    pluginConfig,
+    folder: clusterFolder = ".",
+  } = find((config) => config.clusters, choice.cluster ?? context?.cluster) ?? {};
   if (!context || !cluster?.server?.startsWith("https://") || !URL.canParse(cluster.server)) {
     throw new CroftError(`The kubeconfig has no context "${contextName ?? ""}" with an https server.`);
   }
-  const { settings: user = {}, exec, folder = "." } = find((config) => config.users, context.user) ?? {};
-  if (user["auth-provider"] || user.as) {
+  const { settings: user = {}, exec, unsupported, folder = "." } = find((config) => config.users, context.user) ?? {};
+  if (unsupported) {
     throw new CroftError(
       "The kubeconfig uses auth-provider or impersonation. Give one with a token, a client certificate or an exec plugin.",
     );
@@ -140,23 +189,31 @@ export function readKubeconfig(source: string, choice: { context?: string; clust
     const [inline, file] = [settings[`${key}-data`], settings[key]];
     return inline ? Buffer.from(inline, "base64") : file ? Buffer.from(readText(path.resolve(from, file))) : undefined;
   };
-  const tls: RequestOptions = {
-    ca: pem(cluster, "certificate-authority", clusterFolder),
-    cert: pem(user, "client-certificate", folder),
-    key: pem(user, "client-key", folder),
-    servername: cluster["tls-server-name"],
-    rejectUnauthorized: !/^(true|yes|on)$/i.test(cluster["insecure-skip-tls-verify"] ?? ""),
+  const { server, "tls-server-name": servername, "proxy-url": proxy } = cluster;
+  const ca = pem(cluster, "certificate-authority", clusterFolder);
+  const insecure = isTrue(cluster["insecure-skip-tls-verify"]);
+  const transport = { ca, servername, rejectUnauthorized: !insecure, ...(proxy && { agent: agentFor(proxy) }) };
+  const [cert, key] = [pem(user, "client-certificate", folder), pem(user, "client-key", folder)];
+  const clusterInfo = {
+    server,
+    "tls-server-name": servername,
+    "insecure-skip-tls-verify": insecure || undefined,
+    "certificate-authority-data": ca?.toString("base64"),
+    "proxy-url": proxy,
+    config: pluginConfig ?? null,
   };
-  const plugin = exec && pluginCredentials(exec, folder);
+  // As in kubectl, a plugin runs only for a user that has no credentials of its own.
+  const hasOwn = user.token ?? user.tokenFile ?? (cert && key);
+  const plugin = exec && !hasOwn ? pluginCredentials(exec, folder, clusterInfo) : undefined;
   return {
-    server: cluster.server.replace(/\/$/, ""),
+    server: server.replace(/\/$/, ""),
     namespace: context.namespace,
+    transport,
     get options(): RequestOptions {
       const given = plugin?.() ?? {};
-      const token =
-        given.token ?? user.token ?? (user.tokenFile && readText(path.resolve(folder, user.tokenFile)).trim());
+      const token = given.token ?? tokenOf(user, folder);
       const headers = token ? { authorization: `Bearer ${token}` } : {};
-      return { ...tls, cert: given.clientCertificateData ?? tls.cert, key: given.clientKeyData ?? tls.key, headers };
+      return { ...transport, cert: given.clientCertificateData ?? cert, key: given.clientKeyData ?? key, headers };
     },
   };
 }

@@ -1,7 +1,8 @@
 import https from "node:https";
 import { json } from "node:stream/consumers";
-import { CroftError, messageOf } from "../core/errors";
+import { CroftError, messageOf, type Problem, refuse } from "../core/errors";
 import { ambientKubeconfig, type Connection, readKubeconfig } from "../core/kubeconfig";
+import { unknownKey } from "../core/suggest";
 
 export interface ApiAnswer {
   status: number;
@@ -29,7 +30,10 @@ export interface CallerOptions {
    * @default the current one
    */
   context?: string;
-  /** A bearer token to use in the place of the kubeconfig's credentials, such as that of a request being served. */
+  /**
+   * A bearer token to use in the place of the kubeconfig's credentials, such as that of a request being served. Where the
+   * key is there and holds no token, every request is refused.
+   */
   token?: string;
   /** The caller's own namespaces. Without them, those that it may list are used, else the context's. */
   namespaces?: readonly string[];
@@ -37,26 +41,66 @@ export interface CallerOptions {
 
 const TIMEOUT = 30_000;
 
+const isText = (value: unknown): boolean => typeof value === "string" && value.trim() !== "";
+
+/** What an option holds, in words that never quote it. */
+function described(value: unknown): string {
+  if (typeof value === "string") return isText(value) ? "other text" : "blank text";
+  return value === undefined || value === null ? String(value) : `a value of type ${typeof value}`;
+}
+
+const OPTIONS: Record<keyof CallerOptions, { rule: string; passes(value: unknown): boolean }> = {
+  kubeconfig: { rule: "a kubeconfig's path or text", passes: isText },
+  context: { rule: "a context's name", passes: isText },
+  // It is a visitor's input, so each request judges it, as the server judges a wrong one.
+  token: { rule: "a token", passes: () => true },
+  namespaces: { rule: "a list of names", passes: (value) => Array.isArray(value) && value.every(isText) },
+};
+
+/** Each default is the server's own access, so an option that is misspelt or has no value must not fall back to it. */
+function checkOptions(options: unknown): Problem[] {
+  if (typeof options !== "object" || options === null) {
+    return [{ path: [], message: `got ${described(options)}, but takes an object`, fix: "write it like { token }" }];
+  }
+  const known = Object.keys(OPTIONS);
+  const unknown = Object.keys(options).filter((key) => !known.includes(key));
+  const wrong = Object.entries(OPTIONS).flatMap(([key, { rule, passes }]) => {
+    const value: unknown = Reflect.get(options, key);
+    if (!(key in options) || passes(value)) return [];
+    const fix = "give it a value; only where the default is meant, leave the key out";
+    return [{ path: [key], message: `got ${described(value)}, but must be ${rule}`, fix }];
+  });
+  return [...unknown.map((key) => unknownKey([], key, known)), ...wrong];
+}
+
+function bearer(token: unknown): string {
+  if (typeof token === "string" && /^[!-~]+$/.test(token.trim())) return `Bearer ${token.trim()}`;
+  throw new CroftError(
+    `The caller names a token and has none (got ${described(token)}), so nothing was sent.\n` +
+      '    fix: pass the token alone, without "Bearer"; to use the kubeconfig\'s own credentials, leave the key out',
+  );
+}
+
 class KubeconfigCaller implements Caller {
   readonly #connection: Connection;
-  readonly #token: string | undefined;
+  /** Set where the caller names a token, whatever that holds. */
+  readonly #own: { token: unknown } | undefined;
   readonly namespaces?: readonly string[];
   readonly defaultNamespace?: string;
 
-  constructor({ kubeconfig = ambientKubeconfig(), context, token, namespaces }: CallerOptions) {
-    this.#connection = readKubeconfig(kubeconfig, { context });
-    this.#token = token;
-    this.namespaces = namespaces;
+  constructor(options: CallerOptions) {
+    refuse("kubeCaller", checkOptions(options));
+    this.#connection = readKubeconfig(options.kubeconfig ?? ambientKubeconfig(), { context: options.context });
+    this.#own = "token" in options ? { token: options.token } : undefined;
+    this.namespaces = options.namespaces;
     this.defaultNamespace = this.#connection.namespace;
   }
 
-  request(method: "GET" | "POST", path: string, body?: object): Promise<ApiAnswer> {
-    const { server, options } = this.#connection;
-    // A client certificate would be taken before the token.
-    const own =
-      this.#token === undefined
-        ? options
-        : { ...options, cert: undefined, key: undefined, headers: { authorization: `Bearer ${this.#token}` } };
+  async request(method: "GET" | "POST", path: string, body?: object): Promise<ApiAnswer> {
+    const { server, transport } = this.#connection;
+    const own = this.#own
+      ? { ...transport, headers: { authorization: bearer(this.#own.token) } }
+      : this.#connection.options;
     const headers = { ...own.headers, "content-type": "application/json" };
     return new Promise<ApiAnswer>((resolve, reject) => {
       const call = https.request(
@@ -77,7 +121,7 @@ class KubeconfigCaller implements Caller {
   }
 }
 
-/** A caller from a kubeconfig. */
+/** A caller from a kubeconfig. An option gets its default only where its key is left out. */
 export function kubeCaller(options: CallerOptions = {}): Caller {
   return new KubeconfigCaller(options);
 }
