@@ -2,8 +2,9 @@ import type * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
 import type { z } from "zod";
+import { clusterOf, SAME_PROVIDER } from "../core/cluster";
 import { DynamicResource } from "../core/dynamic";
-import { CroftError, refuse } from "../core/errors";
+import { CroftError, type Problem, refuse } from "../core/errors";
 import { scopedName, scopeLabels, toLabel } from "../core/names";
 import { organizationName, scopeOf } from "../core/scope";
 import { type Transform, transformed } from "../core/transform";
@@ -12,6 +13,7 @@ import type { BucketState } from "./bucket-provider";
 import { bucketArgs, type BucketSpec, type ConnectionChoice } from "./bucket-schema";
 import { checkBucketName, checkNeedsNamespace } from "./check";
 import { claimBucket } from "./claim";
+import { classUses } from "./classes-resolve";
 import { declaredConnections, S3Connection } from "./connection";
 import type { ConnectionSpec } from "./connection-schema";
 import type { HeldBucket } from "./holdings-resolve";
@@ -38,7 +40,7 @@ class Bucket extends DynamicResource {
   declare readonly bucketName: pulumi.Output<string>;
 
   constructor(name: string, inputs: BucketInputs, opts: pulumi.CustomResourceOptions) {
-    super("Bucket", name, inputs, { ...opts, additionalSecretOutputs: ["accessKey", "secretKey"] });
+    super("Bucket", name, inputs, { ...opts, additionalSecretOutputs: ["accessKey", "secretKey", "sessionToken"] });
   }
 }
 
@@ -98,6 +100,8 @@ export class S3Bucket extends S3Component {
       { ...spec, connection: (claimed?.connection ?? spec.connection) as ConnectionChoice },
       source ? [{ ...source.entry(), namespace }] : [],
     );
+    const nearby = !source || clusterOf(source) === clusterOf(this);
+    if (!nearby) refuse(this.subject, foreignClasses(source, connection));
     const classes = new ClassReader(name, namespace, { parent: this });
     this.namespace = namespace;
     this.objectName = `${shortName}-bucket`;
@@ -117,8 +121,8 @@ export class S3Bucket extends S3Component {
     this.bucketName = claimed?.bucketName ?? bucket?.bucketName ?? pulumi.output(baseName);
     this.url = endpointOf(connection).url;
 
-    // Stackable's bucket cannot override credentials, so one that does carries the whole connection.
-    const reference = spec.credentials ? undefined : source?.nodes.stackable?.metadata.name;
+    // Stackable's bucket can neither override credentials nor refer to another cluster. It then carries the whole connection.
+    const reference = spec.credentials || !nearby ? undefined : source?.nodes.stackable?.metadata.name;
     const nodes = this.describe({
       kind: "bucket",
       name,
@@ -139,7 +143,10 @@ export class S3Bucket extends S3Component {
   #lookUp({ connection, namespace }: BucketSpec): S3Connection | undefined {
     const reference = connection && referenceOf(connection);
     if (!reference) return undefined;
-    const known = declaredConnections().map((component) => ({ ...component.entry(), component }));
+    const cluster = clusterOf(this);
+    // A connection with neither a provider nor a namespace is in no cluster, and so serves all.
+    const common = cluster ? declaredConnections.of(undefined).filter((it) => it.entry().namespace === undefined) : [];
+    const known = [...common, ...declaredConnections.of(cluster)].map((it) => ({ ...it.entry(), component: it }));
     // A bucket that names no namespace takes its connection's.
     const wanted = namespace ?? known.findLast(({ name }) => name === reference)?.namespace;
     const found = findConnection(
@@ -148,7 +155,10 @@ export class S3Bucket extends S3Component {
       namespace ? known : known.map((entry) => ({ ...entry, namespace: wanted })),
     );
     if ("component" in found) return found.component;
-    refuse(this.subject, [found]);
+    const isNamed = (component: S3Connection): boolean => component.entry().name === reference;
+    const foreign = !known.some(({ component }) => isNamed(component)) && declaredConnections.all().some(isNamed);
+    const fix = `"${reference}" has another Kubernetes provider: ${SAME_PROVIDER}, or pass the S3Connection itself`;
+    refuse(this.subject, [foreign ? { ...found, fix } : found]);
   }
 
   #namespace(own: BucketSpec["namespace"], source: S3Connection | undefined): BucketSpec["namespace"] {
@@ -167,6 +177,15 @@ export class S3Bucket extends S3Component {
     const suffix = new random.RandomId(`${name}-suffix`, { byteLength: (SUFFIX_LENGTH - 1) / 2 }, { parent: this });
     return pulumi.interpolate`${baseName}-${suffix.hex}`;
   }
+}
+
+/** A secret class of a connection in another cluster would be read from the Secret of that name in the bucket's. */
+function foreignClasses(source: S3Connection, used: ConnectionSpec): Problem[] {
+  const theirs = classUses(source.entry()).map(({ name }) => name);
+  const [use] = classUses(used).filter(({ name }) => theirs.includes(name));
+  if (!use) return [];
+  const message = `has another Kubernetes provider, and its secret class "${use.name}" is in that cluster`;
+  return [{ path: ["connection"], message, fix: SAME_PROVIDER }];
 }
 
 function bucketInputs(

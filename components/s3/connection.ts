@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
+import { clusterOf, Declarations } from "../core/cluster";
 import { refuse } from "../core/errors";
 import { toLabel } from "../core/names";
 import { ClassReader, endpointOf } from "./access";
@@ -13,16 +14,8 @@ export type S3ConnectionArgs = z.input<typeof connectionArgs> & {
   transform?: S3Transform;
 };
 
-/** By deployment, as one process may run many under the Automation API. */
-const declared = new WeakMap<object, S3Connection[]>();
-
 /** The connections that this program has declared so far, which a bucket can refer to by name. */
-export function declaredConnections(): S3Connection[] {
-  const deployment = pulumi.runtime.getMonitor() ?? declared;
-  const connections = declared.get(deployment) ?? [];
-  declared.set(deployment, connections);
-  return connections;
-}
+export const declaredConnections = new Declarations<S3Connection>();
 
 /**
  * An S3 store. With a namespace, the ConfigMap and Secret `<name>-connection` describe it to pods.
@@ -55,7 +48,7 @@ export class S3Connection extends S3Component {
       stackableSpec: (inline) => inline(),
       transform: args.transform,
     });
-    declaredConnections().push(this);
+    declaredConnections.of(clusterOf(this)).push(this);
     this.registerOutputs({ url: this.url });
   }
 

@@ -1,6 +1,7 @@
 // What the scan components share.
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
+import { clusterOf, SAME_PROVIDER } from "../core/cluster";
 import { Component } from "../core/component";
 import { refuse } from "../core/errors";
 import { declareSecret, type LiveSecret } from "../core/in-place";
@@ -10,6 +11,7 @@ import { scopeOf } from "../core/scope";
 import { type Transform, transformed } from "../core/transform";
 import { mapValues } from "../core/values";
 import { handOut } from "../core/withheld";
+import { enterInCatalog, readCatalog } from "./catalog";
 import type { Catalog } from "./model";
 import type { ScanSpec } from "./schema";
 
@@ -32,22 +34,6 @@ export interface ScanNodes {
 export type Named = Pick<ScanSpec, "namespace" | "labels" | "annotations" | "backend" | "cloud" | "environment"> & {
   name: string;
 };
-
-interface Declared extends Pick<Named, "namespace" | "backend"> {
-  list: keyof Catalog;
-  model: pulumi.Output<object>;
-  nodes: ScanNodes;
-}
-
-/** By the stack's resource, so that one process can run several programs. */
-const declared = new WeakMap<object, Declared[]>();
-const NO_STACK = {};
-
-function declaredHere(): Declared[] {
-  const stack = pulumi.runtime.getStackResource() ?? NO_STACK;
-  if (!declared.has(stack)) declared.set(stack, []);
-  return declared.get(stack) as Declared[];
-}
 
 export function metadataOf(spec: Named): {
   namespace: Named["namespace"];
@@ -122,38 +108,26 @@ export abstract class ScanComponent extends Component {
     for (const warning of warnings) void pulumi.log.warn(`${this.subject}: ${warning}.`, this);
   }
 
+  /** Refuses a component that is given under that key, if its objects are in another cluster. */
+  protected needsSameCluster(key: string, given: unknown): void {
+    if (!pulumi.ComponentResource.isInstance(given) || clusterOf(given) === clusterOf(this)) return;
+    const message = "has another Kubernetes provider than the scan, whose pods can use only what is in their cluster";
+    refuse(this.subject, [{ path: [key], message, fix: SAME_PROVIDER }]);
+  }
+
   protected enter(
     list: keyof Catalog,
     { namespace, backend }: Named,
     model: pulumi.Output<object>,
-    nodes: ScanNodes,
+    { env, resource }: ScanNodes,
   ): void {
-    declaredHere().push({ list, namespace, backend, model, nodes });
+    const resources = [env ?? [], resource ?? []].flat();
+    enterInCatalog({ cluster: clusterOf(this), subject: this.subject, namespace, backend, list, model, resources });
   }
 
-  /**
-   * What the program declares in a scan's namespace and for its backend, whether before the scan or after it, and the
-   * resources that the scan must wait for.
-   */
-  protected catalog({ namespace, backend }: Named): {
-    catalog: pulumi.Output<Catalog>;
-    needed: Promise<pulumi.Resource[]>;
-  } {
-    const all = declaredHere();
-    const mayShare = (other: unknown): boolean =>
-      other === namespace || typeof other !== "string" || typeof namespace !== "string";
-    const entries = Promise.resolve().then(() =>
-      all.filter((entry) => entry.backend === backend && mayShare(entry.namespace)),
-    );
-    const plain = entries.then((found) => found.map(({ list, namespace, model }) => ({ list, namespace, model })));
-    const catalog = pulumi.all([namespace, pulumi.output(plain)]).apply(([own, found]) => {
-      const of = (list: keyof Catalog) =>
-        found.filter((entry) => entry.list === list && entry.namespace === own).map(({ model }) => model);
-      return { types: of("types"), parsers: of("parsers"), hooks: of("hooks"), rules: of("rules") } as Catalog;
-    });
-    return {
-      catalog,
-      needed: entries.then((found) => found.flatMap(({ nodes }) => [nodes.env ?? [], nodes.resource ?? []].flat())),
-    };
+  /** What a scan may use, and the resources that it must wait for. */
+  protected catalog(spec: Named): ReturnType<typeof readCatalog> {
+    const { namespace, backend } = spec;
+    return readCatalog({ cluster: clusterOf(this), subject: this.subject, namespace, backend }, spec);
   }
 }

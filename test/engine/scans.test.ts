@@ -84,12 +84,13 @@ test("natively, a scan takes in a hook that is declared after it, and runs again
     },
     program: `
       const random = require("@pulumi/random");
-      const { S3Bucket, Scan, ScanCompletionHook } = require("pulumi-croft");
+      const { S3Bucket, Scan, ScanCompletionHook, ScanType } = require("pulumi-croft");
       const { NAMESPACE: namespace, STORE, HOST, TIMEOUT, ON_DELETE = "retain" } = process.env;
       const bucket = new S3Bucket("findings", { namespace, connection: JSON.parse(STORE), onDelete: ON_DELETE });
       const unknown = new random.RandomId("id", { byteLength: 2 }).hex;
       new Scan("once", { namespace, bucket, scanType: "nmap", parameters: [HOST === "secret" ? require("@pulumi/pulumi").secret("a") : HOST, unknown], timeout: TIMEOUT });
-      new ScanCompletionHook("chat", { namespace, webhook: { url: "https://chat.example/hush" } });`,
+      new ScanCompletionHook("chat", { namespace, webhook: { url: "https://chat.example/hush" } });
+      if (process.env.LATE) bucket.urn.apply(() => new ScanType("nmap", { namespace, image: "mine:1" }));`,
   });
   const refused = await native.preview({ env: { HOST: "a", ON_DELETE: "delete" }, mayFail: true });
   expect(refused.output).toContain('give it onDelete: "retain"');
@@ -105,4 +106,8 @@ test("natively, a scan takes in a hook that is declared after it, and runs again
   const after = async (env: object) => changes((await native.up({ env })).steps);
   expect(await after({ HOST: "a", TIMEOUT: "1h" })).toEqual(["replace once-plan", "update once-cronjob"]);
   expect(await after({ HOST: "b", TIMEOUT: "1h" })).toEqual(["replace once-job", "replace once-plan"]);
+
+  const late = await native.preview({ env: { HOST: "b", TIMEOUT: "1h", LATE: "1" }, mayFail: true });
+  expect(late.status).not.toBe(0);
+  expect(late.output).toContain('ScanType "nmap" is declared too late for Scan "once"');
 });
