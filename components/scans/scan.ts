@@ -71,6 +71,8 @@ export class Scan extends ScanComponent {
       exposureOf: Array.isArray(args.exposureOf) ? args.exposureOf.map(exposureOf) : args.exposureOf,
     });
     const valid = this.validate(scanArgs, fields, args.backend === "operator" ? ["resource"] : ["cronJob", "job"]);
+    this.needsSameCluster("bucket", bucket);
+    this.needsSameCluster("scanType", args.scanType);
     const named = { ...valid, name: valid.name ?? toLabel(name) };
     const { env, secret } = this.hideValues("Scan", named, named.env);
     const spec = compact({ ...named, env });
