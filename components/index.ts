@@ -24,7 +24,7 @@ export {
 } from "./guid/locator";
 export { deriveGuid, isGuid } from "./guid/resolve";
 export { Platform, type PlatformArgs, type PlatformSummary } from "./platform";
-export type { S3Access } from "./s3/access";
+export type { S3Access, S3Keys } from "./s3/access";
 export { S3Bucket, type S3BucketArgs } from "./s3/bucket";
 export { S3Connection, type S3ConnectionArgs } from "./s3/connection";
 export type { S3Workload } from "./s3/publish";

@@ -6,28 +6,45 @@ import { type ClassUse, withClasses } from "./classes-resolve";
 import type { ConnectionSpec } from "./connection-schema";
 import { type Endpoint, resolveEndpoint } from "./resolve";
 
+/** Each is a secret. */
+export interface S3Keys {
+  accessKey: pulumi.Output<string>;
+  secretKey: pulumi.Output<string>;
+  /** For temporary keys. It is empty where the keys are read from a Secret that turns out to have none. */
+  sessionToken?: pulumi.Output<string>;
+}
+
 /** All that a client needs to reach a store. */
 export interface S3Access {
   endpoint: pulumi.Output<Endpoint>;
   /** The CA's certificate, where one is given. */
   ca?: pulumi.Output<string>;
-  /** Absent for anonymous access. Both are secrets. */
-  credentials?: { accessKey: pulumi.Output<string>; secretKey: pulumi.Output<string> };
+  /** Absent for anonymous access. */
+  credentials?: S3Keys;
 }
 
 export function endpointOf({ url, host, port, region, accessStyle, tls }: ConnectionSpec): pulumi.Output<Endpoint> {
   return pulumi.output({ url, host, port, region, accessStyle }).apply((address) => resolveEndpoint(address, tls));
 }
 
+/** Undefined unless both keys are given. */
+export function keysOf({
+  accessKey,
+  secretKey,
+  sessionToken,
+}: Partial<Record<keyof S3Keys, pulumi.Input<string>>>): S3Keys | undefined {
+  if (!accessKey || !secretKey) return undefined;
+  const keys = { accessKey: pulumi.secret(accessKey), secretKey: pulumi.secret(secretKey) };
+  return sessionToken ? { ...keys, sessionToken: pulumi.secret(sessionToken) } : keys;
+}
+
 /** A connection's values, once its secret classes are filled in. */
 export function accessOf(connection: ConnectionSpec): S3Access {
   const { tls, credentials } = connection;
-  const { accessKey, secretKey } = typeof credentials === "object" ? credentials : {};
   return {
     endpoint: endpointOf(connection),
     ca: typeof tls === "object" && tls.ca !== undefined ? pulumi.unsecret(pulumi.output(tls.ca)) : undefined,
-    credentials:
-      accessKey && secretKey ? { accessKey: pulumi.secret(accessKey), secretKey: pulumi.secret(secretKey) } : undefined,
+    credentials: typeof credentials === "object" ? keysOf(credentials) : undefined,
   };
 }
 
@@ -42,6 +59,11 @@ export function secretValue(
     if (value) return fromBase64(value);
     throw new CroftError(`${secret} has no key "${key}" (it has: ${Object.keys(values ?? {}).join(", ") || "none"}).`);
   });
+}
+
+/** One key of a Secret, as text that is empty where the Secret lacks it. */
+export function optionalValue(data: pulumi.Output<SecretData | undefined>, key: string): pulumi.Output<string> {
+  return data.apply((values) => fromBase64(values?.[key] ?? "").trim());
 }
 
 /** Reads secret classes from the Secrets of one namespace, each once and only when its values are needed. */
@@ -67,6 +89,8 @@ export class ClassReader {
     this.#secrets.set(name, data);
     const value = (key: string): pulumi.Output<string> =>
       secretValue(data, key, `The Secret of the secret class "${name}"`);
-    return wants === "ca" ? { ca: value("ca.crt") } : { accessKey: value("accessKey"), secretKey: value("secretKey") };
+    if (wants === "ca") return { ca: value("ca.crt") };
+    const sessionToken = optionalValue(data, "sessionToken");
+    return { accessKey: value("accessKey"), secretKey: value("secretKey"), sessionToken };
   }
 }

@@ -35,6 +35,7 @@ const KEYS = [
   "ca",
   "accessKey",
   "secretKey",
+  "sessionToken",
   "owner",
   "adopt",
   "reference",
@@ -167,6 +168,8 @@ export const provider: dynamic.ResourceProvider<BucketState, BucketState> = {
     const renamed = changed.includes("bucketName") && !hasUnknown(news.bucketName);
     if (!renamed && !(await moved(olds, news))) return { changes: true };
     const old = clientOf(olds);
+    // The old bucket is deleted with the keys in the state. If those have expired, it is better to fail now.
+    if (olds.onDelete === "empty" && olds.sessionToken) await old.exists();
     if (olds.onDelete === "delete" && (await old.exists()) && (await old.holdsObjects())) {
       const target = renamed ? `"${news.bucketName}"` : `one at ${news.endpoint.url}`;
       throw new CroftError(

@@ -6,7 +6,7 @@ import { CroftError } from "../core/errors";
 import { objectId, owned, readSecret } from "../core/kubernetes";
 import { type Transform, transformed } from "../core/transform";
 import { compact } from "../core/values";
-import { secretValue } from "./access";
+import { optionalValue, secretValue } from "./access";
 import type { BucketSpec, Claim } from "./bucket-schema";
 import type { ConnectionSpec } from "./connection-schema";
 import { KEY_NAMES } from "./workload-resolve";
@@ -102,7 +102,11 @@ export function claimBucket(
       region: claim.region ?? data.apply((values) => values?.BUCKET_REGION || "us-east-1"),
       accessStyle: claim.accessStyle,
       tls: claim.tls,
-      credentials: { accessKey: key(KEY_NAMES.accessKey), secretKey: key(KEY_NAMES.secretKey) },
+      credentials: {
+        accessKey: key(KEY_NAMES.accessKey),
+        secretKey: key(KEY_NAMES.secretKey),
+        sessionToken: optionalValue(keys, KEY_NAMES.sessionToken),
+      },
     },
   };
 }

@@ -6,6 +6,7 @@ import {
   checked,
   exclusive,
   input,
+  mark,
   metadataShape,
   name,
   object,
@@ -42,7 +43,17 @@ export const tls = z.union([
   ),
 ]);
 
-export function checkKeys(value: { accessKey?: unknown; secretKey?: unknown }): Problem[] {
+/** It goes into a header. An empty one counts as none, so that one config serves keys of both kinds. */
+export const sessionToken = mark(
+  input(textWhere(/^[!-~]*$/, "must be one line with no spaces", "give the token exactly as the store issued it")),
+  { secret: true },
+);
+
+export function checkKeys(value: { accessKey?: unknown; secretKey?: unknown; sessionToken?: unknown }): Problem[] {
+  if (value.sessionToken && (value.accessKey ?? value.secretKey) === undefined) {
+    const fix = "give the accessKey and secretKey that were issued with it, or remove it";
+    return [{ path: ["sessionToken"], message: "works only beside its keys", fix }];
+  }
   if ((value.accessKey === undefined) === (value.secretKey === undefined)) return [];
   const path = [value.accessKey === undefined ? "accessKey" : "secretKey"];
   return [{ path, message: "is required, as keys come in pairs", fix: "add it" }];
@@ -56,11 +67,15 @@ export const credentials = z.union([
       accessKey: secretText.optional(),
       /** The secret access key. */
       secretKey: secretText.optional(),
-      /** A secret class that holds the two. Unless the config declares it, it is read from the Secret of that name. */
+      /** The token that temporary keys come with. Empty means none. */
+      sessionToken: sessionToken.optional(),
+      /** A secret class that holds these. Unless the config declares it, it is read from the Secret of that name. */
       secretClass: name.optional(),
     }),
     (value) =>
-      (value.accessKey ?? value.secretKey) ? checkKeys(value) : exclusive(value, ["accessKey", "secretClass"], true),
+      (value.accessKey ?? value.secretKey ?? (value.sessionToken || undefined))
+        ? checkKeys(value)
+        : exclusive(value, ["accessKey", "secretClass"], true),
   ),
 ]);
 

@@ -26,11 +26,11 @@ function declareClasses(
   const classes = new Map<string, { entry: SecretClassEntry; reader: ClassReader }>();
   const labels = scopeLabels(place.scope);
   for (const entry of secretClasses) {
-    const { name, secretName = name, accessKey, secretKey, ca } = entry;
+    const { name, secretName = name, accessKey, secretKey, sessionToken, ca } = entry;
     const namespace = entry.namespace ?? place.namespace;
     classes.set(place.key(entry), { entry, reader: new ClassReader(place.name(entry), namespace, place.opts) });
     if (namespace === undefined || (accessKey ?? ca) === undefined || withheld.includes(place.key(entry))) continue;
-    const secret = { className: name, secretName, namespace, labels, accessKey, secretKey, ca };
+    const secret = { className: name, secretName, namespace, labels, accessKey, secretKey, sessionToken, ca };
     declareClassSecret(`${place.name(entry)}-class-secret`, secret, place.opts);
   }
   for (const className of new Set(stackable ? secretClasses.map(({ name }) => name) : [])) {
@@ -40,9 +40,9 @@ function declareClasses(
     withClasses(user, (use) => {
       const found = classes.get(place.key({ name: use.name, namespace: user.namespace }));
       if (!found) return undefined;
-      const { accessKey, secretKey, ca, secretName } = found.entry;
+      const { accessKey, secretKey, sessionToken, ca, secretName } = found.entry;
       if ((accessKey ?? ca) === undefined) return found.reader.values(use, secretName);
-      return use.wants === "ca" ? { ca } : { accessKey, secretKey };
+      return use.wants === "ca" ? { ca } : { accessKey, secretKey, sessionToken };
     });
 }
 

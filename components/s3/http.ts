@@ -20,6 +20,8 @@ export interface Store {
   accessKey?: string;
   /** The secret access key. */
   secretKey?: string;
+  /** The token that temporary keys come with. */
+  sessionToken?: string;
 }
 
 export interface Request {
@@ -76,7 +78,7 @@ export function parseXml<T>(text: string): Partial<T> {
 }
 
 function exchange(
-  { endpoint, ca, accessKey, secretKey }: Store,
+  { endpoint, ca, accessKey, secretKey, sessionToken }: Store,
   request: Request,
 ): Promise<{ status: number; bytes: Buffer }> {
   const { method, bucket, key, body = "" } = request;
@@ -101,7 +103,7 @@ function exchange(
     accessKey && secretKey
       ? sign(
           { service: "s3", region: endpoint.region, method, path, headers, body },
-          { accessKeyId: accessKey, secretAccessKey: secretKey },
+          { accessKeyId: accessKey, secretAccessKey: secretKey, sessionToken },
         )
       : { headers };
 
@@ -160,8 +162,10 @@ function networkCause({ endpoint }: Store, { code = "", message }: NodeJS.ErrnoE
 function refusal(store: Store, status: number, text: string): { code: string; cause: string } {
   const error = /<Error[ >]/.test(text) ? parseXml<{ Code: string; Message: string; Region: string }>(text) : {};
   const code = error.Code ?? `HTTP ${status}`;
-  // Stores quote the access key, which Croft treats as a secret.
-  const said = (error.Message ?? text.slice(0, 200)).replaceAll(store.accessKey ?? "\0", "[secret]").trim();
+  // Stores quote the access key, which Croft treats as a secret, and the token.
+  const strike = (words: string): string =>
+    words.replaceAll(store.sessionToken || "\0", "[secret]").replaceAll(store.accessKey ?? "\0", "[secret]");
+  const said = (error.Message === undefined ? strike(text).slice(0, 200) : strike(error.Message)).trim();
   const explained = (cause: string): { code: string; cause: string } => ({
     code,
     cause: `${cause} (${code}: ${said})`,
@@ -170,8 +174,17 @@ function refusal(store: Store, status: number, text: string): { code: string; ca
     const expected = error.Region && error.Region !== store.endpoint.region ? ` to "${error.Region}"` : "";
     return explained(`the region "${store.endpoint.region}" is wrong. Set the connection's region${expected}.`);
   }
-  if (code === "InvalidAccessKeyId" || (/no such key/i.test(said) && status === 403))
-    return explained("the store does not know the access key.");
+  const unknownKey = code === "InvalidAccessKeyId" || (/no such key/i.test(said) && status === 403);
+  const badToken = /^(ExpiredToken|InvalidToken|TokenRefreshRequired)/.test(code);
+  // MinIO forgets temporary keys once they have expired.
+  if (store.sessionToken && (badToken || unknownKey)) {
+    return explained(
+      "the temporary keys have expired, or the session token is not theirs. Run pulumi up with fresh ones and no " +
+        "other change: a refresh, a deletion and croft's commands use those of the last up.",
+    );
+  }
+  if (badToken) return explained("the keys are temporary. Give their sessionToken beside them.");
+  if (unknownKey) return explained("the store does not know the access key.");
   if (code === "SignatureDoesNotMatch" || /invalid signature/i.test(said)) return explained("the secret key is wrong.");
   if (code === "RequestTimeTooSkewed") return explained("this machine's clock is off.");
   if (status === 403) {

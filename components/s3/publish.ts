@@ -66,6 +66,7 @@ export class Published {
     const stringData = keys && {
       [KEY_NAMES.accessKey]: keys.accessKey,
       [KEY_NAMES.secretKey]: handOut(keys.secretKey, `The Secret "${objectName}" would give pods`),
+      [KEY_NAMES.sessionToken]: keys.sessionToken?.apply((token) => token || undefined) as pulumi.Input<string>,
     };
     this.configMap = declareConfigMap(
       ...transformed(transform?.configMap, `${name}-config`, { metadata, data: this.#variables }, opts),
@@ -84,14 +85,19 @@ export class Published {
     const { objectName, access } = this.publication;
     const [configMap, secret] = [this.configMap.metadata.name, this.secret.metadata.name];
     const volume = shorten(objectName, 63);
-    const secretKeys = access.credentials ? Object.values(KEY_NAMES) : [];
+    const temporary = pulumi.unsecret(pulumi.output(access.credentials?.sessionToken).apply(Boolean));
+    const secretKeys = (withToken: boolean): string[] =>
+      access.credentials ? Object.values(KEY_NAMES).filter((key) => withToken || key !== KEY_NAMES.sessionToken) : [];
     const given = prefix ? { prefix } : {};
     return {
-      env: this.#variables.apply((variables) => [
+      env: pulumi.all([this.#variables, temporary]).apply(([variables, withToken]) => [
         ...Object.keys(variables)
           .filter((key) => key !== CA_KEY)
           .map((key) => ({ name: prefix + key, valueFrom: { configMapKeyRef: { name: configMap, key } } })),
-        ...secretKeys.map((key) => ({ name: prefix + key, valueFrom: { secretKeyRef: { name: secret, key } } })),
+        ...secretKeys(withToken).map((key) => ({
+          name: prefix + key,
+          valueFrom: { secretKeyRef: { name: secret, key } },
+        })),
       ]) as pulumi.Output<core.EnvVar[]>,
       envFrom: pulumi.output([
         { ...given, configMapRef: { name: configMap } },

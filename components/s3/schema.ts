@@ -1,13 +1,15 @@
 import { z } from "zod";
 import { certificatePem, checked, dnsName, input, name, object, secretText } from "../core/schema";
 import { bucketEntry, bucketTemplate } from "./bucket-schema";
-import { checkKeys, connectionEntry } from "./connection-schema";
+import { checkKeys, connectionEntry, sessionToken } from "./connection-schema";
 
 const secretClassShape = {
   /** The access key's id. */
   accessKey: secretText.optional(),
   /** The secret access key. */
   secretKey: secretText.optional(),
+  /** The token that temporary keys come with. Empty means none. */
+  sessionToken: sessionToken.optional(),
   /** A CA's certificate, in PEM form. */
   ca: input(certificatePem).optional(),
   /**

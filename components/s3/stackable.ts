@@ -1,6 +1,7 @@
 // Stackable's custom resources.
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
+import { refuse } from "../core/errors";
 import { declareSecret, type LiveSecret } from "../core/in-place";
 import { shorten } from "../core/names";
 import { owned } from "../core/kubernetes";
@@ -10,6 +11,7 @@ import type { ConnectionSpec } from "./connection-schema";
 import {
   CLASS_LABEL,
   CLASS_NAME_LIMIT,
+  NO_SESSION_TOKEN,
   SECRET_CLASS_SPEC,
   STACKABLE_SECRETS,
   stackableConnection,
@@ -22,6 +24,7 @@ export interface ClassSecret {
   labels: Record<string, pulumi.Input<string>>;
   accessKey?: pulumi.Input<string>;
   secretKey?: pulumi.Input<string>;
+  sessionToken?: pulumi.Input<string>;
   ca?: pulumi.Input<string>;
 }
 
@@ -34,7 +37,11 @@ export function declareClassSecret(name: string, args: ClassSecret, opts: pulumi
     labels: { ...labels, [CLASS_LABEL]: className },
     annotations: owned<string>(),
   };
-  const stringData = compact({ accessKey, secretKey, "ca.crt": ca }) as Record<string, pulumi.Input<string>>;
+  const sessionToken = args.sessionToken && pulumi.output(args.sessionToken).apply((token) => token || undefined);
+  const stringData = compact({ accessKey, secretKey, sessionToken: sessionToken || undefined, "ca.crt": ca }) as Record<
+    string,
+    pulumi.Input<string>
+  >;
   return declareSecret(name, { metadata, stringData }, opts);
 }
 
@@ -58,9 +65,18 @@ export function declareSecretClass(
 export function declareConnectionSpec(
   name: string,
   connection: ConnectionSpec,
-  { objectName, namespace, labels }: { objectName: string } & Pick<ClassSecret, "namespace" | "labels">,
+  {
+    subject,
+    objectName,
+    namespace,
+    labels,
+  }: { subject: string; objectName: string } & Pick<ClassSecret, "namespace" | "labels">,
   opts: pulumi.CustomResourceOptions,
 ): pulumi.Output<object> {
+  const { credentials } = connection;
+  const lasting = (token: unknown): void => refuse(subject, token ? [NO_SESSION_TOKEN] : []);
+  const token = typeof credentials === "object" ? credentials.sessionToken : undefined;
+  const checked = typeof token === "object" ? pulumi.unsecret(pulumi.output(token).apply(lasting)) : lasting(token);
   const classFor = (kind: string, given: ConnectionSpec["credentials" | "tls"]): pulumi.Input<string> | undefined => {
     if (typeof given !== "object") return undefined;
     const { secretClass, ...values } = given;
@@ -72,6 +88,6 @@ export function declareConnectionSpec(
   };
   const classes = { keys: classFor("keys", connection.credentials), ca: classFor("ca", connection.tls) };
   return pulumi
-    .output({ endpoint: endpointOf(connection), classes })
+    .output({ endpoint: endpointOf(connection), classes, checked })
     .apply(({ endpoint, classes }) => stackableConnection(endpoint, classes));
 }

@@ -78,7 +78,9 @@ export abstract class S3Component extends Component {
       apiVersion: STACKABLE_S3,
       kind: kind === "bucket" ? "S3Bucket" : "S3Connection",
       metadata: { ...metadata, name: shortName },
-      spec: stackableSpec(() => declareConnectionSpec(name, connection, { objectName, namespace, labels }, opts)),
+      spec: stackableSpec(() =>
+        declareConnectionSpec(name, connection, { subject: this.subject, objectName, namespace, labels }, opts),
+      ),
     };
     return {
       ...nodes,

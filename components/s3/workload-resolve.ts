@@ -3,7 +3,11 @@ import type { Endpoint } from "./resolve";
 /** The ConfigMap's key for the CA's certificate. It is a valid variable name, as `envFrom` takes every key. */
 export const CA_KEY = "BUCKET_CA_CERT";
 
-export const KEY_NAMES = { accessKey: "AWS_ACCESS_KEY_ID", secretKey: "AWS_SECRET_ACCESS_KEY" } as const;
+export const KEY_NAMES = {
+  accessKey: "AWS_ACCESS_KEY_ID",
+  secretKey: "AWS_SECRET_ACCESS_KEY",
+  sessionToken: "AWS_SESSION_TOKEN",
+} as const;
 
 /** The variables that describe a store, by the names that the AWS SDKs and Rook use. None is secret. */
 export function storeVariables(

@@ -10,7 +10,7 @@ import {
   uniqueName,
 } from "../support";
 import { testAgainstCrds } from "../support/crds";
-import { minio, publishedVariables, s3Client, useAsWorkload } from "../support/s3";
+import { assumeRole, minio, publishedVariables, s3Client, useAsWorkload } from "../support/s3";
 
 const API = "objectbucket.io/v1alpha1";
 const project = createProject({
@@ -23,6 +23,10 @@ const project = createProject({
 
     new S3Bucket("late", { namespace, generateName: true, bucketName: "logs", claim: { storageClass: "rook", tls: { ca } } });
     new S3Bucket("theirs", { namespace, claim: { existing: "bound", tls: { ca } } });
+    const store = { url: process.env.CROFT_SANDBOX_S3_URL, tls: { ca } };
+    const temporary = new S3Bucket("temporary", { namespace, connection: { ...store, credentials: JSON.parse(process.env.KEYS) } });
+    new S3Bucket("classed", { namespace, connection: { ...store, credentials: { secretClass: "temporary" } } });
+    exports.env = temporary.workload().env;
     if (NEVER) new S3Bucket("never", { namespace, claim: { storageClass: "broken", tls: "none", timeout: "2s" } });
 
     // Every value comes from another resource, and is unknown in the first preview.
@@ -39,9 +43,10 @@ const project = createProject({
 
 let namespace: string;
 let env: Record<string, string>;
+let temporary: Awaited<ReturnType<typeof assumeRole>>;
 
 /** Does what the provisioner does, in its order. */
-async function provision(name: string, bucketName: string): Promise<void> {
+async function provision(name: string, bucketName: string, keys: Partial<typeof temporary> = minio): Promise<void> {
   const { hostname, port } = new URL(minio.url);
   const metadata = { name, namespace };
   await s3Client(minio).createBucket({ Bucket: bucketName });
@@ -49,7 +54,11 @@ async function provision(name: string, bucketName: string): Promise<void> {
     apiVersion: "v1",
     kind: "Secret",
     metadata,
-    stringData: { AWS_ACCESS_KEY_ID: minio.accessKey, AWS_SECRET_ACCESS_KEY: minio.secretKey },
+    stringData: {
+      AWS_ACCESS_KEY_ID: keys.accessKey,
+      AWS_SECRET_ACCESS_KEY: keys.secretKey,
+      AWS_SESSION_TOKEN: keys.sessionToken,
+    },
   });
   await applyObject({
     apiVersion: "v1",
@@ -67,8 +76,11 @@ async function provision(name: string, bucketName: string): Promise<void> {
 
 beforeAll(async () => {
   namespace = await createNamespace();
-  env = { NAMESPACE: namespace };
-  await provision("bound", uniqueName("bound"));
+  temporary = await assumeRole();
+  env = { NAMESPACE: namespace, KEYS: JSON.stringify(temporary) };
+  await provision("bound", uniqueName("bound"), temporary);
+  const metadata = { name: "temporary", namespace };
+  await applyObject({ apiVersion: "v1", kind: "Secret", metadata, stringData: temporary });
 });
 
 test("one up waits for a claim that is bound late, under a generated name, and uses it as any bucket", async () => {
@@ -95,6 +107,20 @@ test("one up waits for a claim that is bound late, under a generated name, and u
     /^https:\/\/\w{6}\.example:9000$/,
   );
   expect(project.stateText()).not.toContain(btoa(minio.secretKey));
+});
+
+test("temporary keys make a bucket and reach its pods, whether they are given, in a secret class or a claim's", async () => {
+  for (const name of ["temporary-bucket", "classed-bucket", "theirs-bucket"]) {
+    expect((await publishedVariables(namespace, name)).AWS_SESSION_TOKEN).toBe(temporary.sessionToken);
+    expect(await useAsWorkload(namespace, name, "b")).toEqual({ wrote: true, read: "hello" });
+  }
+  expect(await publishedVariables(namespace, "late-bucket")).not.toHaveProperty("AWS_SESSION_TOKEN");
+  expect((await project.outputs()).env).toContainEqual({
+    name: "AWS_SESSION_TOKEN",
+    valueFrom: { secretKeyRef: { name: "temporary-bucket", key: "AWS_SESSION_TOKEN" } },
+  });
+  for (const form of [temporary.sessionToken, btoa(temporary.sessionToken)])
+    expect(project.stateText()).not.toContain(form);
 });
 
 testAgainstCrds("Rook", async () => [await getObject(API, "ObjectBucketClaim", namespace, "late")]);

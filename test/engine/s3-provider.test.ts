@@ -6,7 +6,7 @@ import { resolveEndpoint } from "../../components/s3/resolve";
 import { newAuthority } from "../../sandbox/world/certificates";
 import { freePorts, uniqueName } from "../support";
 import { type Garage, startGarage } from "../support/garage";
-import { bucketNames, minio, s3Client, type StoreAccess } from "../support/s3";
+import { assumeRole, bucketNames, minio, s3Client, type StoreAccess } from "../support/s3";
 
 let garage: Garage;
 beforeAll(async () => void (garage = await startGarage()));
@@ -88,6 +88,21 @@ describe.each([
     await provider.update("", state, silent);
     expect((await provider.read("", state)).props.rules).toEqual([]);
   });
+});
+
+test("temporary keys manage a bucket, and a missing or wrong session token is named as the cause", async () => {
+  const [keys, others] = [await assumeRole(), await assumeRole()];
+  const state = bucket(minio, { ...keys, versioning: true });
+  await expectFailure({ ...state, sessionToken: undefined }, /the keys are temporary\. Give their sessionToken/);
+  await expectFailure(
+    { ...state, sessionToken: others.sessionToken },
+    /have expired, or the session token is not theirs/,
+  );
+  await provider.create(state);
+  expect((await provider.read("", state)).props.versioning).toBe(true);
+  expect(await provider.diff("", state, { ...state, sessionToken: others.sessionToken })).toEqual({ changes: true });
+  await provider.delete("", state);
+  expect(await bucketNames(minio)).not.toContain(state.bucketName);
 });
 
 test("a bucket that becomes a reference is kept, and can be managed again", async () => {

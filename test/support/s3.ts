@@ -1,11 +1,13 @@
 // The AWS SDK, as a client that owes nothing to Croft's own.
 import { S3 } from "@aws-sdk/client-s3";
+import { sign } from "aws4";
 import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import { Agent } from "node:https";
 import path from "node:path";
 import { promisify } from "node:util";
+import { send } from "../../sandbox/https";
 import { addKey } from "../../sandbox/world/s3-keys";
 import { getObject, secretData } from "./cluster";
 import { checkout, sandboxEnv, tempDir } from "./exec";
@@ -52,6 +54,19 @@ export async function keyFor(bucket: string, prefix = "") {
   const Statement = [allow("s3:*", `${bucket}/${prefix}*`), prefix ? listing : allow("s3:*", bucket)];
   await addKey(minio, keys, { Version: "2012-10-17", Statement });
   return keys;
+}
+
+/** Temporary keys from MinIO's STS, with the rights of the root keys. They work only with their session token. */
+export async function assumeRole(): Promise<Record<"accessKey" | "secretKey" | "sessionToken", string>> {
+  const body = "Action=AssumeRole&Version=2011-06-15&DurationSeconds=3600";
+  const { headers } = sign(
+    { host: new URL(minio.url).host, method: "POST", path: "/", service: "sts", region: minio.region, body },
+    { accessKeyId: minio.accessKey, secretAccessKey: minio.secretKey },
+  );
+  const { status, text } = await send(`${minio.url}/`, { method: "POST", headers, ca: minio.ca }, body);
+  if (status !== 200) throw new Error(`MinIO gave no temporary keys: ${status} ${text}`);
+  const field = (tag: string): string => new RegExp(`<${tag}>(.*?)</`).exec(text)?.[1] ?? "";
+  return { accessKey: field("AccessKeyId"), secretKey: field("SecretAccessKey"), sessionToken: field("SessionToken") };
 }
 
 export async function bucketNames(store: StoreAccess): Promise<string[]> {

@@ -142,6 +142,11 @@ const CASES: Record<string, [pass: Given | Given[], fail: Given | Given[], says:
     [croft("Bucket", { endpoint: { tls: "ca" } }), croft("Bucket", { endpoint: { tls: "unverified" } }), "tls.ca"],
     [env("S3_ENDPOINT", "https://s3"), env("S3_ENDPOINT", "http://s3"), "by S3_ENDPOINT"],
     [map({ BUCKET_TLS: "webPki" }), map({ BUCKET_TLS: "unverified" }), "by BUCKET_TLS"],
+    [
+      { ...map({ BUCKET_TLS: "unverified" }), parent: "croft:index:S3Bucket" },
+      { ...kube("ConfigMapPatch", { data: { BUCKET_TLS: "unverified" } }), parent: "croft:index:S3Bucket" },
+      "by BUCKET_TLS",
+    ],
     [stackable({ verification: { server: {} } }), stackable({ verification: { none: {} } }), "without verified TLS"],
     [
       host({ "container.json": '{"Env":["AWS_ENDPOINT_URL=http://10.0.1.1:3900"]}' }),
@@ -160,6 +165,7 @@ const CASES: Record<string, [pass: Given | Given[], fail: Given | Given[], says:
     [map({ url: "postgres://shop:${PASSWORD}@db" }), map({ url: "postgres://shop:hush@db" }), "a URL with a password"],
     [map({ config: '{"secretName": "db"}' }), map({ config: '{"secretKey": "hush"}' }), "a value for secretKey"],
     [env("DB_PASSWORD", "$(OTHER)"), env("AWS_SECRET_ACCESS_KEY", "hush"), "secretKeyRef"],
+    [env("AWS_SESSION_TOKEN", "$(OTHER)"), env("AWS_SESSION_TOKEN", "hush"), "AWS_SESSION_TOKEN"],
   ],
   "strong-secrets": [
     [record({ format: "alphanumeric", length: 19 }), record({ format: "alphanumeric", length: 18 }), "length of 19"],

@@ -108,6 +108,18 @@ describe("Rook's format", () => {
     expect(read(manifest, config).warnings).toEqual([]);
   });
 
+  test("takes a session token from that Secret, as a secret class does from its own", () => {
+    const manifest = documents(
+      ["Secret", "b", { ...keys, AWS_SESSION_TOKEN: btoa("token") }],
+      ["ConfigMap", "b", data],
+    );
+    expect(inlined(manifest).connection.credentials).toMatchObject({ sessionToken: "token" });
+    const stringData = { accessKey: "a", secretKey: "b", sessionToken: "token" };
+    const metadata = { name: "keys", labels: { "secrets.stackable.tech/class": "keys" } };
+    const { s3, warnings } = read(JSON.stringify({ apiVersion: "v1", kind: "Secret", metadata, stringData }));
+    expect([s3.secretClasses, warnings]).toMatchObject([[stringData], []]);
+  });
+
   test("a claim is declared", () => {
     const claim = {
       kind: "ObjectBucketClaim",
@@ -183,4 +195,19 @@ testWithSamples("Stackable's own samples load", () => {
   });
   expect(hive.s3.connections).toMatchObject([{ credentials: { secretClass: "hive-s3-secret-class" } }]);
   expect([airflow, jupyter, trino, spark, hive].flatMap(({ warnings }) => warnings)).toEqual([]);
+});
+
+test.each([
+  ['accessKey: a, secretKey: b, sessionToken: "${secret:token}"', undefined],
+  ['accessKey: a, secretKey: b, sessionToken: ""', undefined],
+  ["sessionToken: hush", "works only beside its keys"],
+  ["secretClass: keys, sessionToken: hush", "works only beside its keys"],
+  ['accessKey: a, secretKey: b, sessionToken: "hush\\nx: y"', "must be one line"],
+])("a config with the credentials { %s } has the mistake %s", (keys, words) => {
+  const found = mistakes(
+    `name: acme\nnamespace: acme\ns3: { connections: [{ name: main, host: s3.example, credentials: { ${keys} } }] }`,
+  );
+  const path = ["s3", "connections", 0, "credentials", "sessionToken"];
+  expect(found).toMatchObject(words ? [{ path, message: expect.stringContaining(words) }] : []);
+  expect(JSON.stringify(found)).not.toContain("hush");
 });

@@ -48,6 +48,7 @@ export function readClaimConfigMap(document: Document, context: Context): void {
     credentials: keys && {
       accessKey: keys.get(KEY_NAMES.accessKey)?.text,
       secretKey: keys.get(KEY_NAMES.secretKey)?.text,
+      sessionToken: keys.get(KEY_NAMES.sessionToken)?.text,
     },
   };
   context.add("buckets", document.entry({ bucketName: get(data, "BUCKET_NAME"), connection, mode: "reference" }));

@@ -5,6 +5,7 @@ import type { Context, Document } from "./document";
 
 const CONNECTION_KEYS = ["host", "port", "tls", "region", "accessStyle", "credentials", "secretClass"];
 const BUCKET_KEYS = ["bucketName", "connection", "s3Connection", "secretClass"];
+const CLASS_KEYS = ["accessKey", "secretKey", "sessionToken", "ca.crt"];
 
 /** Follows a choice of one key, and returns that key. */
 function choice(document: Document, node: Node | undefined, parent: Node, keys: readonly string[]): string | undefined {
@@ -122,11 +123,11 @@ export function classOf(document: Document): string | undefined {
 
 export function readClassSecret(document: Document, context: Context): void {
   const values = document.secretValues();
-  const [accessKey, secretKey, ca] = ["accessKey", "secretKey", "ca.crt"].map((key) => values.get(key)?.text);
-  const unused = [...values.keys()].filter((key) => !["accessKey", "secretKey", "ca.crt"].includes(key));
+  const [accessKey, secretKey, sessionToken, ca] = CLASS_KEYS.map((key) => values.get(key)?.text);
+  const unused = [...values.keys()].filter((key) => !CLASS_KEYS.includes(key));
   if (unused.length > 0) document.notice(undefined, `these keys of a secret class are not used: ${unused.join(", ")}`);
   context.add(
     "secretClasses",
-    document.entry({ name: classOf(document), secretName: document.name, accessKey, secretKey, ca }),
+    document.entry({ name: classOf(document), secretName: document.name, accessKey, secretKey, sessionToken, ca }),
   );
 }

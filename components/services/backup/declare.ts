@@ -3,6 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { CroftError, refuse } from "../../core/errors";
 import { scopedName } from "../../core/names";
 import { withhold } from "../../core/withheld";
+import { keysOf } from "../../s3/access";
 import type { S3Bucket } from "../../s3/bucket";
 import { GeneratedSecret } from "../../secrets/generated-secret";
 import type { HostGroup } from "../group";
@@ -20,13 +21,15 @@ export interface BackupArgs {
   data: ServiceData;
 }
 
+const EXPIRES =
+  "backs up with temporary keys, which its hosts cannot renew. Once they expire, backups to the bucket fail until " +
+  "pulumi up brings new ones. Give it keys that last, under backup.credentials.";
+
 function valuesOf(subject: string, bucket: S3Bucket, own: BackupPlan["credentials"]): BackupBucket {
   const refusal = ({ message, fix }: { message: string; fix: string }): CroftError =>
     new CroftError(`${subject} cannot back up to "${bucket.componentName}": it ${message}\n    fix: ${fix}`);
   const { ca, credentials: shared } = bucket.access;
-  const credentials = own
-    ? { accessKey: pulumi.secret(own.accessKey), secretKey: pulumi.secret(own.secretKey) }
-    : shared;
+  const credentials = own ? keysOf(own) : shared;
   for (const keys of [credentials, shared, bucket.managementAccess().credentials]) if (keys) withhold(keys.secretKey);
   if (!bucket.retained) throw refusal({ message: "would go with the stack", fix: 'give it onDelete: "retain"' });
   if (!credentials) throw refusal(NEEDS_KEYS);
@@ -39,12 +42,17 @@ function valuesOf(subject: string, bucket: S3Bucket, own: BackupPlan["credential
     if (/\p{Cc}/u.test(key)) throw refusal({ message: "has a key with a line break", fix: "remove the line break" });
     return key;
   };
+  const sessionToken = credentials.sessionToken?.apply((token) => {
+    if (token) void pulumi.log.warn(`${subject} ${EXPIRES}`, bucket);
+    return oneLine(token);
+  });
   const { url, host, port, region, accessStyle, tls } = endpoint;
   return {
     ...{ url, host, port: port.apply(String), region, accessStyle, tls, ca },
     bucket: bucket.bucketName,
     accessKey: credentials.accessKey.apply(oneLine),
     secretKey: credentials.secretKey.apply(oneLine),
+    ...(sessionToken && { sessionToken }),
   };
 }
 

@@ -45,7 +45,7 @@ export function planBackups(
 export type BucketValues = Record<
   "url" | "host" | "port" | "region" | "accessStyle" | "tls" | "bucket" | "accessKey" | "secretKey",
   string
->;
+> & { sessionToken?: string };
 
 export function bucketUrl({ url, bucket, accessStyle }: BucketValues): string {
   return accessStyle === "virtualHosted" ? `${url.replace("://", () => `://${bucket}.`)}/` : `${url}/${bucket}/`;
@@ -71,6 +71,7 @@ function repositoryOptions(name: RepositoryName, { key, s3, paths }: PgbackrestV
       "s3-uri-style": s3.accessStyle === "virtualHosted" ? "host" : "path",
       "s3-key": s3.accessKey,
       "s3-key-secret": s3.secretKey,
+      ...(s3.sessionToken && { "s3-token": s3.sessionToken }),
       ...(s3.tls === "ca" && { "storage-ca-file": paths.ca }),
       ...(s3.tls === "unverified" && { "storage-verify-tls": "n" }),
     };

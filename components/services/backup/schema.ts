@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { HTTP_URL } from "../../core/patterns";
 import { duration, input, mark, object, secretText, textWhere } from "../../core/schema";
+import { sessionToken } from "../../s3/connection-schema";
 
 const url = textWhere(HTTP_URL, "must be an http or https URL", "paste the monitor's URL, with no spaces");
 
@@ -45,6 +46,8 @@ export const backupSettings = object({
     accessKey: secretText,
     /** The secret access key. */
     secretKey: secretText,
+    /** The token that temporary keys come with. Backups fail once it expires, until an `up` brings a new one. */
+    sessionToken: sessionToken.optional(),
   }).optional(),
   /** Fetched after each backup, if all repositories are well. `{server}` in it stands for the server's name. */
   heartbeatUrl: mark(input(url), { secret: true }).optional(),

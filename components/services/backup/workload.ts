@@ -118,6 +118,7 @@ function secrets({ key, s3, plan: { heartbeatUrl } }: HostBackups, server: strin
         S3_TLS: s3.tls,
         S3_ACCESS_KEY: s3.accessKey,
         S3_SECRET_KEY: s3.secretKey,
+        ...(s3.sessionToken && { S3_SESSION_TOKEN: s3.sessionToken }),
       }),
     }),
   );

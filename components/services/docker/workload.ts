@@ -8,6 +8,7 @@ import { envFile, NEEDS_DATA, NEEDS_RELEASE, script, unitFile } from "../host/fo
 import { proxy, type ProxyOptions } from "../host/proxy";
 import { combine, HOOKS, type HostFile, MOUNT_POINTS, template, type Workload } from "../host/workload";
 import { ENDPOINT_PORT } from "../links/endpoint";
+import { isAbsentToken } from "../links/bucket-resolve";
 import { linkFiles, linkMounts } from "../links/workload";
 import type { DockerConfig } from "./schema";
 
@@ -44,6 +45,7 @@ function containerSpec(config: DockerConfig, env: Record<string, string>, comman
   const spec = {
     Cmd: command,
     Env: Object.keys(env)
+      .filter((key) => !isAbsentToken(key, env[key]))
       .sort()
       .map((key) => `${key}=${env[key]}`),
     ExposedPorts: Object.fromEntries(ports.map((port) => [port, {}])),

@@ -1,6 +1,7 @@
 // Buckets and secrets as things to link to.
 import { isUtf8 } from "node:buffer";
 import * as pulumi from "@pulumi/pulumi";
+import type { S3Keys } from "../../s3/access";
 import { S3Bucket } from "../../s3/bucket";
 import type { Endpoint } from "../../s3/resolve";
 import { CA_KEY, KEY_NAMES, storeVariables } from "../../s3/workload-resolve";
@@ -12,7 +13,7 @@ import { ANY_ENDPOINT } from "./bucket-resolve";
 interface BucketAccess {
   endpoint: pulumi.Input<Endpoint>;
   ca?: pulumi.Input<string>;
-  credentials?: Record<keyof typeof KEY_NAMES, pulumi.Input<string>>;
+  credentials?: S3Keys;
 }
 
 /** The variables that pods get, each an output of its own, so that their names are known in a preview. */
@@ -24,6 +25,7 @@ export function bucketGrant(access: BucketAccess, bucketName: pulumi.Input<strin
   const keys = credentials && {
     [KEY_NAMES.accessKey]: credentials.accessKey,
     [KEY_NAMES.secretKey]: credentials.secretKey,
+    ...(credentials.sessionToken && { [KEY_NAMES.sessionToken]: credentials.sessionToken }),
   };
   return { ca, variables: { ...mapValues(names, (_, name) => values.apply((all) => all[name] ?? "")), ...keys } };
 }

@@ -2,9 +2,9 @@ import { readFileSync } from "node:fs";
 import { z } from "zod";
 import { CroftError, messageOf } from "../../core/errors";
 import { checked, name, object, secretText } from "../../core/schema";
-import { lazy } from "../../core/values";
+import { compact, lazy } from "../../core/values";
 import type { S3BucketArgs } from "../../s3/bucket";
-import { checkKeys, region } from "../../s3/connection-schema";
+import { checkKeys, region, sessionToken } from "../../s3/connection-schema";
 import type { ProviderType } from "../registry";
 
 const schema = checked(
@@ -28,6 +28,8 @@ const schema = checked(
      * @default the variable AWS_SECRET_ACCESS_KEY
      */
     secretKey: secretText.optional(),
+    /** The token that temporary keys come with. Backups fail once it expires, so it is never taken from a variable unasked. */
+    sessionToken: sessionToken.optional(),
   }),
   checkKeys,
 );
@@ -49,7 +51,7 @@ export function awsConnection(config: z.output<typeof schema>, env: NodeJS.Proce
         "    fix: give it accessKey and secretKey, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY and no AWS_SESSION_TOKEN",
     );
   }
-  const credentials = { accessKey, secretKey };
+  const credentials = compact({ accessKey, secretKey, sessionToken: config.sessionToken });
   const { AWS_ENDPOINT_URL: url, AWS_REGION: otherRegion, AWS_CA_BUNDLE: caFile } = env;
   if (url)
     return { url, region: otherRegion || config.region, tls: caFile ? { ca: readCa(caFile) } : undefined, credentials };

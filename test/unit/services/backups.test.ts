@@ -85,6 +85,8 @@ test("backup_aws_s3 goes to its own region, and refuses a key that will expire",
   expect(awsConnection(entry, env)).toMatchObject({ host: "s3.eu-west-1.amazonaws.com", region: "eu-west-1" });
   for (const wrong of [{}, { ...env, AWS_SESSION_TOKEN: "t" }])
     expect(() => awsConnection(entry, wrong)).toThrow("a key that lasts");
+  const credentials = { accessKey: "c", secretKey: "d", sessionToken: "e" };
+  expect(awsConnection({ ...entry, ...credentials }, env)).toMatchObject({ credentials });
 });
 
 describe("--to", () => {

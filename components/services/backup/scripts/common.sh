@@ -69,6 +69,11 @@ curl_setting() {
   printf '%s = "%s"\n' "$1" "${value//\"/\\\"}"
 }
 
+curl_keys() {
+  curl_setting user "$S3_ACCESS_KEY:$S3_SECRET_KEY"
+  [[ -z ${S3_SESSION_TOKEN:-} ]] || curl_setting header "x-amz-security-token: $S3_SESSION_TOKEN"
+}
+
 # Sets `found` where a repository has any file. Only the store's own word counts as "none", and all else fails.
 look_at() {
   local answer options=(--silent --show-error --globoff --fail-with-body --connect-timeout 10 --max-time 60 --retry 1)
@@ -80,7 +85,7 @@ look_at() {
   fi
   [[ $S3_TLS != ca ]] || options+=(--cacert "$ROOT$S3_CA")
   [[ $S3_TLS != unverified ]] || options+=(--insecure)
-  answer=$(curl_setting user "$S3_ACCESS_KEY:$S3_SECRET_KEY" | curl "${options[@]}" --config - \
+  answer=$(curl_keys | curl "${options[@]}" --config - \
     --aws-sigv4 "aws:amz:$S3_REGION:s3" "$S3_BUCKET_URL?list-type=2&max-keys=1&prefix=${S3_PREFIX//\//%2F}%2F") ||
     fail "Cannot list $S3_BUCKET_URL. $(grep --only-matching --perl-regexp '(?<=<Code>)\w+' <<<"$answer" | tail -1)"
   [[ $answer == *'<ListBucketResult'* ]] || fail "$S3_BUCKET_URL did not answer as an S3 bucket."

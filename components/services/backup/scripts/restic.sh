@@ -9,7 +9,7 @@ tool() (
   local options=()
   export RESTIC_PASSWORD=$KEY RESTIC_CACHE_DIR=/var/cache/croft-restic RESTIC_REPOSITORY=$LOCAL_PATH
   if [[ $1 == s3 ]]; then
-    export AWS_ACCESS_KEY_ID=$S3_ACCESS_KEY AWS_SECRET_ACCESS_KEY=$S3_SECRET_KEY
+    export AWS_ACCESS_KEY_ID=$S3_ACCESS_KEY AWS_SECRET_ACCESS_KEY=$S3_SECRET_KEY AWS_SESSION_TOKEN=${S3_SESSION_TOKEN:-}
     RESTIC_REPOSITORY=s3:$S3_URL/$S3_BUCKET/$S3_PREFIX
     options=(-o "s3.region=$S3_REGION" -o "s3.bucket-lookup=$S3_LOOKUP")
     [[ $S3_TLS != ca ]] || options+=(--cacert "$ROOT$S3_CA")
