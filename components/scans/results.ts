@@ -36,7 +36,11 @@ export class Bucket {
           ? { ca }
           : "webPki";
     const keys = { accessKey: env[KEY_NAMES.accessKey], secretKey: env[KEY_NAMES.secretKey] };
-    return new Bucket({ endpoint: resolveEndpoint({ url, region, accessStyle }, tls), ca, ...keys }, name);
+    const sessionToken = env[KEY_NAMES.sessionToken];
+    return new Bucket(
+      { endpoint: resolveEndpoint({ url, region, accessStyle }, tls), ca, ...keys, sessionToken },
+      name,
+    );
   }
 
   /** Undefined where there is no such object. */
