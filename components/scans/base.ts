@@ -104,8 +104,9 @@ export abstract class ScanComponent extends Component {
     );
   }
 
+  /** Not on the component: an error that keeps it from being registered would wait behind the warning, unseen. */
   protected warn(warnings: readonly string[]): void {
-    for (const warning of warnings) void pulumi.log.warn(`${this.subject}: ${warning}.`, this);
+    for (const warning of warnings) void pulumi.log.warn(`${this.subject}: ${warning}.`);
   }
 
   /** Refuses a component that is given under that key, if its objects are in another cluster. */

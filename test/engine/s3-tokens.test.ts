@@ -64,10 +64,7 @@ test.each(["the bucket's", "a service's own"])(
     const { services } = new Platform("p", load(JSON.stringify(config), { environment: "prod" }) as PlatformArgs);
     const [web, db] = await Promise.all([services.web, services.db].map((it) => filesOf(it as DockerService)));
     expect(db["/etc/pgbackrest/pgbackrest.conf"].content).toContain(`repo1-s3-token=${credentials.sessionToken}\n`);
-    expect(warn).toHaveBeenCalledWith(
-      expect.stringContaining('"p-web" backs up with temporary keys'),
-      expect.anything(),
-    );
+    expect(warn).toHaveBeenCalledWith(expect.stringContaining('"p-web" backs up with temporary keys'));
 
     const root = tempDir();
     for (const [file, { content }] of Object.entries(web)) {

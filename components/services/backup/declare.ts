@@ -43,7 +43,8 @@ function valuesOf(subject: string, bucket: S3Bucket, own: BackupPlan["credential
     return key;
   };
   const sessionToken = credentials.sessionToken?.apply((token) => {
-    if (token) void pulumi.log.warn(`${subject} ${EXPIRES}`, bucket);
+    // A warning on a resource waits until that is registered, and would hold back the error that keeps it from being.
+    if (token) void pulumi.log.warn(`${subject} ${EXPIRES}`);
     return oneLine(token);
   });
   const { url, host, port, region, accessStyle, tls } = endpoint;
