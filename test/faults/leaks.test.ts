@@ -9,7 +9,7 @@ import { readProject } from "../../sandbox/plugins/hcloud/project";
 import { registry } from "../../components/services/registry";
 import { CROFT, createProject, exec, kubectl, sandboxEnv, secretData, tempDir, uniqueName } from "../support";
 import { filesUnder, generatedSecrets, leaks, marker, stateFiles, watchArguments } from "../support/leaks";
-import { minio } from "../support/s3";
+import { assumeRole, minio } from "../support/s3";
 
 /** The path of every field that is marked as secret, with `*` for any item or key, and a `type` for its entries. */
 function secretPaths({ forms, marks }: Field, at: string): string[] {
@@ -47,8 +47,16 @@ function plant(label: string, dress = (value: string) => value, value = marker(l
 }
 
 const given = (label: string, value: string) => plant(label, undefined, value);
-const pair = () => ({ accessKey: plant("accessKey"), secretKey: plant("secretKey") });
-const storeKeys = () => ({ accessKey: given("store", minio.accessKey), secretKey: given("store", minio.secretKey) });
+const pair = () => ({
+  accessKey: plant("accessKey"),
+  secretKey: plant("secretKey"),
+  // A token has no spaces.
+  sessionToken: given("sessionToken", marker("sessionToken").replace(/[^!-~]/g, "")),
+});
+const planted = (label: string, keys: object) =>
+  Object.fromEntries(Object.entries(keys).map(([key, value]) => [key, given(label, value)]));
+let temporary: object;
+const storeKeys = () => planted("store", temporary);
 const url = (label: string) => plant(label, (value) => `https://hooks.test/${encodeURIComponent(value)}`);
 const connection = () => ({
   ...{ url: "https://s3.test", credentials: pair() },
@@ -65,6 +73,7 @@ const host = () => ({
 });
 
 async function configure() {
+  temporary = await assumeRole();
   const folder = tempDir();
   const ca = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=ca -keyout key -out crt -days 900";
   await exec(["openssl", ...ca.split(" ")], { cwd: folder });
@@ -81,13 +90,7 @@ async function configure() {
   return {
     ...{ name: cloud, namespace: cloud, rootDomain: `${cloud}.example`, environmentVars: { SHARED: ordinary } },
     hosts: { renderTo: "hosts", jumpHost, ...host() },
-    providers: [
-      {
-        type: "backup_aws_s3",
-        accessKey: given("backups", sandboxEnv.BACKUP_ACCESS_KEY),
-        secretKey: given("backups", sandboxEnv.BACKUP_SECRET_KEY),
-      },
-    ],
+    providers: [{ type: "backup_aws_s3", ...planted("backups", await assumeRole()) }],
     services: [
       { type: "postgresql", name: "db", databases: [{ name: "shop" }], environmentVars: { OWN: ordinary }, ...host() },
       { type: "s3", name: "store", buckets: [{ name: "uploads" }], environmentVars: { OWN: ordinary }, ...host() },
