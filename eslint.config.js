@@ -6,7 +6,7 @@ const ts = require("typescript-eslint");
 const LAYERS = [["core"], ["guid", "secrets", "s3"], ["scans", "services"], ["config", "platform"]];
 
 const outside = {
-  regex: "^(\\.\\./)+(sandbox|cli|policy|stacks)(/|$)",
+  regex: "^(\\.\\./)+(sandbox|cli|policy|stacks|testing)(/|$)",
   message: "The library does not know its callers.",
 };
 const pulumi = {

@@ -14,6 +14,7 @@ import { refuse } from "./core/errors";
 import type { HeldObject } from "./core/holdings-resolve";
 import { inventoryOf } from "./core/inventory";
 import { owned } from "./core/kubernetes";
+import { isMocked } from "./core/mocked";
 import { type Scope, scopeLabels } from "./core/names";
 import { Placement } from "./core/placement";
 import { scopeOf } from "./core/scope";
@@ -80,7 +81,7 @@ export class Platform extends Component {
   ) {
     super("Platform", name, opts, true);
     for (const warning of warnings) void pulumi.log.warn(warning, this);
-    void oldCliWarning().then((warning) => (warning ? pulumi.log.warn(warning, this) : undefined));
+    if (!isMocked()) void oldCliWarning().then((warning) => (warning ? pulumi.log.warn(warning, this) : undefined));
     const types = registry(plugins);
     const valid = this.validate(platformSchema(types), args);
     const scope = scopeOf({ cloud: valid.name, environment: valid.environment });

@@ -5,7 +5,8 @@ import type { z } from "zod";
 import { Component } from "../core/component";
 import type { HeldObject } from "../core/holdings-resolve";
 import { owned } from "../core/kubernetes";
-import { scopeLabels } from "../core/names";
+import { provided } from "../core/mocked";
+import { digest, scopeLabels } from "../core/names";
 import { isPending } from "../core/outputs";
 import { scopeOf } from "../core/scope";
 import { type Transform, transformed } from "../core/transform";
@@ -61,7 +62,9 @@ export class Guid extends Component {
     this.note("objects", held satisfies HeldObject);
     const uuid = derivedFrom
       ? pulumi.output(derivedFrom).apply(({ parent, segments }) => deriveGuid(parent, ...segments))
-      : new random.RandomId(`${name}-id`, { byteLength: 16 }, options).hex.apply(randomGuid);
+      : provided(new random.RandomId(`${name}-id`, { byteLength: 16 }, options).hex, digest(name).slice(0, 32)).apply(
+          randomGuid,
+        );
     this.guid = pulumi.interpolate`${prefix}${uuid}`;
     this.metadata = {
       name: this.guid,

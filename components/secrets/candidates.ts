@@ -8,7 +8,7 @@ import { toUuid } from "../core/uuid";
 import { issuerFault, withChain } from "./issuer-resolve";
 import type { Values } from "./record-resolve";
 import type { KeyPlan } from "./resolve";
-import type { Issuer } from "./schema";
+import type { Format, Issuer } from "./schema";
 
 export interface Supply {
   candidate?: pulumi.Input<Values | undefined>;
@@ -34,21 +34,29 @@ const PUBLIC_KEY_OUTPUTS = [
   "publicKeyFingerprintSha256",
 ];
 
-function randomValue(name: string, { plan, generation }: CandidateArgs, opts: Options): pulumi.Output<string> {
+/** The value in base64, from what the random provider made: text, or bytes in base64. */
+function encode(format: Format, made: string): string {
+  if (format === "bytes") return made;
+  if (format === "uuid") return toBase64(toUuid(Buffer.from(made, "base64"), 4));
+  return toBase64(format === "base64" ? toBase64(made) : made);
+}
+
+function randomValue(name: string, { plan, generation }: CandidateArgs, opts: Options): Supply {
   const { format, length = 16 } = plan.recipe;
   const keepers = { generation };
+  // Mocks may leave a provider's output out, here and below. There is no candidate then.
+  const offer = (output: pulumi.Output<string>): Supply => ({
+    candidate: output.apply((made) => (made ? { [plan.parts.value]: encode(format, made) } : undefined)),
+  });
   if (format === "bytes" || format === "base64Bytes" || format === "uuid") {
     // RandomUuid would put the value in its id, which state does not encrypt.
-    const { base64 } = new random.RandomBytes(name, { length, keepers }, opts);
-    if (format === "uuid") return base64.apply((bytes) => toBase64(toUuid(Buffer.from(bytes, "base64"), 4)));
-    return format === "bytes" ? base64 : base64.apply(toBase64);
+    return offer(new random.RandomBytes(name, { length, keepers }, opts).base64);
   }
   const alphabet = format === "hex" ? "0123456789abcdef" : plan.recipe.alphabet;
   const classes = alphabet
     ? { upper: false, lower: false, numeric: false, special: true, overrideSpecial: alphabet }
     : { special: false };
-  const { result } = new random.RandomPassword(name, { length, keepers, ...classes }, opts);
-  return result.apply((text) => toBase64(format === "base64" ? toBase64(text) : text));
+  return offer(new random.RandomPassword(name, { length, keepers, ...classes }, opts).result);
 }
 
 function certificate(
@@ -79,7 +87,7 @@ function certificate(
   const sign = (): pulumi.Output<string> => {
     const signing = { certRequestPem, caCertPem: issuer.certificate, caPrivateKeyPem: issuer.privateKey, ...terms };
     const { certPem } = new tls.LocallySignedCert(`${name}-cert`, signing, hidden);
-    return pulumi.all([certPem, issuer.certificate]).apply(([own, ca]) => withChain(own, ca));
+    return pulumi.all([certPem, issuer.certificate]).apply(([own, ca]) => own && withChain(own, ca));
   };
   if (issuer.trusted) return { pem: sign() };
   // A provider's error would stop the run before the Secret could say that it failed, so the CA is checked first.
@@ -106,7 +114,7 @@ function keyMaterial(name: string, args: CandidateArgs, opts: Options): Supply {
     ca: args.issuer ? (args.issuer.root ?? args.issuer.certificate) : signed?.pem,
   });
   const candidate = texts.apply((text) => {
-    if (signed && text.certificate === undefined) return undefined;
+    if (text.value === undefined || (signed && text.certificate === undefined)) return undefined;
     const roles = Object.entries(parts) as [keyof typeof parts, string][];
     return Object.fromEntries(roles.map(([role, part]) => [part, toBase64(text[role] ?? "")]));
   });
@@ -114,9 +122,7 @@ function keyMaterial(name: string, args: CandidateArgs, opts: Options): Supply {
 }
 
 export function declareCandidate(name: string, args: CandidateArgs, opts: Options): Supply {
-  const { recipe, parts } = args.plan;
-  if (recipe.algorithm === undefined)
-    return { candidate: randomValue(name, args, opts).apply((value) => ({ [parts.value]: value })) };
+  if (args.plan.recipe.algorithm === undefined) return randomValue(name, args, opts);
   // A private key has no keepers, so a new generation is a new resource.
   const named = (generation: string): Supply => keyMaterial(`${name}-${digest(generation).slice(0, 8)}`, args, opts);
   if (typeof args.generation === "string") return named(args.generation);

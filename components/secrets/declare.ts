@@ -2,6 +2,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { SecretText } from "../core/deferred";
 import { CroftError } from "../core/errors";
+import { isMocked } from "../core/mocked";
 import type { Placement } from "../core/placement";
 import { mapLeaves } from "../core/values";
 import { splitSecretPath } from "./check";
@@ -42,10 +43,9 @@ export class Secrets {
     const part = (piece: SecretText["parts"][number]): pulumi.Input<string> => {
       if (typeof piece === "string") return piece;
       const { secret, key } = splitSecretPath(piece.secret);
-      return (
-        this.#declare(secret)?.value(key) ??
-        storedSecret(piece.secret, openStore(secretStoreOf(this.place.opts.parent)))
-      );
+      // A unit test must not read a person's real secrets.
+      const store = isMocked() ? undefined : secretStoreOf(this.place.opts.parent);
+      return this.#declare(secret)?.value(key) ?? storedSecret(piece.secret, openStore(store));
     };
     return mapLeaves(value, (leaf) =>
       leaf instanceof SecretText ? pulumi.concat(...leaf.parts.map(part)) : leaf,

@@ -205,8 +205,8 @@ function seed(
 ): pulumi.Input<Request["seed"]> {
   if (!existing) return initial && pulumi.output(initial);
   return pulumi.all([existing.data, existing.metadata, initial]).apply(([data, metadata, given]) => {
-    const live = seedOf(data ?? {}, metadata.annotations ?? {}, placeholders);
-    const byCroft = Object.entries(PATCH_ANNOTATIONS).every(([key, value]) => metadata.annotations?.[key] === value);
+    const live = seedOf(data ?? {}, metadata?.annotations ?? {}, placeholders);
+    const byCroft = Object.entries(PATCH_ANNOTATIONS).every(([key, value]) => metadata?.annotations?.[key] === value);
     return { ...given, ...live, byCroft, data: { ...given?.data, ...live?.data } };
   });
 }

@@ -1,10 +1,12 @@
 // Declares a secret's clock, candidates and record.
 import * as pulumi from "@pulumi/pulumi";
 import { DynamicResource } from "../core/dynamic";
+import { isMocked } from "../core/mocked";
 import { isPending } from "../core/outputs";
 import { canonicalJson } from "../core/values";
-import { type CandidateArgs, declareCandidate } from "./candidates";
+import { type CandidateArgs, declareCandidate, type Supply } from "./candidates";
 import type { Tick } from "./clock-provider";
+import { mockedValues } from "./mocked-values";
 import { KEY_PREFIX, type RecordState } from "./record-provider";
 import type { History, Request, Values } from "./record-resolve";
 import type { KeyPlan } from "./resolve";
@@ -37,6 +39,7 @@ export class SecretRecord extends DynamicResource {
   /** Undefined under Pulumi's mocks, which run no provider. */
   declare readonly history: pulumi.Output<History | undefined>;
   declare readonly values: pulumi.Output<Values>;
+  readonly #mocked: pulumi.Output<Values> | undefined;
 
   constructor(name: string, args: RecordArgs, parent: pulumi.Resource) {
     const { subject, label, touch, adopt, seed, given, protect, store } = args;
@@ -61,11 +64,14 @@ export class SecretRecord extends DynamicResource {
       ...(protect && { protect }),
       additionalSecretOutputs: ["values", "given"],
     });
+    this.#mocked = isMocked() ? mockedValues(name, args.plans, Object.values(request.keys), seed) : undefined;
   }
 
   /** One value in base64. It is known in a preview even where others are not, which `apply` could not give. */
   stored(key: string): pulumi.Output<string | undefined> {
-    return pulumi.secret(this.values[KEY_PREFIX + key]);
+    const value = pulumi.secret(this.values[KEY_PREFIX + key]);
+    if (!this.#mocked) return value;
+    return pulumi.all([value, this.#mocked]).apply(([own, mocked]): string | undefined => own ?? mocked[key]);
   }
 }
 
@@ -78,7 +84,7 @@ function requestKeys(
   name: string,
   { plans, touch, label, issuerOf }: RecordArgs,
   opts: pulumi.CustomResourceOptions,
-): pulumi.Inputs {
+): Record<string, Supply> {
   const ageing = plans.filter(({ policy }) => touch && policy.age !== undefined);
   const ages = Object.fromEntries(
     ageing.map((plan) => [plan.name, { age: plan.policy.age, identity: identityOf(plan) }]),

@@ -5,7 +5,9 @@ import { registerFinders } from "../core/adoption";
 import { Component } from "../core/component";
 import { CroftError, messageOf, type Problem, refuse } from "../core/errors";
 import { inventoryOf } from "../core/inventory";
+import { provided } from "../core/mocked";
 import { type Scope, scopedName, scopeLabels } from "../core/names";
+import { placeholderPublicKey } from "../core/placeholders";
 import { scopeOf } from "../core/scope";
 import { duplicates } from "../core/suggest";
 import { type Transform, transformed } from "../core/transform";
@@ -87,7 +89,10 @@ export class HostGroup extends Component {
     const keys = hetznerSshKeys.map((key) =>
       this.#find("SSH key", key, hcloud.getSshKey, "correct hosts.hetznerSshKeys"),
     );
-    this.authorizedKeys = [...authorizedKeys, ...keys.map((key) => pulumi.output(key).publicKey)];
+    this.authorizedKeys = [
+      ...authorizedKeys,
+      ...keys.map((key) => provided(pulumi.output(key).publicKey, placeholderPublicKey(name))),
+    ];
     this.key = lastingKey(`${name}-key`, `${named.name}-ssh-key`, this.scope, this);
     const sshKey = new hcloud.SshKey(
       ...transformed(transform?.sshKey, `${name}-ssh-key`, { ...named, publicKey: this.key.publicKey }, unique),

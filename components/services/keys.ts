@@ -1,6 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as tls from "@pulumi/tls";
+import { provided } from "../core/mocked";
 import type { Scope } from "../core/names";
+import { placeholderPublicKey, placeholderText } from "../core/placeholders";
 import { GeneratedSecret } from "../secrets/generated-secret";
 
 /** An SSH key, both halves in OpenSSH's format. */
@@ -24,5 +26,8 @@ export function lastingKey(name: string, secretName: string, scope: Scope, paren
 /** A key that serves once, and that nothing needs after that. */
 export function passingKey(name: string, parent: pulumi.Resource): KeyPair {
   const key = new tls.PrivateKey(name, { algorithm: "ED25519" }, { parent });
-  return { publicKey: trimmed(key.publicKeyOpenssh), privateKey: pulumi.secret(key.privateKeyOpenssh) };
+  return {
+    publicKey: trimmed(provided(key.publicKeyOpenssh, placeholderPublicKey(name))),
+    privateKey: pulumi.secret(provided(key.privateKeyOpenssh, placeholderText(name))),
+  };
 }

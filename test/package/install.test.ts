@@ -3,6 +3,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { installPackage } from "../../sandbox/tools";
+import { textsOf } from "../support/docs";
 import { checkout, copyCheckout, packCopy, run } from "../support/pack";
 import { readArguments } from "../support/undocumented";
 
@@ -56,6 +57,15 @@ function deploy(dir: string, { secret = "db", key = "password", namespace = "def
   return deployed;
 }
 
+/** Runs the example of the guide to unit tests, with no Pulumi CLI in reach. */
+function followGuide(dir: string, node: string = process.execPath): void {
+  const [program = "", tests = ""] = textsOf("docs/unit-tests.md", "js");
+  fs.writeFileSync(path.join(dir, "shop.js"), program);
+  fs.writeFileSync(path.join(dir, "shop.test.js"), tests);
+  const report = run(dir, [node, "--test", "--test-reporter=tap", "shop.test.js"], "");
+  expect(report).toContain(`# pass ${tests.match(/^test\(/gm)?.length}\n# fail 0\n`);
+}
+
 let tarball: string;
 
 beforeAll(() => {
@@ -68,9 +78,10 @@ beforeAll(() => {
 
 afterAll(() => fs.rmSync(work, { recursive: true, force: true }));
 
-test("from npm pack, a TypeScript program deploys, and its editor can describe every argument", () => {
+test("from npm pack, a TypeScript program deploys, the guide's unit tests pass, and its editor can describe every argument", () => {
   const dir = install(TYPESCRIPT, [tarball, "typescript@5", "@types/node@20"]);
   deploy(dir);
+  followGuide(dir);
   const { all, undocumented } = readArguments(path.join(dir, "node_modules/pulumi-croft/dist/components/index.d.ts"));
   expect(undocumented).toEqual([]);
   expect(all).toContain("DockerServiceArgs.hosts.jumpHost.hostKey");
@@ -93,4 +104,5 @@ test("from a git URL, what croft init writes in an empty folder deploys, on the 
   expect(run(dir, ["node", "-p", "require('pulumi-croft/cloud.schema.json').title"], PATH)).toBe("Croft config\n");
   const deployed = deploy(dir, { secret: "cookie", key: "key", namespace: "shop", PATH });
   expect(deployed).toMatch(/credentials: .*summary +: .*"shop-local-web-0"/s);
+  followGuide(dir, node);
 }, 900_000);

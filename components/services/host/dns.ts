@@ -1,6 +1,7 @@
 // The DNS records of hosts.
 import * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
+import { provided } from "../../core/mocked";
 import { transformed } from "../../core/transform";
 import type { Domain } from "../domain-resolve";
 import { ipv6Host, recordName } from "../placement-resolve";
@@ -15,10 +16,15 @@ export interface DnsRecord {
 
 type Owner = Pick<Machine, "name" | "labels" | "group" | "parent" | "transform">;
 
+/** The placeholders are from the ranges that are set aside for documentation. */
+export const ipv4Of = ({ ipv4 }: PrimaryIps): pulumi.Output<string> => provided(ipv4.ipAddress, "192.0.2.1");
+export const ipv6Of = ({ ipv6 }: PrimaryIps): pulumi.Output<string> =>
+  provided(ipv6.ipAddress, "2001:db8::").apply(ipv6Host);
+
 function valuesOf(hosts: readonly PrimaryIps[]): [type: string, values: pulumi.Output<string>[]][] {
   return [
-    ["A", hosts.map(({ ipv4 }) => ipv4.ipAddress)],
-    ["AAAA", hosts.map(({ ipv6 }) => ipv6.ipAddress.apply(ipv6Host))],
+    ["A", hosts.map(ipv4Of)],
+    ["AAAA", hosts.map(ipv6Of)],
   ];
 }
 

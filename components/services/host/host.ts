@@ -7,6 +7,7 @@ import { type Dependencies, withMore } from "../../core/outputs";
 import { compact } from "../../core/values";
 import { lastingKey, passingKey } from "../keys";
 import { contentOf, maskedContentOf, secretsOf } from "./content";
+import { ipv4Of } from "./dns";
 import {
   attach,
   createPrimaryIps,
@@ -116,7 +117,7 @@ export function declareHost(machine: Machine, spec: HostSpec): Host {
   );
   const login = compact({
     server: machine.server,
-    address: ips.ipv4.ipAddress,
+    address: ipv4Of(ips),
     hostKey: hostKey.publicKey,
     clientKey: group.key.privateKey,
     connectTimeout: milliseconds(connectTimeout),

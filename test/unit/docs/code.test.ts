@@ -32,9 +32,14 @@ function sourceOf({ page, language, text }: Example): string {
 const wrong = { page: "", where: "", language: "ts", partOf: undefined, text: 'new Guid("a", { prefx: "a-" });' };
 const code = [...examplesIn("ts", "js"), ...examplesIn("yaml").filter(({ partOf }) => partOf === "pod")];
 
+/** The program that the example of a unit test requires. */
+const required = code.find(({ page }) => page === "docs/unit-tests.md");
+
 // A fragment may await, as a module can.
 const fileOf = (example: Example) =>
-  path.join(checkout, `example-${code.indexOf(example)}.${example.language === "js" ? "cjs" : "mts"}`);
+  example === required
+    ? path.join(checkout, "shop.js")
+    : path.join(checkout, `example-${code.indexOf(example)}.${example.language === "js" ? "cjs" : "mts"}`);
 
 let program: ts.Program;
 beforeAll(() => {
@@ -44,11 +49,13 @@ beforeAll(() => {
     ...{ target: ts.ScriptTarget.ES2023, module: ts.ModuleKind.Node16 },
     paths: {
       "pulumi-croft": [path.join(checkout, "components/index.ts")],
+      "pulumi-croft/testing": [path.join(checkout, "testing/index.ts")],
       "pulumi-croft/*": [path.join(checkout, "components/*.ts")],
     },
   };
   const host = ts.createCompilerHost(options);
   host.readFile = (file) => sources.get(file) ?? ts.sys.readFile(file);
+  host.fileExists = (file) => sources.has(file) || ts.sys.fileExists(file);
   host.getCurrentDirectory = () => checkout;
   program = ts.createProgram([...sources.keys()], options, host);
 });
