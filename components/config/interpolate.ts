@@ -1,13 +1,11 @@
 import path from "node:path";
 import { SecretText } from "../core/deferred";
-import { type Location, messageOf, type Problem } from "../core/errors";
+import { type Location, messageOf } from "../core/errors";
 import { readText } from "../core/files";
-import { SHELL_VARIABLE } from "../core/patterns";
 import { closest } from "../core/suggest";
 import type { Budget } from "./budget";
+import { type Failure, readVariable, type Variables } from "./variables";
 
-export type Variables = Readonly<Record<string, string | undefined>>;
-type Failure = Pick<Problem, "message" | "fix">;
 type Part = SecretText["parts"][number];
 
 /** What the references in one config draw on. */
@@ -20,9 +18,21 @@ export interface Sources {
 
 const SOURCES = ["env", "secret", "file"];
 
+/** The shell's operators that follow a name. A secret's path may have a hyphen or a slash, and a file's anything. */
+const OPERATOR = /:[-=?+]?|[=?+#%^,]/;
+
+function noOperators(source: string, sign: string): Failure {
+  return {
+    message: `\${${source}:...} takes a path alone, and no "${sign}"`,
+    fix: "remove all but the path: only ${env:...} has fallbacks",
+  };
+}
+
 function lookUp(source: string, argument: string, { variables, files }: Sources, folder: string): Part | Failure {
   if (source === "secret") {
     if (/^[\w.-]+(\/[\w.-]+)*$/.test(argument) && !argument.split("/").includes("..")) return { secret: argument };
+    const [sign] = OPERATOR.exec(argument) ?? [];
+    if (sign) return noOperators(source, sign);
     return { message: `"${argument}" is not a secret's path`, fix: "write it like ${secret:s3/secret-key}" };
   }
   if (source === "file") {
@@ -32,32 +42,39 @@ function lookUp(source: string, argument: string, { variables, files }: Sources,
       files.set(file, text);
       return text;
     } catch (error) {
+      const [sign] = /:[-=?+]/.exec(argument) ?? [];
+      if (sign) return noOperators(source, sign);
       return { message: messageOf(error), fix: "give the path from this file's folder" };
     }
   }
-  const [name = "", ...rest] = argument.split(":");
-  if (!SHELL_VARIABLE.test(name)) {
-    return { message: `"${name}" is not a variable's name`, fix: "write ${env:NAME} or ${env:NAME:fallback}" };
-  }
-  const value = Object.hasOwn(variables, name) ? variables[name] : undefined;
-  // CI systems set a variable that they lack to the empty string.
-  if (rest.length > 0) return value || rest.join(":");
-  const fix = name.startsWith("CROFT_SANDBOX_")
-    ? "run the command in the sandbox: npx croft sandbox -- COMMAND"
-    : `set it, or give a fallback: \${env:${name}:fallback}`;
-  return value ?? { message: `the environment variable ${name} is not set`, fix };
+  return readVariable(argument, variables);
+}
+
+/** A whole value in a shell's form, such as `${NAME}` or `${NAME:-fallback}`, and the `$` that may escape it. */
+const BARE = /^(\$?)\$\{([A-Za-z_]\w*)(:?[-=?+][^{}]*)?\}$/;
+
+/** The warning for such a value. It stays as it is, which someone who is used to Compose files does not expect. */
+export function bareVariable(text: string): Failure | undefined {
+  const [, escaped, name, rest] = BARE.exec(text) ?? [];
+  if (!name || escaped) return undefined;
+  const tail = rest ? `${/^:?./.exec(rest)?.[0].replace("=", "-")}...` : "";
+  return {
+    message: `\${${name}${rest ? "..." : ""}} is not filled in, and stays as this text`,
+    fix: `write \${env:${name}${tail}} for the variable, or put a second $ first to keep the text`,
+  };
 }
 
 /**
- * Fills in `${env:NAME}`, `${env:NAME:fallback}` and `${file:path}`, and sets `${secret:path}` aside for `Platform`.
+ * Fills in `${env:NAME}`, with any fallback, and `${file:path}`, and sets `${secret:path}` aside for `Platform`.
  * `$${env:NAME}` stands for the text itself. Other uses of `${`, such as a shell's, are left alone.
  */
 export function interpolate(text: string, sources: Sources, at: Location): string | SecretText | Failure {
+  if (BARE.exec(text)?.[1]) return text.slice(1);
   const folder = path.dirname(path.resolve(at.file));
   const parts: Part[] = [];
   let done = 0;
-  for (const match of text.matchAll(/(\$?)\$\{([a-z]+):(?![-=?+\d ])([^}]*)(\}?)/g)) {
-    const [whole, escaped, source = "", argument = "", closed] = match;
+  for (const match of text.matchAll(/(\$?)\$\{([#!]?)([a-z]+):(?![-=?+\d ])([^}]*)(\}?)/g)) {
+    const [whole, escaped, prefix = "", source = "", argument = "", closed] = match;
     sources.budget.spend("values", 1, at, "${...} expands to");
     const meant = SOURCES.includes(source) ? source : closest(source, SOURCES);
     if (!meant) continue;
@@ -70,7 +87,8 @@ export function interpolate(text: string, sources: Sources, at: Location): strin
     if (meant !== source) return { message: `\${${source}:...} is not known`, fix: `did you mean \${${meant}:...}?` };
     if (!closed) return { message: `\${${source}:... is not closed`, fix: "add the }" };
     if (argument.includes("${")) return { message: "${...} cannot be nested", fix: "use a plain fallback" };
-    const part = lookUp(source, argument, sources, folder);
+    if (prefix && source !== "env") return noOperators(source, prefix);
+    const part = lookUp(source, prefix + argument, sources, folder);
     if (typeof part !== "string" && "message" in part) return part;
     if (typeof part === "string") sources.budget.spend("characters", part.length, at, "${...} expands to");
     parts.push(part);

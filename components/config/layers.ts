@@ -9,7 +9,7 @@ import { closest, unknownKey } from "../core/suggest";
 import { groupBy } from "../core/values";
 import { tooManyEntries } from "./budget";
 import { canonicalKey, type Field, itemField, mapForm, valueField } from "./fields";
-import { interpolate, type Sources } from "./interpolate";
+import { bareVariable, interpolate, type Sources } from "./interpolate";
 import { coerce } from "./scalars";
 import { entriesOf, isNull, itemsOf, List, Mapping, type Node, Scalar, textAt } from "./tree";
 
@@ -19,8 +19,11 @@ export const BROKEN: Deferred = new Deferred();
 /** Inside a Kubernetes fragment, which has no schema to carry the mark. */
 const ALWAYS_REPLACED = new Set(["affinity"]);
 
+const SHELL_TEXT = new Set<Path[number]>(["command", "args", "release", "content"]);
+
 export class Merger {
   readonly problems: Problem[] = [];
+  readonly notices: Problem[] = [];
   /** The keys that unknown ones were probably meant to be. Their absence is no second mistake. */
   readonly misspelt: Path[] = [];
 
@@ -50,6 +53,11 @@ export class Merger {
   #scalar(node: Scalar, field: Field, at: Path, sources: Sources): Scalar {
     let { value, typed } = node;
     if (typeof value === "string" && !node.literal && value.includes("${")) {
+      // A word of a command, or a file for a host, may well be meant for a shell.
+      const forShell = at.some((key) => SHELL_TEXT.has(key));
+      const notice = forShell ? undefined : bareVariable(value);
+      if (notice && this.notices.length < LIMITS.mistakes)
+        this.notices.push({ ...notice, path: at, location: node.at });
       const result = interpolate(value, sources, node.at);
       if (result instanceof Deferred) return new Scalar(node.at, result, typed);
       if (typeof result !== "string") {

@@ -8,13 +8,14 @@ import { closest } from "../core/suggest";
 import { type Plugin, registry } from "../services/registry";
 import { Budget, LimitError } from "./budget";
 import { fieldOf } from "./fields";
-import type { Sources, Variables } from "./interpolate";
+import type { Sources } from "./interpolate";
 import { Merger } from "./layers";
 import { readManifests } from "./manifests";
 import { loadPlugins } from "./plugins";
 import { checkPlatform, layerSchema, type PlatformConfig, platformSchema, sourcesShape } from "./schema";
 import { entriesOf, fromPlain, get, isNull, Mapping, type Node, without } from "./tree";
 import { validateTree } from "./validate";
+import type { Variables } from "./variables";
 import { readDocuments } from "./yaml";
 
 export interface LoadOptions {
@@ -123,6 +124,7 @@ export function loadConfig(file: string, { environment, variables = process.env 
   const merger = new Merger(from);
   const tree = merger.merge([...below, ...layers] as Node[] as Layers, field) as Mapping;
   problems.push(...merger.problems);
+  notices.push(...merger.notices);
   stopIfMany();
   for (const key of [...Object.keys(sourcesShape), "environments"]) tree.entries.delete(key);
   if (environment !== undefined) tree.set("environment", fromPlain(toLabel(environment), root.at));
