@@ -2,6 +2,7 @@ import type { z } from "zod";
 import { Deferred } from "./deferred";
 import type { Path, Problem } from "./errors";
 import { runWhole } from "./run";
+import type { Fault } from "./schema";
 import { closest, unknownKey } from "./suggest";
 
 type Issue = z.core.$ZodIssue;
@@ -119,10 +120,10 @@ function explain(issue: Issue, base: Path, mayReveal: boolean): Problem[] {
       return one({ message: `got ${kindOf(issue.input)}, but must be ${expected}`, fix });
     }
     default: {
-      const params = (issue.code === "custom" ? issue.params : undefined) as Partial<Problem> | undefined;
+      const params = (issue.code === "custom" ? issue.params : undefined) as Partial<Problem & Fault> | undefined;
       const aboutValue = typeof issue.input === "string" && issue.message.startsWith("must ");
       const message = aboutValue ? `got ${given}, but ${issue.message}` : issue.message;
-      return one({ message, fix: params?.fix, missing: params?.missing });
+      return one({ message, fix: (reveal && params?.exactFix) || params?.fix, missing: params?.missing });
     }
   }
 }

@@ -3,13 +3,18 @@
 /** Printable ASCII, with no spaces. */
 export const HTTP_URL = /^https?:\/\/[!-~]+$/;
 
+/** The same, with a host and a port that a client can use. */
+export const isHttpUrl = (text: string): boolean =>
+  HTTP_URL.test(text) && URL.canParse(text) && new URL(text).port !== "0";
+
 /** The name of a variable in a container. */
 export const CONTAINER_VARIABLE = /^[A-Za-z_][\w.-]*$/;
 
 /** The name of a variable that a shell can read too. */
 export const SHELL_VARIABLE = /^[A-Za-z_]\w*$/;
 
-export const DEBIAN_PACKAGE = /^[a-z0-9][a-z0-9+.-]*[a-z0-9]$/;
+/** To apt, a last hyphen or single plus sign is an order to remove or install. */
+export const DEBIAN_PACKAGE = /^[a-z0-9][a-z0-9+.-]*([a-z0-9]|\+\+)$/;
 
 /** The name of a variable or setting that holds a secret. */
 export const SECRET_NAME =

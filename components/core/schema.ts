@@ -71,6 +71,23 @@ export function textWhere(test: RegExp | ((text: string) => boolean), rule: stri
   return z.string().refine(passes, { error: rule, params: { fix } });
 }
 
+/** What is wrong with a text. */
+export interface Fault {
+  /** It starts with "must". */
+  rule: string;
+  fix: string;
+  /** A better fix that repeats the value, and so is not shown for one that may be a secret. */
+  exactFix?: string;
+}
+
+/** Text in which `faultOf` finds nothing wrong. */
+export function textWithout(faultOf: (text: string) => Fault | undefined): z.ZodString {
+  return z.string().superRefine((value, context) => {
+    const fault = faultOf(value);
+    if (fault) context.addIssue({ code: "custom", message: fault.rule, params: fault });
+  });
+}
+
 /** Adds rules that span an object's fields. In them, an `input()` field may hold a value that is not yet known. */
 export function checked<S extends z.ZodType>(schema: S, check: (value: z.output<S>) => readonly Problem[]): S {
   return schema.superRefine(

@@ -1,6 +1,11 @@
 // A secret's values under mocks that do not run the record's provider.
 import * as pulumi from "@pulumi/pulumi";
-import { placeholderCertificate, placeholderPublicKey, placeholderText } from "../core/placeholders";
+import {
+  placeholderCertificate,
+  placeholderPrivateKey,
+  placeholderPublicKey,
+  placeholderText,
+} from "../core/placeholders";
 import { toBase64 } from "../core/text";
 import type { Supply } from "./candidates";
 import type { Request, Values } from "./record-resolve";
@@ -20,9 +25,12 @@ export function mockedValues(
   supplies: readonly Supply[],
   seed: pulumi.Input<Request["seed"]>,
 ): pulumi.Output<Values> {
-  const placeholders = plans
-    .flatMap(({ parts }) => Object.entries(parts) as [keyof Parts, string][])
-    .map(([role, key]) => [key, toBase64(PLACEHOLDERS[role](`${name}/${key}`))]);
+  const placeholders = plans.flatMap(({ parts, recipe }) =>
+    (Object.entries(parts) as [keyof Parts, string][]).map(([role, key]) => {
+      const make = role === "value" && recipe.algorithm ? placeholderPrivateKey : PLACEHOLDERS[role];
+      return [key, toBase64(make(`${name}/${key}`))];
+    }),
+  );
   // In a preview these are unknown, and a test that waits for a value would never end.
   const offers = pulumi.runtime.isDryRun()
     ? []

@@ -1,4 +1,5 @@
 // What stands against a service's names, addresses, volumes and location.
+import { LONGEST_DOMAIN } from "../core/domain-name";
 import type { Problem } from "../core/errors";
 import { type Scope, scopedName } from "../core/names";
 import { checkDomains, type DnsSettings, isUnder } from "./domain-resolve";
@@ -40,6 +41,14 @@ function checkNames(scope: Scope, { instances = 1, ...names }: Placed): Problem[
       fix: `shorten the names of the service, platform or environment by ${excess} in all`,
     },
   ];
+}
+
+/** A server's name is the longest that a service gets under the root domain. */
+function checkDomainLength({ rootDomain, ...scope }: Site, { instances = 1, ...names }: Placed): Problem[] {
+  const longest = `${scopedName(scope, originalName(names), instances - 1)}.${rootDomain ?? ""}`;
+  if (longest.length <= LONGEST_DOMAIN) return [];
+  const message = `makes a name of ${longest.length} characters under rootDomain, but the DNS allows ${LONGEST_DOMAIN}`;
+  return [{ path: ["name"], message, fix: "use a shorter rootDomain" }];
 }
 
 export function checkZone(location: Location, network: Location): Problem[] {
@@ -108,6 +117,7 @@ export function checkPlacement(service: Placed, others: readonly Placed[], site:
   if (shared.length > 0) return shared;
   return [
     ...checkNames(site, service),
+    ...checkDomainLength(site, service),
     ...checkPrivateIp(service, site.hosts?.network),
     ...checkAddresses(service, others),
     ...checkExistingVolumes(service, others),

@@ -37,7 +37,11 @@ const file = object({
    */
   secret: z.boolean().optional(),
   /** For a secret: a group that may read it too. */
-  group: textWhere(/^[a-z_][a-z0-9_-]*$/, "must be a group's name", "use one such as prometheus").optional(),
+  group: textWhere(
+    /^[A-Za-z_][\w-]{0,31}$/,
+    "must be a group's name, of at most 32 characters",
+    "use one such as prometheus",
+  ).optional(),
   /**
    * Whether it can be run.
    * @default false
@@ -73,6 +77,15 @@ export const extras = checked(
     ...files.flatMap(({ path, group, secret }, index) => [
       ...(files.findIndex((other) => other.path === path) < index
         ? [{ path: ["files", index, "path"], message: `${path} is listed already`, fix: "remove one of the two" }]
+        : []),
+      ...(files.some((other) => other.path.startsWith(`${path}/`))
+        ? [
+            {
+              path: ["files", index, "path"],
+              message: `${path} is the folder of another file`,
+              fix: "give the file's own path",
+            },
+          ]
         : []),
       ...(group !== undefined && !secret
         ? [{ path: ["files", index, "group"], message: "has an effect only on a secret", fix: "add secret: true" }]

@@ -1,35 +1,33 @@
 // The keys that all services on hosts share.
 import { z } from "zod";
+import { domainName, hostOrAddress } from "../core/domain-name";
 import { CONTAINER_VARIABLE } from "../core/patterns";
-import {
-  amountOf,
-  checked,
-  dnsName,
-  duration,
-  input,
-  mark,
-  name,
-  object,
-  port,
-  secretText,
-  text,
-  textWhere,
-} from "../core/schema";
+import { amountOf, checked, duration, input, mark, name, object, port, text, textWhere } from "../core/schema";
+import { acme } from "./acme-schema";
 import { backupSettings } from "./backup/schema";
 import { extras } from "./extras-schema";
 import { type Location, MAX_INSTANCES, MAX_VOLUME_SIZE, ZONES } from "./placement-resolve";
 import { isPrivateRange, isRange } from "./range-resolve";
+import { hostKey, privateKey, publicKey } from "./ssh-key-schema";
 
 export const location = z.enum(Object.keys(ZONES) as [Location, ...Location[]]);
 
 // Hetzner adds and withdraws types too often for a list.
 export const instanceType = textWhere(/^[a-z]+\d+$/, "must be a Hetzner server type", "use one such as cx23 or cax11");
 
+const LONGEST_ARGUMENT = 128 * 1024;
+
 /** Text that a process can be given. */
-export const processText = z.string().refine((value) => !value.includes("\0"), {
-  error: "cannot hold a NUL character",
-  params: { fix: "encode the value, for example as base64" },
-});
+export const processText = z
+  .string()
+  .refine((value) => !value.includes("\0"), {
+    error: "cannot hold a NUL character",
+    params: { fix: "encode the value, for example as base64" },
+  })
+  .refine((value) => Buffer.byteLength(value) < LONGEST_ARGUMENT, {
+    error: "is too long: Linux starts no process with a variable or argument of 128 KiB or more",
+    params: { fix: "put it in a file, in the image or in a bucket" },
+  });
 
 export const variableName = textWhere(
   CONTAINER_VARIABLE,
@@ -40,12 +38,6 @@ export const environmentVars = z.record(variableName, input(processText));
 
 const volumeSize = mark(amountOf("GB", 10, MAX_VOLUME_SIZE), { gigabytes: true });
 
-const publicKey = textWhere(
-  /^(ssh|ecdsa|sk)-[\w@.-]+ [A-Za-z0-9+/]+=*( [^\r\n]*)?\r?\n?$/,
-  "must be one public key in OpenSSH's format",
-  "paste the line from a file such as id_ed25519.pub",
-);
-
 const addressRange = textWhere(
   isRange,
   "must be an IP address, or a range in CIDR form that starts at its first address",
@@ -54,13 +46,7 @@ const addressRange = textWhere(
 
 const jumpHost = object({
   /** Its name or address. */
-  host: input(
-    textWhere(
-      (given) => /^[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?$/.test(given) || (isRange(given) && !given.includes("/")),
-      "must be a host's name or address, with no user and no port",
-      "write it like jump.example.org or 192.0.2.7",
-    ),
-  ),
+  host: input(hostOrAddress),
   /**
    * Its SSH port.
    * @default 22
@@ -69,9 +55,9 @@ const jumpHost = object({
   /** The user to log in as. It needs no shell, only the right to forward TCP connections. */
   user: textWhere(/^\w[\w.@-]*$/, "must be a user's name", "use one such as deploy"),
   /** Its public host key, as in `/etc/ssh/ssh_host_ed25519_key.pub` there. No other is accepted. */
-  hostKey: input(publicKey),
+  hostKey: input(hostKey),
   /** That user's private key, with no passphrase. */
-  privateKey: secretText,
+  privateKey,
 });
 
 /** The keys that a platform sets once for all its hosts. */
@@ -80,12 +66,12 @@ export const groupShape = {
    * The domain under which each server with an endpoint gets a name and a certificate.
    * @default none: endpoints answer plain HTTP at the server's address
    */
-  rootDomain: dnsName.optional(),
+  rootDomain: domainName.optional(),
   /**
    * The zone at Hetzner DNS that holds `rootDomain`. It must exist.
    * @default the same as `rootDomain`
    */
-  dnsZone: dnsName.optional(),
+  dnsZone: domainName.optional(),
   /** How Croft reaches and sets up hosts. */
   hosts: object({
     /**
@@ -138,19 +124,7 @@ export const groupShape = {
     /** The defaults of every service's `backup`. */
     backup: backupSettings.optional(),
     /** Where certificates come from. */
-    acme: object({
-      /**
-       * The directory URL of an ACME server.
-       * @default Let's Encrypt
-       */
-      directory: textWhere(
-        /^https:\/\/[\w.:[\]-]+(\/[\w./~%-]*)?$/,
-        "must be an https URL",
-        "use one such as https://acme-staging-v02.api.letsencrypt.org/directory",
-      ).optional(),
-      /** The contact address of the ACME account. */
-      email: textWhere(/^[\w.+-]+@[\w.-]+$/, "must be an email address", "write it like ops@example.org").optional(),
-    }).optional(),
+    acme: acme.optional(),
   }).optional(),
 };
 

@@ -1,5 +1,6 @@
 // From a URL, or its parts, to the variables of a link. No message repeats the URL, as it holds the password.
 import { isIP } from "node:net";
+import { hostOrAddress } from "../../core/domain-name";
 import type { Problem } from "../../core/errors";
 import { percentEncode } from "../../core/text";
 import { type DATABASE_VARIABLES, SSL_MODE } from "../links/variables-resolve";
@@ -22,7 +23,7 @@ interface Parts extends KnownExternal {
   others?: string[];
 }
 
-export const isHost = (host: string): boolean => isIP(host) !== 0 || /^\w([\w.-]*\w)?$/.test(host);
+const isHost = (host: string): boolean => hostOrAddress.safeParse(host).success;
 
 function parseUrl(text: string): Parts | undefined {
   try {

@@ -1,14 +1,15 @@
 // Databases that cross the platform's edge: one that is elsewhere, and one that pods use.
 import { z } from "zod";
+import { hostOrAddress } from "../../core/domain-name";
 import { exclusive, certificatePem, checked, dnsName, input, metadataShape, name, object } from "../../core/schema";
 import { port, scopeShape, secretText, text, textWhere } from "../../core/schema";
-import { checkExternal, isHost, SSL_MODES } from "./external-resolve";
+import { checkExternal, SSL_MODES } from "./external-resolve";
 
 const externalShape = {
   /** In libpq's form: `postgresql://USER:PASSWORD@HOST:PORT/DATABASE`. It is a secret. Its parameters are kept. */
   url: secretText.optional(),
   /** In the place of `url`: the server's name or address. */
-  host: input(textWhere(isHost, "must be a host's name or address", "give it with no scheme or port")).optional(),
+  host: input(hostOrAddress).optional(),
   /**
    * Beside `host`.
    * @default 5432

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import { SecretText } from "../../core/deferred";
+import { domainName } from "../../core/domain-name";
 import type { Path, Problem } from "../../core/errors";
+import { IMAGE_DIGEST, IMAGE_TAG, imageReference } from "../../core/image-reference";
 import {
   checked,
-  dnsName,
   duration,
   exclusive,
   input,
@@ -20,12 +21,6 @@ import { splitImage } from "../host/image-resolve";
 import { links, linkTargetShape } from "../links/schema";
 import type { Linked } from "../links/workload";
 
-const image = textWhere(
-  /^([A-Za-z0-9][A-Za-z0-9.-]*(:\d+)?\/)?[a-z0-9][a-z0-9._/-]*(:\w[\w.-]{0,127})?(@sha256:[0-9a-f]{64})?$/,
-  "must be an image reference, with a repository in lower case",
-  "write it like nginx:1.29 or registry.example.org/team/app:1.4",
-);
-
 const endpoint = object({
   /** The port on which the container speaks HTTP. */
   containerPort: port,
@@ -36,12 +31,6 @@ const endpoint = object({
   type: z.enum(["http"]).default("http"),
 });
 
-const domainName = dnsName.refine((given) => /\.[a-z][a-z0-9-]*$/.test(given), {
-  error: "must be a public domain name",
-  params: { fix: "write it like shop.example.org" },
-  when: ({ issues }) => issues.length === 0,
-});
-
 const domain = object({
   /** The domain. */
   name: domainName,
@@ -49,11 +38,11 @@ const domain = object({
    * The zone at Hetzner DNS that holds it, or false to make the records yourself.
    * @default the platform's zone where that holds it, and else false
    */
-  zone: z.union([dnsName, z.literal(false)]).optional(),
+  zone: z.union([domainName, z.literal(false)]).optional(),
 });
 
 const tag = textWhere(
-  /^(\w[\w.-]{0,127}|sha256:[0-9a-f]{64})?$/,
+  (given) => given === "" || IMAGE_TAG.test(given) || IMAGE_DIGEST.test(given),
   "must be an image's tag or digest, or empty",
   "use letters, digits, dots, hyphens and underscores, such as a commit's hash",
 );
@@ -89,7 +78,7 @@ const dockerShape = {
   ...hostShape,
   ...linkTargetShape,
   /** The image to run. It is pulled when this value changes, so give each release a tag of its own. Required, except with `from`. */
-  image: input(image).optional(),
+  image: input(imageReference).optional(),
   /**
    * The tag or digest of `image`, for one that CI sets. While it is empty, the one that is deployed stays.
    * @default none: `image` has its own
@@ -139,7 +128,12 @@ const dockerShape = {
     /^(\/(?!\.\.?(\/|$))[^/\0]+)+\/?$/,
     "must be an absolute path below /",
     "write it like /var/lib/app",
-  ).default("/data"),
+  )
+    .refine((path) => !/^\/proc(\/|$)/.test(path), {
+      error: "must not be in /proc, where Docker mounts nothing",
+      params: { fix: "write it like /var/lib/app" },
+    })
+    .default("/data"),
   /** What a release must do to count as healthy. One that fails is rolled back. */
   healthCheck: object({
     /**

@@ -1,6 +1,7 @@
 import { z } from "zod";
+import { domainFault } from "../../core/domain-name";
 import { type Problem, under } from "../../core/errors";
-import { certificatePem, checked, input, name, object, textWhere } from "../../core/schema";
+import { certificatePem, checked, input, name, object, textWhere, textWithout } from "../../core/schema";
 import { duplicates } from "../../core/suggest";
 import { BUCKET_NAME_RULE, isBucketName } from "../../s3/names";
 import { variableName } from "../host-schema";
@@ -29,11 +30,11 @@ const accessKey = object({
 });
 
 // Garage finds a website's bucket by an alias that is the domain.
-const publicDomain = textWhere(
-  (domain) => isBucketName(domain) && /\.[a-z][a-z0-9-]*$/.test(domain),
-  "must be a domain name of at most 63 characters, in lower case",
-  "write it like assets.example.org",
-);
+const publicDomain = textWithout((domain) => {
+  const rule =
+    "must be a domain name that Garage takes for a bucket's: of at most 63 characters, and not starting with xn--";
+  return domainFault(domain) ?? (isBucketName(domain) ? undefined : { rule, fix: "write it like assets.example.org" });
+});
 
 const bucket = object({
   /** The bucket's name in the store. */

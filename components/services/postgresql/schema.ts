@@ -5,6 +5,7 @@ import { checked, object, textWhere } from "../../core/schema";
 import { duplicates } from "../../core/suggest";
 import { environmentVars } from "../host-schema";
 import { revision, storeComponentShape, storeShape } from "../store-schema";
+import { checkSettings } from "./settings-resolve";
 
 /** The major version in Debian 13. */
 export const DEBIAN_MAJOR = 17;
@@ -153,6 +154,7 @@ function checkPostgresql(
     ...stillThere,
     ...unusable,
     ...minimal,
+    ...checkSettings(settings),
     ...checkUpgrade(config),
   ];
 }
