@@ -37,6 +37,7 @@ const PUBLIC_KEY_OUTPUTS = [
 /** The value in base64, from what the random provider made: text, or bytes in base64. */
 function encode(format: Format, made: string): string {
   if (format === "bytes") return made;
+  if (format === "base64url") return toBase64(Buffer.from(made, "base64").toString("base64url"));
   if (format === "uuid") return toBase64(toUuid(Buffer.from(made, "base64"), 4));
   return toBase64(format === "base64" ? toBase64(made) : made);
 }
@@ -48,7 +49,7 @@ function randomValue(name: string, { plan, generation }: CandidateArgs, opts: Op
   const offer = (output: pulumi.Output<string>): Supply => ({
     candidate: output.apply((made) => (made ? { [plan.parts.value]: encode(format, made) } : undefined)),
   });
-  if (format === "bytes" || format === "base64Bytes" || format === "uuid") {
+  if (["bytes", "base64Bytes", "base64url", "uuid"].includes(format)) {
     // RandomUuid would put the value in its id, which state does not encrypt.
     return offer(new random.RandomBytes(name, { length, keepers }, opts).base64);
   }

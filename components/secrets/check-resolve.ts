@@ -1,6 +1,8 @@
 // The rules that span the fields of one secret.
 import type { Path, Problem } from "../core/errors";
 import { dangling } from "../core/suggest";
+import { checkLogin } from "./login-check-resolve";
+import { DOCKER_CONFIG_KEY } from "./login-resolve";
 import { dataKeysOf, KEY_OF_TYPE, type KeyPlan, keysOf, planKey, SETTINGS_OF, SIZES } from "./resolve";
 import type { KeySpec, SecretSpec, Settings } from "./schema";
 import { placeholdersOf, syntaxOf } from "./template-resolve";
@@ -100,7 +102,11 @@ export function checkSecret(secret: SecretSpec): Problem[] {
     take(template.name, ["templates", index, "name"]);
   }
 
-  if (taken.size === 0)
+  if (secret.registries) take(DOCKER_CONFIG_KEY, ["registries"]);
+  const login = checkLogin(secret, plans);
+  problems.push(...login);
+
+  if (taken.size === 0 && login.length === 0)
     problems.push({
       path: ["keys"],
       message: "is required",

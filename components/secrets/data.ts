@@ -2,6 +2,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { fromBase64, toBase64 } from "../core/text";
 import { compact, mapValues } from "../core/values";
+import { DOCKER_CONFIG_KEY, dockerConfig } from "./login-resolve";
 import type { SecretRecord } from "./record";
 import { dataKeysOf, type KeyPlan, PREVIOUS } from "./resolve";
 import type { SecretSpec } from "./schema";
@@ -40,5 +41,15 @@ export function collectData(spec: SecretSpec, plans: readonly KeyPlan[], record:
     });
     return [template.name, pulumi.secret(value)] as const;
   });
-  return { ...data, ...Object.fromEntries(composed) };
+  const all: Data = { ...data, ...Object.fromEntries(composed) };
+  return spec.registries ? { ...all, [DOCKER_CONFIG_KEY]: dockerConfigOf(spec.registries, all) } : all;
+}
+
+/** It is worked out on every run, and never stored, so it cannot fall behind the password. */
+function dockerConfigOf(registries: pulumi.Input<string>[], { username, password }: Data): Data[string] {
+  const file = pulumi.all([pulumi.all(registries), username, password]).apply(([hosts, user, secret]) => {
+    if (user === undefined || secret === undefined) return undefined;
+    return toBase64(dockerConfig({ registries: hosts, username: fromBase64(user), password: fromBase64(secret) }));
+  });
+  return pulumi.secret(file);
 }

@@ -18,6 +18,7 @@ import { checkNeedsCluster } from "./check";
 import { collectData, type Data, withFallback } from "./data";
 import type { HeldSecret } from "./holdings-resolve";
 import { declareContent, declareShell, type LiveArgs, PATCH_ANNOTATIONS } from "./live";
+import { withLogin } from "./login-resolve";
 import { SecretRecord } from "./record";
 import type { Request } from "./record-resolve";
 import { authorityOf, dataKeysOf, type KeyPlan, planKeys, PREVIOUS } from "./resolve";
@@ -90,7 +91,12 @@ export class GeneratedSecret extends Component {
         plans,
         issuerOf: (plan) => this.#issuer(plan, { ...issuers, ...byObject }),
         seed: seed(spec, existing),
-        given: { static: spec.static, staticBase64: spec.staticBase64, templates: spec.templates },
+        given: {
+          static: spec.static,
+          staticBase64: spec.staticBase64,
+          templates: spec.templates,
+          registries: spec.registries,
+        },
         protect,
         keepFixedKeys: spec.protect ?? true,
         store: store && store.type !== "pulumi" ? { ...store, entry: storeEntry(scopeOf(spec), name) } : undefined,
@@ -200,12 +206,12 @@ function held(subject: string, { protect = true }: SecretSpec, plans: readonly K
 }
 
 function seed(
-  { initial, placeholders = [] }: SecretSpec,
+  { initial, registries, placeholders = [] }: SecretSpec,
   existing?: k8s.core.v1.Secret,
 ): pulumi.Input<Request["seed"]> {
   if (!existing) return initial && pulumi.output(initial);
   return pulumi.all([existing.data, existing.metadata, initial]).apply(([data, metadata, given]) => {
-    const live = seedOf(data ?? {}, metadata?.annotations ?? {}, placeholders);
+    const live = seedOf(registries ? withLogin(data ?? {}) : (data ?? {}), metadata?.annotations ?? {}, placeholders);
     const byCroft = Object.entries(PATCH_ANNOTATIONS).every(([key, value]) => metadata?.annotations?.[key] === value);
     return { ...given, ...live, byCroft, data: { ...given?.data, ...live?.data } };
   });

@@ -7,6 +7,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { type Transform, transformed } from "../core/transform";
 import { mapValues } from "../core/values";
 import type { Data } from "./data";
+import { BASIC_AUTH, DOCKER_CONFIG, DOCKER_CONFIG_KEY } from "./login-resolve";
 
 export interface LiveArgs {
   name: pulumi.Input<string>;
@@ -27,6 +28,7 @@ export interface LiveArgs {
 const REQUIRED: Record<string, readonly string[] | undefined> = {
   "kubernetes.io/ssh-auth": ["ssh-privatekey"],
   "kubernetes.io/tls": ["tls.crt", "tls.key"],
+  [DOCKER_CONFIG]: [DOCKER_CONFIG_KEY],
 };
 
 /** One manager for every run, and one that may take a field from whoever set it before, such as Helm. */
@@ -39,7 +41,8 @@ function unlessAbsent(value: Data[string]): pulumi.Output<string> {
 }
 
 export function declareShell(name: string, args: LiveArgs, opts: pulumi.CustomResourceOptions): k8s.core.v1.Secret {
-  const required = REQUIRED[args.type];
+  // Of a login, either half is enough.
+  const required = args.type === BASIC_AUTH ? [args.data.password ? "password" : "username"] : REQUIRED[args.type];
   const data = required && Object.fromEntries(required.map((key) => [key, args.data[key] as pulumi.Output<string>]));
   const shell = { metadata: { name: args.name, namespace: args.namespace }, type: args.type, data };
   return new k8s.core.v1.Secret(

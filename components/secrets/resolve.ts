@@ -1,6 +1,7 @@
 // From a secret's settings to a plan for each of its keys.
 import { HOUR, milliseconds } from "../core/duration";
 import { compact } from "../core/values";
+import { BASIC_AUTH, DOCKER_CONFIG_KEY } from "./login-resolve";
 import type { Format, KeySpec, SecretSpec, Settings } from "./schema";
 
 export type Algorithm = NonNullable<KeySpec["algorithm"]>;
@@ -52,6 +53,7 @@ export const SETTINGS_OF: Record<Format, readonly (keyof Settings)[]> = {
   hex: ["length"],
   base64: ["length", "alphabet"],
   base64Bytes: ["length"],
+  base64url: ["length"],
   bytes: ["length"],
   uuid: [],
   ssh: ["algorithm", "bits"],
@@ -71,11 +73,21 @@ export const SIZES: Record<Algorithm, readonly number[]> = {
   rsa: [3072, 2048, 4096],
 };
 
-/** A secret's keys as given, then the one that its type requires. */
-export function keysOf({ keys = [], type = "Opaque" }: SecretSpec): KeySpec[] {
-  const given = keys.map((key) => (typeof key === "string" ? { name: key } : key));
-  const required = KEY_OF_TYPE[type];
-  return required && !given.some(({ name }) => name === required.name) ? [...given, { name: required.name }] : given;
+/** The keys whose values are given, or composed by a template. */
+export function givenKeysOf(secret: SecretSpec): string[] {
+  return [
+    ...Object.keys({ ...secret.static, ...secret.staticBase64 }),
+    ...(secret.templates ?? []).map(({ name }) => name),
+  ];
+}
+
+/** A secret's keys as given, then the one that its type requires. A login's password is generated unless it is given. */
+export function keysOf(secret: SecretSpec): KeySpec[] {
+  const { keys = [], type = "Opaque", registries } = secret;
+  const listed = keys.map((key) => (typeof key === "string" ? { name: key } : key));
+  const lacksPassword = (type === BASIC_AUTH || registries) && !givenKeysOf(secret).includes("password");
+  const required = lacksPassword ? "password" : KEY_OF_TYPE[type]?.name;
+  return required && !listed.some(({ name }) => name === required) ? [...listed, { name: required }] : listed;
 }
 
 export function formatOf(key: KeySpec, secret: SecretSpec): Format {
@@ -152,8 +164,11 @@ export function dataKeysOf({ parts, policy }: Pick<KeyPlan, "parts" | "policy">)
 
 /** Every key that a secret has a value for. */
 export function valueKeysOf(secret: SecretSpec): string[] {
-  const given = Object.keys({ ...secret.static, ...secret.staticBase64 });
-  return [...planKeys(secret).flatMap(dataKeysOf), ...given, ...(secret.templates ?? []).map(({ name }) => name)];
+  return [
+    ...planKeys(secret).flatMap(dataKeysOf),
+    ...givenKeysOf(secret),
+    ...(secret.registries ? [DOCKER_CONFIG_KEY] : []),
+  ];
 }
 
 /** The plan of the CA that a secret holds, if any. */

@@ -1,5 +1,6 @@
 import { isIP } from "node:net";
 import { z } from "zod";
+import { hostNameFault } from "../core/domain-name";
 import {
   amountOf,
   certificatePem,
@@ -16,9 +17,11 @@ import {
   secretText,
   text,
   textWhere,
+  textWithout,
 } from "../core/schema";
 import { isBase64 } from "../core/text";
 import { checkSecret } from "./check-resolve";
+import { BASIC_AUTH, DOCKER_CONFIG } from "./login-resolve";
 
 const keyName = textWhere(
   /^(?!\.$|\.\.)[\w.-]{1,200}$/,
@@ -41,6 +44,25 @@ const timestamp = textWhere(
   "write it like 2026-01-31T14:07:47Z",
 );
 
+const certifiedName = textWithout((given) => {
+  const [, wildcard = "", host = ""] = /^(\*\.)?(.*)$/s.exec(given) ?? [];
+  const fault = hostNameFault(host);
+  return (
+    fault && {
+      rule: `must be a host name: it ${fault.rule}`,
+      fix: "write it like *.example.org, and put addresses in ipAddresses",
+      exactFix: fault.exactFix?.replace(" ", ` ${wildcard}`),
+    }
+  );
+});
+
+/** The kubelet also matches a path's start, and `*` within a label. Docker Hub goes by a URL. */
+const registry = textWhere(
+  /^(https?:\/\/)?([A-Za-z0-9*-]+(\.[A-Za-z0-9*-]+)*|\[[\da-f:]+\])(:\d{1,5})?(\/[\w./-]*)?$/,
+  "must be a registry's host, with or without a port and a path",
+  "write it like registry.example.org or ghcr.io/team",
+);
+
 const issuer = z.union([
   dnsName,
   object({
@@ -59,7 +81,7 @@ const issuer = z.union([
 /** How a value is made and when it rotates. A secret's settings are the defaults of its keys. */
 const settingsShape = {
   /**
-   * `alphanumeric`, `alphabet`, `hex`, `base64` (of random text), `base64Bytes`, `bytes`, `uuid`, `ssh` (a key pair),
+   * `alphanumeric`, `alphabet`, `hex`, `base64` (of random text), `base64Bytes`, `base64url` (of random bytes, unpadded), `bytes`, `uuid`, `ssh` (a key pair),
    * `privateKey` (PEM) or `certificate` (with its key).
    * @default "alphanumeric", or "alphabet" where one is given
    */
@@ -70,6 +92,7 @@ const settingsShape = {
       "hex",
       "base64",
       "base64Bytes",
+      "base64url",
       "bytes",
       "uuid",
       "ssh",
@@ -104,17 +127,7 @@ const settingsShape = {
    */
   commonName: input(text.max(64)).optional(),
   /** The host names that a certificate is for. */
-  dnsNames: z
-    .array(
-      input(
-        textWhere(
-          (given) => /^(\*\.)?\w([\w.-]*\w)?$/.test(given) && !isIP(given),
-          "must be a host name",
-          "write it like *.example.org, and put addresses in ipAddresses",
-        ),
-      ),
-    )
-    .optional(),
+  dnsNames: z.array(input(certifiedName)).optional(),
   /** The addresses that a certificate is for. */
   ipAddresses: z
     .array(input(textWhere((given) => isIP(given) > 0, "must be an IP address", "write it like 192.0.2.7")))
@@ -181,10 +194,12 @@ const template = checked(
 
 const secretShape = {
   /**
-   * The Secret's type. The two special ones need no `keys`.
+   * The Secret's type. All but `Opaque` need no `keys`.
    * @default "Opaque"
    */
-  type: z.enum(["Opaque", "kubernetes.io/ssh-auth", "kubernetes.io/tls"]).optional(),
+  type: z.enum(["Opaque", "kubernetes.io/ssh-auth", "kubernetes.io/tls", BASIC_AUTH, DOCKER_CONFIG]).optional(),
+  /** For `kubernetes.io/dockerconfigjson`: the registries at which the keys `username` and `password` log in. */
+  registries: z.array(input(registry)).min(1).optional(),
   /** The keys to generate: names, or names with settings of their own. */
   keys: z.array(z.union([keyName, key])).optional(),
   ...settingsShape,

@@ -8,7 +8,7 @@ const MIN_BITS = 112;
 const MAX_DAYS = 365;
 
 /** The bits in each unit of a format's length. */
-const UNIT_BITS: Record<string, number> = { hex: 4, bytes: 8, base64Bytes: 8 };
+const UNIT_BITS: Record<string, number> = { hex: 4, bytes: 8, base64Bytes: 8, base64url: 8 };
 /** The random provider's classes of characters, by their sizes. */
 const CLASSES = { upper: 26, lower: 26, numeric: 10, special: 21 };
 

@@ -40,6 +40,9 @@ const project = createProject({
     });
 
     new GeneratedSecret("ssh", { namespace, type: "kubernetes.io/ssh-auth", age });
+    const login = { namespace, static: { username: "a@b" }, age };
+    new GeneratedSecret("basic", { ...login, type: "kubernetes.io/basic-auth", format: "base64url" });
+    new GeneratedSecret("pull", { ...login, type: "kubernetes.io/dockerconfigjson", registries: ["r.example"] });
     new GeneratedSecret("cert", { namespace, type: "kubernetes.io/tls", issuer });
     new GeneratedSecret("frozen", { namespace, keys: ["token"], ...frozen });
     new GeneratedSecret("helm", { namespace, adopt: true, keys: ["kept", "blank", "marked"], placeholders: ["changeme"] });
@@ -61,13 +64,25 @@ async function pulumi(command: "up" | "preview" | "destroy", change = {}, mayFai
 const data = (name: string) => secretData(settings.namespace, name);
 const all = async () =>
   Object.fromEntries(
-    await Promise.all(["db", "ssh", "cert", "frozen", "helm"].map(async (name) => [name, await data(name)])),
+    await Promise.all(
+      ["db", "ssh", "cert", "frozen", "helm", "basic", "pull"].map(async (name) => [name, await data(name)]),
+    ),
   );
 const deployment = () => getObject("apps/v1", "Deployment", settings.namespace, "web");
 const status = (...args: string[]) =>
   project.exec([...CROFT, "secrets", "status", "-s", "test", ...args], {
     mayFail: true,
   });
+
+/** The login Secrets have their types, and the registry's file has the present password. */
+async function expectLogins({ basic, pull }: typeof first): Promise<void> {
+  expect(basic).toEqual({ username: "a@b", password: expect.stringMatching(/^[\w-]{43}$/) });
+  expect(JSON.parse(pull[".dockerconfigjson"])).toEqual({
+    auths: { "r.example": { username: "a@b", password: pull.password, auth: btoa(`a@b:${pull.password}`) } },
+  });
+  const live = await Promise.all(["basic", "pull"].map((name) => getObject("v1", "Secret", settings.namespace, name)));
+  expect(live.map(({ type }) => type)).toEqual(["kubernetes.io/basic-auth", "kubernetes.io/dockerconfigjson"]);
+}
 
 async function annotations(name: string) {
   const { metadata } = await getObject("v1", "Secret", settings.namespace, name);
@@ -122,6 +137,7 @@ test("the first up generates, takes over and fills, and the workload comes only 
     url: `postgres://a%40b:${first.db.password}@db`,
     user: '["a@b"]',
   });
+  await expectLogins(first);
   expect(first.helm).toEqual({ kept: "from-the-chart", blank: word, marked: word, other: "not ours" });
   const live = await annotations("db");
   expect(live).toMatchObject({
@@ -156,7 +172,10 @@ test("a second up changes nothing", async () => {
 test("once the age is up, preview shows a change to those keys alone", async () => {
   await pulumi("up", { age: "50m", frozen: { age: "1s", touch: false } });
   expect(await all()).toEqual(first);
-  backdate(["db-clock", "db-record", "ssh-clock", "ssh-record"], HOUR);
+  backdate(
+    ["db", "ssh", "basic", "pull"].flatMap((name) => [`${name}-clock`, `${name}-record`]),
+    HOUR,
+  );
   expect(await status("--check")).toMatchObject({
     status: 2,
     stdout: expect.stringMatching(/password +generated .* due for/),
@@ -164,10 +183,10 @@ test("once the age is up, preview shows a change to those keys alone", async () 
 
   const { steps } = await pulumi("preview");
   expect(changes(steps).filter((line) => !line.includes(" ssh-"))).toEqual([
-    "replace db-key+password",
-    "update db-clock",
-    "update db-content",
-    "update db-record",
+    ...["basic", "db", "pull"].map((name) => `replace ${name}-key+password`),
+    ...["basic", "db", "pull"].flatMap((name) =>
+      ["clock", "content", "record"].map((part) => `update ${name}-${part}`),
+    ),
     "update web",
   ]);
   const changedData = Object.keys(steps.find(({ name }) => name === "db-content").diff).filter((key) =>
@@ -190,6 +209,8 @@ test("a plain up then rotates them once, keeps the previous value, and rolls the
     url: `postgres://a%40b:${password}@db`,
   });
   expect(now.ssh["ssh-privatekey"]).not.toBe(first.ssh["ssh-privatekey"]);
+  await expectLogins(now);
+  for (const name of ["basic", "pull"]) expect(now[name].password).not.toBe(first[name].password);
   expect([now.frozen, now.helm, now.cert]).toEqual([first.frozen, first.helm, first.cert]);
   expect(await annotations("db")).toMatchObject({
     status: "regenerated",

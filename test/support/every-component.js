@@ -21,10 +21,16 @@ function services(namespace, connection) {
   const keys = new croft.GeneratedSecret("keys", { keys: ["id", "key"] });
   const credentials = { accessKey: keys.value("id"), secretKey: keys.value("key") };
   const backups = { connection: { url: "https://far.example", credentials }, onDelete: "retain" };
+  const jumpHost = {
+    host: "jump.example",
+    user: "ci",
+    hostKey: login.value("ssh-publickey"),
+    privateKey: login.value("ssh-privatekey"),
+  };
   const group = new croft.HostGroup("hosts", {
     rootDomain: "acme.example",
     backupBucket: new croft.S3Bucket("backups", backups),
-    hosts: { authorizedKeys: [login.value("ssh-publickey")], hetznerSshKeys: ["ops"] },
+    hosts: { authorizedKeys: [login.value("ssh-publickey")], hetznerSshKeys: ["ops"], jumpHost },
   });
   const db = new croft.PostgresqlService("db", { group, databases: [{ name: "shop" }], allowFrom: ["10.0.200.0/24"] });
   const store = new croft.GarageService("store", { group, buckets: [{ name: "files" }] });
@@ -73,6 +79,12 @@ function secrets(namespace) {
   const leaf = new croft.GeneratedSecret("leaf", { type: "kubernetes.io/tls", issuer: ca, dnsNames: ["a.example"] });
   const issuer = { certificate: ca.value("tls.crt"), privateKey: ca.value("tls.key") };
   const given = new croft.GeneratedSecret("given", { type: "kubernetes.io/tls", issuer });
+  const pull = new croft.GeneratedSecret("pull", {
+    namespace,
+    type: "kubernetes.io/dockerconfigjson",
+    registries: ["r.example"],
+    static: { username: "ci" },
+  });
   const adopted = new croft.GeneratedSecret("adopted", { namespace, keys: ["password"], adopt: true, touch: false });
   return {
     hex: formats.value("hex"),
@@ -81,6 +93,7 @@ function secrets(namespace) {
     leaf: leaf.value("tls.crt"),
     given: given.value("tls.crt"),
     adopted: adopted.value("password"),
+    pull: pull.value(".dockerconfigjson"),
     checksum: formats.checksum,
   };
 }

@@ -4,6 +4,7 @@ import { PREFIX } from "../../secrets/annotations-resolve";
 import { truthOf } from "../scalars";
 import { entriesOf, fromPlain, type Node, textAt } from "../tree";
 import type { Context, Document } from "./document";
+import { readLogin } from "./secret-login";
 
 const ANNOTATIONS = [
   "touch",
@@ -43,13 +44,14 @@ export function readGeneratedSecret(document: Document, context: Context): void 
   if (truthOf(textAt(document.root, "immutable")))
     document.notice(document.get("immutable"), "immutable is not used, as it would stop rotation");
 
-  const ofType = KEYS_OF_TYPE.get(textAt(document.root, "type")?.trim().toLowerCase() ?? "");
-  const listed = (textAt(annotation("keys")) ?? "")
+  const type = textAt(document.root, "type")?.trim().toLowerCase() ?? "";
+  const ofType = KEYS_OF_TYPE.get(type);
+  const annotated = (textAt(annotation("keys")) ?? "")
     .split(",")
     .map((key) => key.trim())
     .filter(Boolean);
+  const { listed, values, registries } = readLogin(document, type, annotated);
   const generated = new Set([...listed, ...(ofType ?? [])]);
-  const values = [...document.secretValues()];
   const given = values.filter(([key]) => !generated.has(key));
   const section = (entries: readonly (readonly [string, Node | undefined])[]): object | undefined =>
     entries.length > 0 ? Object.fromEntries(entries) : undefined;
@@ -62,6 +64,7 @@ export function readGeneratedSecret(document: Document, context: Context): void 
     "secrets",
     document.entry({
       type: document.get("type"),
+      registries,
       keys: keys.length > 0 ? fromPlain(keys, (annotation("keys") ?? document.root).at) : undefined,
       touch: annotation("touch"),
       age: annotation("age"),
