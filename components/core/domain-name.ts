@@ -9,21 +9,23 @@ const LONGEST_LABEL = 63;
 const EXAMPLE = "write it like shop.example.org";
 
 /** What stands against looking a name up. Any case and underscores pass, and so does a name of one label. */
-export function hostNameFault(name: string): Fault | undefined {
+export function hostNameFault(name: string, letters: string = "letters"): Fault | undefined {
   const fault = (rule: string, meant?: string): Fault => ({
     rule,
     fix: EXAMPLE,
     // What was meant may have a fault of its own, which the next run names.
     ...(meant && { exactFix: `write ${meant}` }),
   });
-  if (/[:/@]/.test(name)) return fault("must be a name alone, with no scheme, user, port or path");
+  if (/[:/@]/.test(name)) return fault("must be a name with no user and no port, and no scheme or path");
   if (/\P{ASCII}/u.test(name)) {
     return fault("must be in its ASCII form, with xn-- for letters such as umlauts", domainToASCII(name));
   }
   if (name.endsWith(".")) return fault("must not end with a dot", name.slice(0, -1));
   const labels = name.split(".");
   if (!labels.every((label) => /^(?!-)[\w-]+(?<!-)$/.test(label))) {
-    return fault("must be letters, digits and hyphens, in parts joined by single dots, with no hyphen at a part's end");
+    return fault(
+      `must be ${letters}, digits and hyphens, in parts joined by single dots, with no hyphen at a part's end`,
+    );
   }
   if (name.length > LONGEST_DOMAIN || labels.some((label) => label.length > LONGEST_LABEL)) {
     return fault(`must have at most ${LONGEST_LABEL} characters between dots, and ${LONGEST_DOMAIN} in all`);
@@ -37,7 +39,7 @@ export function domainFault(name: string): Fault | undefined {
     const rule = "must be one name: wildcards are not supported, as their certificates need a DNS challenge";
     return { rule, fix: "list each name, such as www.shop.example.org" };
   }
-  const fault = isIP(name) ? undefined : hostNameFault(name);
+  const fault = isIP(name) ? undefined : hostNameFault(name, "lower-case letters");
   if (fault) return fault;
   if (/[A-Z]/.test(name))
     return { rule: "must be in lower case", fix: EXAMPLE, exactFix: `write ${name.toLowerCase()}` };
@@ -55,6 +57,5 @@ export const domainName: z.ZodString = textWithout(domainFault);
 /** A host to connect to. A final dot keeps a resolver from trying its search domains. */
 export const hostOrAddress: z.ZodString = textWithout((host) => {
   const fault = isIP(host) ? undefined : hostNameFault(host.replace(/(?<=\w)\.$/, ""));
-  const rule = `must be a host's name or address: it ${fault?.rule}`;
-  return fault && { ...fault, rule, fix: "write it like host.example.org or 192.0.2.7" };
+  return fault && { ...fault, fix: "write it like host.example.org or 192.0.2.7, with no scheme or port" };
 });

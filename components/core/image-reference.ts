@@ -3,7 +3,7 @@ import { isIPv6 } from "node:net";
 import type { z } from "zod";
 import { type Fault, textWithout } from "./schema";
 
-const LONGEST_NAME = 255;
+const LONGEST_PATH = 255;
 const HOST_LABEL = /^[a-z0-9]([a-z0-9-]*[a-z0-9])?$/i;
 const SEPARATOR = /^(\.|__?|-+)$/;
 export const IMAGE_TAG = /^\w[\w.-]{0,127}$/;
@@ -42,9 +42,9 @@ function brokenRule(reference: string): string | undefined {
     return "with a repository of letters and digits, joined by a slash, a dot, hyphens, or one or two underscores";
   }
   if (/^[0-9a-f]{64}$/.test(reference)) return "and not an image's id, which no registry knows";
-  // Docker counts the name that it completes.
-  const whole = hasRegistry ? name : `docker.io/${rest.length > 0 ? "" : "library/"}${name}`;
-  return whole.length > LONGEST_NAME ? `with a name of at most ${LONGEST_NAME} characters` : undefined;
+  // Docker counts the folder that it puts its official images in.
+  const repository = rest.length > 0 ? path.join("/") : `library/${name}`;
+  return repository.length > LONGEST_PATH ? `with a repository of at most ${LONGEST_PATH} characters` : undefined;
 }
 
 export function imageFault(reference: string): Fault | undefined {

@@ -1,4 +1,5 @@
 // Where certificates come from. Both values are single words in Caddy's config, and go on to the ACME server.
+import { z } from "zod";
 import { hostNameFault } from "../core/domain-name";
 import { isHttpUrl } from "../core/patterns";
 import { checked, type Fault, object, textWhere, textWithout } from "../core/schema";
@@ -12,6 +13,8 @@ function emailFault(address: string): Fault | undefined {
   return fault && { rule: `must be an email address, whose domain ${fault.rule}`, fix, exactFix };
 }
 
+const emailAddress: z.ZodString = textWithout(emailFault);
+
 export const acme = checked(
   object({
     /**
@@ -24,7 +27,7 @@ export const acme = checked(
       "use one such as https://acme-staging-v02.api.letsencrypt.org/directory",
     ).optional(),
     /** The contact address of the ACME account. */
-    email: textWithout(emailFault).optional(),
+    email: emailAddress.optional(),
   }),
   ({ directory, email }) =>
     directory === undefined && email !== undefined && !/@.*\./.test(email)

@@ -25,7 +25,7 @@ function checkSetting(name: string, value: string): Omit<Problem, "path"> | unde
     return { message: `got "${value}", but must be a time zone`, fix: "write it like Europe/Berlin or UTC" };
   }
   const [, units, example] = UNITS.find(([pattern]) => pattern.test(name)) ?? [];
-  const [, unit] = /^\s*[\d.]+\s*([a-z%]+)\s*$/i.exec(value) ?? [];
+  const [, unit] = /^\s*(?!0x)[\d.]+\s*([a-z%]+)\s*$/i.exec(value) ?? [];
   if (!units || unit === undefined || units.includes(unit)) return undefined;
   return {
     message: `got "${value}", but its unit must be one of these, in this case: ${units.join(", ")}`,

@@ -76,7 +76,7 @@ describe("images", () => {
     "[2001:db8::1]:5000/app:1",
     "localhost:5000",
     `app@${digest}`,
-    `r.example/${"a".repeat(245)}`,
+    `r.example/${"a".repeat(255)}`,
   ])("%s is accepted", (image) => expect(ofWeb({ image })).toEqual([]));
 
   test.each([
@@ -91,7 +91,7 @@ describe("images", () => {
     ["https://r.example/shop", "no scheme"],
     ["shop:1\n", "line break"],
     ["0".repeat(64), "an image's id"],
-    [`r.example/${"a".repeat(246)}`, "at most 255"],
+    [`r.example/${"a".repeat(256)}`, "at most 255"],
   ])("%j is refused", (image, words) => expect(ofWeb({ image })).toEqual(once("must be an image reference", words)));
 });
 
