@@ -1,7 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
 import { CroftError } from "../core/errors";
 import { objectId, readSecret, type SecretData } from "../core/kubernetes";
-import { fromBase64 } from "../core/text";
+import { provided } from "../core/mocked";
+import { placeholderCertificate, placeholderText } from "../core/placeholders";
+import { fromBase64, toBase64 } from "../core/text";
 import { type ClassUse, withClasses } from "./classes-resolve";
 import type { ConnectionSpec } from "./connection-schema";
 import { type Endpoint, resolveEndpoint } from "./resolve";
@@ -54,7 +56,8 @@ export function secretValue(
   key: string,
   secret: string,
 ): pulumi.Output<string> {
-  return data.apply((values) => {
+  const placeholder = (key === "ca.crt" ? placeholderCertificate : placeholderText)(`${secret} ${key}`);
+  return provided(data, { [key]: toBase64(placeholder) }).apply((values) => {
     const value = values?.[key];
     if (value) return fromBase64(value);
     throw new CroftError(`${secret} has no key "${key}" (it has: ${Object.keys(values ?? {}).join(", ") || "none"}).`);

@@ -5,6 +5,7 @@ import type { z } from "zod";
 import { clusterOf, SAME_PROVIDER } from "../core/cluster";
 import { DynamicResource } from "../core/dynamic";
 import { CroftError, type Problem, refuse } from "../core/errors";
+import { provided } from "../core/mocked";
 import { scopedName, scopeLabels, toLabel } from "../core/names";
 import { organizationName, scopeOf } from "../core/scope";
 import { type Transform, transformed } from "../core/transform";
@@ -175,7 +176,7 @@ export class S3Bucket extends S3Component {
 
   #generateName(name: string, baseName: pulumi.Input<string>): pulumi.Output<string> {
     const suffix = new random.RandomId(`${name}-suffix`, { byteLength: (SUFFIX_LENGTH - 1) / 2 }, { parent: this });
-    return pulumi.interpolate`${baseName}-${suffix.hex}`;
+    return pulumi.interpolate`${baseName}-${provided(suffix.hex, "0".repeat(SUFFIX_LENGTH - 1))}`;
   }
 }
 

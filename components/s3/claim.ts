@@ -4,6 +4,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { formatDuration, milliseconds, seconds } from "../core/duration";
 import { CroftError } from "../core/errors";
 import { objectId, owned, readSecret } from "../core/kubernetes";
+import { provided } from "../core/mocked";
 import { type Transform, transformed } from "../core/transform";
 import { compact } from "../core/values";
 import { optionalValue, secretValue } from "./access";
@@ -85,7 +86,8 @@ export function claimBucket(
   if (resource) explainTimeout(resource, parent, milliseconds(claim.timeout ?? DEFAULT_TIMEOUT));
   // A new claim's id is unknown in a preview, which puts off the reads until it is bound.
   const id = resource?.id ?? objectId(metadata.namespace, claim.existing ?? "");
-  const { data } = k8s.core.v1.ConfigMap.get(`${name}-claim-config`, id, { parent });
+  const placeholder = { BUCKET_NAME: name, BUCKET_HOST: "s3.example", BUCKET_PORT: "443" };
+  const data = provided(k8s.core.v1.ConfigMap.get(`${name}-claim-config`, id, { parent }).data, placeholder);
   const keys = readSecret(`${name}-claim-keys`, id, { parent }).data;
   const field = (key: string): pulumi.Output<string> =>
     pulumi.all([id, data]).apply(([id, values]) => {

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { HTTP_URL } from "../../core/patterns";
+import { isHttpUrl } from "../../core/patterns";
 import { duration, input, mark, object, secretText, textWhere } from "../../core/schema";
 import { sessionToken } from "../../s3/connection-schema";
 
-const url = textWhere(HTTP_URL, "must be an http or https URL", "paste the monitor's URL, with no spaces");
+const url = textWhere(isHttpUrl, "must be an http or https URL", "paste the monitor's URL, with no spaces");
 
 /** A service's `backup`, and `hosts.backup`, which holds the defaults of all. */
 export const backupSettings = object({
