@@ -6,7 +6,6 @@ import os from "node:os";
 import path from "node:path";
 import { CroftError } from "./errors";
 import { readText } from "./files";
-import { PROXY_SCHEMES, ProxyAgent } from "./proxy-agent";
 import { isPlainObject } from "./values";
 
 type Settings = Record<string, string | undefined>;
@@ -147,9 +146,15 @@ function tokenOf({ token, tokenFile }: Settings, folder: string): string | undef
   }
 }
 
-function agentFor(proxy: string): ProxyAgent {
-  if (URL.canParse(proxy) && PROXY_SCHEMES.includes(new URL(proxy).protocol)) return new ProxyAgent(new URL(proxy));
-  throw new CroftError("The kubeconfig's proxy-url must be an http, https or socks5 URL.");
+/** Few kubeconfigs name a proxy, so the libraries are loaded only for one that does. */
+function agentFor(proxy: string): RequestOptions["agent"] {
+  const scheme = URL.canParse(proxy) && new URL(proxy).protocol;
+  if (scheme === "http:" || scheme === "https:")
+    return new (require("https-proxy-agent") as typeof import("https-proxy-agent")).HttpsProxyAgent(proxy);
+  if (scheme !== "socks5:") throw new CroftError("The kubeconfig's proxy-url must be an http, https or socks5 URL.");
+  const { SocksProxyAgent } = require("socks-proxy-agent") as typeof import("socks-proxy-agent");
+  // As for kubectl, the proxy resolves the server's name.
+  return new SocksProxyAgent(proxy.replace(/^socks5/i, "socks5h"));
 }
 
 /**

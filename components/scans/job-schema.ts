@@ -1,5 +1,6 @@
 // The keys that say what a Job's pod is like.
 import { z } from "zod";
+import { imageReference } from "../core/image-reference";
 import { CONTAINER_VARIABLE } from "../core/patterns";
 import { dnsName, duration, fragment, input, labels, mark, object, text, textWhere } from "../core/schema";
 
@@ -73,7 +74,7 @@ export const initContainers = z.array(fragment).optional();
 export const templateShape = {
   ...podShape,
   /** The image. */
-  image: input(text).optional(),
+  image: input(imageReference).optional(),
   /** When the image is pulled. */
   imagePullPolicy: z.enum(["Always", "IfNotPresent", "Never"]).optional(),
   /** The Secrets that hold registry logins. */

@@ -1,7 +1,8 @@
 import { isIP } from "node:net";
 import { z } from "zod";
 import type { Problem } from "../core/errors";
-import { HTTP_URL } from "../core/patterns";
+import { imageReference } from "../core/image-reference";
+import { isHttpUrl } from "../core/patterns";
 import {
   checked,
   dnsName,
@@ -74,7 +75,7 @@ const hookShape = {
   /** In the place of `image`: posts `{ scan, findings }` as JSON. */
   webhook: object({
     /** Where to. It is kept in a Secret. */
-    url: mark(input(textWhere(HTTP_URL, "must be an http or https URL", "remove any spaces")), {
+    url: mark(input(textWhere(isHttpUrl, "must be an http or https URL", "remove any spaces")), {
       secret: true,
     }),
     /** A header to send, such as a token. */
@@ -132,7 +133,7 @@ const coordinator = object({
    * An image that has Node.js 20 or later as `node`. Croft's own steps of each Job run in it too.
    * @default docker.io/library/node:24.16.0-alpine
    */
-  image: input(text).optional(),
+  image: input(imageReference).optional(),
 
   /** The Secrets that hold the logins for that image's registry. */
   imagePullSecrets: templateShape.imagePullSecrets,

@@ -152,7 +152,7 @@ describe("proxy-url", () => {
     } finally {
       proxy.close();
     }
-    await expect(whoIs({ kubeconfig: file })).rejects.toThrow(/the proxy at 127\.0\.0\.1:\d+ failed: .*ECONNREFUSED/);
+    await expect(whoIs({ kubeconfig: file })).rejects.toThrow(`ECONNREFUSED ${new URL(url).host}`);
   });
 
   test("of another kind is refused", () => {

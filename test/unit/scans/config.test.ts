@@ -40,6 +40,9 @@ test.each([
     { ...run({}), types: [{ name: "nmap", results: { type: "a", location: "/home/securecodebox/a" } }] },
     "has no parser",
   ],
+  [{ hooks: [{ name: "h", image: "Hook:1" }] }, "must be an image reference"],
+  [{ hooks: [{ name: "h", webhook: { url: "https://chat.example:99999" } }] }, "must be an http or https URL"],
+  [run({ ipFamilies: ["IPv4"] }), "is only for exposureOf"],
   [{ hooks: [{ name: "h" }] }, "needs one of: image, webhook"],
   [{ ...run({ scanType: "zap" }), backend: "operator" }, "externalType: true"],
 ])("refuses %j", (scans, words) =>
