@@ -10,7 +10,7 @@ import { name } from "../../components/core/schema";
 import { deriveGuid, isGuid } from "../../components/guid/resolve";
 import { resolveEndpoint } from "../../components/s3/resolve";
 import { cronFor, isCron } from "../../components/scans/cron-resolve";
-import { compare } from "../../components/scans/findings-resolve";
+import { compare } from "../../components/scans/reports/compare-resolve";
 import type { Finding } from "../../components/scans/model";
 import { planBackups } from "../../components/services/backup/resolve";
 import { registryOf } from "../../components/services/docker/workload";

@@ -11,10 +11,10 @@ import type { Domain } from "../domain-resolve";
 import type { HostGroup } from "../group";
 import type { HeldService } from "../holdings-resolve";
 import type { HostConfig } from "../host-schema";
-import { ipv6Host, MAX_VOLUME_SIZE, NAME_LABEL, originalName, privateAddresses } from "../placement-resolve";
+import { MAX_VOLUME_SIZE, NAME_LABEL, originalName, privateAddresses } from "../placement-resolve";
 import type { ServiceSummary } from "../registry";
 import { withBase } from "./base";
-import { createRecordSets, type DnsRecord, foreignRecords } from "./dns";
+import { createRecordSets, type DnsRecord, foreignRecords, ipv6Of } from "./dns";
 import { checkExtras, extrasWorkload } from "./extras";
 import { declareHost, type Host, type HostSpec } from "./host";
 import type { Machine, MachineTransforms, VolumeSpec } from "./machine";
@@ -220,7 +220,7 @@ export function summarize(
     type,
     servers: hosts.map((host) => host.name),
     addresses: hosts.map((host) => host.address),
-    ipv6Addresses: hosts.map(({ ipv6 }) => ipv6.ipAddress.apply(ipv6Host)),
+    ipv6Addresses: hosts.map(ipv6Of),
     privateAddresses: hosts.map((host) => host.privateAddress),
     urls,
     ports,
