@@ -56,7 +56,12 @@ function hostsOf({ location, attributes }: Finding): unknown[] {
 /** A host of a range may be switched off. It is gone then, but nothing on it is known to be fixed. */
 function wasSeenAgain(current: readonly Finding[], previous: readonly Finding[]): (finding: Finding) => boolean {
   const [now, before] = [current, previous].map(
-    (findings) => new Set(findings.filter(({ category }) => category === HOST).flatMap(hostsOf)),
+    (findings) =>
+      new Set(
+        findings
+          .filter(({ category, attributes }) => category === HOST && attributes?.answered !== false)
+          .flatMap(hostsOf),
+      ),
   ) as [Set<unknown>, Set<unknown>];
   return (finding) =>
     finding.category === HOST ||

@@ -4,6 +4,7 @@ import { asNmapWrites } from "../exposure-resolve";
 import { gap, unreached } from "../findings-resolve";
 import type { RawFinding } from "../model";
 import type { Exposure } from "../schema";
+import { HOST } from "./nmap-resolve";
 import { addressesOf, attribute, type Element, hostnameOf, type NmapRun, placeOf, readNmap } from "./nmap-xml-resolve";
 
 /** A network, a range of octets, or a list that may hold either. Most of their addresses have no host. */
@@ -91,4 +92,14 @@ export function nmapGaps(
     return [gap("The scan is incomplete", "nmap did not finish every host, so open ports may be missing.")];
   // `-sL` only lists its targets.
   return parameters.includes("-sL") ? [] : unreachedHosts(run, parameters, exposure);
+}
+
+/** Marks the `Host` finding of each silent address in a range. That is no gap, but it shows nothing to be fixed either. */
+export function markSilent(text: string, parameters: readonly string[]): (finding: RawFinding) => RawFinding {
+  const hosts = parameters.some((word) => RANGE.test(word)) ? readNmap(text).hosts : [];
+  const silent = new Set(hosts.filter(isSilent).map(placeOf));
+  return (finding) =>
+    finding.category === HOST && silent.has(finding.location ?? "")
+      ? { ...finding, attributes: { ...finding.attributes, answered: false } }
+      : finding;
 }

@@ -5,7 +5,7 @@ import type { RawFinding } from "../model";
 import { NMAP_XML, NUCLEI_JSON, SSH_AUDIT_JSON, SSLYZE_JSON, TRIVY_JSON } from "../presets-resolve";
 import type { Exposure } from "../schema";
 import { readSshAudit, readSslyze, readTrivy, type Reading } from "./json-resolve";
-import { nmapGaps } from "./nmap-gaps-resolve";
+import { markSilent, nmapGaps } from "./nmap-gaps-resolve";
 import { type Contact, nucleiGaps } from "./nuclei-resolve";
 
 export interface Report {
@@ -21,7 +21,7 @@ export function readReport({ type, text, parameters, exposure, contacts }: Repor
   const whole = (gaps: RawFinding[]): Reading => ({ parts: [{ text }], gaps });
   switch (type) {
     case NMAP_XML:
-      return whole(nmapGaps(text, parameters, exposure));
+      return { parts: [{ text, mend: markSilent(text, parameters) }], gaps: nmapGaps(text, parameters, exposure) };
     case NUCLEI_JSON:
       return whole(contacts ? nucleiGaps(contacts, parameters) : []);
     case SSLYZE_JSON:

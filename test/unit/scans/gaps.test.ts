@@ -1,7 +1,10 @@
 // A target that was not reached must never look clean.
-import { isGap } from "../../../components/scans/findings-resolve";
+import { complete, isGap } from "../../../components/scans/findings-resolve";
+import { compare } from "../../../components/scans/reports/compare-resolve";
+import { parseNmap } from "../../../components/scans/reports/nmap-resolve";
 import { type Contact, tally } from "../../../components/scans/reports/nuclei-resolve";
 import { findingsOf, readReport, type Report } from "../../../components/scans/reports/resolve";
+import { scanOf } from "../../support/scan-runtime";
 
 /** Where each gap is, or `*` for one that has no place. */
 const gapsOf = (type: string, text: string, parameters = "", more: Partial<Report> = {}) =>
@@ -38,6 +41,18 @@ describe("nmap", () => {
     ["-Pn 192.0.2.7", xml(1, 0, silent("192.0.2.7")), ["192.0.2.7"]],
     ["-Pn 192.0.2.6/31", xml(2, 0, silent("192.0.2.6"), silent("192.0.2.7")), ["*"]],
   ])("case %#, with %s", (parameters, text, gaps) => expect(gapsOf("nmap-xml", text, parameters)).toEqual(gaps));
+
+  test("with -Pn, nothing is fixed on a host of a range that has fallen silent", async () => {
+    const run = async (first: string) => {
+      const report = { type: "nmap-xml", text: xml(2, 0, first, shop), parameters: ["-Pn", "192.0.2.6/31"] };
+      return complete(await findingsOf(report, async (text) => parseNmap(text)), scanOf("nmap"), "");
+    };
+    const before = await run(host("192.0.2.6", "open", "syn-ack"));
+    const fixed = async (now: string) =>
+      compare(await run(now), before, true).filter(({ change }) => change === "fixed");
+    expect(await fixed(silent("192.0.2.6"))).toEqual([]);
+    expect(await fixed(host("192.0.2.6"))).toMatchObject([{ name: "Open Port: 22" }]);
+  });
 
   test.each([
     ["all its ports are restricted", [], "no-response", []],
