@@ -20,7 +20,7 @@ const withFormat = (command: Command): Command =>
     )
     .addHelpText(
       "after",
-      "\nExit status: 0, 2 for such a finding, 3 if the run has failed or not ended, or is incomplete at a gate, and 1 for any other error.",
+      "\nExit status: 0, 2 for such a finding, 3 if the run has failed or not ended, or is incomplete under --fail-on, and 1 for any other error.",
     );
 
 const FROM = [

@@ -29,12 +29,14 @@ function brokenRule(reference: string): string | undefined {
   if (digests.length > 0 && !IMAGE_DIGEST.test(digests.join("@"))) {
     return "with a digest of sha256: and 64 lower-case hex digits";
   }
+  if (named.includes(":sha256:")) return "with an @ before its digest";
   const [, name = named, tag] = /^(.*):([^:/]*)$/.exec(named) ?? [];
   if (tag !== undefined && !IMAGE_TAG.test(tag)) {
     return "with a tag of 1 to 128 letters, digits, underscores, dots and hyphens, and no dot or hyphen first";
   }
   const [first = "", ...rest] = name.split("/");
   const hasRegistry = rest.length > 0 && /[.:A-Z]|^localhost$/.test(first);
+  if (/:[a-z][^:\]]*\//i.test(name)) return "with no slash in its tag, and a number as its registry's port";
   if (hasRegistry && !isRegistry(first)) return "with a registry that is a host's name or address, and a valid port";
   const path = hasRegistry ? rest : [first, ...rest];
   if (path.some((part) => /[A-Z]/.test(part))) return "with a repository in lower case";

@@ -66,6 +66,10 @@ function publicKeyFault(line: string): Fault | undefined {
   if (type === "ssh-dss") return fault(", and no DSA key, which the hosts' OpenSSH has dropped", NEW_KEY);
   if (type.includes("-cert-")) return fault(", and not a certificate");
   const check = TYPES.get(type);
+  if (!check && /(^|\s)(ssh|ecdsa|sk)-\S+\s+AAAA/.test(line) && !line.trim().includes("\n")) {
+    const fix = "remove any options or spaces before its type, and put one plain space after it";
+    return fault(", that starts with its type and a space", fix);
+  }
   if (!check) return fault(", on one line that starts with its type, such as ssh-ed25519");
   const [named, ...fields] = fieldsOf(base64);
   if (named && String(named) !== type) return fault(", with the type that its data has");

@@ -54,6 +54,8 @@ describe("SSH keys", () => {
     expect(ofKey(ed25519.pub.slice(0, 60))).toEqual(once("cut short"));
     expect(ofKey(lineOf("ssh-dss", "p", "q", "g", "y"))).toEqual(once("no DSA key"));
     expect(ofKey(lineOf("ssh-ed25519-cert-v01@openssh.com", "x"))).toEqual(once("not a certificate"));
+    for (const line of [`from="192.0.2.0/24" ${ed25519.pub}`, `\t${ed25519.pub}`, ed25519.pub.replace(" ", "\u00a0")])
+      expect(ofKey(line)).toEqual(once("remove any options or spaces"));
     expect(ofKey(ed25519.key)).toEqual(once("got text,", "not a private key"));
   });
 
@@ -74,6 +76,7 @@ describe("images", () => {
     "a__b/c--d.e_f",
     "Registry/app",
     "[2001:db8::1]:5000/app:1",
+    "[2001:db8::a]/app",
     "localhost:5000",
     `app@${digest}`,
     `r.example/${"a".repeat(255)}`,
@@ -86,6 +89,8 @@ describe("images", () => {
     ]),
     ...["r-.example/a", "r..example/a", "r.example:70000/a", "my_host.example/a"].map((image) => [image, "a registry"]),
     ["shop:", "a tag"],
+    ["shop:feature/login", "no slash in its tag"],
+    [`shop:${digest}`, "an @ before"],
     ["shop:1.4+build", "a tag"],
     ["shop@sha256:abc", "a digest"],
     ["https://r.example/shop", "no scheme"],
