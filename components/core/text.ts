@@ -9,3 +9,6 @@ export const shellQuote = (value: string | number): string => `'${String(value).
 export const toBase64 = (text: string): string => Buffer.from(text).toString("base64");
 export const fromBase64 = (base64: string): string => Buffer.from(base64, "base64").toString();
 export const isBase64 = (text: string): boolean => /^[A-Za-z0-9+/]*={0,2}$/.test(text) && text.length % 4 === 0;
+
+/** A URL's host without the brackets of an IPv6 address. */
+export const unbracketed = (host: string): string => host.replace(/^\[(.*)\]$/, "$1");

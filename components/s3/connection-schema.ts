@@ -15,6 +15,7 @@ import {
   secretText,
   textWhere,
 } from "../core/schema";
+import { unbracketed } from "../core/text";
 import { isEndpointUrl } from "./names";
 
 const url = textWhere(
@@ -23,7 +24,7 @@ const url = textWhere(
   "write it like https://s3.example.org:9000, and give the bucket and the keys separately",
 );
 const host = textWhere(
-  (value) => isIP(value.replace(/^\[(.*)\]$/, "$1")) > 0 || /^[a-z0-9]([\w.-]*[a-z0-9])?\.?$/i.test(value),
+  (value) => isIP(unbracketed(value)) > 0 || /^[a-z0-9]([\w.-]*[a-z0-9])?\.?$/i.test(value),
   "must be a host name or an IP address, with no scheme or port",
   'use "url" for a whole URL',
 );

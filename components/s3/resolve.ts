@@ -3,6 +3,7 @@ import { DAY, milliseconds } from "../core/duration";
 import { type Problem, refuse } from "../core/errors";
 import { entryKey } from "../core/names";
 import { dangling } from "../core/suggest";
+import { unbracketed } from "../core/text";
 import { compact } from "../core/values";
 import type { BucketEntry, BucketTemplate, ConnectionChoice, ExpiryRule } from "./bucket-schema";
 import type { ConnectionEntry, ConnectionSpec, Credentials, Tls } from "./connection-schema";
@@ -132,7 +133,7 @@ export function resolveEndpoint(
   const plain = tls === undefined ? url?.protocol === "http:" : tls === "none";
   const check = typeof tls === "object" ? "ca" : tls === "unverified" ? tls : "webPki";
   const standard = plain ? 80 : 443;
-  const host = (address.host ?? url?.hostname ?? "").replace(/^\[(.*)\]$/, "$1");
+  const host = unbracketed(address.host ?? url?.hostname ?? "");
   const port = address.port ?? Number(url?.port || standard);
   return {
     url: `${plain ? "http" : "https"}://${host.includes(":") ? `[${host}]` : host}${port === standard ? "" : `:${port}`}`,

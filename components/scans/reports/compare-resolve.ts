@@ -1,5 +1,6 @@
 // How a run's findings compare with those of the run before.
 import { digest } from "../../core/names";
+import { unbracketed } from "../../core/text";
 import { canonicalJson, compact, groupBy } from "../../core/values";
 import { type Finding, SEVERITIES } from "../model";
 import { HOST } from "./nmap-resolve";
@@ -49,7 +50,7 @@ function fingerprinter(runs: readonly (readonly Finding[])[]): (finding: Finding
 }
 
 function hostsOf({ location, attributes }: Finding): unknown[] {
-  const inUrl = URL.canParse(location ?? "") && new URL(location ?? "").hostname.replace(/^\[|\]$/g, "");
+  const inUrl = URL.canParse(location ?? "") && unbracketed(new URL(location ?? "").hostname);
   return [attributes?.hostname, attributes?.ip_addresses, inUrl].flat().filter(Boolean);
 }
 

@@ -1,4 +1,5 @@
 // nuclei writes nothing both for a clean target and for one that is down. Its trace of requests tells the two apart.
+import { unbracketed } from "../../core/text";
 import { unreached } from "../findings-resolve";
 import type { RawFinding } from "../model";
 
@@ -42,7 +43,7 @@ function endpointOf(target: string): { host: string; port: string; isWeb: boolea
   const { protocol, hostname, port } = new URL(url);
   const usual = { "http:": "80", "https:": "443" }[protocol];
   return {
-    host: hostname.toLowerCase().replace(/^\[|\]$/g, ""),
+    host: unbracketed(hostname.toLowerCase()),
     port: port || (usual ?? ""),
     isWeb: usual !== undefined,
   };

@@ -2,7 +2,7 @@
 import { isIP } from "node:net";
 import { hostOrAddress } from "../../core/domain-name";
 import type { Problem } from "../../core/errors";
-import { percentEncode } from "../../core/text";
+import { percentEncode, unbracketed } from "../../core/text";
 import { type DATABASE_VARIABLES, SSL_MODE } from "../links/variables-resolve";
 import type { ExternalConfig } from "./schema";
 
@@ -28,7 +28,7 @@ const isHost = (host: string): boolean => hostOrAddress.safeParse(host).success;
 function parseUrl(text: string): Parts | undefined {
   try {
     const { protocol, hostname, port, pathname, username, password, search, searchParams, hash } = new URL(text);
-    const host = hostname.replace(/^\[(.*)\]$/, "$1");
+    const host = unbracketed(hostname);
     if (!/^postgres(ql)?:$/.test(protocol) || hash !== "" || !isHost(host)) return undefined;
     const decoded = (part: string): string | undefined => decodeURIComponent(part) || undefined;
     return {
