@@ -49,7 +49,7 @@ function brokenRule(reference: string): string | undefined {
   return repository.length > LONGEST_PATH ? `with a repository of at most ${LONGEST_PATH} characters` : undefined;
 }
 
-export function imageFault(reference: string): Fault | undefined {
+function imageFault(reference: string): Fault | undefined {
   const rule = brokenRule(reference);
   const fix = "write it like nginx:1.29 or registry.example.org/team/app:1.4";
   return rule === undefined ? undefined : { rule: `must be an image reference, ${rule}`, fix };

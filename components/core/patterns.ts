@@ -1,7 +1,7 @@
 // The forms of text that several domains accept. Each says in its own words how to mend a mistake.
 
 /** Printable ASCII, with no spaces. */
-export const HTTP_URL = /^https?:\/\/[!-~]+$/;
+const HTTP_URL = /^https?:\/\/[!-~]+$/;
 
 /** The same, with a host and a port that a client can use. */
 export const isHttpUrl = (text: string): boolean =>

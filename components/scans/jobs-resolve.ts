@@ -28,7 +28,7 @@ export type Task =
 export const RAW = "raw";
 export const FINDINGS = "findings.json";
 /** nuclei's trace of its requests, and what is stored of it. */
-export const TRACE = "croft-trace.jsonl";
+const TRACE = "croft-trace.jsonl";
 export const CONTACTS = "contacts.json";
 
 const OWN_RESOURCES = { requests: { cpu: "50m", memory: "64Mi" }, limits: { cpu: "1", memory: "512Mi" } };

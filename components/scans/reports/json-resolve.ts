@@ -72,9 +72,10 @@ function atTarget(target: string, finding: RawFinding): RawFinding {
 export function readSshAudit(text: string): Reading {
   const reports = [parseJson<{ target: string }>("ssh-audit", text)].flat().filter((it) => Object.keys(it).length > 0);
   if (reports.length === 0) return nothing("ssh-audit");
-  const parts = reports.map(({ target, ...rest }) => ({
-    text: JSON.stringify({ target, ...rest }),
-    mend: target === undefined ? undefined : (finding: RawFinding): RawFinding => atTarget(target, finding),
+  const parts = reports.map((report) => ({
+    text: JSON.stringify(report),
+    mend: (finding: RawFinding): RawFinding =>
+      report.target === undefined ? finding : atTarget(report.target, finding),
   }));
   return { parts, gaps: [] };
 }

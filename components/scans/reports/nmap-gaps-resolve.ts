@@ -5,12 +5,14 @@ import { gap, unreached } from "../findings-resolve";
 import type { RawFinding } from "../model";
 import type { Exposure } from "../schema";
 import { HOST } from "./nmap-resolve";
-import { addressesOf, attribute, type Element, hostnameOf, type NmapRun, placeOf, readNmap } from "./nmap-xml-resolve";
+import { addressesOf, attribute, type Element, hostnameOf, type NmapRun, placeOf } from "./nmap-xml-resolve";
 
 /** A network, a range of octets, or a list that may hold either. Most of their addresses have no host. */
 const RANGE = /^([\w.:-]+\/\d{1,3}|(?=.*[,*-])[\d,*-]+(\.[\d,*-]+){3}|--?i[LR].*)$/;
 /** The options whose values can look like an address or a domain. */
 const TAKES_VALUE = /^--?(exclude.*|dns-servers|script.*|proxies|data.*|stylesheet|\w+db|[SDbe]|sI|iL|o[NGASX])$/;
+
+const namesRange = (parameters: readonly string[]): boolean => parameters.some((word) => RANGE.test(word));
 
 /** The parameters that are sure to name one host each. */
 function namedIn(parameters: readonly string[]): string[] {
@@ -63,7 +65,7 @@ function isMeantToBeSilent(host: Element, run: NmapRun, exposure: readonly Expos
 function unreachedHosts(run: NmapRun, parameters: readonly string[], exposure: readonly Exposure[]): RawFinding[] {
   const count = (state: string, otherwise: number): number => Number(attribute(run.counts, state) ?? otherwise);
   const [up, down, named] = [count("up", run.hosts.length), count("down", 0), namedIn(parameters)];
-  const hasRange = parameters.some((word) => RANGE.test(word));
+  const hasRange = namesRange(parameters);
   const silent = run.hosts.filter((host) => isSilent(host) && !isMeantToBeSilent(host, run, exposure));
   const namesOf = (host: Element): unknown[] => [hostnameOf(host), ...addressesOf(host)];
   const listed = new Set(run.hosts.flatMap(namesOf));
@@ -83,11 +85,10 @@ function unreachedHosts(run: NmapRun, parameters: readonly string[], exposure: r
 }
 
 export function nmapGaps(
-  text: string,
+  run: NmapRun,
   parameters: readonly string[],
   exposure: readonly Exposure[] = [],
 ): RawFinding[] {
-  const run = readNmap(text);
   if (!run.finished || run.hosts.some((host) => attribute(host, "timedout") === "true"))
     return [gap("The scan is incomplete", "nmap did not finish every host, so open ports may be missing.")];
   // `-sL` only lists its targets.
@@ -95,8 +96,8 @@ export function nmapGaps(
 }
 
 /** Marks the `Host` finding of each silent address in a range. That is no gap, but it shows nothing to be fixed either. */
-export function markSilent(text: string, parameters: readonly string[]): (finding: RawFinding) => RawFinding {
-  const hosts = parameters.some((word) => RANGE.test(word)) ? readNmap(text).hosts : [];
+export function markSilent(run: NmapRun, parameters: readonly string[]): (finding: RawFinding) => RawFinding {
+  const hosts = namesRange(parameters) ? run.hosts : [];
   const silent = new Set(hosts.filter(isSilent).map(placeOf));
   return (finding) =>
     finding.category === HOST && silent.has(finding.location ?? "")

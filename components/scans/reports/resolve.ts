@@ -6,6 +6,7 @@ import { NMAP_XML, NUCLEI_JSON, SSH_AUDIT_JSON, SSLYZE_JSON, TRIVY_JSON } from "
 import type { Exposure } from "../schema";
 import { readSshAudit, readSslyze, readTrivy, type Reading } from "./json-resolve";
 import { markSilent, nmapGaps } from "./nmap-gaps-resolve";
+import { readNmap } from "./nmap-xml-resolve";
 import { type Contact, nucleiGaps } from "./nuclei-resolve";
 
 export interface Report {
@@ -20,8 +21,10 @@ export interface Report {
 export function readReport({ type, text, parameters, exposure, contacts }: Report): Reading {
   const whole = (gaps: RawFinding[]): Reading => ({ parts: [{ text }], gaps });
   switch (type) {
-    case NMAP_XML:
-      return { parts: [{ text, mend: markSilent(text, parameters) }], gaps: nmapGaps(text, parameters, exposure) };
+    case NMAP_XML: {
+      const run = readNmap(text);
+      return { parts: [{ text, mend: markSilent(run, parameters) }], gaps: nmapGaps(run, parameters, exposure) };
+    }
     case NUCLEI_JSON:
       return whole(contacts ? nucleiGaps(contacts, parameters) : []);
     case SSLYZE_JSON:

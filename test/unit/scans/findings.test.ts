@@ -4,6 +4,7 @@ import { undeclaredPorts } from "../../../components/scans/exposure-resolve";
 import { complete, isComplete } from "../../../components/scans/findings-resolve";
 import { nmapGaps } from "../../../components/scans/reports/nmap-gaps-resolve";
 import { parseNmap } from "../../../components/scans/reports/nmap-resolve";
+import { readNmap } from "../../../components/scans/reports/nmap-xml-resolve";
 import { fixture, sample, testWithSamples } from "../../support/samples";
 import { port } from "./support";
 
@@ -97,7 +98,7 @@ describe("the nmap parser", () => {
   test("keeps each whole port of a file that is cut anywhere, and says that it is incomplete", () => {
     for (let length = XML.indexOf("<host>"); length < XML.length; length++) {
       const text = XML.slice(0, length);
-      const findings = whole([...parseNmap(text), ...nmapGaps(text, [])]);
+      const findings = whole([...parseNmap(text), ...nmapGaps(readNmap(text), [])]);
       expect([isComplete(findings), findings.filter(({ category }) => category === "Open Port").length]).toEqual([
         false,
         text.split("</port>").length - 1,
