@@ -1,11 +1,11 @@
 import { Command } from "commander";
 import { CroftError } from "../components/core/errors";
-import { closest } from "../components/core/suggest";
+import { closest } from "../components/core/schema/suggest";
 import { compact } from "../components/core/values";
 import { kubeCaller } from "../components/guid/caller";
+import { DISPLAY_NAME } from "../components/guid/derive";
 import { discoverTypes } from "../components/guid/discovery";
 import { GuidLocator } from "../components/guid/locator";
-import { DISPLAY_NAME } from "../components/guid/resolve";
 import { withExits } from "./exits";
 import { printJson, printTable } from "./table";
 

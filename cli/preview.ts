@@ -1,6 +1,7 @@
 // Runs the stack's own program in a preview, for the steps that an update would take.
 import { CroftError } from "../components/core/errors";
-import { pulumi, type StackResource } from "./stack";
+import type { StackResource } from "../components/core/stack";
+import { pulumi } from "./stack";
 
 export interface Step {
   op: string;

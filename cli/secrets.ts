@@ -1,10 +1,11 @@
 import { Command } from "commander";
 import { formatDuration } from "../components/core/duration";
-import type { ClockState } from "../components/secrets/clock-provider";
-import type { RecordState } from "../components/secrets/record-provider";
-import { keyStatuses } from "../components/secrets/status-resolve";
+import { dynamicType } from "../components/core/stack";
+import type { ClockState } from "../components/secrets/record/clock-provider";
+import type { RecordState } from "../components/secrets/record/provider";
+import { keyStatuses } from "../components/secrets/record/status";
 import { group, withExits } from "./exits";
-import { dynamicType, readStack } from "./stack";
+import { readStack } from "./stack";
 import { printJson, printTable } from "./table";
 
 const DUE = 2;

@@ -1,28 +1,7 @@
 // Reads and writes a stack's state through the Pulumi CLI.
 import { spawnSync, type SpawnSyncOptions } from "node:child_process";
 import { CroftError } from "../components/core/errors";
-
-export interface StackResource {
-  urn: string;
-  type: string;
-  id?: string;
-  parent?: string;
-  /** The provider's URN and id, joined by `::`. */
-  provider?: string;
-  created?: string;
-  dependencies?: string[];
-  propertyDependencies?: Record<string, string[] | null>;
-  deletedWith?: string;
-  protect?: boolean;
-  /** Set on a resource that the program only reads. */
-  external?: boolean;
-  /** Set on a resource that waits to be deleted. */
-  delete?: boolean;
-  /** Set on a resource that was deleted, and whose replacement has not been made. */
-  pendingReplacement?: boolean;
-  inputs?: Record<string, unknown>;
-  outputs?: Record<string, unknown>;
-}
+import { reveal, type StackResource } from "../components/core/stack";
 
 /** What the engine had begun, and whose end it did not record. */
 export interface PendingOperation {
@@ -38,36 +17,6 @@ export interface Export {
     pending_operations?: PendingOperation[];
     secrets_providers?: object;
   };
-}
-
-/** Pulumi's mark of a secret, which is a key and its value. */
-const SECRET = ["4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270"] as const;
-
-function revealed(_key: string, value: Record<string, unknown> | null): unknown {
-  const isOpen = value?.[SECRET[0]] === SECRET[1] && typeof value.plaintext === "string";
-  return isOpen ? JSON.parse(value.plaintext as string, revealed) : value;
-}
-
-/** A copy with each open secret replaced by its value. */
-export const reveal = <T>(value: T): T => JSON.parse(JSON.stringify(value), revealed) as T;
-
-export const inputsOf = <Inputs>({ inputs = {} }: StackResource): Inputs => reveal(inputs) as Inputs;
-
-export const providerOf = ({ provider }: StackResource, state: readonly StackResource[]): StackResource | undefined =>
-  state.find(({ urn, id }) => `${urn}::${id}` === provider);
-
-/** A value as an open secret, which an import encrypts. */
-export const conceal = (value: unknown): object => ({ [SECRET[0]]: SECRET[1], plaintext: JSON.stringify(value) });
-
-/** The type that one of Croft's dynamic resources has in a state. */
-export const dynamicType = (provider: string): string => `pulumi-nodejs:dynamic/croft:${provider}`;
-
-export const nameOf = (urn: string): string => urn.split("::").slice(3).join("::");
-
-/** The stack and the project that a URN is in. */
-export function placeOf(urn: string): { stack: string; project: string } {
-  const [stack = "", project = ""] = urn.slice("urn:pulumi:".length).split("::");
-  return { stack, project };
 }
 
 /** Runs the CLI on a stack, or on the selected one. */

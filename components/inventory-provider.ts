@@ -2,10 +2,10 @@
 // renamed, and a new one is optional.
 import type { dynamic } from "@pulumi/pulumi";
 import { CroftError } from "./core/errors";
-import { checkObjects, formatRefusal, type HeldObject, type Holdings, type Refusal } from "./core/holdings-resolve";
-import { checkBuckets, type HeldBucket } from "./s3/holdings-resolve";
-import { checkFixedKeys, hasFixedKey, type HeldSecret } from "./secrets/holdings-resolve";
-import * as services from "./services/holdings-resolve";
+import { checkObjects, formatRefusal, type HeldObject, type Holdings, type Refusal } from "./core/pulumi/holdings";
+import { checkBuckets, type HeldBucket } from "./s3/holdings";
+import { checkFixedKeys, hasFixedKey, type HeldSecret } from "./secrets/holdings";
+import * as services from "./services/holdings";
 
 export interface Sections {
   services?: Holdings<services.HeldService>;

@@ -8,16 +8,16 @@ import {
   platformSchema,
   withLastingBuckets,
 } from "./config/schema";
-import { oldCliWarning } from "./core/cli-version";
-import { Component } from "./core/component";
 import { refuse } from "./core/errors";
-import type { HeldObject } from "./core/holdings-resolve";
-import { inventoryOf } from "./core/inventory";
-import { owned } from "./core/kubernetes";
-import { isMocked } from "./core/mocked";
+import { owned } from "./core/kubernetes/objects";
 import { type Scope, scopeLabels } from "./core/names";
-import { Placement } from "./core/placement";
-import { scopeOf } from "./core/scope";
+import { oldCliWarning } from "./core/pulumi/cli-version";
+import { Component } from "./core/pulumi/component";
+import type { HeldObject } from "./core/pulumi/holdings";
+import { inventoryOf } from "./core/pulumi/inventory";
+import { isMocked } from "./core/pulumi/mocked";
+import { Placement } from "./core/pulumi/placement";
+import { scopeOf } from "./core/pulumi/scope";
 import { mapValues } from "./core/values";
 import { Guid } from "./guid/guid";
 import type { S3Bucket } from "./s3/bucket";
@@ -28,7 +28,7 @@ import type { Scan } from "./scans/scan";
 import { Secrets } from "./secrets/declare";
 import type { GeneratedSecret } from "./secrets/generated-secret";
 import { useSecretStore } from "./secrets/store-choice";
-import { withheldEntries } from "./services/backup/exposure-resolve";
+import { withheldEntries } from "./services/backup/exposure";
 import { declareKeyring } from "./services/backup/keyring";
 import { declareDatabaseSecrets, declareExternalDatabases } from "./services/databases/declare";
 import type { DatabaseSecret } from "./services/databases/secret";

@@ -1,3 +1,3 @@
 // `pulumi-croft/plugin`: what a plugin needs before its `build` runs. Unlike the package's index, it loads no Pulumi SDK.
-export { hostShape } from "./services/host-schema";
-export { template } from "./services/host/workload";
+export { hostShape } from "./hosts/schema";
+export { template } from "./hosts/workload";

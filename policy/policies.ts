@@ -1,7 +1,8 @@
 // Croft's rules as Pulumi's policies, with their profiles and exemptions.
 import type { PolicyConfigSchema, ResourceValidationArgs, ResourceValidationPolicy } from "@pulumi/policy";
 import { CroftError } from "../components/core/errors";
-import type { Resource, Rule } from "./rule";
+import { at, type Resource, Unreadable } from "../components/core/planned";
+import type { Rule, Violation } from "./rule";
 import { backupRules, protectedVolumes } from "./rules/data";
 import { pinnedImages } from "./rules/images";
 import { guidNames, namesAndLabels } from "./rules/names";
@@ -10,7 +11,7 @@ import { noPlainSecrets } from "./rules/plain-secrets";
 import { s3VerifiedTls } from "./rules/s3";
 import { scopedCascades, unprivilegedScans } from "./rules/scans";
 import { secretMaxAge, strongSecrets } from "./rules/secrets";
-import { at, known, secretPaths } from "./values";
+import { known, secretPaths } from "./values";
 
 export type Profile = "strict" | "lenient";
 
@@ -38,6 +39,15 @@ const EXEMPTIONS: PolicyConfigSchema["properties"][string] = {
   },
 };
 
+function violationsOf(rule: Rule, resource: Resource, config: Record<string, unknown>): Violation[] {
+  try {
+    return rule.check(resource, config);
+  } catch (error) {
+    if (!(error instanceof Unreadable)) throw error;
+    return [{ message: error.message, fix: "use the policy pack of the pulumi-croft that the program has installed" }];
+  }
+}
+
 function policyOf(rule: Rule, profile: Profile): ResourceValidationPolicy {
   const { name, description, settings, optional, readsSecretMarks } = rule;
   const level = optional ? "disabled" : profile === "strict" ? "mandatory" : rule.lenient;
@@ -59,7 +69,7 @@ function policyOf(rule: Rule, profile: Profile): ResourceValidationPolicy {
         secrets: marks.get(urn) ?? [],
       };
       // A rule may take note of one resource to judge another, so it sees the exempt ones too.
-      const violations = rule.check(resource, config);
+      const violations = violationsOf(rule, resource, config);
       const names = [urn, child, at(resource.props, "name"), at(resource.props, "metadata", "name")];
       if (exemptions.some((exemption) => names.includes(exemption.resource))) return;
       for (const { message, fix } of violations) report(`${message}\n    fix: ${fix}`);

@@ -1,17 +1,5 @@
 import type { EnforcementLevel, PolicyConfigSchema } from "@pulumi/policy";
-import type { Path } from "../components/core/errors";
-
-/** A resource as it is about to be made. */
-export interface Resource {
-  type: string;
-  name: string;
-  urn: string;
-  /** Its inputs, with `UNKNOWN` for each that a preview does not know. */
-  props: unknown;
-  protect: boolean;
-  /** Where the inputs are Pulumi secrets. Empty unless the rule has `readsSecretMarks`. */
-  secrets: Path[];
-}
+import type { Resource } from "../components/core/planned";
 
 /** Neither text holds a secret's value. */
 export interface Violation {
@@ -35,18 +23,3 @@ export interface Rule {
 /** The violation if the condition holds. */
 export const where = (condition: unknown, message: string, fix: string): Violation[] =>
   condition ? [{ message, fix }] : [];
-
-/** The last part of a type, such as `Server`, where it is of that provider. */
-function kindIn(prefix: string): (resource: Resource) => string | undefined {
-  return ({ type }) => (type.startsWith(prefix) ? type.split(":").at(-1) : undefined);
-}
-
-export const hcloudKind = kindIn("hcloud:");
-export const kubernetesKind = kindIn("kubernetes:");
-export const croftKind = kindIn("pulumi-nodejs:dynamic/croft:");
-
-/** Whether its parent is one of Croft's components, of a type that the pattern matches. */
-export function isChildOf({ urn }: Resource, component: RegExp = /./): boolean {
-  const [, parent] = /^croft:index:(\w+)$/.exec(urn.split("::")[2]?.split("$").at(-2) ?? "") ?? [];
-  return parent !== undefined && component.test(parent);
-}

@@ -1,8 +1,17 @@
 // Finds what runs in a Kubernetes object, whatever its kind, and what a Croft release puts on a host.
-import { PLAN_FILE } from "../components/scans/coordinator-resolve";
+import {
+  at,
+  croftKind,
+  fromJson,
+  isChildOf,
+  kubernetesKind,
+  listAt,
+  mapsIn,
+  type Resource,
+  textAt,
+} from "../components/core/planned";
+import { PLAN_FILE } from "../components/scans/native/coordinator-job";
 import { CONTAINER_FILE } from "../components/services/docker/workload";
-import { croftKind, isChildOf, kubernetesKind, type Resource } from "./rule";
-import { at, fromJson, listAt, mapsIn, textAt } from "./values";
 
 /** A CRD describes pods, and a patch is only a part of its object. */
 export const isWhole = (resource: Resource): boolean =>

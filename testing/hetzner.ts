@@ -1,6 +1,6 @@
 // A Hetzner project that holds nothing of the stack's, and whatever the program looks up by name.
 import { digest } from "../components/core/names";
-import { placeholderPublicKey } from "../components/core/placeholders";
+import { placeholderPublicKey } from "../components/core/pulumi/placeholders";
 import type { Props } from "../sandbox/plugins/values";
 import type { Answer, Question } from "./answer";
 

@@ -1,7 +1,7 @@
 // A cluster that accepts every object, and binds every ObjectBucketClaim.
 import { randomUUID } from "node:crypto";
 import { digest } from "../components/core/names";
-import { placeholderCertificate, placeholderText } from "../components/core/placeholders";
+import { placeholderCertificate, placeholderText } from "../components/core/pulumi/placeholders";
 import { toBase64 } from "../components/core/text";
 import { mapValues } from "../components/core/values";
 import { type Props, secret } from "../sandbox/plugins/values";

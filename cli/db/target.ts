@@ -2,13 +2,14 @@
 import { type Readable, Writable } from "node:stream";
 import type { Client } from "ssh2";
 import { CroftError } from "../../components/core/errors";
-import { script } from "../../components/services/host/formats";
-import { connect, ConnectError } from "../../components/services/host/ssh";
+import { dynamicType, type StackResource } from "../../components/core/stack";
+import { script } from "../../components/hosts/formats";
+import { connect, ConnectError } from "../../components/hosts/ssh/jobs";
 import type { DatabaseProps } from "../../components/services/postgresql/props";
 import { type Report, reportOf } from "../hosts/job";
-import { choose, FAILED, hostsIn, PATIENCE, type StackHost, UNREACHABLE } from "../hosts/select";
+import { choose, FAILED, hostsIn, CONNECT, type StackHost, UNREACHABLE } from "../hosts/select";
 import { stream } from "../hosts/stream";
-import { dynamicType, readStack, type StackResource } from "../stack";
+import { readStack } from "../stack";
 import { printable } from "../table";
 import { unknownName } from "../unknown-name";
 
@@ -83,7 +84,7 @@ function sessionOf(client: Client, { host, database, password }: Target): Sessio
 export async function withSession(target: Target, work: (session: Session) => Promise<void>): Promise<void> {
   let client: Client | undefined;
   try {
-    client = await connect(target.host, PATIENCE);
+    client = await connect(target.host, CONNECT);
     await work(sessionOf(client, target));
   } catch (error) {
     if (!(error instanceof Failure || error instanceof ConnectError)) throw error;

@@ -1,15 +1,15 @@
 // What a config holds, and what uses what. It takes only names, types and counts from the config, and so no secret.
 import type { LoadedConfig } from "../../components/config/load";
-import { SecretText } from "../../components/core/deferred";
 import { entryKey } from "../../components/core/names";
+import { SecretText } from "../../components/core/schema/deferred";
 import { mapLeaves } from "../../components/core/values";
-import { bucketsOf, referenceOf } from "../../components/s3/resolve";
+import type { HostConfig } from "../../components/hosts/schema";
+import { bucketsOf, referenceOf } from "../../components/s3/references";
 import { bucketKeyOf } from "../../components/scans/check";
 import { splitSecretPath } from "../../components/secrets/check";
-import { backupBucketOf, holderOf } from "../../components/services/backup/config-resolve";
-import { planBackups } from "../../components/services/backup/resolve";
-import type { HostConfig } from "../../components/services/host-schema";
-import { planLinks } from "../../components/services/links/config-resolve";
+import { backupBucketOf, holderOf } from "../../components/services/backup/bucket";
+import { planBackups } from "../../components/services/backup/plan";
+import { planLinks } from "../../components/services/links/plan";
 import { registry } from "../../components/services/registry";
 import type { ServicesConfig } from "../../components/services/schema";
 

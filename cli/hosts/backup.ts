@@ -1,11 +1,12 @@
 // `croft backup`. The work is done by each host's own `croft-backup`.
 import { DAY, parseDuration } from "../../components/core/duration";
 import { CroftError, messageOf } from "../../components/core/errors";
+import type { StackResource } from "../../components/core/stack";
 import { BACKUP_COMMAND } from "../../components/services/backup/workload";
 import { confirm } from "../ask";
 import { raiseExit } from "../exits";
 import { during } from "../progress";
-import { readStack, type StackResource } from "../stack";
+import { readStack } from "../stack";
 import { printable, printJson, printTable } from "../table";
 import { type Report, runOn } from "./job";
 import { setLoginsAgain } from "./logins";

@@ -1,10 +1,10 @@
 // Runs one of the host scripts for a command.
 import { CroftError } from "../../components/core/errors";
+import { envFile } from "../../components/hosts/formats";
+import { readable, type Job, run, splitFacts } from "../../components/hosts/ssh/jobs";
+import { DATA_READY, MOUNT_POINTS } from "../../components/hosts/workload";
 import { BACKUP_COMMAND, RESCUE } from "../../components/services/backup/workload";
-import { envFile } from "../../components/services/host/formats";
-import { readable, type Job, run, splitFacts } from "../../components/services/host/ssh";
-import { DATA_READY, MOUNT_POINTS } from "../../components/services/host/workload";
-import { FAILED, PATIENCE, type StackHost, UNREACHABLE } from "./select";
+import { FAILED, CONNECT, type StackHost, UNREACHABLE } from "./select";
 
 export interface Report {
   /** 0, `FAILED` or `UNREACHABLE`. */
@@ -33,7 +33,7 @@ export async function runOn(
   });
   const files = { ...job.files, "job.env": settings };
   try {
-    const { status, output } = await run(host, { ...job, files }, PATIENCE);
+    const { status, output } = await run(host, { ...job, files }, CONNECT);
     return reportOf(status === 0 ? 0 : FAILED, output, host.release?.secrets);
   } catch (error) {
     if (!(error instanceof CroftError)) throw error;

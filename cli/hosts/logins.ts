@@ -1,10 +1,10 @@
 // Compares the passwords and keys in a database or store with those of the state, and sets them again.
+import { dynamicType, type StackResource } from "../../components/core/stack";
+import type { Logins, StepProps } from "../../components/hosts/ssh/step-provider";
 import { load } from "../../components/providers";
 import { logins as garage } from "../../components/services/garage/logins";
-import type { Logins, StepProps } from "../../components/services/host/step";
 import { logins as postgresql } from "../../components/services/postgresql/logins";
-import { dynamicType, type StackResource } from "../stack";
-import { PATIENCE, type StackHost } from "./select";
+import { CONNECT, type StackHost } from "./select";
 
 const KINDS = [postgresql, garage] as Logins<StepProps>[];
 
@@ -21,7 +21,7 @@ function stepsOn(resources: readonly StackResource[], { server }: StackHost, kin
 export async function lockedOut(resources: readonly StackResource[], host: StackHost): Promise<string | undefined> {
   for (const kind of KINDS) {
     const { wanted } = stepsOn(resources, host, kind);
-    const refused = wanted.length > 0 ? await kind.refused({ ...host, connectTimeout: PATIENCE.patience }, wanted) : [];
+    const refused = wanted.length > 0 ? await kind.refused({ ...host, connectTimeout: CONNECT.timeout }, wanted) : [];
     if (refused.length > 0)
       return `It does not accept ${refused.join(", ")}, so whatever uses that is locked out. Run \`pulumi up --refresh\`.`;
   }

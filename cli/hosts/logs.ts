@@ -1,10 +1,10 @@
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
-import { envFile } from "../../components/services/host/formats";
-import { connect, ConnectError, redact } from "../../components/services/host/ssh";
+import { envFile } from "../../components/hosts/formats";
+import { connect, ConnectError, redact } from "../../components/hosts/ssh/jobs";
 import { raiseExit } from "../exits";
 import { printable } from "../table";
-import { FAILED, PATIENCE, type Selection, selectHosts, type StackHost, UNREACHABLE } from "./select";
+import { FAILED, CONNECT, type Selection, selectHosts, type StackHost, UNREACHABLE } from "./select";
 
 interface Options extends Selection {
   lines: number;
@@ -43,7 +43,7 @@ function journalCommand({ release }: StackHost, { lines, since, follow }: Option
 
 /** Passes on a host's entries, and returns the exit status with the reason for it. */
 async function read(host: StackHost, options: Options, take: (entry: Entry) => void): Promise<[number, string]> {
-  const client = await connect(host, PATIENCE);
+  const client = await connect(host, CONNECT);
   return new Promise<[number, string]>((resolve) => {
     const lost = (): void => resolve([UNREACHABLE, "the connection was lost"]);
     client.exec(journalCommand(host, options), (error, channel) => {

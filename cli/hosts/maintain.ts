@@ -4,7 +4,7 @@ import { HOUR, MINUTE, SECOND } from "../../components/core/duration";
 import { announce, during } from "../progress";
 import { printable, printJson } from "../table";
 import { type Report, reportOf, runOn } from "./job";
-import { REBOOT_PATIENCE, type Selection, selectHosts, type StackHost, UNREACHABLE } from "./select";
+import { REBOOT_TIMEOUT, type Selection, selectHosts, type StackHost, UNREACHABLE } from "./select";
 
 interface Result<Details> {
   report: Report;
@@ -50,7 +50,7 @@ export function restart(name: string, options: Selection): Promise<void> {
 async function reboot(host: StackHost): Promise<Report> {
   const asked = await runOn(host, { script: "reboot.sh", timeout: HOUR });
   if (asked.status !== 0) return asked;
-  for (const deadline = Date.now() + REBOOT_PATIENCE; Date.now() < deadline;) {
+  for (const deadline = Date.now() + REBOOT_TIMEOUT; Date.now() < deadline;) {
     await sleep(2 * SECOND);
     const report = await runOn(host, { script: "rebooted.sh", timeout: 30 * MINUTE });
     if (report.facts("rebooted").length > 0) return report;

@@ -6,7 +6,7 @@ import os from "node:os";
 import path from "node:path";
 import { CroftError, messageOf } from "../../components/core/errors";
 import { toLabel } from "../../components/core/names";
-import type { Jump } from "../../components/services/host/props";
+import type { Jump } from "../../components/hosts/ssh/target";
 import { printJson } from "../table";
 import { type Selection, selectHosts, type StackHost } from "./select";
 

@@ -2,8 +2,8 @@
 import { dirname } from "node:path";
 import { DAY, MINUTE } from "../../components/core/duration";
 import { CroftError } from "../../components/core/errors";
-import { script } from "../../components/services/host/formats";
-import { withTag } from "../../components/services/host/image-resolve";
+import { script } from "../../components/hosts/formats";
+import { withTag } from "../../components/services/docker/image";
 import { raiseExit } from "../exits";
 import { announce } from "../progress";
 import { pulumi, readStack } from "../stack";
@@ -92,7 +92,7 @@ export async function rollback(name: string, options: Selection & { to?: string 
   const image = rollbackTarget(options.to === undefined ? leading : kept, options.to);
   const asked = leading[0]?.rolledBackFrom ?? leading[0]?.image ?? "";
   const values = { IMAGE: image, HELD_BACK: image === asked ? "" : asked };
-  const scripts = dirname(require.resolve("../../components/services/host/formats"));
+  const scripts = dirname(require.resolve("../../components/hosts/ssh/jobs"));
   const job = { script: "rollback.sh", timeout: DAY, files: { "release.sh": script(scripts, "release.sh") } };
   await inTurn(hosts, `going back to ${image}`, options.json, async (host) => ({
     report: await runOn(host, job, { values }),

@@ -5,13 +5,13 @@ import { dirname } from "node:path";
 import type { Client, ClientChannel } from "ssh2";
 import { MINUTE } from "../../components/core/duration";
 import { CroftError } from "../../components/core/errors";
+import { mountUnitName, script } from "../../components/hosts/formats";
+import { connect, ConnectError } from "../../components/hosts/ssh/jobs";
 import { UNIT } from "../../components/services/docker/workload";
-import { mountUnitName, script } from "../../components/services/host/formats";
-import { connect, ConnectError } from "../../components/services/host/ssh";
 import { SIGNALS } from "../exits";
 import { printable } from "../table";
 import { runOn } from "./job";
-import { PATIENCE, type Selection, selectHosts } from "./select";
+import { CONNECT, type Selection, selectHosts } from "./select";
 import { stream } from "./stream";
 
 /** As with ssh, since the command may exit with any lower status. */
@@ -74,7 +74,7 @@ export async function run(service: string, words: string[], options: Selection &
   if (created.status !== 0) return giveUp(created.text);
 
   try {
-    const client = await connect(host, PATIENCE);
+    const client = await connect(host, CONNECT);
     const status = await attach(client, name, tty).finally(() => client.end());
     if (status === undefined) return giveUp(`The connection was lost. The command may still be running, as ${name}.`);
     process.exitCode = status;

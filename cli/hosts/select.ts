@@ -1,18 +1,19 @@
 // Finds a stack's hosts in its state.
 import { MINUTE, SECOND } from "../../components/core/duration";
 import { CroftError } from "../../components/core/errors";
+import { dynamicType, inputsOf, placeOf, type StackResource } from "../../components/core/stack";
+import { NAME_LABEL } from "../../components/hosts/placement";
+import type { Login, ReleaseProps, SetupProps, Target } from "../../components/hosts/ssh/target";
 import type { CommandState } from "../../components/services/docker/command-provider";
-import type { Login, ReleaseProps, SetupProps, Target } from "../../components/services/host/props";
-import { NAME_LABEL } from "../../components/services/placement-resolve";
-import { dynamicType, inputsOf, placeOf, readStack, type StackResource } from "../stack";
+import { readStack } from "../stack";
 import { unknownName } from "../unknown-name";
 
 export const FAILED = 2;
 export const UNREACHABLE = 3;
 
 /** A person is waiting, so a host that does not answer is given up on sooner than by `up`. */
-export const PATIENCE = { patience: 10 * SECOND };
-export const REBOOT_PATIENCE = 10 * MINUTE;
+export const CONNECT = { timeout: 10 * SECOND };
+export const REBOOT_TIMEOUT = 10 * MINUTE;
 
 export interface Selection {
   stack?: string;

@@ -1,10 +1,11 @@
 import { formatDuration, MINUTE } from "../../components/core/duration";
 import { messageOf } from "../../components/core/errors";
-import { redact } from "../../components/services/host/ssh";
-import { MOUNT_POINTS } from "../../components/services/host/workload";
+import type { StackResource } from "../../components/core/stack";
+import { redact } from "../../components/hosts/ssh/jobs";
+import { MOUNT_POINTS } from "../../components/hosts/workload";
 import { raiseExit } from "../exits";
 import { kitStatus } from "../recovery/kit-file";
-import { readStack, type StackResource } from "../stack";
+import { readStack } from "../stack";
 import { printable, printJson, printTable } from "../table";
 import { type Report, runOn } from "./job";
 import { lockedOut } from "./logins";

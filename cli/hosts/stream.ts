@@ -1,7 +1,7 @@
 // Runs a command on a host with its standard streams attached, for what is too large or too slow to be a job.
 import type { Readable, Writable } from "node:stream";
 import type { Client, ClientChannel, PseudoTtyOptions } from "ssh2";
-import { envFile } from "../../components/services/host/formats";
+import { envFile } from "../../components/hosts/formats";
 
 export interface Streams {
   /** Without it, the command finds its input empty. */

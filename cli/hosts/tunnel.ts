@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import { pipeline } from "node:stream";
 import { CroftError, messageOf } from "../../components/core/errors";
-import { connect, ConnectError } from "../../components/services/host/ssh";
-import { PATIENCE, type Selection, selectHosts, UNREACHABLE } from "./select";
+import { connect, ConnectError } from "../../components/hosts/ssh/jobs";
+import { CONNECT, type Selection, selectHosts, UNREACHABLE } from "./select";
 
 const LOOPBACK = "127.0.0.1";
 
@@ -22,7 +22,7 @@ export async function tunnel(
   const remotePort = given ?? host.release?.loopbackPorts?.[0];
   if (remotePort === undefined)
     throw new CroftError(`${name} has no port of its own. Name one: croft tunnel ${name} PORT`);
-  const client = await connect(host, PATIENCE).catch((error: unknown) => {
+  const client = await connect(host, CONNECT).catch((error: unknown) => {
     if (!(error instanceof ConnectError)) throw error;
     return end(UNREACHABLE, error.message);
   });

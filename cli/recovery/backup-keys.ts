@@ -1,9 +1,9 @@
 // The backup keys in a state or a kit. One may be all that opens the backups of a service that is long gone.
 import { createHash } from "node:crypto";
+import { conceal, dynamicType, reveal, type StackResource } from "../../components/core/stack";
 import { fromBase64 } from "../../components/core/text";
-import { KEY_PREFIX, type RecordState } from "../../components/secrets/record-provider";
+import { KEY_PREFIX, type RecordState } from "../../components/secrets/record/provider";
 import type { KeyringState } from "../../components/services/backup/keyring-provider";
-import { conceal, dynamicType, reveal, type StackResource } from "../stack";
 
 export const KEYRING = dynamicType("BackupKeyring");
 

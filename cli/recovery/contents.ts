@@ -1,8 +1,8 @@
 // What of a state goes into a recovery kit, and how it goes back in.
 import { CroftError } from "../../components/core/errors";
 import { digest } from "../../components/core/names";
-import type { RecordState } from "../../components/secrets/record-provider";
-import { dynamicType, nameOf, reveal, type StackResource } from "../stack";
+import { dynamicType, nameOf, reveal, type StackResource } from "../../components/core/stack";
+import type { RecordState } from "../../components/secrets/record/provider";
 import { backupKeysIn, isInUse, keyInRecord, KEYRING, markOf, withKeysInRing } from "./backup-keys";
 
 export const RECORD = dynamicType("SecretRecord");

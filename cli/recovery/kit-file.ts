@@ -4,7 +4,7 @@ import type * as Age from "age-encryption" with { "resolution-mode": "import" };
 import { CroftError, messageOf } from "../../components/core/errors";
 import { readText } from "../../components/core/files";
 import { ask } from "../ask";
-import { placeOf, type StackResource } from "../stack";
+import { placeOf, type StackResource } from "../../components/core/stack";
 import { fingerprintOf } from "./contents";
 
 const SHORTEST_PASSPHRASE = 12;

@@ -1,6 +1,7 @@
 // `croft kit save` and `croft kit check`.
 import { CroftError } from "../../components/core/errors";
-import { exportStack, placeOf, readStack, resourcesIn, type StackResource } from "../stack";
+import { placeOf, type StackResource } from "../../components/core/stack";
+import { exportStack, readStack, resourcesIn } from "../stack";
 import { printJson } from "../table";
 import { backupKeysIn, KEYRING, markOf } from "./backup-keys";
 import { contentsOf, fingerprintOf, isGenerated, withEarlierKeys } from "./contents";

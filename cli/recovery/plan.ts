@@ -1,7 +1,7 @@
 // What a preview says that an adoption would do.
-import type { History } from "../../components/secrets/record-resolve";
+import { nameOf, type StackResource } from "../../components/core/stack";
+import type { History } from "../../components/secrets/record/rotation";
 import type { Step } from "../preview";
-import { nameOf, type StackResource } from "../stack";
 import { isGenerated, isLasting, RECORD } from "./contents";
 
 const typeOf = ({ oldState, newState }: Step): string => (newState ?? oldState)?.type ?? "";

@@ -1,8 +1,8 @@
 // What became of the creates that an update had begun, and whose end the state does not have.
+import { dynamicType, inputsOf, providerOf, reveal, type StackResource } from "../../components/core/stack";
+import { BucketClient, markOf } from "../../components/s3/api/client";
 import type { BucketState } from "../../components/s3/bucket-provider";
-import { BucketClient, markOf } from "../../components/s3/client";
 import { askProviders } from "../scratch";
-import { dynamicType, inputsOf, providerOf, reveal, type StackResource } from "../stack";
 import type { Sought } from "./hetzner-program";
 import { isReplaced } from "./snapshot";
 

@@ -1,7 +1,7 @@
 // Runs inside a preview: looks at Hetzner for what a killed update was creating.
 import * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
-import { FINDERS } from "../../components/services/host/finders";
+import { FINDERS } from "../../components/hosts/hetzner/finders";
 
 export interface Sought {
   type: string;

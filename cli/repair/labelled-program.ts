@@ -1,6 +1,6 @@
 // Runs inside a preview: lists all that bears a stack's labels at Hetzner.
 import * as hcloud from "@pulumi/hcloud";
-import { LISTS, RECORD_SET, selectorOf } from "../../components/services/host/finders";
+import { LISTS, RECORD_SET, selectorOf } from "../../components/hosts/hetzner/finders";
 
 export interface Search {
   labels: Record<string, string>;

@@ -1,11 +1,11 @@
 // What creates that failed have left at Hetzner. The state has no trace of those, so their labels tell that there are any, and
 // a preview of the program tells which resource each is.
 import { scopeLabels } from "../../components/core/names";
-import { hasUnknown } from "../../components/core/provider";
+import { hasUnknown } from "../../components/core/pulumi/provider";
+import { inputsOf, providerOf, type StackResource } from "../../components/core/stack";
 import { canonicalJson } from "../../components/core/values";
 import type { Step } from "../preview";
 import { askProviders } from "../scratch";
-import { inputsOf, providerOf, type StackResource } from "../stack";
 import type { Labelled, Search } from "./labelled-program";
 
 /** The inputs by which a resource is looked for. */

@@ -1,10 +1,11 @@
 // `croft repair`: makes the state true again after an update that was killed, or a create that failed. It deploys nothing.
 import { writeFileSync } from "node:fs";
 import { CroftError, messageOf } from "../../components/core/errors";
+import { nameOf, placeOf, type StackResource } from "../../components/core/stack";
 import { canonicalJson } from "../../components/core/values";
 import { ask } from "../ask";
 import { preview, type Step } from "../preview";
-import { type Export, exportStack, importStack, nameOf, placeOf, pulumi, type StackResource } from "../stack";
+import { type Export, exportStack, importStack, pulumi } from "../stack";
 import { printJson } from "../table";
 import { removeEmptyFiles } from "./folder";
 import { findHalfMade, type HalfMade, isForeign } from "./half-made";

@@ -1,6 +1,6 @@
 // Makes a list of resources one that the engine accepts, and can go on from.
+import type { StackResource } from "../../components/core/stack";
 import { groupBy } from "../../components/core/values";
-import type { StackResource } from "../stack";
 
 const providerUrn = ({ provider }: StackResource): string | undefined => provider?.replace(/::[^:]*$/, "");
 

@@ -1,10 +1,10 @@
 import { loadConfig } from "../../components/config/load";
-import { inherit } from "../../components/scans/cascade-resolve";
+import { inherit } from "../../components/scans/cascades/rules";
+import { hookGroups, selects } from "../../components/scans/cascades/selectors";
 import { catalogOf } from "../../components/scans/check";
 import type { Plan, RuleModel, ScanModel } from "../../components/scans/model";
-import { planOf } from "../../components/scans/plan-resolve";
-import { explainScheduling, layersOf, type Scheduling } from "../../components/scans/resolve";
-import { hookGroups, selects } from "../../components/scans/selector-resolve";
+import { planOf } from "../../components/scans/plan";
+import { explainScheduling, layersOf, type Scheduling } from "../../components/scans/scheduling";
 import { printJson, printTable } from "../table";
 import { unknownName } from "../unknown-name";
 

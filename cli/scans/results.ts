@@ -1,9 +1,9 @@
 // `croft scan list` and `croft scan results`.
 import { formatDuration, MINUTE } from "../../components/core/duration";
 import { CroftError } from "../../components/core/errors";
-import { isComplete, isGap } from "../../components/scans/findings-resolve";
 import { type Finding, type RunRecord, SEVERITIES } from "../../components/scans/model";
-import { compare, type Compared } from "../../components/scans/reports/compare-resolve";
+import { compare, type Compared } from "../../components/scans/reports/compare";
+import { isComplete, isGap } from "../../components/scans/reports/findings";
 import type { Results, RunName } from "../../components/scans/results";
 import { printable, printJson, printTable } from "../table";
 import { toSarif } from "./sarif";

@@ -11,7 +11,7 @@ import {
   isRunning,
   type LiveJob,
   type LivePod,
-} from "../../components/scans/progress-resolve";
+} from "../../components/scans/native/progress";
 import { during } from "../progress";
 import { printable } from "../table";
 import { NOT_DONE, type Output, report, thresholdOf } from "./results";

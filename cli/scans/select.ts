@@ -1,7 +1,7 @@
 // Finds scans and their results: in a stack's state, or in a bucket alone.
 import { CroftError, messageOf } from "../../components/core/errors";
 import { readText } from "../../components/core/files";
-import type { Store } from "../../components/s3/http";
+import type { Store } from "../../components/s3/api/http";
 import { Bucket, Results } from "../../components/scans/results";
 import { readStack } from "../stack";
 import { unknownName } from "../unknown-name";

@@ -1,2 +1,2 @@
 // Runs inside a preview: lists what Hetzner has on sale.
-export { lookUpOffers as answer } from "../../components/services/host/offers";
+export { lookUpOffers as answer } from "../../components/hosts/hetzner/server-types";

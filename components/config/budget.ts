@@ -1,6 +1,6 @@
 // Counts what one config takes in, over all its files, so that no input can take much time or memory.
 import { CroftError, formatProblem, type Location } from "../core/errors";
-import { formatCount, TOTALS } from "../core/limits";
+import { formatCount, TOTALS } from "../core/schema/limits";
 
 /** Input past a limit. It ends the reading at once, so it is the only mistake that is reported. */
 export class LimitError extends CroftError {

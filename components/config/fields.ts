@@ -1,6 +1,6 @@
 // What the loader needs to know of a zod schema: which keys it has, and what kind of value it wants.
 import { z } from "zod";
-import { type Marks, marksOf } from "../core/schema";
+import { type Marks, marksOf } from "../core/schema/parts";
 
 export interface Field {
   /** The schema's forms: one, or each branch of a union. None where anything goes. */

@@ -1,8 +1,8 @@
 import path from "node:path";
-import { SecretText } from "../core/deferred";
 import { type Location, messageOf } from "../core/errors";
 import { readText } from "../core/files";
-import { closest } from "../core/suggest";
+import { SecretText } from "../core/schema/deferred";
+import { closest } from "../core/schema/suggest";
 import type { Budget } from "./budget";
 import { type Failure, readVariable, type Variables } from "./variables";
 

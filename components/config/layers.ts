@@ -2,10 +2,10 @@
 // The schema leads the way, so the keys of users' own maps are never touched.
 import path from "node:path";
 import { z } from "zod";
-import { Deferred } from "../core/deferred";
 import { formatPath, type Location, type Path, type Problem } from "../core/errors";
-import { LIMITS } from "../core/limits";
-import { closest, unknownKey } from "../core/suggest";
+import { Deferred } from "../core/schema/deferred";
+import { LIMITS } from "../core/schema/limits";
+import { closest, unknownKey } from "../core/schema/suggest";
 import { groupBy } from "../core/values";
 import { tooManyEntries } from "./budget";
 import { canonicalKey, type Field, itemField, mapForm, valueField } from "./fields";

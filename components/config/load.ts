@@ -1,10 +1,10 @@
 import path from "node:path";
 import { CroftError, formatProblem, type Problem, under, ValidationError } from "../core/errors";
 import { displayPath } from "../core/files";
-import { LIMITS } from "../core/limits";
 import { toLabel } from "../core/names";
-import { object } from "../core/schema";
-import { closest } from "../core/suggest";
+import { LIMITS } from "../core/schema/limits";
+import { object } from "../core/schema/parts";
+import { closest } from "../core/schema/suggest";
 import { type Plugin, registry } from "../services/registry";
 import { Budget, LimitError } from "./budget";
 import { fieldOf } from "./fields";

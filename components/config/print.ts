@@ -1,4 +1,4 @@
-import { SecretText } from "../core/deferred";
+import { SecretText } from "../core/schema/deferred";
 import { isPlainObject } from "../core/values";
 import { registry } from "../services/registry";
 import { type Field, fieldOf, itemField, mapForm, valueField } from "./fields";

@@ -1,16 +1,16 @@
 import { z } from "zod";
 import type { Problem } from "../core/errors";
 import { entryKey } from "../core/names";
-import { filePath, name, object } from "../core/schema";
+import { filePath, name, object } from "../core/schema/parts";
 import { checkGuids, guidEntry } from "../guid/schema";
 import { checkS3 } from "../s3/check";
-import { bucketsOf, retaining } from "../s3/resolve";
+import { bucketsOf, retaining } from "../s3/references";
 import { s3Section } from "../s3/schema";
 import { bucketKeyOf, checkScans } from "../scans/check";
 import { scansSection } from "../scans/schema";
 import { checkSecrets } from "../secrets/check";
 import { secretEntry } from "../secrets/schema";
-import { backupBucketOf } from "../services/backup/config-resolve";
+import { backupBucketOf } from "../services/backup/bucket";
 import type { Registry } from "../services/registry";
 import { checkServices, servicesShape, storesOf } from "../services/schema";
 

@@ -2,7 +2,7 @@
 import { Composer, type CST, type Document, LineCounter, type YAMLError } from "yaml";
 import type { Problem } from "../core/errors";
 import { displayPath, readText } from "../core/files";
-import { LIMITS } from "../core/limits";
+import { LIMITS } from "../core/schema/limits";
 import type { Budget } from "./budget";
 import { type Locate, tokensByDocument } from "./tokens";
 

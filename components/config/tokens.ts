@@ -1,7 +1,7 @@
 // Splits YAML into tokens, a document at a time. Lexing costs far less than parsing, so each document is measured first.
 import { CST, Lexer, Parser } from "yaml";
 import type { Location } from "../core/errors";
-import { LIMITS } from "../core/limits";
+import { LIMITS } from "../core/schema/limits";
 import { type Budget, LimitError } from "./budget";
 import { EntryCounter } from "./entries";
 

@@ -1,6 +1,6 @@
 // A parsed file as a tree in which every value knows where it was written.
-import type { Deferred } from "../core/deferred";
 import type { Location, Path } from "../core/errors";
+import type { Deferred } from "../core/schema/deferred";
 import { isPlainObject } from "../core/values";
 
 abstract class Base {

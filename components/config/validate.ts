@@ -2,9 +2,9 @@
 // is taken out of the tree until the rest passes, and they run on that.
 import type { z } from "zod";
 import { formatPath, type Path, type Problem } from "../core/errors";
-import { parse } from "../core/issues";
-import { LIMITS } from "../core/limits";
-import { boundedCheck } from "../core/suggest";
+import { parse } from "../core/schema/issues";
+import { LIMITS } from "../core/schema/limits";
+import { boundedCheck } from "../core/schema/suggest";
 import { BROKEN } from "./layers";
 import { follow, List, type Node, Scalar, type Step, textAt, toPlain } from "./tree";
 

@@ -1,6 +1,6 @@
 import { isAlias, isMap, isScalar, isSeq, type YAMLMap } from "yaml";
 import type { Location, Problem } from "../core/errors";
-import { formatCount, LIMITS } from "../core/limits";
+import { formatCount, LIMITS } from "../core/schema/limits";
 import { type Budget, LimitError } from "./budget";
 import { parseFile } from "./syntax";
 import { tooDeep } from "./tokens";

@@ -2,7 +2,7 @@
 import { closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
 import path from "node:path";
 import { CroftError } from "./errors";
-import { formatBytes, LIMITS } from "./limits";
+import { formatBytes, LIMITS } from "./schema/limits";
 
 const READ_ERRORS: Record<string, string> = {
   ENOENT: "there is no such file",

@@ -1,8 +1,8 @@
 // Keeps the keys of the backups' bucket from containers and pods. Either side may be an output, so each value is compared,
 // once it is known, with those of the other side that are known by then.
 import * as pulumi from "@pulumi/pulumi";
+import { holdsKey, KEEP_APART } from "./backup-key-rule";
 import { CroftError } from "./errors";
-import { holdsKey, KEEP_APART } from "./withheld-resolve";
 
 interface Known {
   keys: Set<string>;

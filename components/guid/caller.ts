@@ -1,8 +1,8 @@
 import https from "node:https";
 import { json } from "node:stream/consumers";
 import { CroftError, messageOf, type Problem, refuse } from "../core/errors";
-import { ambientKubeconfig, type Connection, readKubeconfig } from "../core/kubeconfig";
-import { unknownKey } from "../core/suggest";
+import { ambientKubeconfig, type Connection, readKubeconfig } from "../core/kubernetes/kubeconfig";
+import { unknownKey } from "../core/schema/suggest";
 
 export interface ApiAnswer {
   status: number;

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Problem } from "../core/errors";
-import { input, metadataShape, name, object, scopeShape, text, textWhere } from "../core/schema";
-import { duplicates } from "../core/suggest";
+import { input, metadataShape, name, object, scopeShape, text, textWhere } from "../core/schema/parts";
+import { duplicates } from "../core/schema/suggest";
 
 const guidShape = {
   /** What starts the name, such as `cf-org-`. It is part of the GUID, and not to be parsed. */

@@ -1,13 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
 import { CroftError } from "../core/errors";
-import { objectId, readSecret, type SecretData } from "../core/kubernetes";
-import { provided } from "../core/mocked";
-import { placeholderCertificate, placeholderText } from "../core/placeholders";
+import { objectId, readSecret, type SecretData } from "../core/kubernetes/objects";
+import { provided } from "../core/pulumi/mocked";
+import { placeholderCertificate, placeholderText } from "../core/pulumi/placeholders";
 import { fromBase64, toBase64 } from "../core/text";
-import { type ClassUse, withClasses } from "./classes-resolve";
+import { regionIn } from "./api/region";
 import type { ConnectionSpec } from "./connection-schema";
-import { regionIn } from "./region-resolve";
-import { type Endpoint, managementOf, resolveEndpoint } from "./resolve";
+import { type ClassUse, withClasses } from "./kubernetes/secret-classes";
+import { type Endpoint, managementOf, resolveEndpoint } from "./references";
 
 /** Each is a secret. */
 export interface S3Keys {

@@ -1,11 +1,11 @@
 import type { dynamic } from "@pulumi/pulumi";
 import { CroftError, messageOf } from "../core/errors";
-import { changedKeys, hasUnknown } from "../core/provider";
+import { changedKeys, hasUnknown } from "../core/pulumi/provider";
 import { compact } from "../core/values";
-import { BucketClient, markOf } from "./client";
-import { NoAnswer, S3Error, type Store } from "./http";
-import { doubting, StillLagging } from "./lag";
-import { sameRules } from "./lifecycle-resolve";
+import { BucketClient, markOf } from "./api/client";
+import { NoAnswer, S3Error, type Store } from "./api/http";
+import { doubting, StillLagging } from "./api/lag";
+import { sameRules } from "./api/lifecycle";
 import { configure, type Settings } from "./settings";
 
 /** A bucket's inputs, which are its outputs too. A refresh sets `versioning` and `rules` to what the store has. */

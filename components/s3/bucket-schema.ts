@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { DAY, milliseconds } from "../core/duration";
 import type { Problem } from "../core/errors";
-import { checked, dnsName, duration, exclusive, input, name, object, textWhere } from "../core/schema";
+import { checked, dnsName, duration, exclusive, input, name, object, textWhere } from "../core/schema/parts";
 import {
   accessStyle,
   componentShape,

@@ -1,11 +1,11 @@
 // The rules that span the entries of a config's `s3` section.
 import { type Path, type Problem, under } from "../core/errors";
 import { entryKey, scopedName } from "../core/names";
-import { duplicates } from "../core/suggest";
+import { duplicates } from "../core/schema/suggest";
 import type { BucketEntry } from "./bucket-schema";
-import { classUses } from "./classes-resolve";
+import { classUses } from "./kubernetes/secret-classes";
 import { BUCKET_NAME_RULE, isBucketName, SUFFIX_LENGTH } from "./names";
-import { expandTemplate, findConnection, referenceOf } from "./resolve";
+import { expandTemplate, findConnection, referenceOf } from "./references";
 import type { S3Section } from "./schema";
 
 interface Config {

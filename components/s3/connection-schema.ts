@@ -14,7 +14,7 @@ import {
   scopeShape,
   secretText,
   textWhere,
-} from "../core/schema";
+} from "../core/schema/parts";
 import { unbracketed } from "../core/text";
 import { isEndpointUrl } from "./names";
 

@@ -1,12 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
-import { clusterOf, Declarations } from "../core/cluster";
 import { refuse } from "../core/errors";
+import { clusterOf, Declarations } from "../core/kubernetes/cluster";
 import { toLabel } from "../core/names";
 import { ClassReader, endpointOf } from "./access";
 import { checkNeedsNamespace } from "./check";
 import { connectionArgs, type ConnectionEntry } from "./connection-schema";
-import { connectionFields } from "./resolve";
+import { connectionFields } from "./references";
 import { S3_CHILDREN, S3Component, type S3Nodes, type S3Transform } from "./store";
 
 export type S3ConnectionArgs = z.input<typeof connectionArgs> & {

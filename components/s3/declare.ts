@@ -1,15 +1,15 @@
 // The components of a config's `s3` section.
 import type * as pulumi from "@pulumi/pulumi";
 import { scopeLabels } from "../core/names";
-import type { Placement } from "../core/placement";
+import type { Placement } from "../core/pulumi/placement";
 import { lazy } from "../core/values";
 import { ClassReader } from "./access";
 import { S3Bucket } from "./bucket";
-import { withClasses } from "./classes-resolve";
 import { S3Connection } from "./connection";
-import { bucketsOf, referenceOf } from "./resolve";
+import { withClasses } from "./kubernetes/secret-classes";
+import { declareClassSecret, declareSecretClass } from "./kubernetes/stackable";
+import { bucketsOf, referenceOf } from "./references";
 import type { S3Section, SecretClassEntry } from "./schema";
-import { declareClassSecret, declareSecretClass } from "./stackable";
 
 export interface DeclaredS3 {
   connections: Record<string, S3Connection>;

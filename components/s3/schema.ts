@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { certificatePem, checked, dnsName, input, name, object, secretText } from "../core/schema";
+import { certificatePem, checked, dnsName, input, name, object, secretText } from "../core/schema/parts";
 import { bucketEntry, bucketTemplate } from "./bucket-schema";
 import { checkKeys, connectionEntry, sessionToken } from "./connection-schema";
 

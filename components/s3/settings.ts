@@ -1,10 +1,10 @@
 // Brings a bucket's versioning and lifecycle rules in line with what is declared.
 import { randomBytes } from "node:crypto";
 import { CroftError } from "../core/errors";
-import type { BucketClient } from "./client";
-import { S3Error } from "./http";
-import { sameRules } from "./lifecycle-resolve";
-import type { LifecycleRule } from "./resolve";
+import type { BucketClient } from "./api/client";
+import { S3Error } from "./api/http";
+import { sameRules } from "./api/lifecycle";
+import type { LifecycleRule } from "./references";
 
 export interface Settings {
   /** Whether the store keeps old versions. Left out, the setting is left alone. */

@@ -1,19 +1,19 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
-import { Component } from "../core/component";
 import { CroftError } from "../core/errors";
-import type { LiveConfigMap, LiveSecret } from "../core/in-place";
-import { owned } from "../core/kubernetes";
+import type { LiveConfigMap, LiveSecret } from "../core/kubernetes/in-place";
+import { owned } from "../core/kubernetes/objects";
 import { scopeLabels, toLabel } from "../core/names";
-import { scopeOf } from "../core/scope";
-import { type Transform, transformed } from "../core/transform";
+import { Component } from "../core/pulumi/component";
+import { scopeOf } from "../core/pulumi/scope";
+import { type Transform, transformed } from "../core/pulumi/transform";
 import { accessOf, type ClassReader, type S3Access } from "./access";
 import type { BucketSpec } from "./bucket-schema";
-import { classUses } from "./classes-resolve";
 import type { ConnectionSpec } from "./connection-schema";
-import { Published, type PublishTransform, type S3Workload } from "./publish";
-import { declareConnectionSpec } from "./stackable";
-import { STACKABLE_S3 } from "./stackable-resolve";
+import { Published, type PublishTransform, type S3Workload } from "./kubernetes/publish";
+import { classUses } from "./kubernetes/secret-classes";
+import { declareConnectionSpec } from "./kubernetes/stackable";
+import { STACKABLE_S3 } from "./kubernetes/stackable-specs";
 
 export interface S3Transform extends PublishTransform {
   /** Stackable's S3Bucket or S3Connection resource. */

@@ -1,14 +1,14 @@
 // What the scan components share.
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
-import { clusterOf, SAME_PROVIDER } from "../core/cluster";
-import { Component } from "../core/component";
 import { refuse } from "../core/errors";
-import { declareSecret, type LiveSecret } from "../core/in-place";
-import { owned } from "../core/kubernetes";
+import { clusterOf, SAME_PROVIDER } from "../core/kubernetes/cluster";
+import { declareSecret, type LiveSecret } from "../core/kubernetes/in-place";
+import { owned } from "../core/kubernetes/objects";
 import { scopeLabels, shorten } from "../core/names";
-import { scopeOf } from "../core/scope";
-import { type Transform, transformed } from "../core/transform";
+import { Component } from "../core/pulumi/component";
+import { scopeOf } from "../core/pulumi/scope";
+import { type Transform, transformed } from "../core/pulumi/transform";
 import { mapValues } from "../core/values";
 import { handOut } from "../core/withheld";
 import { enterInCatalog, readCatalog } from "./catalog";

@@ -1,11 +1,11 @@
 // The types, parsers, hooks and rules that a program declares, and the scans that find them by cluster and namespace.
 import * as pulumi from "@pulumi/pulumi";
-import { type Cluster, Declarations } from "../core/cluster";
 import { CroftError } from "../core/errors";
-import { isPending } from "../core/outputs";
+import { type Cluster, Declarations } from "../core/kubernetes/cluster";
+import { isPending } from "../core/pulumi/outputs";
 import { canonicalJson } from "../core/values";
 import type { Catalog, ScanModel } from "./model";
-import { planOf } from "./plan-resolve";
+import { planOf } from "./plan";
 import type { ScanSpec } from "./schema";
 
 /** A component, and where its names count. */

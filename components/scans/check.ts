@@ -1,12 +1,12 @@
 // The rules that span the entries of a config's `scans` section.
 import { type Problem, under } from "../core/errors";
 import { entryKey } from "../core/names";
-import { dangling, duplicates } from "../core/suggest";
-import { bucketsOf } from "../s3/resolve";
+import { dangling, duplicates } from "../core/schema/suggest";
+import { bucketsOf } from "../s3/references";
 import type { S3Section } from "../s3/schema";
 import type { Catalog, ScanModel } from "./model";
-import { checkCascades, checkNative, checkParser, checkType, findType } from "./plan-resolve";
-import { PRESET_NAMES } from "./presets-resolve";
+import { checkCascades, checkNative, checkParser, checkType, findType } from "./plan";
+import { PRESET_NAMES } from "./presets";
 import type { RunEntry, ScansSection } from "./schema";
 
 export interface ScansConfig {

@@ -1,14 +1,14 @@
 // The components of a config's `scans` section.
 import type * as pulumi from "@pulumi/pulumi";
-import type { Placement } from "../core/placement";
+import type { Placement } from "../core/pulumi/placement";
 import { compact } from "../core/values";
 import type { S3Bucket } from "../s3/bucket";
 import { bucketKeyOf, catalogOf } from "./check";
+import { CascadingRule, ParseDefinition, ScanCompletionHook, ScanType } from "./definitions";
 import type { ScanModel } from "./model";
-import { planOf } from "./plan-resolve";
+import { planOf } from "./plan";
 import { Scan, type ScanArgs } from "./scan";
 import type { ScansSection } from "./schema";
-import { CascadingRule, ParseDefinition, ScanCompletionHook, ScanType } from "./templates";
 
 export interface Neighbours {
   buckets: Record<string, S3Bucket>;

@@ -1,8 +1,8 @@
 // The keys that say what a Job's pod is like.
 import { z } from "zod";
-import { imageReference } from "../core/image-reference";
-import { CONTAINER_VARIABLE } from "../core/patterns";
-import { dnsName, duration, fragment, input, labels, mark, object, text, textWhere } from "../core/schema";
+import { imageReference } from "../core/schema/image-reference";
+import { dnsName, duration, fragment, input, labels, mark, object, text, textWhere } from "../core/schema/parts";
+import { CONTAINER_VARIABLE } from "../core/schema/patterns";
 
 const toleration = object({
   /** The taint's key. Left out with `Exists`, it matches every taint. */

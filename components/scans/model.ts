@@ -120,7 +120,7 @@ export interface ScanRecord {
 }
 
 export interface RunRecord {
-  /** `reports/migrate-resolve.ts` tells what the findings of format 1 lack. */
+  /** `reports/migrate.ts` tells what the findings of format 1 lack. */
   format: 1 | 2;
   id: string;
   scan: string;

@@ -5,14 +5,14 @@
 //   <run>/<scan>/raw, findings.json  of the first scan, whose id is the run's, and of each other one
 //   <run>/<scan>/contacts.json       for nuclei: which addresses answered
 import { CroftError } from "../core/errors";
-import { LIMITS } from "../core/limits";
-import { parseXml, S3Error, send, sendBytes, type Store } from "../s3/http";
-import { DEFAULT_REGION } from "../s3/region-resolve";
-import { resolveEndpoint } from "../s3/resolve";
-import { CA_KEY, KEY_NAMES } from "../s3/workload-resolve";
-import { FINDINGS, RAW } from "./jobs-resolve";
+import { LIMITS } from "../core/schema/limits";
+import { parseXml, S3Error, send, sendBytes, type Store } from "../s3/api/http";
+import { DEFAULT_REGION } from "../s3/api/region";
+import { resolveEndpoint } from "../s3/references";
+import { CA_KEY, KEY_NAMES } from "../s3/variables";
 import type { Finding, Plan, RunRecord } from "./model";
-import { migrate } from "./reports/migrate-resolve";
+import { FINDINGS, RAW } from "./native/jobs";
+import { migrate } from "./reports/migrate";
 
 export class Bucket {
   constructor(

@@ -2,18 +2,18 @@ import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
 import { refuse } from "../core/errors";
 import { scopedName, toLabel } from "../core/names";
-import { scopeOf } from "../core/scope";
+import { scopeOf } from "../core/pulumi/scope";
 import { compact } from "../core/values";
 import { S3Bucket } from "../s3/bucket";
 import { type Named, ScanComponent, type ScanNodes, type ScanTransform } from "./base";
 import { NEEDS_NATIVE } from "./check";
+import { ScanType } from "./definitions";
 import type { ScanModel } from "./model";
-import { declareNative, type NativeNodes, type NativeTransform, objectNameOf } from "./native";
-import { API_VERSION } from "./object-resolve";
-import { scanSpec, scanWarnings } from "./operator-resolve";
-import { checkCascades, checkNative, planOf } from "./plan-resolve";
+import { declareNative, type NativeNodes, type NativeTransform, objectNameOf } from "./native/objects";
+import { API_VERSION } from "./operator/scan-object";
+import { scanSpec, scanWarnings } from "./operator/specs";
+import { checkCascades, checkNative, planOf } from "./plan";
 import { type Exposure, scanArgs, type ScanSpec } from "./schema";
-import { ScanType } from "./templates";
 
 /** A service, such as a `DockerService`. */
 interface Exposed {

@@ -1,8 +1,7 @@
 import { isIP } from "node:net";
 import { z } from "zod";
 import type { Problem } from "../core/errors";
-import { imageReference } from "../core/image-reference";
-import { isHttpUrl } from "../core/patterns";
+import { imageReference } from "../core/schema/image-reference";
 import {
   checked,
   dnsName,
@@ -14,13 +13,14 @@ import {
   metadataShape,
   name,
   object,
-} from "../core/schema";
-import { scopeShape, secretText, text, textWhere } from "../core/schema";
-import { cascades, matches, selector, templateText } from "./cascade-schema";
-import { isCron } from "./cron-resolve";
+} from "../core/schema/parts";
+import { scopeShape, secretText, text, textWhere } from "../core/schema/parts";
+import { isHttpUrl } from "../core/schema/patterns";
+import { cascades, matches, selector, templateText } from "./cascades/schema";
+import { SCOPE_PREFIX } from "./cascades/scope-limiter";
+import { isCron } from "./cron";
 import { accountShape, initContainers, podShape, schedulingShape, templateShape } from "./job-schema";
-import { PRESET_NAMES } from "./presets-resolve";
-import { SCOPE_PREFIX } from "./scope-resolve";
+import { PRESET_NAMES } from "./presets";
 
 const backendShape = {
   /**

@@ -1,10 +1,10 @@
 // The rules that span a config's secrets.
-import { SecretText } from "../core/deferred";
 import { type Path, type Problem, under } from "../core/errors";
 import { entryKey } from "../core/names";
-import { dangling, duplicates } from "../core/suggest";
+import { SecretText } from "../core/schema/deferred";
+import { dangling, duplicates } from "../core/schema/suggest";
 import { mapLeaves } from "../core/values";
-import { authorityOf, planKeys, valueKeysOf } from "./resolve";
+import { authorityOf, planKeys, valueKeysOf } from "./key-plans";
 import type { SecretEntry } from "./schema";
 
 interface Config {

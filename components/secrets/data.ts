@@ -2,11 +2,11 @@
 import * as pulumi from "@pulumi/pulumi";
 import { fromBase64, toBase64 } from "../core/text";
 import { compact, mapValues } from "../core/values";
-import { DOCKER_CONFIG_KEY, dockerConfig } from "./login-resolve";
-import type { SecretRecord } from "./record";
-import { dataKeysOf, type KeyPlan, PREVIOUS } from "./resolve";
+import { dataKeysOf, type KeyPlan, PREVIOUS } from "./key-plans";
+import { DOCKER_CONFIG_KEY, dockerConfig } from "./logins";
+import type { SecretRecord } from "./record/resource";
 import type { SecretSpec } from "./schema";
-import { placeholdersOf, render, syntaxOf } from "./template-resolve";
+import { placeholdersOf, render, syntaxOf } from "./template";
 
 /** In base64. A value is undefined where its key is absent for now. */
 export type Data = Record<string, pulumi.Output<string | undefined>>;

@@ -1,13 +1,13 @@
 // The components of a config's `secrets`, and the values behind `${secret:path}`.
 import * as pulumi from "@pulumi/pulumi";
-import { SecretText } from "../core/deferred";
 import { CroftError } from "../core/errors";
-import { isMocked } from "../core/mocked";
-import type { Placement } from "../core/placement";
+import { isMocked } from "../core/pulumi/mocked";
+import type { Placement } from "../core/pulumi/placement";
+import { SecretText } from "../core/schema/deferred";
 import { mapLeaves } from "../core/values";
 import { splitSecretPath } from "./check";
 import { GeneratedSecret } from "./generated-secret";
-import { planKeys } from "./resolve";
+import { planKeys } from "./key-plans";
 import type { SecretEntry } from "./schema";
 import { openStore, type Store } from "./store";
 import { secretStoreOf } from "./store-choice";

@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
 import { z } from "zod";
-import { hostNameFault } from "../core/domain-name";
+import { hostNameFault } from "../core/schema/domain-name";
 import {
   amountOf,
   certificatePem,
@@ -18,10 +18,10 @@ import {
   text,
   textWhere,
   textWithout,
-} from "../core/schema";
+} from "../core/schema/parts";
 import { isBase64 } from "../core/text";
-import { checkSecret } from "./check-resolve";
-import { BASIC_AUTH, DOCKER_CONFIG } from "./login-resolve";
+import { checkSecret } from "./field-rules";
+import { BASIC_AUTH, DOCKER_CONFIG } from "./logins";
 
 const keyName = textWhere(
   /^(?!\.$|\.\.)[\w.-]{1,200}$/,

@@ -1,8 +1,8 @@
 // Which store a component's secrets go to. It is set on a parent, so that it reaches the secrets of its services too.
 import path from "node:path";
 import type * as pulumi from "@pulumi/pulumi";
-import { Component } from "../core/component";
 import type { Scope } from "../core/names";
+import { Component } from "../core/pulumi/component";
 import { percentEncode } from "../core/text";
 import type { StoreSettings } from "./store";
 

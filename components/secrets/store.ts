@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
 import { CroftError } from "../core/errors";
-import type { SecretRecord } from "./record-resolve";
+import type { SecretRecord } from "./record/rotation";
 
 /** Which store to use. It is kept in state, so `directory` is relative to the program's folder. */
 export type StoreSettings = { type: "pulumi" } | { type: "pass"; directory?: string };

@@ -1,13 +1,13 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { CroftError } from "../core/errors";
 import { compact, lazy } from "../core/values";
+import { HostGroup } from "../hosts/group";
+import { originalName } from "../hosts/placement";
 import type { S3Bucket } from "../s3/bucket";
 import type { GeneratedSecret } from "../secrets/generated-secret";
-import { HostGroup } from "./group";
-import { planLinks } from "./links/config-resolve";
 import type { Link, Linkable, LinkSource } from "./links/link";
-import type { ResolvedLink } from "./links/resolve";
-import { originalName } from "./placement-resolve";
+import type { ResolvedLink } from "./links/lookup";
+import { planLinks } from "./links/plan";
 import type { ProviderSettings, Registry, Service } from "./registry";
 import { locationsOf, type ServicesConfig } from "./schema";
 

@@ -1,9 +1,9 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { refuse } from "../core/errors";
-import { scopeShape } from "../core/schema";
-import { HostGroup } from "./group";
-import { groupShape, type HostConfig } from "./host-schema";
-import { originalName } from "./placement-resolve";
+import { scopeShape } from "../core/schema/parts";
+import { HostGroup } from "../hosts/group";
+import { originalName } from "../hosts/placement";
+import { groupShape, type HostConfig } from "../hosts/schema";
 
 interface Member {
   /** The component's name, and how errors name it. */

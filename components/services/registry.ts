@@ -1,15 +1,15 @@
 import type { ComponentResource, ComponentResourceOptions, Input, Output, Resource } from "@pulumi/pulumi";
 import type { z } from "zod";
 import { CroftError, type Problem } from "../core/errors";
+import type { HostGroup } from "../hosts/group";
+import type { Site } from "../hosts/placement-rules";
 import type { S3Bucket } from "../s3/bucket";
 import type { S3Connection } from "../s3/connection";
 import type { StoreSettings } from "../secrets/store";
-import type { Site } from "./check-resolve";
 import { docker } from "./docker/type";
 import { garage } from "./garage/type";
-import type { HostGroup } from "./group";
 import type { Link, LinkTarget } from "./links/link";
-import type { Offer } from "./links/resolve";
+import type { Offer } from "./links/lookup";
 import { postgresql } from "./postgresql/type";
 import { backupAwsS3 } from "./providers/backup-aws-s3";
 import { backupLocal } from "./providers/backup-local";

@@ -1,18 +1,18 @@
 import type { Input } from "@pulumi/pulumi";
 import { z } from "zod";
 import { type Problem, under } from "../core/errors";
-import { duplicates } from "../core/suggest";
+import { duplicates } from "../core/schema/suggest";
+import { DEFAULT_LOCATION, type Location, type Placed } from "../hosts/placement";
+import { checkDnsZone, checkPlacement, checkZone } from "../hosts/placement-rules";
+import { environmentVars, groupShape, type HostsConfig } from "../hosts/schema";
 import type { S3Section } from "../s3/schema";
 import type { SecretEntry } from "../secrets/schema";
-import { checkExposure } from "./backup/exposure-resolve";
-import { checkDnsZone, checkPlacement, checkZone } from "./check-resolve";
+import { checkExposure } from "./backup/exposure";
+import { checkDatabaseSecrets } from "./databases/login";
 import { type DatabaseSecretEntry, databaseSecretEntry } from "./databases/schema";
 import { type ExternalDatabaseEntry, externalDatabaseEntry } from "./databases/schema";
-import { checkDatabaseSecrets } from "./databases/secret-resolve";
-import { environmentVars, groupShape, type HostsConfig } from "./host-schema";
 import { LACKING } from "./lacking";
-import { planLinks } from "./links/config-resolve";
-import { DEFAULT_LOCATION, type Location, type Placed } from "./placement-resolve";
+import { planLinks } from "./links/plan";
 import { type Registry, registry as builtIn } from "./registry";
 
 /** An entry of `providers`. Its other keys are those of its type. */

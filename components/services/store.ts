@@ -1,14 +1,14 @@
 // What PostgreSQL and Garage share as components: one host, and members that other services link to.
 import type * as pulumi from "@pulumi/pulumi";
-import { Component } from "../core/component";
 import { refuse } from "../core/errors";
-import { inventoryOf } from "../core/inventory";
-import { dangling } from "../core/suggest";
-import type { HostGroup } from "./group";
-import type { HeldMember } from "./holdings-resolve";
-import type { FleetTransforms } from "./host/fleet";
+import { Component } from "../core/pulumi/component";
+import { inventoryOf } from "../core/pulumi/inventory";
+import { dangling } from "../core/schema/suggest";
+import type { HostGroup } from "../hosts/group";
+import { originalName } from "../hosts/placement";
+import type { FleetTransforms } from "./fleet";
+import type { HeldMember } from "./holdings";
 import type { LinkTarget } from "./links/link";
-import { originalName } from "./placement-resolve";
 import type { Service, ServiceSummary } from "./registry";
 
 export interface StoreArgs {

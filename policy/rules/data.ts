@@ -1,7 +1,16 @@
 // What holds data is protected, and backed up.
+import {
+  at,
+  croftKind,
+  hcloudKind,
+  kubernetesKind,
+  listAt,
+  type Resource,
+  textAt,
+  UNKNOWN,
+} from "../../components/core/planned";
 import { BACKUP_SECRETS, BACKUP_SETTINGS } from "../../components/services/backup/workload";
-import { croftKind, hcloudKind, kubernetesKind, type Resource, type Rule, type Violation, where } from "../rule";
-import { at, listAt, textAt, UNKNOWN } from "../values";
+import { type Rule, type Violation, where } from "../rule";
 import { hostFile, hostSetting } from "../workloads";
 
 const BACKUP_LABEL = "croft/backup";

@@ -1,6 +1,6 @@
-import { splitImage } from "../../components/services/host/image-resolve";
-import { croftKind, kubernetesKind, type Resource, type Rule, where } from "../rule";
-import { at, mapsIn } from "../values";
+import { at, croftKind, kubernetesKind, mapsIn, type Resource } from "../../components/core/planned";
+import { splitImage } from "../../components/services/docker/image";
+import { type Rule, where } from "../rule";
 import { planOf } from "../workloads";
 
 function imagesOf(resource: Resource): string[] {

@@ -1,7 +1,16 @@
 // What things are called, and how they are labelled.
-import { isGuid } from "../../components/guid/resolve";
-import { hcloudKind, isChildOf, kubernetesKind, type Resource, type Rule, where } from "../rule";
-import { at, lacks, textAt, UNKNOWN } from "../values";
+import {
+  at,
+  hcloudKind,
+  isChildOf,
+  kubernetesKind,
+  lacks,
+  type Resource,
+  textAt,
+  UNKNOWN,
+} from "../../components/core/planned";
+import { isGuid } from "../../components/guid/derive";
+import { type Rule, where } from "../rule";
 import { isWhole } from "../workloads";
 
 const LABELS = ["croft/cloud", "croft/environment"];

@@ -1,7 +1,7 @@
 // What may be open to the internet.
 import { BlockList, isIP } from "node:net";
-import { hcloudKind, kubernetesKind, type Resource, type Rule, where } from "../rule";
-import { at, lacks, listAt, textAt } from "../values";
+import { at, hcloudKind, kubernetesKind, lacks, listAt, type Resource, textAt } from "../../components/core/planned";
+import { type Rule, where } from "../rule";
 import { containersOf, podsOf } from "../workloads";
 
 const SSH = 22;

@@ -1,9 +1,17 @@
 // Secrets in places that are not kept secret.
 import type { Path } from "../../components/core/errors";
-import { SECRET_NAME, URL_WITH_PASSWORD } from "../../components/core/patterns";
+import {
+  at,
+  entriesAt,
+  hcloudKind,
+  isChildOf,
+  kubernetesKind,
+  type Resource,
+  textAt,
+} from "../../components/core/planned";
+import { SECRET_NAME, URL_WITH_PASSWORD } from "../../components/core/schema/patterns";
 import { fromBase64 } from "../../components/core/text";
-import { hcloudKind, isChildOf, kubernetesKind, type Resource, type Rule, type Violation, where } from "../rule";
-import { at, entriesAt, textAt } from "../values";
+import { type Rule, type Violation, where } from "../rule";
 import { literalEnv, planOf, writesConfigMap } from "../workloads";
 
 /** A path, a reference, a nested value, a switch or a number stands where a secret could, and is none. */

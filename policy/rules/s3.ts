@@ -1,8 +1,8 @@
+import { at, croftKind, entriesAt, lacks, type Resource, textAt } from "../../components/core/planned";
+import { isPrivateRange } from "../../components/hosts/ranges";
 import { BACKUP_SECRETS } from "../../components/services/backup/workload";
 import { PORTS as GARAGE } from "../../components/services/garage/workload";
-import { isPrivateRange } from "../../components/services/range-resolve";
-import { croftKind, type Resource, type Rule, where } from "../rule";
-import { at, entriesAt, lacks, textAt } from "../values";
+import { type Rule, where } from "../rule";
 import { hostSetting, variablesOf, writesConfigMap } from "../workloads";
 
 const ENDPOINT = /(^|_)(AWS_ENDPOINT_URL(_S3)?|(S3|MINIO)_(ENDPOINT(_URL)?|URL))$/i;

@@ -1,6 +1,17 @@
 // Scan pods, and what they may reach.
-import { isChildOf, kubernetesKind, type Resource, type Rule, type Violation, where } from "../rule";
-import { at, entriesAt, lacks, listAt, mapsIn, textAt, UNKNOWN } from "../values";
+import {
+  at,
+  entriesAt,
+  isChildOf,
+  kubernetesKind,
+  lacks,
+  listAt,
+  mapsIn,
+  type Resource,
+  textAt,
+  UNKNOWN,
+} from "../../components/core/planned";
+import { type Rule, type Violation, where } from "../rule";
 import { containersOf, isWhole, planOf, podsOf } from "../workloads";
 
 const SCANNER =

@@ -1,8 +1,18 @@
 // How strong generated secrets are, and how long they live.
 import { DAY } from "../../components/core/duration";
+import {
+  at,
+  croftKind,
+  entriesAt,
+  fromJson,
+  isChildOf,
+  kubernetesKind,
+  lacks,
+  type Resource,
+  textAt,
+} from "../../components/core/planned";
 import { fromBase64 } from "../../components/core/text";
-import { croftKind, isChildOf, kubernetesKind, type Resource, type Rule, type Violation, where } from "../rule";
-import { at, entriesAt, fromJson, lacks, textAt } from "../values";
+import { type Rule, type Violation, where } from "../rule";
 
 const MIN_BITS = 112;
 const MAX_DAYS = 365;

@@ -5,7 +5,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
-import { readKubeconfig } from "../../components/core/kubeconfig";
+import { readKubeconfig } from "../../components/core/kubernetes/kubeconfig";
 import { writeFile } from "../files";
 import { KubeClient } from "../kubernetes/client";
 import type { Context, Part } from "../world/part";

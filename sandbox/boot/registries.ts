@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { hashSync } from "bcryptjs";
-import { NODE_IMAGE, typePreset } from "../../components/scans/presets-resolve";
+import { NODE_IMAGE, typePreset } from "../../components/scans/presets";
 import { writeFile } from "../files";
 import { send } from "../https";
 import { findTools } from "../tools";

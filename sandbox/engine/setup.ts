@@ -2,7 +2,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import { isTooOld, OLDEST_FIT_CLI } from "../../components/core/cli-version";
+import { isTooOld, OLDEST_FIT_CLI } from "../../components/core/pulumi/cli-version";
 import { shellWords, writeLauncher, writeScript } from "../files";
 import { onPath } from "../tools";
 import { type Context, type Part, versionOf } from "../world/part";

@@ -1,6 +1,6 @@
 import { Agent } from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Connection } from "../../components/core/kubeconfig";
+import type { Connection } from "../../components/core/kubernetes/kubeconfig";
 import { send } from "../https";
 
 export interface ManagedFields {

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import path from "node:path";
-import { readKubeconfig } from "../../components/core/kubeconfig";
+import { readKubeconfig } from "../../components/core/kubernetes/kubeconfig";
 import { SandboxError } from "../errors";
 import { writeFile } from "../files";
 import { KubeClient } from "../kubernetes/client";

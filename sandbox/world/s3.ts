@@ -1,6 +1,6 @@
 import { createHmac } from "node:crypto";
 import path from "node:path";
-import { BucketClient } from "../../components/s3/client";
+import { BucketClient } from "../../components/s3/api/client";
 import { writeFile } from "../files";
 import { send } from "../https";
 import { writeCertificate } from "./certificates";

@@ -7,7 +7,7 @@ const { z } = require("zod");
 const commentOf = require("./comments");
 const { fieldOf, wordsOf } = require("../../components/config/fields");
 const { layerSchema } = require("../../components/config/schema");
-const { duration, marksOf, name } = require("../../components/core/schema");
+const { duration, marksOf, name } = require("../../components/core/schema/parts");
 const { registry } = require("../../components/services/registry");
 
 const isTyped = (form) => form instanceof z.ZodObject && form.shape.type instanceof z.ZodLiteral;

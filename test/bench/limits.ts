@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import net from "node:net";
 import { provider } from "../../components/s3/bucket-provider";
-import { resolveEndpoint } from "../../components/s3/resolve";
+import { resolveEndpoint } from "../../components/s3/references";
 import { freePorts } from "../support";
 import { answersOrRefuses, CASES } from "../support/fuzz";
 import { REFUSALS } from "../support/refusals";

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { type Caller, kubeCaller } from "../../components/guid/caller";
 import { DuplicateGuidError, GuidLocator } from "../../components/guid/locator";
-import { deriveGuid } from "../../components/guid/resolve";
+import { deriveGuid } from "../../components/guid/derive";
 import {
   applyObject,
   changes,

@@ -1,6 +1,6 @@
 // Buckets on stores that lag, flicker or rewrite rules. Most cases call the provider as the engine does, and skip its pauses.
 import { type BucketState, provider } from "../../components/s3/bucket-provider";
-import { resolveEndpoint } from "../../components/s3/resolve";
+import { resolveEndpoint } from "../../components/s3/references";
 import { changes, createProject, uniqueName } from "../support";
 import { type Habits, type LaggingStore, startLaggingStore } from "../support/lagging-store";
 import { bucketNames, minio, s3Client } from "../support/s3";

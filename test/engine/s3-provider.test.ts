@@ -2,7 +2,7 @@
 import dns from "node:dns";
 import net from "node:net";
 import { provider } from "../../components/s3/bucket-provider";
-import { resolveEndpoint } from "../../components/s3/resolve";
+import { resolveEndpoint } from "../../components/s3/references";
 import { newAuthority } from "../../sandbox/world/certificates";
 import { freePorts, uniqueName } from "../support";
 import { type Garage, startGarage } from "../support/garage";

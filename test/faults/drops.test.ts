@@ -1,7 +1,7 @@
 // S3 and the API server, each behind a proxy that drops in the middle of an update.
 import fs from "node:fs";
 import path from "node:path";
-import { readKubeconfig } from "../../components/core/kubeconfig";
+import { readKubeconfig } from "../../components/core/kubernetes/kubeconfig";
 import {
   changes,
   createNamespace,

@@ -121,7 +121,7 @@ test("after one edit, preview shows that change and no other", async () => {
 });
 
 test("dev and prod preview with their own names and connections, from the sources as they are now, and prod under the strict policies", async () => {
-  const undo = edit("components/scans/native.ts", '"Forbid"', '"Replace"');
+  const undo = edit("components/scans/native/objects.ts", '"Forbid"', '"Replace"');
   const [dev, prod] = [await preview("dev"), await preview("prod", "--policy-pack", "policy")];
   undo();
   const inputs = (steps: typeof dev, name: string) => steps.find((step) => step.name === name)?.inputs;

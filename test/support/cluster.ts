@@ -1,5 +1,5 @@
 import { KubeClient, type KubeObject } from "../../sandbox/kubernetes/client";
-import { readKubeconfig } from "../../components/core/kubeconfig";
+import { readKubeconfig } from "../../components/core/kubernetes/kubeconfig";
 import { exec, type ExecOptions, type ExecResult, sandboxEnv, uniqueName } from "./exec";
 
 export type { KubeObject };

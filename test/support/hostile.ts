@@ -1,5 +1,5 @@
 // Configs at and past Croft's limits.
-import { LIMITS, MIB, TOTALS } from "../../components/core/limits";
+import { LIMITS, MIB, TOTALS } from "../../components/core/schema/limits";
 
 export const times = (count: number, item: (index: number) => string): string =>
   Array.from({ length: count }, (_, index) => item(index)).join("");

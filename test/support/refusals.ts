@@ -4,7 +4,7 @@ import { once } from "node:events";
 import http from "node:http";
 import type { AddressInfo } from "node:net";
 import path from "node:path";
-import { MIB } from "../../components/core/limits";
+import { MIB } from "../../components/core/schema/limits";
 import { CROFT } from "./exec";
 import { writeConfig } from "./files";
 import { HOSTILE } from "./hostile";

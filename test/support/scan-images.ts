@@ -1,7 +1,7 @@
 // Images for the system tier's scans, laid out as secureCodeBox's are and built from what is at hand.
 import fs from "node:fs";
 import { buildSync } from "esbuild";
-import { parserImage, typePreset } from "../../components/scans/presets-resolve";
+import { parserImage, typePreset } from "../../components/scans/presets";
 import { hasUpstream, upstream } from "./samples";
 import { buildImage } from "./system";
 

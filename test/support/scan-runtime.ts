@@ -4,8 +4,8 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { promisify } from "node:util";
-import { scanObject } from "../../components/scans/object-resolve";
-import { findType } from "../../components/scans/plan-resolve";
+import { scanObject } from "../../components/scans/operator/scan-object";
+import { findType } from "../../components/scans/plan";
 import { checkout } from "./exec";
 
 export function scanOf(scanType: string, target: object = {}) {

@@ -3,7 +3,7 @@
 import { createHash } from "node:crypto";
 import path from "node:path";
 import type { Report } from "../../cli/repair/repair";
-import { script } from "../../components/services/host/formats";
+import { script } from "../../components/hosts/formats";
 import { generatedSecrets, leaks, marker, stateFiles, watchArguments } from "../support/leaks";
 import { minio } from "../support/s3";
 import {
@@ -296,7 +296,7 @@ test("a PostgreSQL that crashes in a step fails the up at once, and the next up 
 
 test("an outcome that no one collects is removed, and its job still does not run again", async () => {
   const input = `uncollected 2\njob.sh ${btoa("echo ran | tee -a /tmp/runs")}\n.\n`;
-  const receive = script(path.join(checkout, "components/services/host"), "receive.sh");
+  const receive = script(path.join(checkout, "components/hosts/ssh"), "receive.sh");
   expect(await web.sh(receive, { input })).toContain(`croft-outcome 0 ${btoa("ran\n")} .`);
   await eventually(async () => !(await leftOfJobs(web)).includes("uncollected"), 20);
   expect(await web.sh(receive, { input })).toContain("croft-lost");

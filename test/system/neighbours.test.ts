@@ -5,7 +5,7 @@ import { served, tempDir } from "../support/system";
 
 const program = `
 if (process.env.NEWER) {
-  const template = require(${JSON.stringify(path.join(checkout, "dist/components/services/host/user-data"))});
+  const template = require(${JSON.stringify(path.join(checkout, "dist/components/hosts/base/user-data"))});
   const { userData } = template;
   template.userData = (...args) => userData(...args) + "final_message: newer\\n";
 }

@@ -1,6 +1,6 @@
 // An app with its PostgreSQL and its Garage, on three booted guests. Each test starts from what the one before it left.
 import { CreateBucketCommand, GetObjectCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";
-import { privateAddresses } from "../../components/services/placement-resolve";
+import { privateAddresses } from "../../components/hosts/placement";
 import { buildImage, changes, connects, createProject, events, eventually, guest } from "../support/system";
 import { hostSettings, request, type RunOptions, sandboxEnv, served } from "../support/system";
 

@@ -2,7 +2,7 @@
 import http from "node:http";
 import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
-import { hookJob, parseJob, scanJob } from "../../components/scans/jobs-resolve";
+import { hookJob, parseJob, scanJob } from "../../components/scans/native/jobs";
 import { OUTSIDE } from "../../sandbox/boot/addresses";
 import { firewallsOf } from "../../sandbox/plugins/hcloud/firewall";
 import { changeProject } from "../../sandbox/plugins/hcloud/project";

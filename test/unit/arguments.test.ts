@@ -1,8 +1,8 @@
 // What a library caller gets: the validation of a config file, for outputs too.
 import * as pulumi from "@pulumi/pulumi";
-import { validateArgs } from "../../components/core/arguments";
+import { validateArgs } from "../../components/core/pulumi/arguments";
 import { formatDuration, parseDuration } from "../../components/core/duration";
-import { transformed } from "../../components/core/transform";
+import { transformed } from "../../components/core/pulumi/transform";
 import { bucketArgs } from "../../components/s3/bucket-schema";
 import { secretArgs } from "../../components/secrets/schema";
 

@@ -1,4 +1,4 @@
-import { deriveGuid, isGuid, randomGuid } from "../../components/guid/resolve";
+import { deriveGuid, isGuid, randomGuid } from "../../components/guid/derive";
 
 test("a derived GUID is the version 5 UUID that Python's uuid module gives for Korifi's recipe", () => {
   expect(deriveGuid("app", "web", "1")).toBe("1c83f759-35b1-55a9-a34c-d0151d0cb827");

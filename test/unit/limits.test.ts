@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { loadConfig } from "../../components/config/load";
-import { formatBytes, formatCount, LIMITS, TOTALS } from "../../components/core/limits";
+import { formatBytes, formatCount, LIMITS, TOTALS } from "../../components/core/schema/limits";
 import { storeFiles } from "../../components/scans/runtime/transfer";
 import { checkout, CROFT } from "../support/exec";
 import { load, mistakes, writeConfig } from "../support/files";

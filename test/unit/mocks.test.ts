@@ -4,7 +4,7 @@ import { X509Certificate } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
 import * as random from "@pulumi/random";
 import * as croft from "../../components";
-import { Component } from "../../components/core/component";
+import { Component } from "../../components/core/pulumi/component";
 import { createMocks, valueOf } from "../../testing";
 import { checkout } from "../support/exec";
 

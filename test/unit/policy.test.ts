@@ -1,5 +1,5 @@
 import { unknownCheckingProxy } from "@pulumi/policy";
-import { UNKNOWN } from "../../components/core/provider";
+import { UNKNOWN } from "../../components/core/pulumi/provider";
 import { policiesOf, profileOf } from "../../policy/policies";
 
 interface Given {

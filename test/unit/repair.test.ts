@@ -1,6 +1,6 @@
 import { locksIn } from "../../cli/repair/lock";
 import { mend } from "../../cli/repair/snapshot";
-import type { StackResource } from "../../cli/stack";
+import type { StackResource } from "../../components/core/stack";
 
 const entry = (urn: string, more: Partial<StackResource> = {}): StackResource => ({ urn, type: "a:b:C", ...more });
 

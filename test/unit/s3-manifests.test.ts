@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { resolveBucket } from "../../components/s3/resolve";
+import { resolveBucket } from "../../components/s3/references";
 import { load, mistakes } from "../support/files";
 import { fixture, sample, testWithSamples } from "../support/samples";
 

@@ -1,8 +1,8 @@
 import { isBucketName } from "../../components/s3/names";
-import { fromXml, sameRules, type XmlRule } from "../../components/s3/lifecycle-resolve";
-import { expandTemplate, managementOf, resolveBucket, resolveEndpoint } from "../../components/s3/resolve";
-import { stackableConnection } from "../../components/s3/stackable-resolve";
-import { storeVariables } from "../../components/s3/workload-resolve";
+import { fromXml, sameRules, type XmlRule } from "../../components/s3/api/lifecycle";
+import { expandTemplate, managementOf, resolveBucket, resolveEndpoint } from "../../components/s3/references";
+import { stackableConnection } from "../../components/s3/kubernetes/stackable-specs";
+import { storeVariables } from "../../components/s3/variables";
 import { load, mistakes } from "../support/files";
 
 const OWN = { accessKey: "bucket", secretKey: "b" };

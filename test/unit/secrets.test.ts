@@ -1,13 +1,13 @@
 import { X509Certificate } from "node:crypto";
 import fc from "fast-check";
 import { parse } from "yaml";
-import { UNKNOWN } from "../../components/core/provider";
-import { seedOf } from "../../components/secrets/annotations-resolve";
-import { advanceClock } from "../../components/secrets/clock-provider";
-import { advance, type SecretRecord } from "../../components/secrets/record-resolve";
-import { provider } from "../../components/secrets/record-provider";
-import { keyStatuses } from "../../components/secrets/status-resolve";
-import { render } from "../../components/secrets/template-resolve";
+import { UNKNOWN } from "../../components/core/pulumi/provider";
+import { seedOf } from "../../components/secrets/annotations";
+import { advanceClock } from "../../components/secrets/record/clock-provider";
+import { advance, type SecretRecord } from "../../components/secrets/record/rotation";
+import { provider } from "../../components/secrets/record/provider";
+import { keyStatuses } from "../../components/secrets/record/status";
+import { render } from "../../components/secrets/template";
 import { newAuthority } from "../../sandbox/world/certificates";
 import { load, mistakes } from "../support/files";
 

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import net from "node:net";
 import path from "node:path";
-import { connect } from "../../components/services/host/ssh";
+import { connect } from "../../components/hosts/ssh/jobs";
 import { refuseUnbootedServers } from "../../sandbox/engine/unbooted";
 import { writeConfig } from "../support/files";
 

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { parse } from "yaml";
-import { isTooOld } from "../../components/core/cli-version";
+import { isTooOld } from "../../components/core/pulumi/cli-version";
 import { findPrograms } from "../../sandbox/tools";
 import { checkout } from "../support/exec";
 

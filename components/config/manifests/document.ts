@@ -1,6 +1,6 @@
 import type { Problem } from "../../core/errors";
-import { LIMITS } from "../../core/limits";
-import { unknownKey } from "../../core/suggest";
+import { LIMITS } from "../../core/schema/limits";
+import { unknownKey } from "../../core/schema/suggest";
 import { fromBase64, isBase64, toBase64 } from "../../core/text";
 import { entriesOf, fromPlain, get, Mapping, type Node, Scalar, textAt } from "../tree";
 

@@ -1,6 +1,6 @@
 // Reads Kubernetes documents into a layer of the config, beneath its base.
 import { messageOf } from "../../core/errors";
-import { LIMITS, TOTALS } from "../../core/limits";
+import { LIMITS, TOTALS } from "../../core/schema/limits";
 import { type Budget, LimitError } from "../budget";
 import { fromPlain, get, itemsOf, List, Mapping, type Node, textAt, toPlain, without } from "../tree";
 import { readDocuments } from "../yaml";

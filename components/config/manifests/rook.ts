@@ -1,5 +1,5 @@
 // ObjectBucketClaims, and the ConfigMap and Secret that a bound one leaves.
-import { KEY_NAMES } from "../../s3/workload-resolve";
+import { KEY_NAMES } from "../../s3/variables";
 import { get, textAt } from "../tree";
 import type { Context, Document } from "./document";
 

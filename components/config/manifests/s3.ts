@@ -1,5 +1,5 @@
 // S3Connection and S3Bucket documents: as Stackable ships them (under `spec`), and as its ADR 16 drafts them (under `data`).
-import { CLASS_LABEL } from "../../s3/stackable-resolve";
+import { CLASS_LABEL } from "../../s3/kubernetes/stackable-specs";
 import { entriesOf, get, Mapping, type Node, Scalar, textAt } from "../tree";
 import type { Context, Document } from "./document";
 

@@ -1,6 +1,6 @@
 // The login in an annotated Secret of the type kubernetes.io/basic-auth or kubernetes.io/dockerconfigjson.
 import { toBase64 } from "../../core/text";
-import { BASIC_AUTH, DOCKER_CONFIG, DOCKER_CONFIG_KEY, loginIn } from "../../secrets/login-resolve";
+import { BASIC_AUTH, DOCKER_CONFIG, DOCKER_CONFIG_KEY, loginIn } from "../../secrets/logins";
 import { fromPlain, type Node, textAt } from "../tree";
 import type { Document } from "./document";
 

@@ -1,6 +1,6 @@
 // A Secret that is annotated for GitLab's proposed secrets operator.
-import { unknownKey } from "../../core/suggest";
-import { PREFIX } from "../../secrets/annotations-resolve";
+import { unknownKey } from "../../core/schema/suggest";
+import { PREFIX } from "../../secrets/annotations";
 import { truthOf } from "../scalars";
 import { entriesOf, fromPlain, type Node, textAt } from "../tree";
 import type { Context, Document } from "./document";

@@ -4,8 +4,8 @@ import https from "node:https";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CroftError, messageOf } from "../../core/errors";
-import type { Job } from "../jobs-resolve";
-import type { LiveJob, LivePod } from "../progress-resolve";
+import type { Job } from "../native/jobs";
+import type { LiveJob, LivePod } from "../native/progress";
 
 const ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 const PAUSES = [1000, 3000, 10_000, 30_000];

@@ -1,7 +1,7 @@
 // The one program that Croft's containers run. The build bundles it into a file that a ConfigMap can hold.
 import { messageOf } from "../../core/errors";
-import { RUN_FAILED } from "../coordinator-resolve";
-import { type Task, TASK_VARIABLE } from "../jobs-resolve";
+import { RUN_FAILED } from "../native/coordinator-job";
+import { type Task, TASK_VARIABLE } from "../native/jobs";
 import { coordinate } from "./coordinator";
 import { hook, parse } from "./modules";
 import { fetchFiles, storeFiles } from "./transfer";

@@ -3,13 +3,13 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { CroftError } from "../../core/errors";
-import { checked, complete, isComplete, isGap } from "../findings-resolve";
-import { changed, CONTACTS, FINDINGS, RAW, type Task } from "../jobs-resolve";
 import type { Finding, ScanObject } from "../model";
-import { withFindings } from "../object-resolve";
-import { parseNmap } from "../reports/nmap-resolve";
-import type { Contact } from "../reports/nuclei-resolve";
-import { findingsOf } from "../reports/resolve";
+import { changed, CONTACTS, FINDINGS, RAW, type Task } from "../native/jobs";
+import { withFindings } from "../operator/scan-object";
+import { checked, complete, isComplete, isGap } from "../reports/findings";
+import { parseNmap } from "../reports/nmap";
+import type { Contact } from "../reports/nuclei";
+import { findingsOf } from "../reports/parse";
 
 interface HookArguments {
   scan: ScanObject;

@@ -4,9 +4,9 @@ import { basename, join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CroftError, messageOf } from "../../core/errors";
-import { LIMITS, SCAN_RESULT_TOO_LARGE } from "../../core/limits";
-import { CONTACTS, type Task } from "../jobs-resolve";
-import { type Contact, type Request, tally } from "../reports/nuclei-resolve";
+import { LIMITS, SCAN_RESULT_TOO_LARGE } from "../../core/schema/limits";
+import { CONTACTS, type Task } from "../native/jobs";
+import { type Contact, type Request, tally } from "../reports/nuclei";
 import { Bucket } from "../results";
 
 type Transfer = Extract<Task, { files: object }>;

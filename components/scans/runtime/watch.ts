@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { formatDuration } from "../../core/duration";
-import { failureOf, hasEnded, holdUpOf, isRunning, stageOf } from "../progress-resolve";
+import { failureOf, hasEnded, holdUpOf, isRunning, stageOf } from "../native/progress";
 import type { Cluster } from "./cluster";
 
 /** In milliseconds. */

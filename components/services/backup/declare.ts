@@ -3,15 +3,15 @@ import * as pulumi from "@pulumi/pulumi";
 import { CroftError, refuse } from "../../core/errors";
 import { scopedName } from "../../core/names";
 import { withhold } from "../../core/withheld";
+import type { HostGroup } from "../../hosts/group";
+import { originalName } from "../../hosts/placement";
+import type { HostConfig } from "../../hosts/schema";
 import { keysOf } from "../../s3/access";
 import type { S3Bucket } from "../../s3/bucket";
 import { GeneratedSecret } from "../../secrets/generated-secret";
-import type { HostGroup } from "../group";
-import type { HostConfig } from "../host-schema";
-import { originalName } from "../placement-resolve";
-import { NEEDS_KEYS, NEEDS_TLS } from "./config-resolve";
+import { NEEDS_KEYS, NEEDS_TLS } from "./bucket";
 import { keptKey } from "./keyring";
-import { type BackupPlan, planBackups } from "./resolve";
+import { type BackupPlan, planBackups } from "./plan";
 import type { BackupBucket, HostBackups, ServiceData } from "./workload";
 
 export interface BackupArgs {

@@ -1,7 +1,7 @@
 // Every backup key that a platform has had. Backups outlive their service, and so must its key.
 import * as pulumi from "@pulumi/pulumi";
-import { DynamicResource } from "../../core/dynamic";
-import { type Inventory, inventoryOf } from "../../core/inventory";
+import { DynamicResource } from "../../core/pulumi/dynamic";
+import { type Inventory, inventoryOf } from "../../core/pulumi/inventory";
 
 class BackupKeyring extends DynamicResource {
   declare readonly keys: pulumi.Output<Record<string, string | undefined>>;

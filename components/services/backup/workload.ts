@@ -1,8 +1,8 @@
 // What backups put on a host.
 import type { Input } from "@pulumi/pulumi";
-import { envFile, mountUnitName, script, unitText } from "../host/formats";
-import { combine, DATA_READY, HOOKS, type HostFile, MOUNT_POINTS, template, type Workload } from "../host/workload";
-import { type BackupPlan, bucketUrl, type BucketValues, pgbackrestConfig, type RepositoryName } from "./resolve";
+import { envFile, mountUnitName, script, unitText } from "../../hosts/formats";
+import { combine, DATA_READY, HOOKS, type HostFile, MOUNT_POINTS, template, type Workload } from "../../hosts/workload";
+import { type BackupPlan, bucketUrl, type BucketValues, pgbackrestConfig, type RepositoryName } from "./plan";
 
 export const BACKUP_COMMAND = "/usr/local/sbin/croft-backup";
 /** Has the files of a first release whose restore failed, so that the command works on that host too. */

@@ -1,5 +1,5 @@
 // The components of a config's `externalDatabases` and `databaseSecrets`.
-import type { Placement } from "../../core/placement";
+import type { Placement } from "../../core/pulumi/placement";
 import type { PostgresqlService } from "../postgresql/service";
 import type { Service } from "../registry";
 import { ExternalDatabase } from "./external";

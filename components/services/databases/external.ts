@@ -1,10 +1,10 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
-import { Component } from "../../core/component";
 import { refuse } from "../../core/errors";
+import { Component } from "../../core/pulumi/component";
 import type { Grant, Linkable, LinkTarget } from "../links/link";
-import { DATABASE_VARIABLES } from "../links/variables-resolve";
-import { checkExternal, externalVariables, type KnownExternal } from "./external-resolve";
+import { DATABASE_VARIABLES } from "../links/variables";
+import { checkExternal, externalVariables, type KnownExternal } from "./external-variables";
 import { type ExternalConfig, externalDatabaseSchema } from "./schema";
 
 export type ExternalDatabaseArgs = z.input<typeof externalDatabaseSchema> & {

@@ -1,9 +1,18 @@
 // Databases that cross the platform's edge: one that is elsewhere, and one that pods use.
 import { z } from "zod";
-import { hostOrAddress } from "../../core/domain-name";
-import { exclusive, certificatePem, checked, dnsName, input, metadataShape, name, object } from "../../core/schema";
-import { port, scopeShape, secretText, text, textWhere } from "../../core/schema";
-import { checkExternal, SSL_MODES } from "./external-resolve";
+import { hostOrAddress } from "../../core/schema/domain-name";
+import {
+  exclusive,
+  certificatePem,
+  checked,
+  dnsName,
+  input,
+  metadataShape,
+  name,
+  object,
+} from "../../core/schema/parts";
+import { port, scopeShape, secretText, text, textWhere } from "../../core/schema/parts";
+import { checkExternal, SSL_MODES } from "./external-variables";
 
 const externalShape = {
   /** In libpq's form: `postgresql://USER:PASSWORD@HOST:PORT/DATABASE`. It is a secret. Its parameters are kept. */

@@ -1,14 +1,14 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
-import { Component } from "../../core/component";
 import { ValidationError } from "../../core/errors";
 import { digest, scopeLabels, shorten, toLabel } from "../../core/names";
-import { after } from "../../core/outputs";
-import { scopeOf } from "../../core/scope";
+import { Component } from "../../core/pulumi/component";
+import { after } from "../../core/pulumi/outputs";
+import { scopeOf } from "../../core/pulumi/scope";
 import { toBase64 } from "../../core/text";
 import { mapValues } from "../../core/values";
-import { declareContent, declareShell, type LiveArgs, PATCH_ANNOTATIONS } from "../../secrets/live";
+import { declareContent, declareShell, type LiveArgs, PATCH_ANNOTATIONS } from "../../secrets/record/live";
 import { PostgresqlService } from "../postgresql/service";
 import { databaseSecretSchema } from "./schema";
 

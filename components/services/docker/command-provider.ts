@@ -1,12 +1,12 @@
 // Runs a release command on a service's first host, in the image that is about to be released.
 import type { dynamic } from "@pulumi/pulumi";
 import { HOUR, SECOND } from "../../core/duration";
-import { changedKeys } from "../../core/provider";
+import { changedKeys } from "../../core/pulumi/provider";
 import { compact } from "../../core/values";
-import { envFile, script } from "../host/formats";
-import { chooseImage, type WantedImage } from "../host/image-resolve";
-import type { Target } from "../host/props";
-import { expectSuccess, run, showNotices } from "../host/ssh";
+import { envFile, script } from "../../hosts/formats";
+import { expectSuccess, run, showNotices } from "../../hosts/ssh/jobs";
+import type { Target } from "../../hosts/ssh/target";
+import { chooseImage, type WantedImage } from "./image";
 import { PACKAGES } from "./workload";
 
 /** What is kept of a run. */

@@ -1,11 +1,11 @@
 // The step that runs a service's release command.
 import * as pulumi from "@pulumi/pulumi";
 import { milliseconds } from "../../core/duration";
-import { DynamicResource } from "../../core/dynamic";
 import { type Path, ValidationError } from "../../core/errors";
-import { contentOf, secretsOf } from "../host/content";
-import type { Host } from "../host/host";
-import type { Inputs } from "../host/steps";
+import { DynamicResource } from "../../core/pulumi/dynamic";
+import type { Host } from "../../hosts/host";
+import { contentOf, secretsOf } from "../../hosts/release/content";
+import type { Inputs } from "../../hosts/resources";
 import { linkFiles } from "../links/workload";
 import type { CommandProps } from "./command-provider";
 import { type DockerConfig, SECRET_ARGUMENT } from "./schema";

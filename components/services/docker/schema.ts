@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { SecretText } from "../../core/deferred";
-import { domainName } from "../../core/domain-name";
 import type { Path, Problem } from "../../core/errors";
-import { IMAGE_DIGEST, IMAGE_TAG, imageReference } from "../../core/image-reference";
+import { SecretText } from "../../core/schema/deferred";
+import { domainName } from "../../core/schema/domain-name";
+import { IMAGE_DIGEST, IMAGE_TAG, imageReference } from "../../core/schema/image-reference";
 import {
   checked,
   duration,
@@ -15,11 +15,11 @@ import {
   scopeShape,
   secretText,
   textWhere,
-} from "../../core/schema";
-import { environmentVars, groupShape, hostShape, processText } from "../host-schema";
-import { splitImage } from "../host/image-resolve";
+} from "../../core/schema/parts";
+import { environmentVars, groupShape, hostShape, processText } from "../../hosts/schema";
 import { links, linkTargetShape } from "../links/schema";
 import type { Linked } from "../links/workload";
+import { splitImage } from "./image";
 
 const endpoint = object({
   /** The port on which the container speaks HTTP. */

@@ -1,10 +1,10 @@
-import { SERVICE_VARIABLES } from "../links/variables-resolve";
-import { dangling } from "../../core/suggest";
-import { serverDomains } from "../check-resolve";
-import { domainsOf } from "../domain-resolve";
+import { dangling } from "../../core/schema/suggest";
+import { domainsOf } from "../../hosts/domains";
+import { serverDomains } from "../../hosts/placement-rules";
+import { SERVICE_VARIABLES } from "../links/variables";
 import type { ServiceType } from "../registry";
-import type { DockerService as Docker } from "./service";
 import { dockerEntrySchema } from "./schema";
+import type { DockerService as Docker } from "./service";
 
 export const docker: ServiceType<typeof dockerEntrySchema> = {
   type: "docker",

@@ -1,14 +1,14 @@
 // What runs on the host of a Docker service.
 import { seconds } from "../../core/duration";
 import { toBase64 } from "../../core/text";
+import { FIREWALL_UNIT, privatePort } from "../../hosts/base/firewall";
+import { proxy, type ProxyOptions } from "../../hosts/base/proxy";
+import { envFile, NEEDS_DATA, NEEDS_RELEASE, script, unitFile } from "../../hosts/formats";
+import type { HostsConfig } from "../../hosts/schema";
+import { combine, HOOKS, type HostFile, MOUNT_POINTS, template, type Workload } from "../../hosts/workload";
 import type { ServiceData } from "../backup/workload";
-import type { HostsConfig } from "../host-schema";
-import { FIREWALL_UNIT, privatePort } from "../host/base";
-import { envFile, NEEDS_DATA, NEEDS_RELEASE, script, unitFile } from "../host/formats";
-import { proxy, type ProxyOptions } from "../host/proxy";
-import { combine, HOOKS, type HostFile, MOUNT_POINTS, template, type Workload } from "../host/workload";
+import { isAbsentToken } from "../links/bucket-variables";
 import { ENDPOINT_PORT } from "../links/endpoint";
-import { isAbsentToken } from "../links/bucket-resolve";
 import { linkFiles, linkMounts, linkPortsFiles } from "../links/workload";
 import type { DockerConfig } from "./schema";
 

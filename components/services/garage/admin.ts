@@ -2,7 +2,7 @@
 import http from "node:http";
 import { text } from "node:stream/consumers";
 import { CroftError, messageOf } from "../../core/errors";
-import type { Dial } from "../host/tunnel";
+import type { Dial } from "../../hosts/ssh/tunnel";
 
 type Query = Record<string, string>;
 

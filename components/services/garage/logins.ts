@@ -1,6 +1,6 @@
 // All keys of a store at once, for the commands. A restore takes them back to what they were.
-import type { Logins } from "../host/step";
-import { withTunnel } from "../host/tunnel";
+import type { Logins } from "../../hosts/ssh/step-provider";
+import { withTunnel } from "../../hosts/ssh/tunnel";
 import { adminOf } from "./admin";
 import { isValid, keysMadeByCroft, removeKey } from "./keys";
 import type { KeyProps } from "./props";

@@ -1,6 +1,6 @@
 // The steps that configure Garage. They reach its admin API, which listens on loopback, through SSH.
-import { stepProvider } from "../host/step";
-import { withTunnel } from "../host/tunnel";
+import { stepProvider } from "../../hosts/ssh/step-provider";
+import { withTunnel } from "../../hosts/ssh/tunnel";
 import { type Admin, adminOf, applyLayout, hasLayout } from "./admin";
 import { applyBucket, hasBucket, removeBucket } from "./buckets";
 import { applyKey, hasKey, removeKey } from "./keys";

@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { domainFault } from "../../core/domain-name";
 import { type Problem, under } from "../../core/errors";
-import { certificatePem, checked, input, name, object, textWhere, textWithout } from "../../core/schema";
-import { duplicates } from "../../core/suggest";
+import { domainFault } from "../../core/schema/domain-name";
+import { certificatePem, checked, input, name, object, textWhere, textWithout } from "../../core/schema/parts";
+import { duplicates } from "../../core/schema/suggest";
+import { variableName } from "../../hosts/schema";
 import { BUCKET_NAME_RULE, isBucketName } from "../../s3/names";
-import { variableName } from "../host-schema";
 import { revision, storeComponentShape, storeShape } from "../store-schema";
 
 const accessKey = object({

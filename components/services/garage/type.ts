@@ -1,5 +1,5 @@
-import { serverDomains } from "../check-resolve";
-import { GARAGE_VARIABLES } from "../links/bucket-resolve";
+import { serverDomains } from "../../hosts/placement-rules";
+import { GARAGE_VARIABLES } from "../links/bucket-variables";
 import type { ServiceType } from "../registry";
 import { checkRootDomain, garageEntrySchema } from "./schema";
 import { sitesOf } from "./workload";

@@ -1,11 +1,11 @@
 // What runs on the host of an S3 service.
 import type { Input } from "@pulumi/pulumi";
+import { FIREWALL_UNIT, privatePort } from "../../hosts/base/firewall";
+import { proxy, type Site } from "../../hosts/base/proxy";
+import { envFile, NEEDS_DATA, script, unitFile } from "../../hosts/formats";
+import type { HostsConfig } from "../../hosts/schema";
+import { combine, HOOKS, MOUNT_POINTS, template, type Workload } from "../../hosts/workload";
 import type { ServiceData } from "../backup/workload";
-import type { HostsConfig } from "../host-schema";
-import { FIREWALL_UNIT, privatePort } from "../host/base";
-import { envFile, NEEDS_DATA, script, unitFile } from "../host/formats";
-import { proxy, type Site } from "../host/proxy";
-import { combine, HOOKS, MOUNT_POINTS, template, type Workload } from "../host/workload";
 import type { BucketConfig, GarageConfig } from "./schema";
 
 export const PORTS = { s3: 3900, rpc: 3901, web: 3902, admin: 3903 } as const;

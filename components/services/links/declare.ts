@@ -1,18 +1,18 @@
 // The grants of one service's links, and what its container gets from them.
 import type * as pulumi from "@pulumi/pulumi";
 import { type Problem, refuse, under } from "../../core/errors";
-import { parse } from "../../core/issues";
 import { digest } from "../../core/names";
-import { after } from "../../core/outputs";
+import { after } from "../../core/pulumi/outputs";
+import { parse } from "../../core/schema/issues";
 import { isPlainObject, mapValues } from "../../core/values";
-import type { HostGroup } from "../group";
-import type { GrantProps } from "../host/grant-provider";
-import { HostStep } from "../host/step-resource";
-import { originalName, type Placed, privateAddresses } from "../placement-resolve";
+import type { GrantProps } from "../../hosts/base/grant-provider";
+import type { HostGroup } from "../../hosts/group";
+import { originalName, type Placed, privateAddresses } from "../../hosts/placement";
+import { HostStep } from "../../hosts/ssh/host-step";
 import type { Consumer, Grant, Link, LinkSource, LinkTarget } from "./link";
 import { linkOptions, type LinkOptions } from "./schema";
 import { targetsOf } from "./targets";
-import { checkAccess, checkClashes, namesOf, prefixOf } from "./variables-resolve";
+import { checkAccess, checkClashes, namesOf, prefixOf } from "./variables";
 import { LINK_FILES, type Linked } from "./workload";
 
 export interface LinksArgs {

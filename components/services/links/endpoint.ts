@@ -1,9 +1,9 @@
 // A service's HTTP endpoint as something to link to.
 import type { Input } from "@pulumi/pulumi";
-import type { HostGroup } from "../group";
-import type { Host } from "../host/host";
+import type { HostGroup } from "../../hosts/group";
+import type { Host } from "../../hosts/host";
 import type { LinkTarget } from "./link";
-import type { SERVICE_VARIABLES } from "./variables-resolve";
+import type { SERVICE_VARIABLES } from "./variables";
 
 /** Where Caddy serves the endpoint on the private network, as plain HTTP. */
 export const ENDPOINT_PORT = 8000;

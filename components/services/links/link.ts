@@ -1,11 +1,11 @@
 // What a link is, in a program.
 import type * as pulumi from "@pulumi/pulumi";
+import type { HostGroup } from "../../hosts/group";
+import type { Host } from "../../hosts/host";
 import type { S3Bucket } from "../../s3/bucket";
 import type { GeneratedSecret } from "../../secrets/generated-secret";
-import type { HostGroup } from "../group";
-import type { Host } from "../host/host";
 import type { Access, LinkOptions } from "./schema";
-import type { LinkKind } from "./variables-resolve";
+import type { LinkKind } from "./variables";
 
 /** The service that a target is asked to let in. */
 export interface Consumer {

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { SHELL_VARIABLE } from "../../core/patterns";
-import { mark, object, text, textWhere } from "../../core/schema";
-import { isPrivateRange } from "../range-resolve";
+import { mark, object, text, textWhere } from "../../core/schema/parts";
+import { SHELL_VARIABLE } from "../../core/schema/patterns";
+import { isPrivateRange } from "../../hosts/ranges";
 
 const linkOptionsShape = {
   /**

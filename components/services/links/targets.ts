@@ -1,14 +1,14 @@
 // Buckets and secrets as things to link to.
 import { isUtf8 } from "node:buffer";
 import * as pulumi from "@pulumi/pulumi";
+import { mapValues } from "../../core/values";
 import type { S3Keys } from "../../s3/access";
 import { S3Bucket } from "../../s3/bucket";
-import type { Endpoint } from "../../s3/resolve";
-import { CA_KEY, KEY_NAMES, storeVariables } from "../../s3/workload-resolve";
+import type { Endpoint } from "../../s3/references";
+import { CA_KEY, KEY_NAMES, storeVariables } from "../../s3/variables";
 import { GeneratedSecret } from "../../secrets/generated-secret";
-import { mapValues } from "../../core/values";
+import { ANY_ENDPOINT } from "./bucket-variables";
 import type { Grant, LinkSource, LinkTarget } from "./link";
-import { ANY_ENDPOINT } from "./bucket-resolve";
 
 interface BucketAccess {
   endpoint: pulumi.Input<Endpoint>;

@@ -1,6 +1,6 @@
 // What links put on the host of the service that has them.
 import type { Input } from "@pulumi/pulumi";
-import { type HostFile, template } from "../host/workload";
+import { type HostFile, template } from "../../hosts/workload";
 
 /** The folder of the CAs' certificates, on the host and in the container. */
 export const LINK_FILES = "/etc/croft/links";

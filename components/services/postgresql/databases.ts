@@ -1,6 +1,6 @@
 // The SQL that makes, checks and removes a database.
 import { CroftError } from "../../core/errors";
-import type { Dial } from "../host/tunnel";
+import type { Dial } from "../../hosts/ssh/tunnel";
 import type { Database } from "./props";
 import { ensureRole, findRole, lockOut, logsIn, rolesOf, shareFutureObjects } from "./roles";
 import { identifier, inCluster, inDatabase, type Query } from "./session";

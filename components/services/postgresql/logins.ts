@@ -1,6 +1,6 @@
 // All logins of a server at once, for the commands. A restore takes them back to what they were.
-import { withTunnel } from "../host/tunnel";
-import type { Logins } from "../host/step";
+import type { Logins } from "../../hosts/ssh/step-provider";
+import { withTunnel } from "../../hosts/ssh/tunnel";
 import type { DatabaseProps, UserProps } from "./props";
 import { findRole, lockOut, loginsMadeByCroft, logsIn } from "./roles";
 import { inCluster, inDatabase } from "./session";

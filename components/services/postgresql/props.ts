@@ -1,5 +1,5 @@
 // The inputs of the steps that configure PostgreSQL. They are read from state, so a key is never renamed.
-import type { StepProps } from "../host/step";
+import type { StepProps } from "../../hosts/ssh/step-provider";
 
 export interface ClusterProps extends StepProps {
   majorVersion: number;

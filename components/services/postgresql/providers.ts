@@ -1,9 +1,9 @@
 // The steps that configure PostgreSQL. They reach its Unix socket through SSH, where root is the superuser.
 import { CroftError } from "../../core/errors";
-import { formatRefusal } from "../../core/holdings-resolve";
-import { checkMajorVersion } from "../holdings-resolve";
-import { stepProvider } from "../host/step";
-import { tunnelled } from "../host/tunnel";
+import { formatRefusal } from "../../core/pulumi/holdings";
+import { stepProvider } from "../../hosts/ssh/step-provider";
+import { tunnelled } from "../../hosts/ssh/tunnel";
+import { checkMajorVersion } from "../holdings";
 import { applyDatabase, closeCluster, hasDatabase, ownerOf, removeDatabase } from "./databases";
 import type { ClusterProps, DatabaseProps, UserProps } from "./props";
 import { inCluster } from "./session";

@@ -1,11 +1,11 @@
 import { z } from "zod";
 import { type Problem, under } from "../../core/errors";
-import { DEBIAN_PACKAGE } from "../../core/patterns";
-import { checked, object, textWhere } from "../../core/schema";
-import { duplicates } from "../../core/suggest";
-import { environmentVars } from "../host-schema";
+import { checked, object, textWhere } from "../../core/schema/parts";
+import { DEBIAN_PACKAGE } from "../../core/schema/patterns";
+import { duplicates } from "../../core/schema/suggest";
+import { environmentVars } from "../../hosts/schema";
 import { revision, storeComponentShape, storeShape } from "../store-schema";
-import { checkSettings } from "./settings-resolve";
+import { checkSettings } from "./settings";
 
 /** The major version in Debian 13. */
 export const DEBIAN_MAJOR = 17;

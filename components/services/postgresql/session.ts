@@ -2,8 +2,8 @@
 import type { Duplex } from "node:stream";
 import { Client, DatabaseError } from "pg";
 import { CroftError, messageOf } from "../../core/errors";
-import { ServiceDown } from "../host/step";
-import type { Dial } from "../host/tunnel";
+import { ServiceDown } from "../../hosts/ssh/step-provider";
+import type { Dial } from "../../hosts/ssh/tunnel";
 
 export { escapeIdentifier as identifier, escapeLiteral as literal } from "pg";
 

@@ -1,4 +1,4 @@
-import { DATABASE_VARIABLES } from "../links/variables-resolve";
+import { DATABASE_VARIABLES } from "../links/variables";
 import type { ServiceType } from "../registry";
 import { postgresqlEntrySchema } from "./schema";
 

@@ -1,5 +1,5 @@
 // The SQL that makes, checks and removes a user.
-import type { Dial } from "../host/tunnel";
+import type { Dial } from "../../hosts/ssh/tunnel";
 import type { User } from "./props";
 import { endSessions, ensureRole, findRole, lockOut, logsIn, type Role, rolesOf, shareFutureObjects } from "./roles";
 import { identifier, inCluster, inDatabase, literal } from "./session";

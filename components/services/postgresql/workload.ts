@@ -1,9 +1,9 @@
 // What runs on the host of a PostgreSQL service.
 import type { Input } from "@pulumi/pulumi";
+import { FIREWALL_UNIT, privatePort } from "../../hosts/base/firewall";
+import { envFile, mountUnitName, NEEDS_DATA, script, unitFile } from "../../hosts/formats";
+import { combine, HOOKS, MOUNT_POINTS, template, type Workload } from "../../hosts/workload";
 import type { ServiceData } from "../backup/workload";
-import { FIREWALL_UNIT, privatePort } from "../host/base";
-import { envFile, mountUnitName, NEEDS_DATA, script, unitFile } from "../host/formats";
-import { combine, HOOKS, MOUNT_POINTS, template, type Workload } from "../host/workload";
 import { DEBIAN_MAJOR, type PostgresqlConfig } from "./schema";
 
 export const PORT = 5432;

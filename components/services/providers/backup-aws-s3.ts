@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { z } from "zod";
 import { CroftError, messageOf } from "../../core/errors";
-import { checked, name, object, secretText } from "../../core/schema";
+import { checked, name, object, secretText } from "../../core/schema/parts";
 import { compact, lazy } from "../../core/values";
+import { regionIn } from "../../s3/api/region";
 import type { S3BucketArgs } from "../../s3/bucket";
 import { checkKeys, region, sessionToken } from "../../s3/connection-schema";
-import { regionIn } from "../../s3/region-resolve";
 import type { ProviderType } from "../registry";
 
 const DEFAULT_REGION = "eu-central-1";

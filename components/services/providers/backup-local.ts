@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { name, object } from "../../core/schema";
+import { name, object } from "../../core/schema/parts";
 import type { ProviderType } from "../registry";
 
 const schema = object({

@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { name, object, text } from "../../core/schema";
-import { backupBucketOf, checkBackupBucket, holderOf } from "../backup/config-resolve";
+import { name, object, text } from "../../core/schema/parts";
+import { backupBucketOf, checkBackupBucket, holderOf } from "../backup/bucket";
 import type { ProviderType } from "../registry";
 
 const schema = object({

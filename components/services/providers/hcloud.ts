@@ -1,6 +1,6 @@
 import { z } from "zod";
-import { name, object } from "../../core/schema";
-import { instanceType, location } from "../host-schema";
+import { name, object } from "../../core/schema/parts";
+import { instanceType, location } from "../../hosts/schema";
 import type { ProviderType } from "../registry";
 
 const schema = object({

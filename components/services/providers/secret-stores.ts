@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { filePath, name, object } from "../../core/schema";
+import { filePath, name, object } from "../../core/schema/parts";
 import type { ProviderType } from "../registry";
 
 const passSchema = object({

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { CroftError, messageOf } from "../../core/errors";
 import { readText } from "../../core/files";
-import { filePath, name, object } from "../../core/schema";
+import { filePath, name, object } from "../../core/schema/parts";
 import type { ProviderType } from "../registry";
 
 const schema = object({

@@ -1,5 +1,5 @@
+import { type Connection, readKubeconfig } from "../../../components/core/kubernetes/kubeconfig";
 import { KubeClient } from "../../kubernetes/client";
-import { type Connection, readKubeconfig } from "../../../components/core/kubeconfig";
 import type { CheckRequest, CheckResult, DiffRequest, DiffResult } from "../provider";
 import { hasUnknown, type Props, reveal } from "../values";
 

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import * as croft from "../../../components";
-import { Component } from "../../../components/core/component";
+import { Component } from "../../../components/core/pulumi/component";
 import { pages, read } from "../../support/docs";
 import { checkout } from "../../support/exec";
 

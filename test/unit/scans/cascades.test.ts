@@ -1,9 +1,9 @@
 import fs from "node:fs";
-import { isMatch } from "../../../components/scans/cascade-resolve";
-import { scanJob } from "../../../components/scans/jobs-resolve";
-import { parseNmap } from "../../../components/scans/reports/nmap-resolve";
-import { scopeFault } from "../../../components/scans/scope-resolve";
-import { render } from "../../../components/scans/template-resolve";
+import { isMatch } from "../../../components/scans/cascades/rules";
+import { scanJob } from "../../../components/scans/native/jobs";
+import { parseNmap } from "../../../components/scans/reports/nmap";
+import { scopeFault } from "../../../components/scans/cascades/scope-limiter";
+import { render } from "../../../components/scans/cascades/mustache";
 import { fixture, sample, testWithSamples } from "../../support/samples";
 import { contextOf, follow, planFrom, port } from "./support";
 

@@ -1,5 +1,5 @@
-import { complete } from "../../../components/scans/findings-resolve";
-import { compare } from "../../../components/scans/reports/compare-resolve";
+import { complete } from "../../../components/scans/reports/findings";
+import { compare } from "../../../components/scans/reports/compare";
 import { port } from "./support";
 
 const scan = {

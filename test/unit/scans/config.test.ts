@@ -1,7 +1,7 @@
 import { formatProblem } from "../../../components/core/errors";
-import { isCron } from "../../../components/scans/cron-resolve";
-import { NO_TOLERATIONS, ruleSpec, scanSpec, scanWarnings } from "../../../components/scans/operator-resolve";
-import { literal } from "../../../components/scans/pod-resolve";
+import { isCron } from "../../../components/scans/cron";
+import { NO_TOLERATIONS, ruleSpec, scanSpec, scanWarnings } from "../../../components/scans/operator/specs";
+import { literal } from "../../../components/scans/pods";
 import { load, mistakes } from "../../support/files";
 import { configOf } from "./support";
 

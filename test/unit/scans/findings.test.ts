@@ -1,10 +1,10 @@
 import fs from "node:fs";
 import { z } from "zod";
-import { undeclaredPorts } from "../../../components/scans/exposure-resolve";
-import { complete, isComplete } from "../../../components/scans/findings-resolve";
-import { nmapGaps } from "../../../components/scans/reports/nmap-gaps-resolve";
-import { parseNmap } from "../../../components/scans/reports/nmap-resolve";
-import { readNmap } from "../../../components/scans/reports/nmap-xml-resolve";
+import { undeclaredPorts } from "../../../components/scans/exposure";
+import { complete, isComplete } from "../../../components/scans/reports/findings";
+import { nmapGaps } from "../../../components/scans/reports/nmap-gaps";
+import { parseNmap } from "../../../components/scans/reports/nmap";
+import { readNmap } from "../../../components/scans/reports/nmap-xml";
 import { fixture, sample, testWithSamples } from "../../support/samples";
 import { port } from "./support";
 

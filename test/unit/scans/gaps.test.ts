@@ -1,12 +1,12 @@
 // A target that was not reached must never look clean.
-import { complete, isComplete, isGap } from "../../../components/scans/findings-resolve";
+import { complete, isComplete, isGap } from "../../../components/scans/reports/findings";
 import type { ParserModel, Plan, ScanRecord, TypeModel } from "../../../components/scans/model";
-import { ownParts, withPreset } from "../../../components/scans/presets-resolve";
-import { compare } from "../../../components/scans/reports/compare-resolve";
-import { migrate } from "../../../components/scans/reports/migrate-resolve";
-import { parseNmap } from "../../../components/scans/reports/nmap-resolve";
-import { type Contact, tally } from "../../../components/scans/reports/nuclei-resolve";
-import { findingsOf, readReport, type Report } from "../../../components/scans/reports/resolve";
+import { ownParts, withPreset } from "../../../components/scans/presets";
+import { compare } from "../../../components/scans/reports/compare";
+import { migrate } from "../../../components/scans/reports/migrate";
+import { parseNmap } from "../../../components/scans/reports/nmap";
+import { type Contact, tally } from "../../../components/scans/reports/nuclei";
+import { findingsOf, readReport, type Report } from "../../../components/scans/reports/parse";
 import { scanOf } from "../../support/scan-runtime";
 
 /** Where each gap is, or `*` for one that has no place. */

@@ -1,4 +1,4 @@
-import { scanObject } from "../../../components/scans/object-resolve";
+import { scanObject } from "../../../components/scans/operator/scan-object";
 import { runStep, scanOf } from "../../support/scan-runtime";
 import { contextOf, planFrom } from "./support";
 

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { explainJobs } from "../../../cli/scans/explain";
-import { hookJob, parseJob, scanJob } from "../../../components/scans/jobs-resolve";
-import { planOf } from "../../../components/scans/plan-resolve";
-import { resolveScheduling } from "../../../components/scans/resolve";
-import { hookGroups } from "../../../components/scans/selector-resolve";
+import { hookJob, parseJob, scanJob } from "../../../components/scans/native/jobs";
+import { planOf } from "../../../components/scans/plan";
+import { resolveScheduling } from "../../../components/scans/scheduling";
+import { hookGroups } from "../../../components/scans/cascades/selectors";
 import { contextOf, follow, planFrom, port } from "./support";
 
 describe("resolveScheduling", () => {

@@ -1,9 +1,9 @@
 import { catalogOf } from "../../../components/scans/check";
-import { complete } from "../../../components/scans/findings-resolve";
-import { scanObject } from "../../../components/scans/object-resolve";
+import { complete } from "../../../components/scans/reports/findings";
+import { scanObject } from "../../../components/scans/operator/scan-object";
 import type { Plan, RawFinding, Target } from "../../../components/scans/model";
-import { planOf } from "../../../components/scans/plan-resolve";
-import { cascade } from "../../../components/scans/cascade-resolve";
+import { planOf } from "../../../components/scans/plan";
+import { cascade } from "../../../components/scans/cascades/rules";
 import { load } from "../../support/files";
 
 export const BASE = {

@@ -1,8 +1,8 @@
 // Names, ready-made types, and what a run begins with.
 import { formatProblem } from "../../../components/core/errors";
-import { parseJob, scanJob } from "../../../components/scans/jobs-resolve";
-import { scanTypeSpec } from "../../../components/scans/operator-resolve";
-import { checkNative, planOf } from "../../../components/scans/plan-resolve";
+import { parseJob, scanJob } from "../../../components/scans/native/jobs";
+import { scanTypeSpec } from "../../../components/scans/operator/specs";
+import { checkNative, planOf } from "../../../components/scans/plan";
 import { mistakes } from "../../support/files";
 import { runStep } from "../../support/scan-runtime";
 import { configOf, contextOf, planFrom } from "./support";

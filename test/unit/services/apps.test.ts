@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { printable } from "../../../components/config/print";
 import { registryOf } from "../../../components/services/docker/workload";
-import { domainsOf } from "../../../components/services/domain-resolve";
-import { ruleset } from "../../../components/services/host/base";
-import type { StopProps } from "../../../components/services/host/props";
-import { caddyfile } from "../../../components/services/host/proxy";
-import { provider as stop } from "../../../components/services/host/stop-provider";
-import { isRange } from "../../../components/services/range-resolve";
+import { domainsOf } from "../../../components/hosts/domains";
+import { ruleset } from "../../../components/hosts/base/firewall";
+import type { StopProps } from "../../../components/hosts/ssh/target";
+import { caddyfile } from "../../../components/hosts/base/proxy";
+import { provider as stop } from "../../../components/hosts/hetzner/stop-provider";
+import { isRange } from "../../../components/hosts/ranges";
 import { parseCidr } from "../../../sandbox/plugins/hcloud/cidr";
 import { load, mistakes } from "../../support/files";
 

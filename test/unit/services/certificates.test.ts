@@ -1,10 +1,10 @@
 // Let's Encrypt's weekly limits, in a config file and in a program.
 import * as pulumi from "@pulumi/pulumi";
 import { formatProblem } from "../../../components/core/errors";
-import { object } from "../../../components/core/schema";
+import { object } from "../../../components/core/schema/parts";
 import { DockerService } from "../../../components/services/docker/service";
 import { GarageService } from "../../../components/services/garage/service";
-import { HostGroup } from "../../../components/services/group";
+import { HostGroup } from "../../../components/hosts/group";
 import { registry } from "../../../components/services/registry";
 import { checkServices, servicesShape } from "../../../components/services/schema";
 import { createMocks } from "../../../testing";

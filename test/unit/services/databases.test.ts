@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { formatProblem } from "../../../components/core/errors";
-import { externalVariables } from "../../../components/services/databases/external-resolve";
+import { externalVariables } from "../../../components/services/databases/external-variables";
 import type { ClusterProps } from "../../../components/services/postgresql/props";
 import { cluster } from "../../../components/services/postgresql/providers";
 import { mistakes } from "../../support/files";

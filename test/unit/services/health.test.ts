@@ -9,7 +9,7 @@ import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { dockerServiceSchema } from "../../../components/services/docker/schema";
 import { dockerWorkload } from "../../../components/services/docker/workload";
-import { HOOKS } from "../../../components/services/host/workload";
+import { HOOKS } from "../../../components/hosts/workload";
 
 type App = (request: http.IncomingMessage) => [status: number, headers?: Record<string, string>];
 

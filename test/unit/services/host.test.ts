@@ -3,12 +3,12 @@ import fc from "fast-check";
 import { parse } from "yaml";
 import { dockerEntrySchema } from "../../../components/services/docker/schema";
 import { dockerWorkload } from "../../../components/services/docker/workload";
-import { withBase } from "../../../components/services/host/base";
-import { envFile } from "../../../components/services/host/formats";
-import { accountPaths } from "../../../components/services/host/acme";
-import { caddyfile } from "../../../components/services/host/proxy";
-import { checkUserData, userData } from "../../../components/services/host/user-data";
-import { combine, type Workload } from "../../../components/services/host/workload";
+import { withBase } from "../../../components/hosts/base/firewall";
+import { envFile } from "../../../components/hosts/formats";
+import { accountPaths } from "../../../components/hosts/base/acme-accounts";
+import { caddyfile } from "../../../components/hosts/base/proxy";
+import { checkUserData, userData } from "../../../components/hosts/base/user-data";
+import { combine, type Workload } from "../../../components/hosts/workload";
 
 const ODD = "a'b\"c $(id) `id` ${HOME} %n \\n\nsecond line\r\n é✓ ";
 const endpoints = [{ containerPort: 3000 }];

@@ -1,6 +1,6 @@
 import { formatProblem } from "../../../components/core/errors";
-import { withheldEntries } from "../../../components/services/backup/exposure-resolve";
-import { readable } from "../../../components/services/host/ssh";
+import { withheldEntries } from "../../../components/services/backup/exposure";
+import { readable } from "../../../components/hosts/ssh/jobs";
 import { load, mistakes } from "../../support/files";
 
 const keys = (name: string) => ({ accessKey: "id", secretKey: `\${secret:${name}}` });

@@ -1,4 +1,4 @@
-import { adviseOnOrder, checkOrder, offersOf, pickOffer } from "../../../components/services/offers-resolve";
+import { adviseOnOrder, checkOrder, offersOf, pickOffer } from "../../../components/hosts/hetzner/offers";
 import { SERVER_TYPES } from "../../../sandbox/plugins/hcloud/catalog";
 
 const NOW = Date.parse("2026-06-01T00:00:00Z");

@@ -1,5 +1,5 @@
 import { type Release, rollbackTarget } from "../../../cli/hosts/releases";
-import { chooseImage, splitImage, withTag } from "../../../components/services/host/image-resolve";
+import { chooseImage, splitImage, withTag } from "../../../components/services/docker/image";
 import { load } from "../../support/files";
 
 const DIGEST = `sha256:${"a".repeat(64)}`;

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import http from "node:http";
 import type { AddressInfo } from "node:net";
-import { provider } from "../../../components/services/host/stop-provider";
+import { provider } from "../../../components/hosts/hetzner/stop-provider";
 import { hetznerApi } from "../../../sandbox/plugins/hcloud/http";
 import { readProject } from "../../../sandbox/plugins/hcloud/project";
 import { freshProjects, server } from "../stand-ins/hcloud-support";

@@ -1,15 +1,15 @@
 import fc from "fast-check";
 import { z } from "zod";
 import { formatProblem } from "../../../components/core/errors";
-import { parse } from "../../../components/core/issues";
-import { name, object } from "../../../components/core/schema";
+import { parse } from "../../../components/core/schema/issues";
+import { name, object } from "../../../components/core/schema/parts";
 import {
   ipv6Host,
   isFirstAddress,
   MAX_INSTANCES,
   privateAddresses,
   recordName,
-} from "../../../components/services/placement-resolve";
+} from "../../../components/hosts/placement";
 import { type Plugin, registry, type ServiceType } from "../../../components/services/registry";
 import { checkServices, servicesShape } from "../../../components/services/schema";
 

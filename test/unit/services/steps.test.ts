@@ -1,11 +1,11 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { UNKNOWN } from "../../../components/core/provider";
-import type { ReleaseProps, SetupProps } from "../../../components/services/host/props";
-import { provider as release } from "../../../components/services/host/release-provider";
-import { provider as setup } from "../../../components/services/host/setup-provider";
-import { expectSuccess, redact } from "../../../components/services/host/ssh";
+import { UNKNOWN } from "../../../components/core/pulumi/provider";
+import type { ReleaseProps, SetupProps } from "../../../components/hosts/ssh/target";
+import { provider as release } from "../../../components/hosts/release/provider";
+import { provider as setup } from "../../../components/hosts/base/setup-provider";
+import { expectSuccess, redact } from "../../../components/hosts/ssh/jobs";
 
 const target = {
   server: "web-0",

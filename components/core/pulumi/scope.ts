@@ -1,0 +1,16 @@
+import * as pulumi from "@pulumi/pulumi";
+import { type Scope, toLabel } from "../names";
+
+/** A component's scope. Used alone, a component takes it from the Pulumi project and stack. */
+export function scopeOf({ cloud, environment }: Partial<Scope>): Scope {
+  return { cloud: cloud ?? toLabel(pulumi.getProject()), environment: environment ?? toLabel(pulumi.getStack()) };
+}
+
+/** The stack's organization. The SDK throws where mocks name none, so those get the name that a file backend has. */
+export function organizationName(): string {
+  try {
+    return pulumi.getOrganization();
+  } catch {
+    return "organization";
+  }
+}

@@ -1,0 +1,98 @@
+// The packages, files and units that users add to hosts.
+import { z } from "zod";
+import { checked, input, mark, object, textWhere } from "../../core/schema/parts";
+import { DEBIAN_PACKAGE } from "../../core/schema/patterns";
+import { duplicates } from "../../core/schema/suggest";
+
+/** Croft's own folders, the volumes, what is lost at a reboot, and the keys that Croft logs in by. */
+const RESERVED =
+  /^\/((etc|usr\/local\/lib|var\/lib)\/croft|storage|run|proc|sys|dev|root\/\.ssh\/authorized_keys|etc\/ssh\/ssh_host_.*|etc\/systemd\/system\/croft-[^/]*(?=$))(\/|$)/;
+
+const packageName = textWhere(DEBIAN_PACKAGE, "must be a package's name", "use one such as prometheus-node-exporter");
+
+const unitName = textWhere(
+  /^(?=.{1,200}$)\w[\w.:-]*(@[\w.:-]+)?\.(service|timer|socket|path)$/,
+  "must be the name of a service, timer, socket or path unit, with its suffix",
+  "write it like agent.service",
+);
+
+/** It may hold a token, so a printed config leaves it out. */
+const content = mark(input(z.string()), { secret: true });
+
+const file = object({
+  /** Where it goes. It is deleted when it leaves the list. */
+  path: textWhere(
+    /^(?=.{1,1000}$)(\/(?!\.\.?(\/|$))[\w.@+:=,-]{1,200})+$/,
+    "must be an absolute path of letters, digits and . _ - @ + : = ,",
+    "write it like /etc/agent/agent.conf",
+  ).refine((path) => !RESERVED.test(path), {
+    error: "must not be in Croft's own folders, on a volume or in memory, and must not be an SSH key's",
+    params: { fix: "choose a place such as /etc/agent/ or /usr/local/bin/" },
+  }),
+  /** Its text. */
+  content,
+  /**
+   * Whether only root, and `group`, can read it. Content that holds a secret must say.
+   * @default false
+   */
+  secret: z.boolean().optional(),
+  /** For a secret: a group that may read it too. */
+  group: textWhere(
+    /^[A-Za-z_][\w-]{0,31}$/,
+    "must be a group's name, of at most 32 characters",
+    "use one such as prometheus",
+  ).optional(),
+  /**
+   * Whether it can be run.
+   * @default false
+   */
+  executable: z.boolean().optional(),
+  /** The unit to restart when it changes or is removed. */
+  restarts: unitName.optional(),
+});
+
+const unit = object({
+  /** The unit's name, with its suffix. */
+  name: unitName.refine((name) => !/^(croft-|(ssh|docker|containerd)\.)/.test(name), {
+    error: "must not be one of the units that Croft runs",
+    params: { fix: "choose another name; to change such a unit, add a drop-in under files" },
+  }),
+  /**
+   * The unit file. Without an `[Install]` section, it gets one that starts it at boot.
+   * @default the one that a package brings
+   */
+  content: content.optional(),
+});
+
+export const extras = checked(
+  object({
+    /** Debian packages. One that leaves the list stays installed. */
+    packages: z.array(packageName).default([]),
+    /** Files. Those under `/etc/apt/` are written before the packages are installed. */
+    files: z.array(file).default([]),
+    /** Units to enable and keep running. A release in which one does not run is rolled back. */
+    units: z.array(unit).default([]),
+  }),
+  ({ files, units }) => [
+    ...files.flatMap(({ path, group, secret }, index) => [
+      ...(files.findIndex((other) => other.path === path) < index
+        ? [{ path: ["files", index, "path"], message: `${path} is listed already`, fix: "remove one of the two" }]
+        : []),
+      ...(files.some((other) => other.path.startsWith(`${path}/`))
+        ? [
+            {
+              path: ["files", index, "path"],
+              message: `${path} is the folder of another file`,
+              fix: "give the file's own path",
+            },
+          ]
+        : []),
+      ...(group !== undefined && !secret
+        ? [{ path: ["files", index, "group"], message: "has an effect only on a secret", fix: "add secret: true" }]
+        : []),
+    ]),
+    ...duplicates(["units"], "unit", units),
+  ],
+);
+
+export type Extras = z.output<typeof extras>;

@@ -1,0 +1,32 @@
+// What keeps a host's private address up. First contact installs it, as a release command needs it before any release.
+import { envFile, script, unitFile } from "../formats";
+import { gatewayOf } from "../ranges";
+
+export const NETWORK_UNIT = "croft-network.service";
+/** `lib.sh` names this too. */
+const SCRIPT = "/usr/local/lib/croft/network.sh";
+
+export interface Membership {
+  address: string;
+  mac: string;
+  /** The whole network's, in CIDR form. */
+  range: string;
+}
+
+/** Their content by path. */
+export function networkFiles({ address, mac, range }: Membership): Record<string, string> {
+  const unit = unitFile(NETWORK_UNIT, {
+    Unit: {
+      Description: "Croft private network check",
+      Wants: "network-online.target",
+      After: "network-online.target",
+    },
+    Service: { Type: "oneshot", RemainAfterExit: "yes", ExecStart: `/bin/bash ${SCRIPT} raise` },
+  });
+  const settings = { ADDRESS: address, MAC: mac.toLowerCase(), RANGE: range, GATEWAY: gatewayOf(range) };
+  return {
+    [unit.path]: unit.content,
+    [SCRIPT]: script(__dirname, "network.sh"),
+    "/etc/croft/network.env": envFile(settings),
+  };
+}

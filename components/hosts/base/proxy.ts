@@ -1,0 +1,146 @@
+// Caddy, in front of a service that listens on loopback.
+import { NEEDS_DATA, NEEDS_RELEASE, unitFile } from "../formats";
+import type { HostsConfig } from "../schema";
+import { type HostFile, MOUNT_POINTS, type Workload } from "../workload";
+import { accountFiles, PREPARE_ACCOUNTS } from "./acme-accounts";
+import { LETS_ENCRYPT } from "./acme-limits";
+import { admission, FIREWALL_UNIT, GRANTS } from "./firewall";
+
+export const PROXY_UNIT = "croft-proxy.service";
+const CONFIG = "/etc/croft/Caddyfile";
+const CHALLENGES = "/.well-known/acme-challenge/*";
+const RELAYED = "Croft-Relayed";
+
+export interface Site {
+  /** With a domain the site is served over HTTPS, and without one over HTTP at any address. */
+  domain?: string;
+  /** For a site with no domain: the port in the place of 80. The firewalls do not open it. */
+  port?: number;
+  /** The port on loopback that answers for it. */
+  upstream: number;
+}
+
+export interface ProxyOptions {
+  /** Whether certificates are kept on the server's own disk, as there is no volume. */
+  stateless?: boolean;
+  /** The private addresses of the other instances that serve these names, on either side of this one. */
+  siblings?: { before: readonly string[]; after: readonly string[] };
+}
+
+const storageOf = ({ stateless }: ProxyOptions): string => `${stateless ? "/var/lib/caddy" : MOUNT_POINTS.data}/caddy`;
+
+const siblingsOf = ({ siblings }: ProxyOptions): string[] => (siblings ? [...siblings.before, ...siblings.after] : []);
+
+const nested = (head: string, lines: readonly string[]): string[] => [
+  `${head} {`.trimStart(),
+  ...lines.map((line) => `\t${line}`),
+  "}",
+];
+
+/** Passes a request to the first of these that answers. */
+function relayTo(addresses: readonly string[]): string[] {
+  if (addresses.length === 0) return ["respond 404"];
+  return nested(`reverse_proxy ${addresses.map((address) => `${address}:80`).join(" ")}`, [
+    `header_up ${RELAYED} yes`,
+    "lb_policy first",
+    `lb_retries ${addresses.length}`,
+    "fail_duration 10s",
+    ...nested("transport http", ["dial_timeout 1s"]),
+  ]);
+}
+
+/**
+ * A challenge for a shared name may reach any instance. Caddy answers its own before any route, and these pass on the
+ * rest: a new one to the first sibling, and one that was passed on only to a later sibling, so that none can loop.
+ */
+function challengeRelay(domains: readonly string[], options: ProxyOptions): string[] {
+  return nested(domains.map((domain) => `http://${domain}`).join(", "), [
+    ...nested(`handle ${CHALLENGES}`, [
+      `@relayed header ${RELAYED} yes`,
+      ...nested("handle @relayed", relayTo(options.siblings?.after ?? [])),
+      ...nested("handle", relayTo(siblingsOf(options))),
+    ]),
+    ...nested("handle", ["redir https://{host}{uri} 308"]),
+  ]);
+}
+
+export function caddyfile(sites: readonly Site[], acme: HostsConfig["acme"] = {}, options: ProxyOptions = {}): string {
+  const domains = sites.flatMap(({ domain }) => domain ?? []);
+  const relays = domains.length > 0 && siblingsOf(options).length > 0;
+  // Naming the issuer keeps Caddy from falling back to a second, public one.
+  const issuer = nested("cert_issuer acme", [
+    `dir ${acme.directory ?? LETS_ENCRYPT}`,
+    ...(acme.email ? [`email ${acme.email}`] : []),
+    // That challenge is a TLS handshake, which cannot be passed on.
+    ...(relays ? ["disable_tlsalpn_challenge"] : []),
+  ]);
+  const blocks = [
+    nested("", [
+      "admin off",
+      `storage file_system ${storageOf(options)}`,
+      // HTTP/3 would be advertised on a UDP port that is closed.
+      ...nested("servers", ["protocols h1 h2"]),
+      ...(domains.length > 0 ? issuer : []),
+      "grace_period 10s",
+    ]),
+    ...sites.map(({ domain, port = 80, upstream }) =>
+      nested(domain ?? `:${port}`, [`reverse_proxy 127.0.0.1:${upstream}`]),
+    ),
+    ...(relays ? [challengeRelay(domains, options)] : []),
+  ];
+  return blocks.map((lines) => `${lines.join("\n")}\n`).join("\n");
+}
+
+function unit(options: ProxyOptions, https: boolean): HostFile {
+  const storage = storageOf(options);
+  // These may fail: on a full disk, Caddy still serves the certificates that it has.
+  const repairs = [
+    // A crash can leave a certificate's file empty. Caddy does not start with that, but replaces one that is missing.
+    `-/usr/bin/find ${storage} -type f -empty -delete`,
+    `-/bin/bash ${PREPARE_ACCOUNTS}`,
+  ];
+  return unitFile(PROXY_UNIT, {
+    Unit: {
+      Description: "Croft HTTP proxy",
+      Wants: "network-online.target",
+      After: "network-online.target",
+      ...(options.stateless ? NEEDS_RELEASE : NEEDS_DATA),
+    },
+    Service: {
+      Type: "notify",
+      User: "caddy",
+      ExecStartPre: [
+        `+/usr/bin/install -d -m 700 ${storage}`,
+        // Certificates outlive the server, and the next one may give the user another id.
+        `+/usr/bin/chown -R caddy:caddy ${storage}`,
+        ...(https ? repairs : []),
+      ],
+      ExecStart: `/usr/bin/caddy run --config ${CONFIG} --adapter caddyfile`,
+      Restart: "always",
+      RestartSec: 2,
+      AmbientCapabilities: "CAP_NET_BIND_SERVICE",
+      NoNewPrivileges: "yes",
+      PrivateTmp: "yes",
+      ProtectSystem: "full",
+    },
+  });
+}
+
+export function proxy(sites: readonly Site[], acme: HostsConfig["acme"], options: ProxyOptions = {}): Workload {
+  const certificates = sites.flatMap(({ domain }) => domain ?? []);
+  const https = certificates.length > 0;
+  const siblings = https ? siblingsOf(options) : [];
+  return {
+    packages: ["caddy", "openssl"],
+    masked: ["caddy.service"],
+    units: [PROXY_UNIT],
+    ports: [{ port: 80, description: "HTTP" }, ...(https ? [{ port: 443, description: "HTTPS" }] : [])],
+    certificates,
+    files: [
+      unit(options, https),
+      ...(https ? accountFiles(acme, storageOf(options), PROXY_UNIT) : []),
+      { path: `${GRANTS}/proxy.siblings.nft`, content: admission(siblings, 80), restarts: FIREWALL_UNIT },
+      { path: CONFIG, content: caddyfile(sites, acme, options), restarts: PROXY_UNIT },
+    ],
+  };
+}

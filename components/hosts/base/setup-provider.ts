@@ -1,0 +1,85 @@
+// First contact with a server, the growth of its file systems, and their unmounting before the volumes are detached.
+import { randomUUID } from "node:crypto";
+import type { dynamic } from "@pulumi/pulumi";
+import { MINUTE, SECOND } from "../../core/duration";
+import { changedKeys } from "../../core/pulumi/provider";
+import { canonicalJson } from "../../core/values";
+import { envFile, mountSettings, mountUnit, mountUnitName } from "../formats";
+import { ConnectError, expectSuccess, type Job, run, showNotices } from "../ssh/jobs";
+import type { SetupProps } from "../ssh/target";
+import { NETWORK_UNIT } from "./network";
+
+/** How long a host has to answer before it is taken for dead. */
+const DEAD_AFTER = 30 * SECOND;
+
+function job(script: string, { serverId, volumes, network = {} }: SetupProps, files: Job["files"] = {}): Job {
+  const settings = envFile({
+    SERVER_ID: serverId,
+    DEVICES: volumes.map(({ device }) => device),
+    SIZES: volumes.map(({ size }) => size),
+    NETWORK_UNIT,
+    NETWORK_FILES: Object.keys(network),
+    ...mountSettings(volumes.map(({ role }) => role)),
+  });
+  return { script, files: { ...files, "job.env": settings }, timeout: 30 * MINUTE };
+}
+
+async function setUp(props: SetupProps, olds?: SetupProps): Promise<void> {
+  if (props.renderTo !== undefined) return;
+  const units = props.volumes.map(({ role, device }) => [mountUnitName(role), mountUnit(role, device).content]);
+  const network = Object.entries(props.network ?? {}).map(([path, content]) => [`files${path}`, content]);
+  const files = { ...Object.fromEntries([...units, ...network]), host_key: props.hostPrivateKey };
+  const booting = !olds || olds.renderTo !== undefined;
+  // An earlier try may have replaced the key already, so the new one is accepted too.
+  const options = { hostKeys: [booting ? props.bootstrapKey : olds.hostKey, props.hostKey], booting };
+  const outcome = await run(props, job("setup.sh", props, files), options);
+  expectSuccess(`set up ${props.server}`, outcome);
+  showNotices(props.server, outcome, []);
+}
+
+const attached = ({ volumes }: SetupProps): string => canonicalJson(volumes.map(({ role, id }) => [role, id]));
+
+export const provider: dynamic.ResourceProvider<SetupProps, SetupProps> = {
+  async diff(_id, olds, news) {
+    // An unknown value counts as another, which is what puts this delete before those of the attachments and the server.
+    const moved = !Array.isArray(news.volumes) || attached(olds) !== attached(news);
+    const replaces = [...changedKeys(olds, news, ["serverId"]), ...(moved ? ["volumes"] : [])];
+    const keys = [
+      "server",
+      "address",
+      "hostKey",
+      "clientKey",
+      "connectTimeout",
+      "renderTo",
+      "jump",
+      "volumes",
+      "network",
+      "stoppedAt",
+    ] as const;
+    return { changes: replaces.length + changedKeys(olds, news, keys).length > 0, replaces, deleteBeforeReplace: true };
+  },
+
+  async create(props) {
+    await setUp(props);
+    return { id: randomUUID(), outs: props };
+  },
+
+  async update(_id, olds, news) {
+    await setUp(news, olds);
+    return { outs: news };
+  },
+
+  async delete(_id, props) {
+    if (props.renderTo !== undefined || props.volumes.length === 0) return;
+    try {
+      const outcome = await run(props, job("unmount.sh", props), {
+        timeout: Math.min(props.connectTimeout, DEAD_AFTER),
+      });
+      expectSuccess(`unmount the volumes of ${props.server}, so they stay attached`, outcome);
+    } catch (error) {
+      // A dead server must still be replaceable, and another key means that another server holds the address by now.
+      if (!(error instanceof ConnectError) || !["unreachable", "wrong-key"].includes(error.failure)) throw error;
+      console.warn(`${props.server} does not answer as itself, so its volumes are detached without an unmount.`);
+    }
+  },
+};

@@ -1,0 +1,66 @@
+// Where a create of one of these types fails after its first call, the resource exists and the state learns nothing of it. Each
+// later `up` then fails on its name. A program cannot read the state, but a preview shows what it lacks: that has no id yet.
+import * as hcloud from "@pulumi/hcloud";
+import * as pulumi from "@pulumi/pulumi";
+import { UNKNOWN } from "../../core/pulumi/provider";
+import { lazy } from "../../core/values";
+import { selectorOf } from "./finders";
+
+type Orphanable = hcloud.PrimaryIp | hcloud.Firewall | hcloud.ZoneRrset;
+
+/** What Hetzner has in the place of a resource, in words. */
+type Describe = (resource: Orphanable) => pulumi.Output<string | false>;
+
+function describer(withSelector: string, parent: pulumi.Resource): Describe {
+  // Where Hetzner does not answer, the preview goes on without its advice.
+  const ask = <Answer>(question: Promise<Answer>): Promise<Partial<Answer>> =>
+    question.then((answer) => answer ?? {}).catch(() => ({}));
+  const addresses = lazy(() => ask(hcloud.getPrimaryIps({ withSelector }, { parent })));
+  const firewalls = lazy(() => ask(hcloud.getFirewalls({ withSelector }, { parent })));
+  const zones = new Map<string, Promise<Partial<hcloud.GetZoneRrsetsResult>>>();
+
+  return (resource) => {
+    if (hcloud.PrimaryIp.isInstance(resource)) {
+      // One in another location is being replaced.
+      return pulumi.all([resource.name, resource.location]).apply(async ([name, location]) => {
+        const { primaryIps = [] } = await addresses();
+        return primaryIps.some((ip) => ip.name === name && ip.location === location) && `the Primary IP ${name}`;
+      });
+    }
+    if (hcloud.ZoneRrset.isInstance(resource)) {
+      return pulumi.all([resource.zone, resource.name, resource.type]).apply(async ([zone, name, type]) => {
+        const answer = zones.get(zone) ?? ask(hcloud.getZoneRrsets({ zone, withSelector }, { parent }));
+        zones.set(zone, answer);
+        const { rrsets = [] } = await answer;
+        return rrsets.some((set) => set.name === name && set.type === type) && `the record set ${name}/${type}`;
+      });
+    }
+    return resource.name.apply(async (name) => {
+      const { firewalls: all = [] } = await firewalls();
+      return all.some((firewall) => firewall.name === name) && `the firewall ${name}`;
+    });
+  };
+}
+
+/** In a preview, names those of a service's resources that would be created although they exist. */
+export function warnOfOrphans(
+  resources: readonly Orphanable[],
+  labels: Record<string, string>,
+  parent: pulumi.Resource,
+): void {
+  if (!pulumi.runtime.isDryRun() || !pulumi.runtime.hasEngine()) return;
+  const describe = describer(selectorOf(labels), parent);
+  const warn = (what: string | false): void => {
+    if (!what) return;
+    void pulumi.log.warn(
+      `Hetzner has ${what} already, which this update would create, and fail on. An earlier create that failed may have left it.\n` +
+        "    fix: run `croft repair`, unless you are replacing it on purpose",
+      parent,
+    );
+  };
+  for (const resource of resources) {
+    resource.urn.apply(async () => {
+      if ((await pulumi.runtime.serializeProperty("id", resource.id)) === UNKNOWN) describe(resource).apply(warn);
+    });
+  }
+}

@@ -1,0 +1,54 @@
+// The dynamic resources of a host.
+import type * as pulumi from "@pulumi/pulumi";
+import { DynamicResource } from "../core/pulumi/dynamic";
+import { Guard } from "../core/pulumi/inventory";
+import type { CertificatesProps, MoveProps, ReleaseProps, SetupProps, StopProps } from "./ssh/target";
+
+export type Inputs<Props> = { [Key in keyof Props]: unknown };
+
+/** Lets protected addresses go before a move, where that loses nothing. */
+export class HostMove extends DynamicResource {
+  constructor(name: string, props: Inputs<MoveProps>, opts: pulumi.CustomResourceOptions) {
+    super("HostMove", name, props, opts);
+  }
+}
+
+/** Stops the service, unmounts the volumes and changes the server's type. */
+export class HostStop extends DynamicResource {
+  declare readonly stoppedAt: pulumi.Output<string>;
+
+  constructor(name: string, props: Inputs<StopProps>, opts: pulumi.CustomResourceOptions) {
+    super("HostStop", name, { ...props, stoppedAt: undefined }, opts);
+  }
+}
+
+/** First contact with a server, and the guard that unmounts its volumes before they are detached. */
+export class HostSetup extends DynamicResource {
+  constructor(name: string, props: Inputs<SetupProps>, opts: pulumi.CustomResourceOptions) {
+    super("HostSetup", name, props, { ...opts, additionalSecretOutputs: ["clientKey", "hostPrivateKey"] });
+  }
+}
+
+/** The packages, files and units of a host, switched as one and checked. */
+export class HostRelease extends DynamicResource {
+  /** The image that it runs, if it has one. */
+  declare readonly image: pulumi.Output<string>;
+
+  constructor(name: string, props: Inputs<ReleaseProps>, opts: pulumi.CustomResourceOptions) {
+    super("HostRelease", name, props, { ...opts, additionalSecretOutputs: ["clientKey", "secrets"] });
+  }
+}
+
+/** Waits until a host's proxy has a certificate for each of its names. */
+export class HostCertificates extends DynamicResource {
+  constructor(name: string, props: Inputs<CertificatesProps>, opts: pulumi.CustomResourceOptions) {
+    super("HostCertificates", name, props, { ...opts, additionalSecretOutputs: ["clientKey"] });
+  }
+}
+
+/** Fails where what depends on it exists at Hetzner, but not in the state. */
+export class HostGuard extends Guard {
+  constructor(name: string, found: Promise<string[]>, opts: pulumi.CustomResourceOptions) {
+    super("HostGuard", name, { found }, opts);
+  }
+}

@@ -1,0 +1,93 @@
+// Stackable's custom resources.
+import * as k8s from "@pulumi/kubernetes";
+import * as pulumi from "@pulumi/pulumi";
+import { refuse } from "../../core/errors";
+import { declareSecret, type LiveSecret } from "../../core/kubernetes/in-place";
+import { owned } from "../../core/kubernetes/objects";
+import { shorten } from "../../core/names";
+import { compact } from "../../core/values";
+import { endpointOf } from "../access";
+import type { ConnectionSpec } from "../connection-schema";
+import {
+  CLASS_LABEL,
+  CLASS_NAME_LIMIT,
+  NO_SESSION_TOKEN,
+  SECRET_CLASS_SPEC,
+  STACKABLE_SECRETS,
+  stackableConnection,
+} from "./stackable-specs";
+
+export interface ClassSecret {
+  className: pulumi.Input<string>;
+  secretName: pulumi.Input<string>;
+  namespace: pulumi.Input<string>;
+  labels: Record<string, pulumi.Input<string>>;
+  accessKey?: pulumi.Input<string>;
+  secretKey?: pulumi.Input<string>;
+  sessionToken?: pulumi.Input<string>;
+  ca?: pulumi.Input<string>;
+}
+
+/** The Secret behind a class. Its name is fixed: of two Secrets with one class label, Stackable would take the first. */
+export function declareClassSecret(name: string, args: ClassSecret, opts: pulumi.CustomResourceOptions): LiveSecret {
+  const { className, secretName, namespace, labels, accessKey, secretKey, ca } = args;
+  const metadata = {
+    name: secretName,
+    namespace,
+    labels: { ...labels, [CLASS_LABEL]: className },
+    annotations: owned<string>(),
+  };
+  const sessionToken = args.sessionToken && pulumi.output(args.sessionToken).apply((token) => token || undefined);
+  const stringData = compact({ accessKey, secretKey, sessionToken: sessionToken || undefined, "ca.crt": ca }) as Record<
+    string,
+    pulumi.Input<string>
+  >;
+  return declareSecret(name, { metadata, stringData }, opts);
+}
+
+export function declareSecretClass(
+  name: string,
+  { className, labels }: Pick<ClassSecret, "className" | "labels">,
+  opts: pulumi.CustomResourceOptions,
+): k8s.apiextensions.CustomResource {
+  const args = {
+    apiVersion: STACKABLE_SECRETS,
+    kind: "SecretClass",
+    metadata: { name: className, labels, annotations: owned<string>() },
+  };
+  return new k8s.apiextensions.CustomResource(name, { ...args, spec: SECRET_CLASS_SPEC }, opts);
+}
+
+/**
+ * A connection as Stackable's spec. Stackable takes keys and CAs only through secret classes, so each that is given by
+ * value gets a class of its own. Classes are cluster-wide, so their names start with the namespace.
+ */
+export function declareConnectionSpec(
+  name: string,
+  connection: ConnectionSpec,
+  {
+    subject,
+    objectName,
+    namespace,
+    labels,
+  }: { subject: string; objectName: string } & Pick<ClassSecret, "namespace" | "labels">,
+  opts: pulumi.CustomResourceOptions,
+): pulumi.Output<object> {
+  const { credentials } = connection;
+  const lasting = (token: unknown): void => refuse(subject, token ? [NO_SESSION_TOKEN] : []);
+  const token = typeof credentials === "object" ? credentials.sessionToken : undefined;
+  const checked = typeof token === "object" ? pulumi.unsecret(pulumi.output(token).apply(lasting)) : lasting(token);
+  const classFor = (kind: string, given: ConnectionSpec["credentials" | "tls"]): pulumi.Input<string> | undefined => {
+    if (typeof given !== "object") return undefined;
+    const { secretClass, ...values } = given;
+    if (secretClass) return secretClass;
+    const className = pulumi.output(namespace).apply((ns) => shorten(`${ns}-${objectName}-${kind}`, CLASS_NAME_LIMIT));
+    const secretName = `${objectName}-class-${kind}`;
+    declareClassSecret(`${name}-stackable-${kind}`, { className, secretName, namespace, labels, ...values }, opts);
+    return declareSecretClass(`${name}-stackable-${kind}-class`, { className, labels }, opts).metadata.name;
+  };
+  const classes = { keys: classFor("keys", connection.credentials), ca: classFor("ca", connection.tls) };
+  return pulumi
+    .output({ endpoint: endpointOf(connection), classes, checked })
+    .apply(({ endpoint, classes }) => stackableConnection(endpoint, classes));
+}

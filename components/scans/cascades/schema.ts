@@ -1,0 +1,190 @@
+// What chooses rules and hooks, and what a rule matches.
+import { z } from "zod";
+import type { Problem } from "../../core/errors";
+import { checked, dnsName, fragment, mark, object, text, textWhere } from "../../core/schema/parts";
+import { templateFault } from "./mustache";
+import { SCOPE_PREFIX } from "./scope-limiter";
+
+/** Text in which `{{...}}` stands for a part of a finding. */
+export const templateText = checked(z.string(), (given) => {
+  const fault = templateFault(given);
+  return fault
+    ? [{ path: [], message: `is no valid template: ${fault}`, fix: "write it like {{attributes.port}}" }]
+    : [];
+});
+
+const expression = checked(
+  object({
+    /** The label. */
+    key: text,
+    /** Whether the label must have one of `values`, have none of them, exist or be absent. */
+    operator: z.enum(["In", "NotIn", "Exists", "DoesNotExist"]),
+    /** For `In` and `NotIn`. */
+    values: z.array(z.string()).optional(),
+  }),
+  ({ operator, values = [] }) =>
+    operator.endsWith("In") === values.length > 0
+      ? []
+      : [{ path: ["values"], message: "goes with In and NotIn, and no other operator", fix: "add or remove it" }],
+);
+
+const selectorShape = {
+  /** The labels that each must have. `{}` chooses all. */
+  matchLabels: z.record(text, z.string()).optional(),
+  /** Further conditions on labels, as Kubernetes writes them. */
+  matchExpressions: z.array(expression).optional(),
+};
+
+export const selector = object(selectorShape);
+
+const requirements = z
+  .array(
+    object({
+      /** The scan's annotation that holds the scope. */
+      key: textWhere((key) => key.startsWith(SCOPE_PREFIX), `must start with ${SCOPE_PREFIX}`, "add that prefix"),
+      /** How the annotation is compared with `values`. */
+      operator: z.enum([
+        "In",
+        "NotIn",
+        "Contains",
+        "DoesNotContain",
+        "InCIDR",
+        "NotInCIDR",
+        "SubdomainOf",
+        "NotSubdomainOf",
+      ]),
+      /** Templates over the finding. */
+      values: z.array(templateText).min(1),
+    }),
+  )
+  .optional();
+
+const scopeLimiter = object({
+  /**
+   * Whether a requirement is met where the finding lacks one of its values.
+   * @default false: the finding is out of scope, unless another entry of `anyOf` is met
+   */
+  validOnMissingRender: z.boolean().optional(),
+  /** All of these must be met. */
+  allOf: requirements,
+  /** One of these must be met. */
+  anyOf: requirements,
+  /** None of these may be met. */
+  noneOf: requirements,
+});
+
+const flag = z.boolean().optional();
+const limit = (most: number) => z.number().int().min(1).max(most).optional();
+
+export const cascades = checked(
+  object({
+    /** The rules to turn on, by name. */
+    rules: mark(z.array(dnsName), { replace: true }).optional(),
+    ...selectorShape,
+    /** Which findings may start a scan. */
+    scopeLimiter: scopeLimiter.optional(),
+    /**
+     * Whether a started scan whose rule sets no affinity gets that of the scan before it.
+     * @default true
+     */
+    inheritAffinity: flag,
+    /**
+     * Whether a started scan whose rule sets no tolerations gets those of the scan before it.
+     * @default true
+     */
+    inheritTolerations: flag,
+    /**
+     * Whether a started scan gets the labels of the scan before it.
+     * @default true
+     */
+    inheritLabels: flag,
+    /**
+     * Whether a started scan gets the annotations of the scan before it. Those of the scope always pass on.
+     * @default true
+     */
+    inheritAnnotations: flag,
+    /**
+     * Whether a started scan gets the variables of the run's first scan.
+     * @default false
+     */
+    inheritEnv: flag,
+    /**
+     * Whether a started scan gets the volumes and mounts of the run's first scan.
+     * @default false
+     */
+    inheritVolumes: flag,
+    /**
+     * Whether a started scan gets the init containers of the scan before it.
+     * @default false
+     */
+    inheritInitContainers: flag,
+    /**
+     * Whether a started scan gets the hook selector of the run's first scan.
+     * @default false
+     */
+    inheritHookSelector: flag,
+    /**
+     * How many levels of scans may follow the first.
+     * @default 3
+     */
+    maxDepth: limit(10),
+    /**
+     * How many scans the findings of one scan may start.
+     * @default 25
+     */
+    maxFanOut: limit(1000),
+    /**
+     * How many scans a run may have in all.
+     * @default 100
+     */
+    maxScans: limit(1000),
+    /**
+     * How many of a run's scans go on at once.
+     * @default 3
+     */
+    concurrency: limit(100),
+  }),
+  ({ rules, matchLabels, matchExpressions }): Problem[] =>
+    (rules ?? matchLabels ?? matchExpressions)
+      ? []
+      : [{ path: [], message: "chooses no rule", fix: 'name some under rules, or choose all with "matchLabels: {}"' }],
+);
+
+const pattern = z.string().optional();
+
+export const matches = object({
+  /** A finding must be like one of these. In text, `*` stands for anything, and a leading `!` negates. */
+  anyOf: mark(
+    z
+      .array(
+        object({
+          /** A pattern for the finding's name. */
+          name: pattern,
+
+          /** A pattern for its category, such as `Open Port`. */
+          category: pattern,
+
+          /** A pattern for its description. */
+          description: pattern,
+
+          /** A pattern for its location. */
+          location: pattern,
+
+          /** A pattern for its severity, such as `HIGH`. */
+          severity: pattern,
+
+          /** A pattern for its OSI layer, such as `NETWORK`. */
+          osi_layer: pattern,
+          /** Attributes that it must have, such as `port`. A number matches only a number. */
+          attributes: fragment.optional(),
+        }),
+      )
+      .min(1),
+    { replace: true },
+  ),
+});
+
+export type Selector = z.output<typeof selector>;
+export type Cascades = z.output<typeof cascades>;
+export type ScopeLimiter = z.output<typeof scopeLimiter>;
+export type Matches = z.output<typeof matches>;

@@ -1,0 +1,112 @@
+// Declares a secret's clock, candidates and record.
+import * as pulumi from "@pulumi/pulumi";
+import { DynamicResource } from "../../core/pulumi/dynamic";
+import { isMocked } from "../../core/pulumi/mocked";
+import { isPending } from "../../core/pulumi/outputs";
+import { canonicalJson } from "../../core/values";
+import type { KeyPlan } from "../key-plans";
+import { type CandidateArgs, declareCandidate, type Supply } from "./candidates";
+import type { Tick } from "./clock-provider";
+import { mockedValues } from "./mocked-values";
+import { KEY_PREFIX, type RecordState } from "./provider";
+import type { History, Request, Values } from "./rotation";
+
+class RotationClock extends DynamicResource {
+  declare readonly ticks: pulumi.Output<Record<string, Tick> | undefined>;
+
+  constructor(name: string, keys: pulumi.Inputs, opts: pulumi.CustomResourceOptions) {
+    super("RotationClock", name, { keys, ticks: undefined }, opts);
+  }
+}
+
+export interface RecordArgs {
+  subject: string;
+  label: pulumi.Input<string>;
+  touch: boolean;
+  adopt?: boolean;
+  plans: readonly KeyPlan[];
+  issuerOf: (plan: KeyPlan) => CandidateArgs["issuer"];
+  seed?: pulumi.Input<Request["seed"]>;
+  given: pulumi.Inputs;
+  protect: boolean;
+  /** Unlike `protect`, it holds by default even once the last key that never rotates is gone from the program. */
+  keepFixedKeys: boolean;
+  store: RecordState["store"];
+}
+
+/** The one place that a secret's values are kept and read from. */
+export class SecretRecord extends DynamicResource {
+  /** Undefined under Pulumi's mocks, which run no provider. */
+  declare readonly history: pulumi.Output<History | undefined>;
+  declare readonly values: pulumi.Output<Values>;
+  readonly #mocked: pulumi.Output<Values> | undefined;
+
+  constructor(name: string, args: RecordArgs, parent: pulumi.Resource) {
+    const { subject, label, touch, adopt, seed, given, protect, store } = args;
+    const request = {
+      subject,
+      touch,
+      protect: args.keepFixedKeys,
+      seed: seed && pulumi.secret(seed),
+      keys: requestKeys(name, args, { parent }),
+    };
+    const inputs = {
+      label,
+      adopt,
+      request,
+      store,
+      given: pulumi.secret(given),
+      history: undefined,
+      values: pulumi.secret({}),
+    };
+    super("SecretRecord", `${name}-record`, inputs, {
+      parent,
+      ...(protect && { protect }),
+      additionalSecretOutputs: ["values", "given"],
+    });
+    this.#mocked = isMocked() ? mockedValues(name, args.plans, Object.values(request.keys), seed) : undefined;
+  }
+
+  /** One value in base64. It is known in a preview even where others are not, which `apply` could not give. */
+  stored(key: string): pulumi.Output<string | undefined> {
+    const value = pulumi.secret(this.values[KEY_PREFIX + key]);
+    if (!this.#mocked) return value;
+    return pulumi.all([value, this.#mocked]).apply(([own, mocked]): string | undefined => own ?? mocked[key]);
+  }
+}
+
+/** The part of a recipe that is always plain, with the revision: what a candidate is made anew for. */
+function identityOf({ recipe: { commonName, dnsNames, ipAddresses, ...plain }, policy }: KeyPlan): string {
+  return canonicalJson({ ...plain, revision: policy.revision });
+}
+
+function requestKeys(
+  name: string,
+  { plans, touch, label, issuerOf }: RecordArgs,
+  opts: pulumi.CustomResourceOptions,
+): Record<string, Supply> {
+  const ageing = plans.filter(({ policy }) => touch && policy.age !== undefined);
+  const ages = Object.fromEntries(
+    ageing.map((plan) => [plan.name, { age: plan.policy.age, identity: identityOf(plan) }]),
+  );
+  const clock = ageing.length > 0 ? new RotationClock(`${name}-clock`, ages, opts) : undefined;
+  const requests = plans.map((plan) => {
+    const tick = plan.name in ages ? clock?.ticks.apply((ticks) => ticks?.[plan.name]) : undefined;
+    const identity = identityOf(plan);
+    const generation = tick?.apply((now) => `${identity} ${now?.count}`) ?? identity;
+    const issuer = issuerOf(plan);
+    const request = {
+      recipe: isPending(plan.recipe)
+        ? pulumi.unsecret(pulumi.output(plan.recipe).apply(canonicalJson))
+        : canonicalJson(plan.recipe),
+      parts: plan.parts,
+      policy: plan.policy,
+      tick: tick?.apply((now) => now?.at),
+      issuer: issuer?.certificate,
+      ...(touch &&
+        declareCandidate(`${name}-key+${plan.name}`, { plan, generation, issuer, fallbackName: label }, opts)),
+    };
+    return [plan.name, request] as const;
+  });
+  return Object.fromEntries(requests);
+}

@@ -1,0 +1,131 @@
+// The changes to services, and to their databases and buckets, that would delete data or leave it behind.
+import type { Scope } from "../core/names";
+import { both, checkScope, type Holdings, IF_NO_RENAME, only, quoted, type Refusal } from "../core/pulumi/holdings";
+
+/** Its id is the name that it was first deployed under. */
+export interface HeldService {
+  id: string;
+  name: string;
+  /** The first word of how errors name it. */
+  type: string;
+  scope: Scope;
+  instances: number;
+  stateless: boolean;
+  /** Whether each volume, address and key is protected, by a phrase such as `the volume acme-prod-db-0-data`. */
+  parts: Record<string, boolean>;
+}
+
+/** A database or bucket in a service. */
+export interface HeldMember {
+  kind: "database" | "bucket";
+  /** The service's id. */
+  service: string;
+  name: string;
+  renamedFrom?: string;
+}
+
+export interface HeldCluster {
+  server: string;
+  majorVersion: number;
+  upgradeFrom?: number;
+  protected: boolean;
+}
+
+const protectedParts = ({ parts }: HeldService): string[] => Object.keys(parts).filter((part) => parts[part]);
+
+const list = (parts: readonly string[]): string => new Intl.ListFormat("en-GB").format(parts);
+
+function renamed({ id, name }: HeldService, successors: readonly HeldService[]): Refusal {
+  const [first] = successors.filter((one) => one.id !== one.name);
+  const cause =
+    (first && ` It has "renamedFrom: ${first.id}", but no service with data was deployed under that name.`) ||
+    (successors.some((one) => one.name === name) && " Its renamedFrom is gone, which makes it another service.");
+  return {
+    message: `The service "${name}" would go with its data, and ${quoted(successors)} would start with none.${cause || ""}`,
+    fix: `to keep its data under another name, give it "renamedFrom: ${id}", and leave that in place. ${IF_NO_RENAME}`,
+  };
+}
+
+function removed(old: HeldService): Refusal {
+  const save = old.stateless ? "" : " Save what you still need, as with croft backup now or croft db export.";
+  return {
+    message: `Removing the service "${old.name}" would delete ${list(protectedParts(old))}, which are protected.`,
+    fix: `put it back with "protect: false", and run pulumi up.${save} Then remove it, and run pulumi up again`,
+  };
+}
+
+function checkChange(old: HeldService, wanted: HeldService): Refusal[] {
+  const scope = checkScope(old.scope, wanted.scope);
+  if (scope.length > 0) return old.stateless ? [] : scope;
+  const lost = protectedParts(old).filter((part) => old.type !== wanted.type || !Object.hasOwn(wanted.parts, part));
+  if (lost.length === 0) return [];
+  const change =
+    (old.type !== wanted.type && "Another type") ||
+    (wanted.stateless && !old.stateless && '"stateless: true"') ||
+    (wanted.instances < old.instances && "Fewer instances") ||
+    "The change to its volumes or backups";
+  return [
+    {
+      message: `${change} would delete what the service "${wanted.name}" protects: ${list(lost)}.`,
+      fix: 'undo that. To go ahead, first run pulumi up with only "protect: false" on the service, and then make the change',
+    },
+  ];
+}
+
+export function checkServices(olds: Holdings<HeldService>, news: Holdings<HeldService>): Refusal[] {
+  const added = only(news, olds).filter(({ stateless }) => !stateless);
+  const gone = only(olds, news).flatMap((old) => {
+    const successors = added.filter(({ type }) => type === old.type);
+    if (!old.stateless && successors.length > 0) return [renamed(old, successors)];
+    return protectedParts(old).length > 0 ? [removed(old)] : [];
+  });
+  return [...gone, ...both(olds, news).flatMap((pair) => checkChange(...pair))];
+}
+
+export function checkMembers(olds: Holdings<HeldMember>, news: Holdings<HeldMember>): Refusal[] {
+  const added = only(news, olds);
+  const isFormer = (one: HeldMember, { kind, service, renamedFrom }: HeldMember): boolean =>
+    one.kind === kind && one.service === service && one.name === renamedFrom;
+  const empty = added.filter((one) => !Object.values(olds).some((old) => isFormer(old, one)));
+  return only(olds, news).flatMap((old) => {
+    const { kind, service, name } = old;
+    if (added.some((one) => isFormer(old, one))) return [];
+    const successors = empty.filter((one) => one.kind === kind && (one.service === service || one.name === name));
+    if (successors.length === 0) return [];
+    const way =
+      kind === "database" && successors.some((one) => one.service === service)
+        ? `to rename it and keep its data, give it "renamedFrom: ${name}". ${IF_NO_RENAME}`
+        : `add the new one in one up, copy the data to it, and remove "${name}" in the next`;
+    const message = `The ${kind} "${name}" of "${service}" would go, and ${quoted(successors)} would start empty.`;
+    return [{ message, fix: way }];
+  });
+}
+
+/** The refusal, if any, to run this version on the data of another. */
+export function checkMajorVersion(
+  old: number,
+  { server, majorVersion, upgradeFrom }: Omit<HeldCluster, "protected">,
+): Refusal[] {
+  if (majorVersion === old || upgradeFrom === old) return [];
+  const holds = `majorVersion is ${majorVersion}, but ${server} holds the data of PostgreSQL ${old}`;
+  return majorVersion > old
+    ? [{ message: holds, fix: `set it back to ${old}; or, to upgrade the data, set upgradeFrom: ${old}` }]
+    : [
+        {
+          message: `${holds}, which cannot be downgraded`,
+          fix: `set it back to ${old}; or declare a second service, and use croft db export and croft db import`,
+        },
+      ];
+}
+
+/**
+ * An inventory is stored before the release, which may fail. So the data may still have the version in `upgradeFrom`, or
+ * never have been made. Where this passes, the cluster's own step and the host still refuse.
+ */
+export function checkClusters(olds: Holdings<HeldCluster>, news: Holdings<HeldCluster>): Refusal[] {
+  return both(olds, news).flatMap(([old, wanted]) => {
+    if (!wanted.protected || checkMajorVersion(old.upgradeFrom ?? old.majorVersion, wanted).length === 0) return [];
+    const fix = '. If it has never started, set "protect: false" for one up';
+    return checkMajorVersion(old.majorVersion, wanted).map((refusal) => ({ ...refusal, fix: refusal.fix + fix }));
+  });
+}
