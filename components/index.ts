@@ -8,10 +8,10 @@ export { DatabaseSecret, type DatabaseSecretArgs, type DatabaseWorkload } from "
 export { HostGroup, type HostGroupArgs } from "./hosts/group";
 export { hostShape } from "./hosts/schema";
 export { declareFleet, type Fleet, summarize } from "./services/fleet";
-export type { ServiceData } from "./services/backup/workload";
+export type { ServiceData } from "./services/backup/engine";
 export { template, type Workload } from "./hosts/workload";
 export type { Link, Linkable, LinkTarget } from "./services/links/link";
-export type { Plugin, ProviderType, Service, ServiceSummary, ServiceType } from "./services/registry";
+export type { Plugin, ProviderType, Service, ServiceSummary, ServiceType } from "./services/contract";
 export { loadConfig, type LoadedConfig, type LoadOptions } from "./config/load";
 export { Guid, type GuidArgs } from "./guid/guid";
 export { type ApiAnswer, type Caller, type CallerOptions, kubeCaller } from "./guid/caller";

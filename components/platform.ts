@@ -30,10 +30,11 @@ import type { GeneratedSecret } from "./secrets/generated-secret";
 import { useSecretStore } from "./secrets/store-choice";
 import { withheldEntries } from "./services/backup/exposure";
 import { declareKeyring } from "./services/backup/keyring";
+import type { Plugin, Service, ServiceSummary } from "./services/contract";
 import { declareDatabaseSecrets, declareExternalDatabases } from "./services/databases/declare";
 import type { DatabaseSecret } from "./services/databases/secret";
 import { planServices } from "./services/declare";
-import { type Plugin, registry, type Service, type ServiceSummary } from "./services/registry";
+import { registry } from "./services/registry";
 import { storesOf } from "./services/schema";
 
 export type PlatformArgs = z.input<PlatformSchema> & {

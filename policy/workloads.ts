@@ -1,7 +1,6 @@
 // Finds what runs in a Kubernetes object, whatever its kind, and what a Croft release puts on a host.
 import {
   at,
-  croftKind,
   fromJson,
   isChildOf,
   kubernetesKind,
@@ -11,7 +10,7 @@ import {
   textAt,
 } from "../components/core/planned";
 import { PLAN_FILE } from "../components/scans/native/coordinator-job";
-import { CONTAINER_FILE } from "../components/services/docker/workload";
+import { plannedRelease } from "../components/services/state";
 
 /** A CRD describes pods, and a patch is only a part of its object. */
 export const isWhole = (resource: Resource): boolean =>
@@ -36,21 +35,11 @@ export function planOf(resource: Resource): unknown {
   return isChildOf(resource, /^Scan$/) ? fromJson(textAt(resource.props, "data", PLAN_FILE)) : undefined;
 }
 
-export function hostFile(resource: Resource, path: string): unknown {
-  return croftKind(resource) === "HostRelease" ? at(resource.props, "files", path, "content") : undefined;
-}
-
-/** What follows the equals sign in one of a release's files of settings. */
-export function hostSetting(resource: Resource, path: string, name: string): string | undefined {
-  return new RegExp(`^${name}=(.*)$`, "m").exec(textAt(hostFile(resource, path)) ?? "")?.[1];
-}
-
 /** The variables of a resource's containers that have a value of their own. */
 export function variablesOf(resource: Resource): [name: string, value: string][] {
-  const ofHost = listAt(fromJson(textAt(hostFile(resource, CONTAINER_FILE))), "Env");
   const pairs =
     kubernetesKind(resource) === undefined ? [] : literalEnv(resource.props).map(({ name, value }) => [name, value]);
-  return [...pairs, ...ofHost.map((pair) => String(pair).split(/=(.*)/s, 2))].flatMap(([name, value]) =>
+  return [...pairs, ...(plannedRelease(resource)?.variables() ?? [])].flatMap(([name, value]) =>
     typeof name === "string" && typeof value === "string" ? [[name, value] as [string, string]] : [],
   );
 }

@@ -2,12 +2,12 @@
 import { type Readable, Writable } from "node:stream";
 import type { Client } from "ssh2";
 import { CroftError } from "../../components/core/errors";
-import { dynamicType, type StackResource } from "../../components/core/stack";
-import { script } from "../../components/hosts/formats";
-import { connect, ConnectError } from "../../components/hosts/ssh/jobs";
-import type { DatabaseProps } from "../../components/services/postgresql/props";
+import type { StackResource } from "../../components/core/stack";
+import { connect, ConnectError } from "../../components/hosts/commands";
+import { databaseCommand } from "../../components/services/commands";
+import { databasesOn, hostsIn, type StackHost } from "../../components/services/state";
 import { type Report, reportOf } from "../hosts/job";
-import { choose, FAILED, hostsIn, CONNECT, type StackHost, UNREACHABLE } from "../hosts/select";
+import { choose, CONNECT, FAILED, UNREACHABLE } from "../hosts/select";
 import { stream } from "../hosts/stream";
 import { readStack } from "../stack";
 import { printable } from "../table";
@@ -36,10 +36,7 @@ const KEPT = 16 * 1024;
 function targetIn(resources: readonly StackResource[], name: string): Target {
   const [service = "", wanted] = name.split(/\/(.*)/s);
   const [host] = choose(hostsIn(resources), service);
-  const all = resources
-    .filter(({ type }) => type === dynamicType("PostgresqlDatabase"))
-    .map(({ outputs }) => outputs as unknown as DatabaseProps)
-    .filter(({ server }) => server === host.server);
+  const all = databasesOn(resources, host.server);
   const names = all.map(({ database }) => database);
   const [found, other] = all.filter(({ database }) => database === (wanted ?? database));
   if (found && !other) return { host, database: found.database, password: found.password };
@@ -72,7 +69,7 @@ function sessionOf(client: Client, { host, database, password }: Target): Sessio
           done();
         },
       });
-      const command = ["bash", "-c", script(__dirname, "database.sh"), "croft-db", database, ...words];
+      const command = databaseCommand(host, database, words);
       const status = await Promise.race([stream(client, command, { stdin, stdout: stdout ?? stderr, stderr }), lost]);
       if (status === undefined) return reportOf(UNREACHABLE, `The connection to ${host.server} was lost.`);
       return reportOf(status === 0 ? 0 : FAILED, output.trim(), [password, ...(host.release?.secrets ?? [])]);

@@ -9,9 +9,9 @@ import { bucketKeyOf } from "../../components/scans/check";
 import { splitSecretPath } from "../../components/secrets/check";
 import { backupBucketOf, holderOf } from "../../components/services/backup/bucket";
 import { planBackups } from "../../components/services/backup/plan";
+import type { ServicesConfig } from "../../components/services/contract";
 import { planLinks } from "../../components/services/links/plan";
 import { registry } from "../../components/services/registry";
-import type { ServicesConfig } from "../../components/services/schema";
 
 export type Kind = "service" | "database" | "bucket" | "connection" | "secret" | "scan";
 

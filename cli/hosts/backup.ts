@@ -1,16 +1,16 @@
 // `croft backup`. The work is done by each host's own `croft-backup`.
-import { DAY, parseDuration } from "../../components/core/duration";
+import { parseDuration } from "../../components/core/duration";
 import { CroftError, messageOf } from "../../components/core/errors";
 import type { StackResource } from "../../components/core/stack";
-import { BACKUP_COMMAND } from "../../components/services/backup/workload";
+import { backupJob, setLoginsAgain } from "../../components/services/commands";
+import { hostsIn, type StackHost } from "../../components/services/state";
 import { confirm } from "../ask";
 import { raiseExit } from "../exits";
 import { during } from "../progress";
 import { readStack } from "../stack";
 import { printable, printJson, printTable } from "../table";
 import { type Report, runOn } from "./job";
-import { setLoginsAgain } from "./logins";
-import { choose, FAILED, hostsIn, type Selection, selectHosts, type StackHost } from "./select";
+import { choose, FAILED, selectHosts, type Selection } from "./select";
 
 interface Options extends Selection {
   full?: boolean;
@@ -44,7 +44,7 @@ export function parseTime(text: string, now: number): string {
 /** A host that has no release may have failed to restore its data. */
 function hostsOf(name: string | undefined, options: Options, resources?: readonly StackResource[]): StackHost[] {
   const all = resources ? choose(hostsIn(resources), name, options.instance) : selectHosts(name, options);
-  const hosts = all.filter(({ release, hasVolumes }) => (release ? BACKUP_COMMAND in release.files : hasVolumes));
+  const hosts = all.filter(({ release, hasVolumes }) => (release ? release.takesBackups : hasVolumes));
   if (hosts.length > 0) return hosts;
   const why = "it is stateless, or backup.enabled is false";
   throw new CroftError(`${name === undefined ? "No service here takes" : `"${name}" takes no`} backups: ${why}.`);
@@ -52,15 +52,10 @@ function hostsOf(name: string | undefined, options: Options, resources?: readonl
 
 const DOING: Record<string, string> = { now: "backing up", verify: "verifying its backups", restore: "restoring" };
 
-async function backupOn(
-  host: StackHost,
-  json: boolean | undefined,
-  [command = "", ...args]: readonly string[],
-): Promise<Report> {
-  // Only a restore keeps a release waiting.
-  const job = { script: "backup.sh", timeout: DAY, readOnly: command !== "restore" };
-  const work = (): Promise<Report> => runOn(host, job, { values: { ARGUMENTS: [command, ...args] } });
-  const report = await (DOING[command] ? during(`${host.server}: ${DOING[command]}`, json, work) : work());
+async function backupOn(host: StackHost, json: boolean | undefined, words: readonly string[]): Promise<Report> {
+  const doing = DOING[words[0] ?? ""];
+  const work = (): Promise<Report> => runOn(host, backupJob(host, words));
+  const report = await (doing ? during(`${host.server}: ${doing}`, json, work) : work());
   raiseExit(report.status);
   if (report.text) console.error(printable(`${host.server}: ${report.text.replace(/^notice: /gm, "")}`));
   return report;
@@ -155,6 +150,6 @@ export async function restore(name: string, options: Options): Promise<void> {
   if (!waiting) await afterRestore(resources, host, options);
   if (options.json) return;
   const replayed = `PostgreSQL has replayed its WAL from that backup up to ${to ?? "the end of the archive"}.`;
-  if (host.release?.units.includes("croft-postgresql.service")) console.log(replayed);
+  if (host.release?.runsPostgresql) console.log(replayed);
   console.log(waiting ? "Restored. To start the service, run: pulumi up" : "Restored.");
 }

@@ -1,10 +1,10 @@
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
-import { envFile } from "../../components/hosts/formats";
-import { connect, ConnectError, redact } from "../../components/hosts/ssh/jobs";
+import { commandLine, connect, ConnectError, redact } from "../../components/hosts/commands";
+import type { StackHost } from "../../components/services/state";
 import { raiseExit } from "../exits";
 import { printable } from "../table";
-import { FAILED, CONNECT, type Selection, selectHosts, type StackHost, UNREACHABLE } from "./select";
+import { CONNECT, FAILED, selectHosts, type Selection, UNREACHABLE } from "./select";
 
 interface Options extends Selection {
   lines: number;
@@ -32,13 +32,13 @@ export function entryOf(line: string, { server, release }: Pick<StackHost, "serv
 }
 
 function journalCommand({ release }: StackHost, { lines, since, follow }: Options): string {
-  const args = [
+  return commandLine([
+    "journalctl",
     ...["--quiet", "--all", "--output=json", "--output-fields=MESSAGE,SYSLOG_IDENTIFIER", `--lines=${lines}`],
     ...["croft-*", ...(release?.units ?? [])].map((unit) => `--unit=${unit}`),
     ...(since === undefined ? [] : [`--since=${since}`]),
     ...(follow ? ["--follow"] : []),
-  ];
-  return `${envFile({ ARGS: args })}exec journalctl "\${ARGS[@]}"`;
+  ]);
 }
 
 /** Passes on a host's entries, and returns the exit status with the reason for it. */

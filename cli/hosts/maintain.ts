@@ -1,10 +1,12 @@
 // `croft restart` and `croft update`. Both stop at the first host that fails, so that the others keep serving.
 import { setTimeout as sleep } from "node:timers/promises";
-import { HOUR, MINUTE, SECOND } from "../../components/core/duration";
+import { SECOND } from "../../components/core/duration";
+import { JOBS } from "../../components/hosts/commands";
+import type { StackHost } from "../../components/services/state";
 import { announce, during } from "../progress";
 import { printable, printJson } from "../table";
 import { type Report, reportOf, runOn } from "./job";
-import { REBOOT_TIMEOUT, type Selection, selectHosts, type StackHost, UNREACHABLE } from "./select";
+import { REBOOT_TIMEOUT, selectHosts, type Selection, UNREACHABLE } from "./select";
 
 interface Result<Details> {
   report: Report;
@@ -40,7 +42,7 @@ export async function inTurn<Details>(
 
 export function restart(name: string, options: Selection): Promise<void> {
   return inTurn(selectHosts(name, options), "restarting", options.json, async (host) => ({
-    report: await runOn(host, { script: "restart.sh", timeout: HOUR }),
+    report: await runOn(host, JOBS.restart),
     details: {},
     summary: "restarted and healthy",
   }));
@@ -48,11 +50,11 @@ export function restart(name: string, options: Selection): Promise<void> {
 
 /** Reboots a host, and waits until it has booted anew and its service is healthy. */
 async function reboot(host: StackHost): Promise<Report> {
-  const asked = await runOn(host, { script: "reboot.sh", timeout: HOUR });
+  const asked = await runOn(host, JOBS.reboot);
   if (asked.status !== 0) return asked;
   for (const deadline = Date.now() + REBOOT_TIMEOUT; Date.now() < deadline;) {
     await sleep(2 * SECOND);
-    const report = await runOn(host, { script: "rebooted.sh", timeout: 30 * MINUTE });
+    const report = await runOn(host, JOBS.rebooted);
     if (report.facts("rebooted").length > 0) return report;
   }
   return reportOf(UNREACHABLE, "It has not come back from its reboot.");
@@ -60,7 +62,7 @@ async function reboot(host: StackHost): Promise<Report> {
 
 export function update(name: string | undefined, options: Selection & { reboot?: boolean }): Promise<void> {
   return inTurn(selectHosts(name, options), "upgrading its packages", options.json, async (host) => {
-    const upgrade = await runOn(host, { script: "update.sh", timeout: 2 * HOUR });
+    const upgrade = await runOn(host, JOBS.update);
     const upgraded = upgrade.facts("package").map(([name, version]) => ({ name, version }));
     const needed = upgrade.facts("reboot").length > 0;
     const rebooted = upgrade.status === 0 && needed && options.reboot === true;

@@ -6,9 +6,10 @@ import os from "node:os";
 import path from "node:path";
 import { CroftError, messageOf } from "../../components/core/errors";
 import { toLabel } from "../../components/core/names";
-import type { Jump } from "../../components/hosts/ssh/target";
+import type { Jump } from "../../components/hosts/commands";
+import type { StackHost } from "../../components/services/state";
 import { printJson } from "../table";
-import { type Selection, selectHosts, type StackHost } from "./select";
+import { selectHosts, type Selection } from "./select";
 
 /** A path as OpenSSH reads it, which would otherwise split it at spaces and expand `%`. */
 function quoted(file: string): string {

@@ -1,16 +1,15 @@
 // `croft releases` and `croft rollback`.
-import { dirname } from "node:path";
-import { DAY, MINUTE } from "../../components/core/duration";
 import { CroftError } from "../../components/core/errors";
-import { script } from "../../components/hosts/formats";
-import { withTag } from "../../components/services/docker/image";
+import { JOBS } from "../../components/hosts/commands";
+import { rollbackJob, withTag } from "../../components/services/commands";
+import { hostsIn, type StackHost } from "../../components/services/state";
 import { raiseExit } from "../exits";
 import { announce } from "../progress";
 import { pulumi, readStack } from "../stack";
 import { printable, printJson, printTable } from "../table";
 import { runOn } from "./job";
 import { inTurn } from "./maintain";
-import { choose, hostsIn, type Selection, selectHosts, type StackHost } from "./select";
+import { choose, selectHosts, type Selection } from "./select";
 
 export interface Release {
   release: number;
@@ -22,7 +21,7 @@ export interface Release {
 
 /** Newest first, which is the one that serves. Where the host cannot say, it sets the exit status. */
 async function releasesOf(host: StackHost): Promise<Release[]> {
-  const { status, text, facts } = await runOn(host, { script: "releases.sh", timeout: MINUTE, readOnly: true });
+  const { status, text, facts } = await runOn(host, JOBS.releases);
   if (status !== 0) console.error(printable(`${host.server}: ${text}`));
   raiseExit(status);
   return facts("release").map(([number, time = "", image, left]) => ({
@@ -75,7 +74,7 @@ export function rollbackTarget(kept: readonly Release[], to: string | undefined)
 function sharing(all: readonly StackHost[], { server, service, release }: StackHost): [StackHost, ...StackHost[]] {
   if (release?.image === undefined) {
     throw new CroftError(
-      `"${service}" has no image on record. Only a docker service has one, from its first \`pulumi up\` with this version of Croft on.`,
+      `"${service}" has no image on record. Only a docker service has one, from its first release on.`,
     );
   }
   const [first] = choose(all, release.imageOf ?? server);
@@ -91,11 +90,9 @@ export async function rollback(name: string, options: Selection & { to?: string 
   if (process.exitCode) return;
   const image = rollbackTarget(options.to === undefined ? leading : kept, options.to);
   const asked = leading[0]?.rolledBackFrom ?? leading[0]?.image ?? "";
-  const values = { IMAGE: image, HELD_BACK: image === asked ? "" : asked };
-  const scripts = dirname(require.resolve("../../components/hosts/ssh/jobs"));
-  const job = { script: "rollback.sh", timeout: DAY, files: { "release.sh": script(scripts, "release.sh") } };
+  const job = rollbackJob(image, image === asked ? "" : asked);
   await inTurn(hosts, `going back to ${image}`, options.json, async (host) => ({
-    report: await runOn(host, job, { values }),
+    report: await runOn(host, job),
     details: { image },
     summary: `runs ${image}, and is healthy`,
   }));

@@ -1,22 +1,24 @@
-import { formatDuration, MINUTE } from "../../components/core/duration";
+import { formatDuration } from "../../components/core/duration";
 import { messageOf } from "../../components/core/errors";
 import type { StackResource } from "../../components/core/stack";
-import { redact } from "../../components/hosts/ssh/jobs";
-import { MOUNT_POINTS } from "../../components/hosts/workload";
+import { goodIn, JOBS, MOUNT_POINTS, redact } from "../../components/hosts/commands";
+import { unfinishedIn } from "../../components/hosts/state";
+import { lockedOut } from "../../components/services/commands";
+import { hostsIn, type StackHost } from "../../components/services/state";
 import { raiseExit } from "../exits";
 import { kitStatus } from "../recovery/kit-file";
 import { readStack } from "../stack";
 import { printable, printJson, printTable } from "../table";
 import { type Report, runOn } from "./job";
-import { lockedOut } from "./logins";
-import { choose, FAILED, hostsIn, isNamed, type Selection, type StackHost, unfinishedIn } from "./select";
+import { choose, CONNECT, FAILED, isNamed, type Selection } from "./select";
 
 /** The backup volume has a rule of its own, as a repository. */
 const FULL_PERCENT = 90;
 
 async function examine(resources: readonly StackResource[], host: StackHost): Promise<Report> {
-  const report = await runOn(host, { script: "status.sh", timeout: MINUTE, readOnly: true });
-  const text = report.status === 0 && (await lockedOut(resources, host).catch(messageOf));
+  const report = await runOn(host, JOBS.status);
+  const text =
+    report.status === 0 && (await lockedOut(resources, { ...host, connectTimeout: CONNECT.timeout }).catch(messageOf));
   return text ? { ...report, status: FAILED, text } : report;
 }
 
@@ -43,8 +45,8 @@ async function statusOf(resources: readonly StackResource[], host: StackHost) {
     address: host.address,
     status: status === 0 ? "healthy" : status === FAILED ? "unhealthy" : "unreachable",
     problem: status === 0 ? undefined : text,
-    image: facts("image")[0]?.[0] || undefined,
-    rolledBackFrom: facts("image")[0]?.[1] || undefined,
+    image: goodIn(facts).version,
+    rolledBackFrom: goodIn(facts).heldBack,
     units: facts("unit").map(([unit, state, restarts]) => ({ unit, state, restarts: Number(restarts ?? 0) })),
     links: facts("link").map(([to, address, port, answers]) => ({
       to,
@@ -113,7 +115,7 @@ function print(hosts: Status[]): void {
 export async function status(name: string | undefined, options: Selection & { kit?: string }): Promise<void> {
   const resources = readStack(options.stack, { reveal: true });
   const all = hostsIn(resources);
-  const unfinished = unfinishedIn(resources).filter((host) => isNamed(host, name, options.instance));
+  const unfinished = unfinishedIn(resources, all).filter((host) => isNamed(host, name, options.instance));
   // A stack with no host to reach may still need a kit.
   const hostless =
     name === undefined &&

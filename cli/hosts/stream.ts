@@ -1,7 +1,7 @@
 // Runs a command on a host with its standard streams attached, for what is too large or too slow to be a job.
 import type { Readable, Writable } from "node:stream";
 import type { Client, ClientChannel, PseudoTtyOptions } from "ssh2";
-import { envFile } from "../../components/hosts/formats";
+import { commandLine } from "../../components/hosts/commands";
 
 export interface Streams {
   /** Without it, the command finds its input empty. */
@@ -17,7 +17,7 @@ export interface Streams {
 export function stream(client: Client, words: readonly string[], streams: Streams): Promise<number | undefined> {
   const { stdin, stdout, stderr, pty, started } = streams;
   return new Promise((resolve) => {
-    client.exec(`${envFile({ WORDS: words })}exec "\${WORDS[@]}"`, { pty }, (error, channel) => {
+    client.exec(commandLine(words), { pty }, (error, channel) => {
       if (error) return resolve(undefined);
       channel.on("close", (status: unknown) => {
         stdin?.unpipe(channel);

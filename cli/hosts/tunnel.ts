@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import { pipeline } from "node:stream";
 import { CroftError, messageOf } from "../../components/core/errors";
-import { connect, ConnectError } from "../../components/hosts/ssh/jobs";
+import { connect, ConnectError } from "../../components/hosts/commands";
 import { CONNECT, type Selection, selectHosts, UNREACHABLE } from "./select";
 
 const LOOPBACK = "127.0.0.1";

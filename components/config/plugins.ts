@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import { messageOf, type Problem } from "../core/errors";
-import { type Plugin, registry } from "../services/registry";
+import type { Plugin } from "../services/contract";
+import { registry } from "../services/registry";
 import { itemsOf, type Node, textAt } from "./tree";
 
 /** Loads the modules under `plugins:`, as a `require` in the config file would. */

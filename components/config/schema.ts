@@ -11,7 +11,7 @@ import { scansSection } from "../scans/schema";
 import { checkSecrets } from "../secrets/check";
 import { secretEntry } from "../secrets/schema";
 import { backupBucketOf } from "../services/backup/bucket";
-import type { Registry } from "../services/registry";
+import type { Registry } from "../services/contract";
 import { checkServices, servicesShape, storesOf } from "../services/schema";
 
 /** The schema of `Platform`'s arguments. It depends on which service and provider types are registered. */

@@ -2,10 +2,12 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { shellQuote } from "../core/text";
-import { DATA_READY, type HostFile, MOUNT_POINTS, type VolumeRole } from "./workload";
+import type { HostFile } from "./workload";
+
+export type Settings = Record<string, string | number | readonly (string | number)[]>;
 
 /** A file for bash to source. Lists become arrays. */
-export function envFile(values: Record<string, string | number | readonly (string | number)[]>): string {
+export function envFile(values: Settings): string {
   return Object.entries(values)
     .map(
       ([key, value]) =>
@@ -18,6 +20,10 @@ export function envFile(values: Record<string, string | number | readonly (strin
 export function script(folder: string, name: string): string {
   return readFileSync(join(folder, "scripts", name), "utf8").replaceAll("\r\n", "\n");
 }
+
+/** Several of them, by name. */
+export const scripts = (folder: string, ...names: string[]): Record<string, string> =>
+  Object.fromEntries(names.map((name) => [name, script(folder, name)]));
 
 /** A unit's sections. Values are Croft's own text: a user's reaches a unit only through a file. */
 export type Unit = Record<string, Record<string, string | number | readonly string[]>>;
@@ -34,28 +40,4 @@ export function unitText(unit: Unit): string {
 export function unitFile(name: string, unit: Unit): HostFile & { content: string } {
   const content = unitText({ ...unit, Install: { WantedBy: "multi-user.target" } });
   return { path: `/etc/systemd/system/${name}`, content, restarts: name, bootstrap: true };
-}
-
-/** The `[Unit]` keys of a service that waits for a release, and is restarted however often it fails. */
-export const NEEDS_RELEASE = { ConditionPathExists: "/var/lib/croft/current", StartLimitIntervalSec: 0 } as const;
-
-/** Those of one that also uses the data volume. It stops before an unmount. */
-export const NEEDS_DATA = {
-  ...NEEDS_RELEASE,
-  RequiresMountsFor: MOUNT_POINTS.data,
-  ConditionPathExists: [NEEDS_RELEASE.ConditionPathExists, DATA_READY],
-} as const;
-
-export const mountUnitName = (role: VolumeRole): string => `${MOUNT_POINTS[role].slice(1).replaceAll("/", "-")}.mount`;
-
-/** What the host's scripts need to mount or unmount these volumes. */
-export function mountSettings(roles: readonly VolumeRole[]): Record<string, string[]> {
-  return { MOUNT_POINTS: roles.map((role) => MOUNT_POINTS[role]), MOUNT_UNITS: roles.map(mountUnitName) };
-}
-
-export function mountUnit(role: VolumeRole, device: string): HostFile & { content: string } {
-  return unitFile(mountUnitName(role), {
-    Unit: { Description: `Croft ${role} volume` },
-    Mount: { What: device, Where: MOUNT_POINTS[role], Type: "ext4", Options: "discard,nofail" },
-  });
 }

@@ -1,50 +1,42 @@
-// One host: its Hetzner resources, first contact, and the release of its workload.
+// One server: its Hetzner resources, first contact and base. And the release of a workload in one of its slots.
 import { relative, sep } from "node:path";
 import type * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
-import { milliseconds, seconds } from "../core/duration";
+import { milliseconds } from "../core/duration";
 import { provided } from "../core/pulumi/mocked";
 import { type Dependencies, withMore } from "../core/pulumi/outputs";
 import { compact } from "../core/values";
+import type { VolumeRole } from "./base/mounts";
 import { networkFiles } from "./base/network";
 import { userData } from "./base/user-data";
 import { createPrimaryIps } from "./hetzner/addresses";
 import { createRecordSets, ipv4Of } from "./hetzner/dns";
 import type { Machine, PrimaryIps } from "./hetzner/machine";
 import { createServer, joinNetwork } from "./hetzner/server";
-import { attachVolumes, type VolumeSpec } from "./hetzner/volumes";
-import { contentOf, maskedContentOf, secretsOf } from "./release/content";
-import { HostRelease, HostSetup, type Inputs } from "./resources";
-import { lastingKey, passingKey } from "./ssh/keys";
-import type { ReleaseProps, Target } from "./ssh/target";
-import {
-  combine,
-  type HostFile,
-  IMAGE_FILE,
-  type Template,
-  template,
-  type VolumeRole,
-  type Workload,
-} from "./workload";
+import { type AttachedVolume, attachVolumes, type VolumeSpec } from "./hetzner/volumes";
+import type { ServerPlace } from "./placement";
+import { contentOf } from "./release/content";
+import { hooksOf, Release, renderedFiles } from "./release/declare";
+import { HostSetup } from "./resources";
+import { BASE_SLOT, OWN_SLOT, type Slot } from "./slot";
+import { type KeyPair, lastingKey, passingKey } from "./ssh/keys";
+import type { Target } from "./ssh/target";
+import { template, type Workload } from "./workload";
 
-export interface HostSpec {
+export interface ServerSpec extends Pick<ServerPlace, "domain" | "privateAddress"> {
   serverType: string | Promise<string>;
   generation: number;
-  privateAddress: string;
-  /** The name to give the host in DNS, if any. */
-  domain: string | undefined;
   volumes: VolumeSpec[];
   protect: boolean;
   firewall: hcloud.Firewall;
-  workload: Workload;
-  /** What the user adds. Cloud-init gets none of it, so that a mistake there cannot spoil a first boot. */
-  extras: Partial<Workload>;
-  image?: Inputs<Pick<ReleaseProps, "image" | "keepTag" | "imageUnit" | "imageOf">>;
-  /** What must be done before this host's release starts. */
-  releaseAfter: Dependencies;
+  base: Workload;
+  /** The base and the services, for cloud-init. */
+  whole: Workload;
+  /** The instance before it. Their proxies restart one at a time. */
+  after: Server | undefined;
 }
 
-export interface Host extends PrimaryIps {
+export interface Server extends PrimaryIps {
   /** The server's name. */
   name: string;
   /** Its DNS name, where it has one. */
@@ -53,7 +45,7 @@ export interface Host extends PrimaryIps {
   address: pulumi.Output<string>;
   /** Its address in the private network. */
   privateAddress: string;
-  /** The inputs with which any further SSH step reaches this host. Such a step depends on `release`. */
+  /** The inputs with which any further SSH step reaches this host.  */
   target: { [Key in keyof Target]: pulumi.Input<NonNullable<Target[Key]>> };
   /** The Hetzner server. */
   server: hcloud.Server;
@@ -65,47 +57,22 @@ export interface Host extends PrimaryIps {
   network: hcloud.ServerNetwork;
   /** The step that makes first contact with the server. */
   setup: HostSetup;
-  /** The step that delivers its files and starts its units. */
-  release: HostRelease;
+  /** The step that delivers its base: the firewall, sshd, upkeep and the proxy. */
+  base: Release;
+  /** @internal What each release on it takes, so that it runs again after a rebuild or a stop. */
+  releaseInputs: pulumi.Inputs;
 }
 
-function modeOf({ secret, group, executable }: HostFile): string {
-  if (secret && executable) return group ? `750:${group}` : "700";
-  if (secret) return group ? `640:${group}` : "600";
-  return executable ? "755" : "644";
+/** A server, with one service's slot on it. */
+export interface Host extends Server {
+  /** The step that delivers the service's files and starts its units. Any further step depends on it. */
+  release: Release;
 }
 
-function releaseInputs({ packages, masked, units, files, loopbackPorts }: Workload, image: HostSpec["image"]) {
-  const delivered = files.map((file) => {
-    const entry = compact({ content: contentOf(file), mode: modeOf(file), restarts: file.restarts });
-    return [file.path, entry] as const;
-  });
-  const named = image ? [{ path: IMAGE_FILE, content: template({ name: image.image }, String) }] : [];
-  const secrets = secretsOf([...files, ...named]);
-  return { packages, masked, units, loopbackPorts, files: Object.fromEntries(delivered), secrets, ...image };
-}
-
-function renderedFiles({ files }: Workload, boot: Template): Record<string, pulumi.Input<string>> {
-  const all = [...files, { path: "/user-data.yaml", content: boot }];
-  return Object.fromEntries(all.map((file) => [file.path.slice(1), maskedContentOf(file)]));
-}
-
-export function declareHost(machine: Machine, spec: HostSpec): Host {
-  const { name, group, parent } = machine;
-  const { workload, domain, privateAddress } = spec;
-  const { renderTo, connectTimeout = "5m", minHealthyTime, jumpHost } = group.settings.hosts ?? {};
-
-  const ips = createPrimaryIps(machine, spec.protect);
-  const records = domain ? createRecordSets(machine, { name: domain }, [ips]) : [];
-
-  const hostKey = lastingKey(`${name}-host-key`, `${machine.server}-host-key`, group.scope, parent);
-  // Whoever read one server's user data must not be able to pose as its successor.
-  const bootstrapKey = passingKey(`${name}-bootstrap-key-${spec.generation}`, parent);
-  const boot = template({ clientKey: group.key.publicKey, bootstrapKey: { ...bootstrapKey } }, (values) =>
-    userData(workload, values),
-  );
-  const login = compact({
-    server: machine.server,
+function loginOf({ server, group }: Machine, ips: PrimaryIps, hostKey: KeyPair) {
+  const { renderTo, connectTimeout = "5m", jumpHost } = group.settings.hosts ?? {};
+  return compact({
+    server,
     address: ipv4Of(ips),
     hostKey: hostKey.publicKey,
     clientKey: group.key.privateKey,
@@ -113,11 +80,34 @@ export function declareHost(machine: Machine, spec: HostSpec): Host {
     jump: jumpHost && pulumi.output({ ...jumpHost, privateKey: pulumi.secret(jumpHost.privateKey) }),
     renderTo: renderTo && (relative(process.cwd(), renderTo).replaceAll(sep, "/") || "."),
   });
+}
+
+/** The engine deletes first contact's step before an attachment only if it takes one of that attachment's outputs. */
+const toMount = ({ role, volume, attachment }: AttachedVolume): pulumi.Inputs => ({
+  role,
+  id: attachment.id,
+  device: volume.linuxDevice,
+  size: volume.size,
+});
+
+export function declareServer(machine: Machine, spec: ServerSpec): Server {
+  const { name, group, parent } = machine;
+  const { domain, privateAddress } = spec;
+  const ips = createPrimaryIps(machine, spec.protect);
+  const records = domain ? createRecordSets(machine, { name: domain }, [ips]) : [];
+
+  const hostKey = lastingKey(`${name}-host-key`, `${machine.server}-host-key`, group.scope, parent);
+  // Whoever read one server's user data must not be able to pose as its successor.
+  const bootstrapKey = passingKey(`${name}-bootstrap-key-${spec.generation}`, parent);
+  const keys = { clientKey: group.key.publicKey, bootstrapKey: { ...bootstrapKey } };
+  const boot = { path: "/user-data.yaml", content: template(keys, (known) => userData(spec.whole, known)) };
+  const login = loginOf(machine, ips, hostKey);
+
   const { server, stop } = createServer(machine, {
     ...spec,
     ips,
     login,
-    userData: contentOf({ content: boot, secret: true }),
+    userData: contentOf({ ...boot, secret: true }),
   });
   const volumes = attachVolumes(machine, server, spec.volumes, spec.protect);
   const network = joinNetwork(machine, server, privateAddress, volumes.at(-1)?.attachment);
@@ -125,52 +115,47 @@ export function declareHost(machine: Machine, spec: HostSpec): Host {
 
   const target = { ...login, serverId: server.id };
   const { stoppedAt } = stop;
-  const setup = new HostSetup(
-    `${name}-setup`,
-    {
-      ...target,
-      stoppedAt,
-      bootstrapKey: bootstrapKey.publicKey,
-      hostPrivateKey: hostKey.privateKey,
-      network: pulumi.output({ address: privateAddress, mac, range: group.range }).apply(networkFiles),
-      volumes: volumes.map(({ role, volume, attachment }) => ({
-        role,
-        // The engine deletes this step before an attachment only if it takes one of that attachment's outputs.
-        id: attachment.id,
-        device: volume.linuxDevice,
-        size: volume.size,
-      })),
-    },
-    { parent },
-  );
-  const whole = combine(workload, spec.extras);
-  const release = new HostRelease(
-    `${name}-release`,
-    {
-      ...target,
-      ...releaseInputs(whole, spec.image),
-      watched: spec.extras.units,
-      minHealthySeconds: minHealthyTime === undefined ? undefined : seconds(minHealthyTime),
-      setupId: setup.id,
-      stoppedAt,
-      rendered: renderTo && renderedFiles(whole, boot),
-    },
-    // Caddy asks for a certificate as soon as it starts, so the name must resolve by then.
-    { parent, dependsOn: withMore(spec.releaseAfter, () => [network, ...records]) },
-  );
+  const contact = {
+    bootstrapKey: bootstrapKey.publicKey,
+    hostPrivateKey: hostKey.privateKey,
+    network: pulumi.output({ address: privateAddress, mac, range: group.range }).apply(networkFiles),
+    volumes: volumes.map(toMount),
+  };
+  const setup = new HostSetup(`${name}-setup`, { ...target, stoppedAt, ...contact }, { parent });
+
+  const rendered = login.renderTo && renderedFiles([...spec.base.files, boot]);
+  const started = { setupId: setup.id, stoppedAt };
+  const inputs = { ...target, ...started, slot: BASE_SLOT, rendered };
+  const base = new Release("HostBase", `${name}-base`, spec.base, inputs, { parent, dependsOn: spec.after?.base });
 
   return {
     ...ips,
+    ...{ domain, privateAddress, target, server, records, network, setup, base },
     name: machine.server,
-    domain,
     address: target.address,
-    privateAddress,
-    target,
-    server,
     volumes: Object.fromEntries(volumes.map(({ role, volume }) => [role, volume])),
-    records,
-    network,
-    setup,
-    release,
+    releaseInputs: { ...started, renderedByBase: rendered && Object.keys(rendered) },
   };
+}
+
+export interface ReleaseSpec {
+  slot: Slot;
+  workload: Workload;
+  /** The units that no check covers, and how long they must keep running. */
+  watched: string[];
+  minHealthySeconds: number | undefined;
+  /** More inputs, for the service's own provider and readers. */
+  described: pulumi.Inputs;
+  /** What must be done before it starts. */
+  after: Dependencies;
+}
+
+export function declareRelease(name: string, server: Server, spec: ReleaseSpec, parent: pulumi.Resource): Host {
+  const { slot, workload, after, ...rest } = spec;
+  const target = { ...server.target, ...(slot !== OWN_SLOT && { slot }) };
+  const rendered = target.renderTo && renderedFiles(workload.files);
+  const inputs = { ...target, ...server.releaseInputs, ...rest, hooks: hooksOf(slot, workload), rendered };
+  // Caddy asks for a certificate as soon as it has a route, so the name must resolve by then.
+  const dependsOn = withMore(after, () => [server.base, server.network, ...server.records]);
+  return { ...server, target, release: new Release("HostRelease", name, workload, inputs, { parent, dependsOn }) };
 }

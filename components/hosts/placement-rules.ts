@@ -2,8 +2,8 @@
 import type { Problem } from "../core/errors";
 import { type Scope, scopedName } from "../core/names";
 import { LONGEST_DOMAIN } from "../core/schema/domain-name";
-import { type AcmeSettings, checkCertificates } from "./base/acme-limits";
-import { checkDomains, isUnder } from "./domains";
+import { type AcmeSettings, checkCertificates } from "./domains/certificate-limits";
+import { checkDomains, isUnder } from "./domains/names";
 import {
   isFirstAddress,
   LAST_START,
@@ -11,6 +11,7 @@ import {
   locationsIn,
   originalName,
   type Placed,
+  placesOf,
   privateAddresses,
   ZONES,
 } from "./placement";
@@ -54,13 +55,8 @@ function checkDomainLength({ rootDomain, ...scope }: Site, { instances = 1, ...n
 }
 
 /** Each server's own name under the root domain, if there is one. */
-export function serverDomains(service: Placed, { rootDomain, ...scope }: Site): (string | undefined)[] {
-  const { instances = 1 } = service;
-  return Array.from(
-    { length: instances },
-    (_, index) => rootDomain && `${scopedName(scope, originalName(service), index)}.${rootDomain}`,
-  );
-}
+export const serverDomains = (service: Placed, site: Site): (string | undefined)[] =>
+  placesOf(service, site, site.rootDomain).map(({ domain }) => domain);
 
 export function checkZone(location: Location, network: Location): Problem[] {
   if (ZONES[location] === ZONES[network]) return [];

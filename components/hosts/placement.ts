@@ -1,6 +1,7 @@
 // Where hosts are, and what they are called.
 import { createHash } from "node:crypto";
-import type { Certified } from "./base/acme-limits";
+import { type Scope, scopedName } from "../core/names";
+import type { Certified } from "./domains/certificate-limits";
 
 /** Hetzner's locations, each with its network zone. A private network spans one zone. */
 export const ZONES = {
@@ -53,6 +54,25 @@ export function privateAddresses({ instances = 1, privateIp, ...names }: Placed)
   const derived = [10, 0, 1 + (hash.readUInt32BE(0) % 254), 1 + (hash.readUInt32BE(4) % LAST_START)];
   const [a, b, c, d = 0] = privateIp?.split(".").map(Number) ?? derived;
   return Array.from({ length: instances }, (_, index) => `${a}.${b}.${c}.${d + index}`);
+}
+
+export interface ServerPlace {
+  /** The server's name. */
+  server: string;
+  /** The name to give it in DNS, if any. */
+  domain: string | undefined;
+  privateAddress: string;
+  /** The private addresses of the other instances, on either side of this one. */
+  siblings: { before: string[]; after: string[] };
+}
+
+/** One for each instance. With `rootDomain`, each gets a name under that. */
+export function placesOf(service: Placed, scope: Scope, rootDomain: string | undefined): ServerPlace[] {
+  return privateAddresses(service).map((privateAddress, index, all) => {
+    const server = scopedName(scope, originalName(service), index);
+    const siblings = { before: all.slice(0, index), after: all.slice(index + 1) };
+    return { server, domain: rootDomain && `${server}.${rootDomain}`, privateAddress, siblings };
+  });
 }
 
 export function architectureOf(instanceType: string): "arm" | "x86" {

@@ -2,7 +2,10 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { DynamicResource } from "../core/pulumi/dynamic";
 import { Guard } from "../core/pulumi/inventory";
-import type { CertificatesProps, MoveProps, ReleaseProps, SetupProps, StopProps } from "./ssh/target";
+import type { SetupProps } from "./base/setup-provider";
+import type { CertificatesProps } from "./domains/certificates-provider";
+import type { MoveProps } from "./hetzner/move-provider";
+import type { StopProps } from "./hetzner/stop-provider";
 
 export type Inputs<Props> = { [Key in keyof Props]: unknown };
 
@@ -26,16 +29,6 @@ export class HostStop extends DynamicResource {
 export class HostSetup extends DynamicResource {
   constructor(name: string, props: Inputs<SetupProps>, opts: pulumi.CustomResourceOptions) {
     super("HostSetup", name, props, { ...opts, additionalSecretOutputs: ["clientKey", "hostPrivateKey"] });
-  }
-}
-
-/** The packages, files and units of a host, switched as one and checked. */
-export class HostRelease extends DynamicResource {
-  /** The image that it runs, if it has one. */
-  declare readonly image: pulumi.Output<string>;
-
-  constructor(name: string, props: Inputs<ReleaseProps>, opts: pulumi.CustomResourceOptions) {
-    super("HostRelease", name, props, { ...opts, additionalSecretOutputs: ["clientKey", "secrets"] });
   }
 }
 

@@ -1,5 +1,6 @@
 // What a service type asks of its hosts. The host layer knows nothing else about the service.
 import type { Unwrap } from "@pulumi/pulumi";
+import { CroftError } from "../core/errors";
 
 /** File content made from values that may be secret, or not known yet. */
 export interface Template {
@@ -38,6 +39,39 @@ export interface PublicPort {
   from?: readonly string[];
 }
 
+/** A site that the server's proxy serves. */
+export interface Route {
+  /** With a domain the site is served over HTTPS, and without one over HTTP at any address. */
+  domain?: string;
+  /** For a site with no domain: the port in the place of 80. The firewalls do not open it. */
+  port?: number;
+  /** The port on loopback that answers for it. */
+  upstream: number;
+}
+
+export type Stage =
+  /** While the previous release, `$PREVIOUS`, still serves. If a hook fails here or in the next two, nothing is switched. */
+  | "prepare"
+  /** Fills an empty data volume from a backup. */
+  | "restore"
+  /** Makes what a service needs where there was nothing to restore. */
+  | "initialize"
+  /** After the switch. If a hook fails, the previous release is put back. */
+  | "check"
+  /** In `croft status`, after the check. If a hook fails, the service is unhealthy, and its output says why. */
+  | "status"
+  /** Once the release has passed. A hook cannot fail it. */
+  | "finish"
+  /** Last, from the release that serves: removes what releases that are no longer kept have left. */
+  | "clean";
+
+/** A bash script that runs from its release's own folder, `$RELEASE`. `up` shows its lines that start with "notice: ". */
+export interface Hook {
+  stage: Stage;
+  /** That of one of the workload's files. */
+  path: string;
+}
+
 export interface Workload {
   /** Debian packages. */
   packages: string[];
@@ -48,49 +82,30 @@ export interface Workload {
   ports: PublicPort[];
   /** The ports on loopback that people may want. `croft tunnel` takes the first where it is given none. */
   loopbackPorts?: number[];
-  /** The names that the host orders certificates for. They count against the issuer's limits. */
-  certificates?: string[];
-  /** Those at `HOOKS` take part in each release. */
+  routes?: Route[];
+  /** Those of a stage run in this order, after the file in the slot's scripts that is named for it, such as `check.sh`. */
+  hooks?: Hook[];
+  /** No two may have one path. */
   files: HostFile[];
 }
 
-/** Scripts that run from the new release's own folder, which they get as `$RELEASE`. `up` shows lines that start with "notice: ". */
-export const HOOKS = {
-  /** Runs while the previous release, `$PREVIOUS`, still serves. If it fails, nothing is switched. */
-  prepare: "/usr/local/lib/croft/prepare.sh",
-  /** Runs next, and fills an empty data volume from a backup. */
-  restore: "/usr/local/lib/croft/restore.sh",
-  /** Runs next, and makes what a service needs where there was nothing to restore. */
-  initialize: "/usr/local/lib/croft/initialize.sh",
-  /** Runs after the switch. If it fails, the previous release is put back. */
-  check: "/usr/local/lib/croft/check.sh",
-  /** Runs in `croft status`, after the check. If it fails, the service is unhealthy, and its output says why. */
-  status: "/usr/local/lib/croft/status.sh",
-  /** Runs once the release has passed, and cannot fail it. */
-  finish: "/usr/local/lib/croft/finish.sh",
-  /** Runs last, from the release that serves, and removes what releases that are no longer kept have left. */
-  clean: "/usr/local/lib/croft/clean.sh",
-} as const;
-
-/** Names the image of a release that has one. A rollback changes this file, and no other. */
-export const IMAGE_FILE = "/etc/croft/image";
-
-export const MOUNT_POINTS = { data: "/storage/data", backup: "/storage/backup" } as const;
-export type VolumeRole = keyof typeof MOUNT_POINTS;
-
-/** A release puts this on the data volume once it has restored what there is to restore. No unit uses one without it. */
-export const DATA_READY = `${MOUNT_POINTS.data}/.croft/ready`;
-
-export function combine(...parts: readonly Partial<Workload>[]): Workload {
-  const all = <K extends keyof Workload>(key: K): Workload[K] =>
-    [...new Set(parts.flatMap<unknown>((part) => part[key] ?? []))] as Workload[K];
+export function combine(...parts: readonly Partial<Workload>[]): Required<Workload> {
+  const all = <Key extends keyof Workload>(key: Key): Required<Workload>[Key] =>
+    [...new Set(parts.flatMap<unknown>((part) => part[key] ?? []))] as Required<Workload>[Key];
+  const files = all("files");
+  const paths = new Set<string>();
+  for (const { path } of files) {
+    if (paths.has(path)) throw new CroftError(`A host would get two files at ${path}.\n    fix: give one another path`);
+    paths.add(path);
+  }
   return {
     packages: all("packages"),
     masked: all("masked"),
     units: all("units"),
     ports: all("ports"),
     loopbackPorts: all("loopbackPorts"),
-    certificates: all("certificates"),
-    files: all("files"),
+    routes: all("routes"),
+    hooks: all("hooks"),
+    files,
   };
 }

@@ -5,11 +5,11 @@ import { HostGroup } from "../hosts/group";
 import { originalName } from "../hosts/placement";
 import type { S3Bucket } from "../s3/bucket";
 import type { GeneratedSecret } from "../secrets/generated-secret";
+import type { ProviderSettings, Registry, Service, ServicesConfig } from "./contract";
 import type { Link, Linkable, LinkSource } from "./links/link";
 import type { ResolvedLink } from "./links/lookup";
 import { planLinks } from "./links/plan";
-import type { ProviderSettings, Registry, Service } from "./registry";
-import { locationsOf, type ServicesConfig } from "./schema";
+import { locationsOf } from "./schema";
 
 export interface DeclareOptions {
   registry: Registry;

@@ -1,51 +1,16 @@
-import type { Input } from "@pulumi/pulumi";
 import { z } from "zod";
 import { type Problem, under } from "../core/errors";
 import { duplicates } from "../core/schema/suggest";
 import { DEFAULT_LOCATION, type Location, type Placed } from "../hosts/placement";
 import { checkDnsZone, checkPlacement, checkZone } from "../hosts/placement-rules";
-import { environmentVars, groupShape, type HostsConfig } from "../hosts/schema";
-import type { S3Section } from "../s3/schema";
-import type { SecretEntry } from "../secrets/schema";
+import { environmentVars, groupShape } from "../hosts/schema";
 import { checkExposure } from "./backup/exposure";
+import type { ProviderConfig, Registry, ServiceConfig, ServicesConfig } from "./contract";
 import { checkDatabaseSecrets } from "./databases/login";
-import { type DatabaseSecretEntry, databaseSecretEntry } from "./databases/schema";
-import { type ExternalDatabaseEntry, externalDatabaseEntry } from "./databases/schema";
+import { databaseSecretEntry, externalDatabaseEntry } from "./databases/schema";
 import { LACKING } from "./lacking";
 import { planLinks } from "./links/plan";
-import { type Registry, registry as builtIn } from "./registry";
-
-/** An entry of `providers`. Its other keys are those of its type. */
-export type ProviderConfig = {
-  /** The name of a built-in type, or of a plugin's. */
-  type: string;
-  [key: string]: unknown;
-};
-/** An entry of `services`. Its other keys are those of its type. */
-export type ServiceConfig = ProviderConfig & {
-  /** The service's name, which links refer to. */
-  name: string;
-};
-
-/** The part of a validated config that services are made from. */
-export interface ServicesConfig {
-  /** The platform's name. */
-  name: string;
-  environment: string;
-  protect?: boolean;
-  rootDomain?: string;
-  dnsZone?: string;
-  hosts?: HostsConfig;
-  environmentVars?: Record<string, Input<string>>;
-  providers?: readonly ProviderConfig[];
-  services?: readonly ServiceConfig[];
-  /** With `s3` and `secrets`, what links can name. */
-  namespace?: string;
-  s3?: S3Section;
-  secrets?: readonly SecretEntry[];
-  externalDatabases?: readonly ExternalDatabaseEntry[];
-  databaseSecrets?: readonly DatabaseSecretEntry[];
-}
+import { registry as builtIn } from "./registry";
 
 function listOf<Entry>(types: ReadonlyMap<string, { schema: z.ZodObject }>): z.ZodArray<z.ZodType<Entry, Entry>> {
   const schemas = [...types.values()].map(({ schema }) => schema) as [z.ZodObject, ...z.ZodObject[]];

@@ -6,10 +6,10 @@ import { inventoryOf } from "../core/pulumi/inventory";
 import { dangling } from "../core/schema/suggest";
 import type { HostGroup } from "../hosts/group";
 import { originalName } from "../hosts/placement";
-import type { FleetTransforms } from "./fleet";
+import type { FleetTransforms } from "../hosts/servers";
+import type { Service, ServiceSummary } from "./contract";
 import type { HeldMember } from "./holdings";
 import type { LinkTarget } from "./links/link";
-import type { Service, ServiceSummary } from "./registry";
 
 export interface StoreArgs {
   /**

@@ -1,22 +1,10 @@
 // What holds data is protected, and backed up.
-import {
-  at,
-  croftKind,
-  hcloudKind,
-  kubernetesKind,
-  listAt,
-  type Resource,
-  textAt,
-  UNKNOWN,
-} from "../../components/core/planned";
-import { BACKUP_SECRETS, BACKUP_SETTINGS } from "../../components/services/backup/workload";
+import { at, hcloudKind, kubernetesKind, listAt, type Resource, UNKNOWN } from "../../components/core/planned";
+import { isHostVolume, statefulServer } from "../../components/hosts/state";
+import { isStoreOn, type PlannedRelease, plannedRelease } from "../../components/services/state";
 import { type Rule, type Violation, where } from "../rule";
-import { hostFile, hostSetting } from "../workloads";
 
 const BACKUP_LABEL = "croft/backup";
-
-const isCroftVolume = ({ props }: Resource): boolean =>
-  at(props, "labels", "croft/service") !== undefined && /-\d+-(data|backup)$/.test(textAt(props, "name") ?? "");
 
 export const protectedVolumes: Rule = {
   name: "protected-volumes",
@@ -26,7 +14,7 @@ export const protectedVolumes: Rule = {
     const { props, protect } = resource;
     const message = "A change to the program could delete it, with its data.";
     if (hcloudKind(resource) === "Volume") {
-      const fix = isCroftVolume(resource) ? 'remove "protect: false"' : "set deleteProtection, or the option protect";
+      const fix = isHostVolume(resource) ? 'remove "protect: false"' : "set deleteProtection, or the option protect";
       return where(!protect && !at(props, "deleteProtection"), message, fix);
     }
     const kind = kubernetesKind(resource);
@@ -44,7 +32,7 @@ function declaredBackup(resource: Resource, accepted: readonly string[]): Violat
   const { props } = resource;
   const kind = kubernetesKind(resource);
   const holdsData =
-    (hcloudKind(resource) === "Volume" && !isCroftVolume(resource)) ||
+    (hcloudKind(resource) === "Volume" && !isHostVolume(resource)) ||
     kind === "PersistentVolumeClaim" ||
     (kind === "StatefulSet" && listAt(props, "spec", "volumeClaimTemplates").length > 0);
   const label = at(props, ...(kind ? ["metadata"] : []), "labels", BACKUP_LABEL);
@@ -56,32 +44,29 @@ function declaredBackup(resource: Resource, accepted: readonly string[]): Violat
 }
 
 export function backupRules(): Rule[] {
-  /** `judge` gets the release of each server with a data volume, which Pulumi shows after that server's setup. */
+  /** `judge` gets the backups in the release of each server with a data volume, which Pulumi shows after that server's setup. */
   function onStatefulHosts(
-    judge: (release: Resource, servers: string[]) => Violation[],
+    judge: (backups: ReturnType<PlannedRelease["backups"]>, servers: string[]) => Violation[],
   ): (resource: Resource) => Violation[] {
     const stateful = new Set<string>();
     return (resource) => {
-      const server = textAt(resource.props, "server") ?? "";
-      if (croftKind(resource) === "HostSetup" && listAt(resource.props, "volumes").length > 0) stateful.add(server);
-      return croftKind(resource) === "HostRelease" && stateful.has(server) ? judge(resource, [...stateful]) : [];
+      const [server, release] = [statefulServer(resource), plannedRelease(resource)];
+      if (server) stateful.add(server);
+      return release && stateful.has(release.server) ? judge(release.backups(), [...stateful]) : [];
     };
   }
-  const hasNone = (release: Resource): boolean => hostFile(release, BACKUP_SETTINGS) === undefined;
-  const any = onStatefulHosts((release) =>
+  const any = onStatefulHosts(({ repositories }) =>
     where(
-      hasNone(release),
+      repositories.length === 0,
       "Its data volume has no backups.",
       'remove "backup.enabled: false", or make the service stateless',
     ),
   );
-  const offSite = onStatefulHosts((release, servers) => {
-    const repositories = hostSetting(release, BACKUP_SETTINGS, "REPOSITORIES");
-    const store = hostSetting(release, BACKUP_SECRETS, "S3_URL");
-    const own = servers.find((server) => store?.includes(`//s3.${server}.`));
+  const offSite = onStatefulHosts(({ repositories, url = "" }, servers) => {
+    const own = servers.find((server) => isStoreOn(url, server));
     return [
       ...where(
-        hasNone(release) || repositories?.includes("'s3'") === false,
+        !repositories.includes("s3"),
         "Its data has no backup outside its Hetzner project.",
         "add { type: backup_s3, bucket: NAME } to providers; in a program, give its HostGroup a backupBucket",
       ),

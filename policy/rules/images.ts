@@ -1,16 +1,14 @@
-import { at, croftKind, kubernetesKind, mapsIn, type Resource } from "../../components/core/planned";
-import { splitImage } from "../../components/services/docker/image";
+import { at, kubernetesKind, mapsIn, type Resource } from "../../components/core/planned";
+import { plannedImage, splitImage } from "../../components/services/state";
 import { type Rule, where } from "../rule";
 import { planOf } from "../workloads";
 
 function imagesOf(resource: Resource): string[] {
   const { props } = resource;
-  // Another host's image is judged there.
-  const onHost = /^(HostRelease|ReleaseCommand)$/.test(croftKind(resource) ?? "") && at(props, "imageOf") === undefined;
   const inSpec =
     kubernetesKind(resource) === undefined ? [] : [at(props, "spec"), at(props, "template"), planOf(resource)];
   const images = [
-    onHost && at(props, "image"),
+    plannedImage(resource),
     ...mapsIn(inSpec).map(([map, path]) => !/labels|annotations|env/i.test(String(path.at(-1))) && map.image),
   ];
   return [...new Set(images.filter((image) => typeof image === "string"))];

@@ -1,25 +1,19 @@
 import { at, croftKind, entriesAt, lacks, type Resource, textAt } from "../../components/core/planned";
-import { isPrivateRange } from "../../components/hosts/ranges";
-import { BACKUP_SECRETS } from "../../components/services/backup/workload";
-import { PORTS as GARAGE } from "../../components/services/garage/workload";
+import { isLinkedStore, plannedRelease } from "../../components/services/state";
 import { type Rule, where } from "../rule";
-import { hostSetting, variablesOf, writesConfigMap } from "../workloads";
+import { variablesOf, writesConfigMap } from "../workloads";
 
 const ENDPOINT = /(^|_)(AWS_ENDPOINT_URL(_S3)?|(S3|MINIO)_(ENDPOINT(_URL)?|URL))$/i;
 
 const isWeak = (mode: unknown): boolean => mode === "none" || mode === "unverified";
 
-/** Garage has no TLS on the private network, where a firewall admits only the services that link to it. */
-function isGarageLink(resource: Resource, url: string): boolean {
-  const [, address = "", port] = /^http:\/\/([\d.]+):(\d+)$/.exec(url) ?? [];
-  return croftKind(resource) === "HostRelease" && port === String(GARAGE.s3) && isPrivateRange(address);
-}
-
 /** The endpoints among variables, where they are plain HTTP or where Croft's variable beside them says unverified. */
 function weakVariables(resource: Resource): string[] {
   const inMap = writesConfigMap(resource) ? entriesAt(resource.props, "data") : [];
   return [...variablesOf(resource), ...inMap].flatMap(([name, value]) => {
-    const plain = ENDPOINT.test(name) && /^http:/i.test(String(value)) && !isGarageLink(resource, String(value));
+    // Garage has no TLS on the private network, where a firewall admits only the services that link to it.
+    const isLink = plannedRelease(resource) && isLinkedStore(String(value));
+    const plain = ENDPOINT.test(name) && /^http:/i.test(String(value)) && !isLink;
     return plain || (name.endsWith("BUCKET_TLS") && value === "unverified") ? [name] : [];
   });
 }
@@ -37,7 +31,7 @@ export const s3VerifiedTls: Rule = {
   check(resource) {
     const weak =
       (croftKind(resource) === "Bucket" && isWeak(at(resource.props, "endpoint", "tls"))) ||
-      hostSetting(resource, BACKUP_SECRETS, "S3_TLS") === "'unverified'" ||
+      plannedRelease(resource)?.backups().tls === "unverified" ||
       isWeakForStackable(resource);
     const names = weakVariables(resource);
     return where(

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import type { Command } from "commander";
 import { inTurn } from "../../cli/hosts/maintain";
 import { reportOf } from "../../cli/hosts/job";
-import type { StackHost } from "../../cli/hosts/select";
+import type { StackHost } from "../../components/services/state";
 import { program } from "../../cli/program";
 import { CROFT } from "../support/exec";
 

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import net from "node:net";
 import path from "node:path";
-import { connect } from "../../components/hosts/ssh/jobs";
+import { connect } from "../../components/hosts/ssh/connect";
 import { refuseUnbootedServers } from "../../sandbox/engine/unbooted";
 import { writeConfig } from "../support/files";
 

@@ -1,9 +1,9 @@
 // The ACME accounts in Caddy's storage.
 import { unescape } from "node:querystring";
+import { LETS_ENCRYPT } from "../domains/certificate-limits";
 import { envFile, script } from "../formats";
 import type { HostsConfig } from "../schema";
 import type { HostFile } from "../workload";
-import { LETS_ENCRYPT } from "./acme-limits";
 
 /** After a failure at Let's Encrypt, Caddy orders there again only once an order here has passed. */
 const STAGING = "https://acme-staging-v02.api.letsencrypt.org/directory";

@@ -1,16 +1,14 @@
-// What every host has, whatever its service: a closed firewall and key-only SSH.
-import type { Input } from "@pulumi/pulumi";
+// The server's own firewall, which is closed to all that nothing asks for.
 import { unitFile } from "../formats";
 import { PRIVATE_RANGE } from "../placement";
-import { toCidr } from "../ranges";
-import { combine, type PublicPort, template, type Workload } from "../workload";
+import type { Slot } from "../slot";
+import type { PublicPort, Workload } from "../workload";
 
 export const SSH_PORT = 22;
 export const FIREWALL_UNIT = "croft-firewall.service";
 export const FIREWALL_RULES = "/etc/croft/firewall.nft";
 /** Each file in here admits some private addresses to one port. */
 export const GRANTS = "/etc/croft/grants";
-const PEOPLE = "/etc/ssh/croft_authorized_keys";
 const METADATA = ["ip daddr 169.254.169.254", "ip6 daddr fe80::a9fe:a9fe"];
 
 /** A port that is open to all is closed to the private network, where only those that are named get in. */
@@ -65,9 +63,11 @@ export function admission(sources: readonly string[], port: number): string {
 }
 
 /** Opens a port to a service's `allowFrom`. The file is there even for no range, so that removing the last one counts. */
-export function privatePort(port: number, allowFrom: readonly string[]): Partial<Workload> {
+export function privatePort({ suffix }: Slot, port: number, allowFrom: readonly string[]): Partial<Workload> {
   return {
-    files: [{ path: `${GRANTS}/allow-from.nft`, content: admission(allowFrom, port), restarts: FIREWALL_UNIT }],
+    files: [
+      { path: `${GRANTS}/allow-from${suffix}.nft`, content: admission(allowFrom, port), restarts: FIREWALL_UNIT },
+    ],
   };
 }
 
@@ -81,38 +81,12 @@ const firewallUnit = unitFile(FIREWALL_UNIT, {
   Service: { Type: "oneshot", RemainAfterExit: "yes", ExecStart: `/usr/sbin/nft --file ${FIREWALL_RULES}` },
 });
 
-/** A client that has gone silent is dropped, which frees the database locks that its tunnel holds. */
-const SSHD = `HostKey /etc/ssh/ssh_host_ed25519_key
-AuthorizedKeysFile .ssh/authorized_keys ${PEOPLE}
-PermitRootLogin prohibit-password
-PasswordAuthentication no
-KbdInteractiveAuthentication no
-ClientAliveInterval 30
-ClientAliveCountMax 4
-`;
-
-/** A service's workload, with what every host has. */
-export function withBase(
-  workload: Workload,
-  authorizedKeys: readonly Input<string>[],
-  sshFrom?: readonly string[],
-): Workload {
-  const ssh = { port: SSH_PORT, description: "SSH", from: sshFrom?.map(toCidr) };
-  const people = template({ keys: [...authorizedKeys] }, ({ keys }) => keys.map((key) => `${key.trim()}\n`).join(""));
-  return combine(
-    {
-      packages: ["nftables"],
-      // Debian's own unit flushes every table when it starts or stops.
-      masked: ["nftables.service"],
-      units: [FIREWALL_UNIT],
-      ports: [ssh],
-      files: [
-        firewallUnit,
-        { path: FIREWALL_RULES, content: ruleset([ssh, ...workload.ports]), restarts: FIREWALL_UNIT, bootstrap: true },
-        { path: "/etc/ssh/sshd_config.d/10-croft.conf", content: SSHD, restarts: "ssh.service", bootstrap: true },
-        { path: PEOPLE, content: people },
-      ],
-    },
-    workload,
-  );
+export function firewall(ports: readonly PublicPort[]): Partial<Workload> {
+  return {
+    packages: ["nftables"],
+    // Debian's own unit flushes every table when it starts or stops.
+    masked: ["nftables.service"],
+    units: [FIREWALL_UNIT],
+    files: [firewallUnit, { path: FIREWALL_RULES, content: ruleset(ports), restarts: FIREWALL_UNIT, bootstrap: true }],
+  };
 }

@@ -1,7 +1,7 @@
 // Opens one port of a host to the private addresses of a service that links to it.
 import { MINUTE } from "../../core/duration";
-import { envFile } from "../formats";
-import { expectSuccess, type Outcome, run } from "../ssh/jobs";
+import { run } from "../ssh/jobs";
+import { expectSuccess, type Outcome } from "../ssh/output";
 import { type StepProps, stepProvider } from "../ssh/step-provider";
 import { admission, FIREWALL_RULES, GRANTS } from "./firewall";
 
@@ -13,10 +13,10 @@ export interface GrantProps extends StepProps {
 }
 
 function act(action: "put" | "compare" | "remove", props: GrantProps): Promise<Outcome> {
-  const settings = envFile({ ACTION: action, GRANT: `${GRANTS}/${props.grant}.nft`, RULES: FIREWALL_RULES });
-  const files = { "job.env": settings, rule: admission(props.sources, props.port) };
+  const values = { ACTION: action, GRANT: `${GRANTS}/${props.grant}.nft`, RULES: FIREWALL_RULES };
+  const files = { rule: admission(props.sources, props.port) };
   // The job may have to wait for a release to end.
-  return run(props, { script: "grant.sh", files, timeout: 30 * MINUTE });
+  return run(props, { folder: __dirname, script: "grant.sh", values, files, timeout: 30 * MINUTE });
 }
 
 export const provider = stepProvider<GrantProps>({

@@ -1,10 +1,11 @@
 // What keeps a host's private address up. First contact installs it, as a release command needs it before any release.
+import { dirname } from "node:path";
 import { envFile, script, unitFile } from "../formats";
 import { gatewayOf } from "../ranges";
 
 export const NETWORK_UNIT = "croft-network.service";
-/** `lib.sh` names this too. */
-const SCRIPT = "/usr/local/lib/croft/network.sh";
+/** `job-lib.sh` names this too. */
+const FOLDER = "/usr/local/lib/croft/network";
 
 export interface Membership {
   address: string;
@@ -21,12 +22,13 @@ export function networkFiles({ address, mac, range }: Membership): Record<string
       Wants: "network-online.target",
       After: "network-online.target",
     },
-    Service: { Type: "oneshot", RemainAfterExit: "yes", ExecStart: `/bin/bash ${SCRIPT} raise` },
+    Service: { Type: "oneshot", RemainAfterExit: "yes", ExecStart: `/bin/bash ${FOLDER}/network.sh raise` },
   });
   const settings = { ADDRESS: address, MAC: mac.toLowerCase(), RANGE: range, GATEWAY: gatewayOf(range) };
   return {
     [unit.path]: unit.content,
-    [SCRIPT]: script(__dirname, "network.sh"),
+    [`${FOLDER}/lib.sh`]: script(dirname(__dirname), "lib.sh"),
+    [`${FOLDER}/network.sh`]: script(__dirname, "network.sh"),
     "/etc/croft/network.env": envFile(settings),
   };
 }

@@ -1,30 +1,26 @@
-// Caddy, in front of a service that listens on loopback.
-import { NEEDS_DATA, NEEDS_RELEASE, unitFile } from "../formats";
+// Caddy, in front of services that listen on loopback. The base runs it. Each slot brings its own routes, so that they go
+// back with a release that fails.
+import { LETS_ENCRYPT } from "../domains/certificate-limits";
+import { unitFile } from "../formats";
+import type { ServerPlace } from "../placement";
 import type { HostsConfig } from "../schema";
-import { type HostFile, MOUNT_POINTS, type Workload } from "../workload";
+import { BASE_SLOT, needsRelease, type Slot } from "../slot";
+import type { HostFile, Route, Workload } from "../workload";
 import { accountFiles, PREPARE_ACCOUNTS } from "./acme-accounts";
-import { LETS_ENCRYPT } from "./acme-limits";
 import { admission, FIREWALL_UNIT, GRANTS } from "./firewall";
+import { MOUNT_POINTS } from "./mounts";
 
 export const PROXY_UNIT = "croft-proxy.service";
 const CONFIG = "/etc/croft/Caddyfile";
+const ROUTES = "/etc/croft/routes";
 const CHALLENGES = "/.well-known/acme-challenge/*";
 const RELAYED = "Croft-Relayed";
-
-export interface Site {
-  /** With a domain the site is served over HTTPS, and without one over HTTP at any address. */
-  domain?: string;
-  /** For a site with no domain: the port in the place of 80. The firewalls do not open it. */
-  port?: number;
-  /** The port on loopback that answers for it. */
-  upstream: number;
-}
 
 export interface ProxyOptions {
   /** Whether certificates are kept on the server's own disk, as there is no volume. */
   stateless?: boolean;
-  /** The private addresses of the other instances that serve these names, on either side of this one. */
-  siblings?: { before: readonly string[]; after: readonly string[] };
+  /** The other instances that serve these names. */
+  siblings?: ServerPlace["siblings"];
 }
 
 const storageOf = ({ stateless }: ProxyOptions): string => `${stateless ? "/var/lib/caddy" : MOUNT_POINTS.data}/caddy`;
@@ -64,31 +60,47 @@ function challengeRelay(domains: readonly string[], options: ProxyOptions): stri
   ]);
 }
 
-export function caddyfile(sites: readonly Site[], acme: HostsConfig["acme"] = {}, options: ProxyOptions = {}): string {
-  const domains = sites.flatMap(({ domain }) => domain ?? []);
-  const relays = domains.length > 0 && siblingsOf(options).length > 0;
+const textOf = (blocks: readonly string[][]): string => blocks.map((lines) => `${lines.join("\n")}\n`).join("\n");
+
+export const domainsIn = (routes: readonly Route[]): string[] => routes.flatMap(({ domain }) => domain ?? []);
+
+const isRelayed = (routes: readonly Route[], options: ProxyOptions): boolean =>
+  domainsIn(routes).length > 0 && siblingsOf(options).length > 0;
+
+export function routeFiles({ suffix }: Slot, routes: readonly Route[], options: ProxyOptions = {}): HostFile[] {
+  const content = textOf([
+    ...routes.map(({ domain, port = 80, upstream }) =>
+      nested(domain ?? `:${port}`, [`reverse_proxy 127.0.0.1:${upstream}`]),
+    ),
+    ...(isRelayed(routes, options) ? [challengeRelay(domainsIn(routes), options)] : []),
+  ]);
+  return routes.length > 0 ? [{ path: `${ROUTES}/croft${suffix}.caddy`, content, restarts: PROXY_UNIT }] : [];
+}
+
+/** Until a slot has routes, Caddy listens on no port. */
+export function caddyfile(
+  routes: readonly Route[],
+  acme: HostsConfig["acme"] = {},
+  options: ProxyOptions = {},
+): string {
   // Naming the issuer keeps Caddy from falling back to a second, public one.
   const issuer = nested("cert_issuer acme", [
     `dir ${acme.directory ?? LETS_ENCRYPT}`,
     ...(acme.email ? [`email ${acme.email}`] : []),
     // That challenge is a TLS handshake, which cannot be passed on.
-    ...(relays ? ["disable_tlsalpn_challenge"] : []),
+    ...(isRelayed(routes, options) ? ["disable_tlsalpn_challenge"] : []),
   ]);
-  const blocks = [
+  return textOf([
     nested("", [
       "admin off",
       `storage file_system ${storageOf(options)}`,
       // HTTP/3 would be advertised on a UDP port that is closed.
       ...nested("servers", ["protocols h1 h2"]),
-      ...(domains.length > 0 ? issuer : []),
+      ...(domainsIn(routes).length > 0 ? issuer : []),
       "grace_period 10s",
     ]),
-    ...sites.map(({ domain, port = 80, upstream }) =>
-      nested(domain ?? `:${port}`, [`reverse_proxy 127.0.0.1:${upstream}`]),
-    ),
-    ...(relays ? [challengeRelay(domains, options)] : []),
-  ];
-  return blocks.map((lines) => `${lines.join("\n")}\n`).join("\n");
+    [`import ${ROUTES}/*.caddy`],
+  ]);
 }
 
 function unit(options: ProxyOptions, https: boolean): HostFile {
@@ -104,7 +116,8 @@ function unit(options: ProxyOptions, https: boolean): HostFile {
       Description: "Croft HTTP proxy",
       Wants: "network-online.target",
       After: "network-online.target",
-      ...(options.stateless ? NEEDS_RELEASE : NEEDS_DATA),
+      ...needsRelease(BASE_SLOT, { data: false }),
+      ...(!options.stateless && { RequiresMountsFor: MOUNT_POINTS.data }),
     },
     Service: {
       Type: "notify",
@@ -126,21 +139,19 @@ function unit(options: ProxyOptions, https: boolean): HostFile {
   });
 }
 
-export function proxy(sites: readonly Site[], acme: HostsConfig["acme"], options: ProxyOptions = {}): Workload {
-  const certificates = sites.flatMap(({ domain }) => domain ?? []);
-  const https = certificates.length > 0;
+export function proxy(routes: readonly Route[], acme: HostsConfig["acme"], options: ProxyOptions): Workload {
+  const https = domainsIn(routes).length > 0;
   const siblings = https ? siblingsOf(options) : [];
   return {
     packages: ["caddy", "openssl"],
     masked: ["caddy.service"],
     units: [PROXY_UNIT],
     ports: [{ port: 80, description: "HTTP" }, ...(https ? [{ port: 443, description: "HTTPS" }] : [])],
-    certificates,
     files: [
       unit(options, https),
       ...(https ? accountFiles(acme, storageOf(options), PROXY_UNIT) : []),
       { path: `${GRANTS}/proxy.siblings.nft`, content: admission(siblings, 80), restarts: FIREWALL_UNIT },
-      { path: CONFIG, content: caddyfile(sites, acme, options), restarts: PROXY_UNIT },
+      { path: CONFIG, content: caddyfile(routes, acme, options), restarts: PROXY_UNIT },
     ],
   };
 }

@@ -4,24 +4,37 @@ import type { dynamic } from "@pulumi/pulumi";
 import { MINUTE, SECOND } from "../../core/duration";
 import { changedKeys } from "../../core/pulumi/provider";
 import { canonicalJson } from "../../core/values";
-import { envFile, mountSettings, mountUnit, mountUnitName } from "../formats";
-import { ConnectError, expectSuccess, type Job, run, showNotices } from "../ssh/jobs";
-import type { SetupProps } from "../ssh/target";
+import { ConnectError } from "../ssh/connect";
+import { type Job, run } from "../ssh/jobs";
+import { expectSuccess, showNotices } from "../ssh/output";
+import type { Target } from "../ssh/target";
+import { mountSettings, mountUnit, mountUnitName, type VolumeRole } from "./mounts";
 import { NETWORK_UNIT } from "./network";
+
+export interface SetupProps extends Target {
+  /** The public host key from user data, which only first contact accepts. */
+  bootstrapKey: string;
+  hostPrivateKey: string;
+  /** The size is in GB. */
+  volumes: { role: VolumeRole; id: string; device: string; size: number }[];
+  /** The files that keep the private address up, by path. */
+  network?: Record<string, string>;
+  /** A new time means that the volumes were unmounted. */
+  stoppedAt?: string;
+}
 
 /** How long a host has to answer before it is taken for dead. */
 const DEAD_AFTER = 30 * SECOND;
 
-function job(script: string, { serverId, volumes, network = {} }: SetupProps, files: Job["files"] = {}): Job {
-  const settings = envFile({
-    SERVER_ID: serverId,
+function job(script: string, { volumes, network = {} }: SetupProps, files?: Job["files"]): Job {
+  const values = {
     DEVICES: volumes.map(({ device }) => device),
     SIZES: volumes.map(({ size }) => size),
     NETWORK_UNIT,
     NETWORK_FILES: Object.keys(network),
     ...mountSettings(volumes.map(({ role }) => role)),
-  });
-  return { script, files: { ...files, "job.env": settings }, timeout: 30 * MINUTE };
+  };
+  return { folder: __dirname, script, values, files, timeout: 30 * MINUTE };
 }
 
 async function setUp(props: SetupProps, olds?: SetupProps): Promise<void> {

@@ -16,7 +16,7 @@ export function createPrimaryIps(machine: Machine, protect: boolean): PrimaryIps
   const location = pulumi
     .output(machine.location.then(async (wanted) => [wanted, (await survey.addresses(names))[0]] as const))
     .apply(([wanted, live]) =>
-      live?.location === wanted ? pulumi.output(wanted) : survey.clearance(server).checked.apply(() => wanted),
+      live?.location === wanted ? pulumi.output(wanted) : survey.precondition(server).checked.apply(() => wanted),
     );
   const plan = (type: keyof PrimaryIps): [string, hcloud.PrimaryIpArgs, pulumi.CustomResourceOptions] => {
     const args = { name: `${server}-${type}`, type, location, labels, autoDelete: false, deleteProtection: protect };

@@ -3,7 +3,7 @@ import * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import { provided } from "../../core/pulumi/mocked";
 import { transformed } from "../../core/pulumi/transform";
-import type { Domain } from "../domains";
+import type { Domain } from "../domains/names";
 import { ipv6Host, recordName } from "../placement";
 import type { Machine, PrimaryIps } from "./machine";
 
@@ -14,7 +14,7 @@ export interface DnsRecord {
   values: string[];
 }
 
-type Owner = Pick<Machine, "name" | "labels" | "group" | "parent" | "transform">;
+export type RecordOwner = Pick<Machine, "name" | "labels" | "group" | "parent" | "transform">;
 
 /** The placeholders are from the ranges that are set aside for documentation. */
 export const ipv4Of = ({ ipv4 }: PrimaryIps): pulumi.Output<string> => provided(ipv4.ipAddress, "192.0.2.1");
@@ -30,7 +30,7 @@ function valuesOf(hosts: readonly PrimaryIps[]): [type: string, values: pulumi.O
 
 /** Points a name at all of these hosts, once `dependsOn` is done. */
 export function createRecordSets(
-  { name, labels, group, parent, transform }: Owner,
+  { name, labels, group, parent, transform }: RecordOwner,
   domain: Domain,
   hosts: readonly PrimaryIps[],
   dependsOn: pulumi.Resource[] = [],

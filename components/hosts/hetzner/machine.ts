@@ -2,7 +2,6 @@
 import type * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import type { Transform } from "../../core/pulumi/transform";
-import type { HeldService } from "../../services/holdings";
 import type { HostGroup } from "../group";
 import type { ApiAccess } from "./api";
 import type { Survey } from "./survey";
@@ -33,8 +32,8 @@ export interface Machine {
   group: HostGroup;
   parent: pulumi.Resource;
   transform: MachineTransforms | undefined;
-  /** Takes note, for the inventory, of the volumes and addresses. */
-  parts: HeldService["parts"];
+  /** Takes note, for the inventory, of whether each volume and address is protected. */
+  parts: Record<string, boolean>;
   /** Resolves once Hetzner has delivered the servers that this run orders. */
   delivered(): Promise<unknown>;
 }

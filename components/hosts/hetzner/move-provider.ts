@@ -1,8 +1,13 @@
 // Lifts Hetzner's protection from addresses that are about to be replaced by others in a new location.
 import type { dynamic } from "@pulumi/pulumi";
 import { CroftError, messageOf } from "../../core/errors";
-import type { MoveProps } from "../ssh/target";
-import { HetznerApi } from "./api";
+import { type ApiAccess, HetznerApi } from "./api";
+
+export interface MoveProps {
+  server: string;
+  /** Set where protected addresses, which have these ids, are to go. */
+  move?: { addresses: number[]; api: ApiAccess };
+}
 
 async function unprotect({ server, move }: MoveProps): Promise<object> {
   for (const id of move?.addresses ?? []) {

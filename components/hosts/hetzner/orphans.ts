@@ -5,17 +5,17 @@ import * as pulumi from "@pulumi/pulumi";
 import { UNKNOWN } from "../../core/pulumi/provider";
 import { lazy } from "../../core/values";
 import { selectorOf } from "./finders";
+import type { Survey } from "./survey";
 
 type Orphanable = hcloud.PrimaryIp | hcloud.Firewall | hcloud.ZoneRrset;
 
 /** What Hetzner has in the place of a resource, in words. */
 type Describe = (resource: Orphanable) => pulumi.Output<string | false>;
 
-function describer(withSelector: string, parent: pulumi.Resource): Describe {
+function describer(withSelector: string, parent: pulumi.Resource, survey?: Survey): Describe {
   // Where Hetzner does not answer, the preview goes on without its advice.
   const ask = <Answer>(question: Promise<Answer>): Promise<Partial<Answer>> =>
     question.then((answer) => answer ?? {}).catch(() => ({}));
-  const addresses = lazy(() => ask(hcloud.getPrimaryIps({ withSelector }, { parent })));
   const firewalls = lazy(() => ask(hcloud.getFirewalls({ withSelector }, { parent })));
   const zones = new Map<string, Promise<Partial<hcloud.GetZoneRrsetsResult>>>();
 
@@ -23,8 +23,8 @@ function describer(withSelector: string, parent: pulumi.Resource): Describe {
     if (hcloud.PrimaryIp.isInstance(resource)) {
       // One in another location is being replaced.
       return pulumi.all([resource.name, resource.location]).apply(async ([name, location]) => {
-        const { primaryIps = [] } = await addresses();
-        return primaryIps.some((ip) => ip.name === name && ip.location === location) && `the Primary IP ${name}`;
+        const [live] = (await survey?.addresses([name])) ?? [];
+        return live?.location === location && `the Primary IP ${name}`;
       });
     }
     if (hcloud.ZoneRrset.isInstance(resource)) {
@@ -42,14 +42,15 @@ function describer(withSelector: string, parent: pulumi.Resource): Describe {
   };
 }
 
-/** In a preview, names those of a service's resources that would be created although they exist. */
+/** In a preview, names those of a service's resources that would be created although they exist. Addresses need its survey. */
 export function warnOfOrphans(
   resources: readonly Orphanable[],
   labels: Record<string, string>,
   parent: pulumi.Resource,
+  survey?: Survey,
 ): void {
   if (!pulumi.runtime.isDryRun() || !pulumi.runtime.hasEngine()) return;
-  const describe = describer(selectorOf(labels), parent);
+  const describe = describer(selectorOf(labels), parent, survey);
   const warn = (what: string | false): void => {
     if (!what) return;
     void pulumi.log.warn(

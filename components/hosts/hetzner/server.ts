@@ -74,7 +74,7 @@ export function createServer(machine: Machine, spec: ServerSpec): { server: hclo
   const resized = pulumi
     .output({ name: args.name, type: args.serverType, location: args.location, labels: build })
     .apply(async (wanted) => checkServer(machine, { ...wanted, location: wanted.location ?? (await location) }));
-  machine.survey.clearance(server).follow(resized);
+  machine.survey.precondition(server).follow(resized);
   const resize = resized.apply((serverId) => serverId && { serverId, keepDisk: args.keepDisk, api: apiAccess(opts) });
   const stop = new HostStop(`${name}-stop`, { ...login, serverType: args.serverType, resize }, { parent });
   const final = {

@@ -3,11 +3,24 @@
 import type { dynamic } from "@pulumi/pulumi";
 import { MINUTE } from "../../core/duration";
 import { CroftError, messageOf } from "../../core/errors";
-import { envFile, mountSettings } from "../formats";
-import { expectSuccess, run } from "../ssh/jobs";
-import type { Resize, StopProps } from "../ssh/target";
-import { MOUNT_POINTS, type VolumeRole } from "../workload";
-import { HetznerApi } from "./api";
+import { mountSettings } from "../base/mounts";
+import { run } from "../ssh/jobs";
+import { expectSuccess } from "../ssh/output";
+import type { Login } from "../ssh/target";
+import { type ApiAccess, HetznerApi } from "./api";
+
+export interface Resize {
+  serverId: number;
+  keepDisk?: boolean;
+  api: ApiAccess;
+}
+
+/** This step comes before its server, so it cannot take the server's id from there. */
+export interface StopProps extends Login {
+  serverType: string;
+  /** Set where the server has another type, and is not about to be rebuilt. */
+  resize?: Resize;
+}
 
 interface StopState {
   serverType: string;
@@ -17,21 +30,20 @@ interface StopState {
 
 async function onHost(props: StopProps, script: string, what: string): Promise<void> {
   if (props.renderTo !== undefined) return;
-  const files = { "job.env": envFile(mountSettings(Object.keys(MOUNT_POINTS) as VolumeRole[])) };
-  expectSuccess(what, await run(props, { script, files, timeout: 30 * MINUTE }));
+  expectSuccess(what, await run(props, { folder: __dirname, script, values: mountSettings(), timeout: 30 * MINUTE }));
 }
 
-/** Returns the type that the server has. Hetzner refuses an action until the one before it has ended, so this waits. */
-async function powerOn(api: HetznerApi, id: number): Promise<string> {
+/** Hetzner refuses an action until the one before it has ended, so this waits. */
+async function powerOn(api: HetznerApi, id: number): Promise<void> {
   if ((await api.server(id)).status !== "running") await api.act(`servers/${id}`, "poweron");
-  return (await api.server(id)).server_type.name;
 }
 
 /** Brings the service back after a failure, and says how that went. */
 async function recover(props: StopProps, api: HetznerApi, id: number): Promise<string> {
   let type: string;
   try {
-    type = await powerOn(api, id);
+    await powerOn(api, id);
+    type = (await api.server(id)).server_type.name;
   } catch (error) {
     return `It may be off, and cannot be powered on: ${messageOf(error)}. Power it on in Hetzner's console.`;
   }

@@ -28,13 +28,13 @@ export interface Surveyed {
 
 const oneLine = (error: unknown): string => messageOf(error).trim().replace(/\s+/g, " ");
 
-interface Clearance {
+interface Precondition {
   checked: pulumi.Output<unknown>;
   /** Takes the output of the check, which is declared after what waits for it. */
   follow(check: pulumi.Output<unknown>): void;
 }
 
-function newClearance(): Clearance {
+function newPrecondition(): Precondition {
   const [checked, follow] = pulumi.deferredOutput<unknown>();
   return { checked, follow };
 }
@@ -45,7 +45,7 @@ export class Survey {
   readonly #addresses: Promise<LiveAddress[]>;
   readonly #advice = new Set<string>();
   #unavailable: ValidationError | undefined;
-  readonly #clearances = new Map<string, Clearance>();
+  readonly #preconditions = new Map<string, Precondition>();
   #shrinking: ValidationError | undefined;
 
   constructor(
@@ -147,10 +147,10 @@ export class Survey {
   }
 
   /** Holds back what must not change before it is known that the server of that name can be built. */
-  clearance(server: string): Clearance {
-    const clearance = this.#clearances.get(server) ?? newClearance();
-    this.#clearances.set(server, clearance);
-    return clearance;
+  precondition(server: string): Precondition {
+    const precondition = this.#preconditions.get(server) ?? newPrecondition();
+    this.#preconditions.set(server, precondition);
+    return precondition;
   }
 
   /** The id of a volume that another tool made, if the server of that name can use it. */

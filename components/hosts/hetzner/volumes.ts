@@ -4,7 +4,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { inventoryOf } from "../../core/pulumi/inventory";
 import { delayed, registered } from "../../core/pulumi/outputs";
 import { transformed } from "../../core/pulumi/transform";
-import type { VolumeRole } from "../workload";
+import type { VolumeRole } from "../base/mounts";
 import { idOf, isProtected, type Machine } from "./machine";
 
 export interface VolumeSpec {

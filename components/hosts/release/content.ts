@@ -34,5 +34,5 @@ export function secretsOf(files: readonly HostFile[]): pulumi.Output<string[]> {
   for (const { content } of files) {
     if (typeof content !== "string") mapLeaves(content.values, (leaf) => found.push(bySecrecy(leaf, leaf, "")));
   }
-  return pulumi.secret(pulumi.all(found).apply((values) => values.filter(Boolean).map(String).sort()));
+  return pulumi.secret(pulumi.all(found).apply((values) => [...new Set(values.filter(Boolean).map(String))].sort()));
 }

@@ -1,120 +1,112 @@
-// Delivers a host's packages, files and units as one release, which the host checks and, failing that, rolls back.
+// Delivers a slot's packages, files and units as one release, which the host checks and, failing that, rolls back.
 import type { dynamic } from "@pulumi/pulumi";
 import { HOUR, MINUTE, SECOND } from "../../core/duration";
-import { changedKeys } from "../../core/pulumi/provider";
-import { compact } from "../../core/values";
-import { chooseImage, type DeployedImage } from "../../services/docker/image";
-import { envFile } from "../formats";
-import { ConnectError, expectSuccess, type Job, run, showNotices, splitFacts } from "../ssh/jobs";
-import type { ReleaseProps } from "../ssh/target";
-import { DATA_READY, HOOKS, IMAGE_FILE } from "../workload";
+import { canonicalJson, compact } from "../../core/values";
+import { envFile, scripts, type Settings } from "../formats";
+import { ConnectError } from "../ssh/connect";
+import { type Job, run } from "../ssh/jobs";
+import { expectSuccess, showNotices, splitFacts } from "../ssh/output";
+import type { Target } from "../ssh/target";
+import type { Stage } from "../workload";
+import type { ReleaseProps } from "./props";
 import { isRendered, render, unrender } from "./render";
-
-interface ReleaseState extends ReleaseProps {
-  /** Set by a refresh that found the host to differ from its release. */
-  drift?: string;
-}
 
 /** A restore is part of a release, and takes as long as the data is large. */
 const RELEASE_TIMEOUT = 24 * HOUR;
 
-function job(script: string, props: ReleaseProps, timeout: number, olds?: ReleaseProps): Job {
-  const { serverId, packages, masked, units, files, image, imageUnit, heldBack = "" } = props;
-  const entries = Object.entries(files);
-  if (image !== undefined) entries.push([IMAGE_FILE, { content: `${image}\n`, mode: "644", restarts: imageUnit }]);
+/** What a job needs to make a release. */
+export const releaseScripts = (): Record<string, string> =>
+  scripts(__dirname, "release.sh", "split-base.sh", "stage.sh", "switch.sh", "originals.sh", "failure-logs.sh");
+
+/** The last release of a slot that has passed, as its host tells it. */
+export interface GoodRelease {
+  /** Empty where there is none. */
+  number: string;
+  /** What it runs, where its hooks have recorded that. */
+  version?: string;
+  /** The version that a rollback has left. */
+  heldBack?: string;
+}
+
+export function goodIn(facts: (kind: string) => string[][]): GoodRelease {
+  const [number = "", version, heldBack] = facts("good")[0] ?? [];
+  return { number, version: version || undefined, heldBack: heldBack || undefined };
+}
+
+/** It waits for a release that is under way. */
+export async function goodRelease(target: Target): Promise<GoodRelease> {
+  const outcome = await run(target, { folder: __dirname, script: "good.sh", timeout: RELEASE_TIMEOUT });
+  expectSuccess(`read the releases of ${target.server}`, outcome);
+  return goodIn(splitFacts(outcome.output).facts);
+}
+
+function filesOf(props: ReleaseProps, more?: Settings): Job["files"] {
+  const entries = Object.entries(props.files);
+  const hooks = (...stages: Stage[]): string[] =>
+    stages.flatMap((stage) => (props.hooks ?? []).filter((hook) => hook.stage === stage).map(({ path }) => path));
   const settings = envFile({
-    SERVER_ID: serverId,
-    PACKAGES: packages,
-    MASKED: masked,
-    UNITS: units,
+    PACKAGES: props.packages,
+    MASKED: props.masked,
+    UNITS: props.units,
     WATCHED: props.watched ?? [],
     MIN_HEALTHY_SECONDS: props.minHealthySeconds ?? 10,
     PATHS: entries.map(([path]) => path),
     MODES: entries.map(([, { mode }]) => mode),
     RESTARTS: entries.map(([, { restarts }]) => restarts ?? ""),
-    PREPARE: [HOOKS.prepare, HOOKS.restore, HOOKS.initialize],
-    CHECK: HOOKS.check,
-    STATUS: HOOKS.status,
-    FINISH: HOOKS.finish,
-    CLEAN: HOOKS.clean,
-    DATA_READY,
-    HELD_BACK: heldBack,
-    DEPLOYED_BEFORE: olds && olds.renderTo === undefined ? "yes" : "",
+    PREPARE: hooks("prepare", "restore", "initialize"),
+    CHECK: hooks("check"),
+    STATUS: hooks("status"),
+    FINISH: hooks("finish"),
+    CLEAN: hooks("clean"),
+    ...more,
   });
-  const contents = Object.fromEntries(entries.map(([path, { content }]) => [`files${path}`, content]));
-  return { script, files: { ...contents, "job.env": settings }, timeout };
+  const contents = entries.map(([path, { content }]) => [`files${path}`, content] as const);
+  return { ...Object.fromEntries(contents), "release.env": settings };
 }
 
-/** The image that a host says it runs, which is another than the state's after a rollback or an interrupted release. */
-function withHostsImage<Props extends ReleaseProps>(props: Props, output: string): Props {
-  const [image, heldBack] = splitFacts(output).facts("image")[0] ?? [];
-  if (props.image === undefined || !image) return props;
-  const deployed: DeployedImage = { image, heldBack: (props.imageOf === undefined && heldBack) || undefined };
-  return compact({ ...props, ...deployed });
-}
-
-async function release(props: ReleaseProps, olds?: ReleaseProps): Promise<ReleaseProps> {
-  if (props.renderTo !== undefined) {
-    render(props);
-    return props;
-  }
-  const outcome = await run(props, job("release.sh", props, RELEASE_TIMEOUT, olds));
+/** With `planned`, the host refuses it unless that is still its last good release, and records what is held back. */
+export async function release(
+  props: ReleaseProps,
+  olds?: ReleaseProps,
+  planned?: Omit<GoodRelease, "version">,
+): Promise<void> {
+  if (olds) unrender(olds, props);
+  if (props.renderTo !== undefined) return render(props);
+  const outcome = await run(props, {
+    folder: __dirname,
+    script: "release.sh",
+    values: {
+      DEPLOYED_BEFORE: olds && olds.renderTo === undefined ? "yes" : "",
+      ...(planned && { FOLLOWS: planned.number }),
+    },
+    files: { ...releaseScripts(), ...filesOf(props, { HELD_BACK: planned?.heldBack ?? "" }) },
+    timeout: RELEASE_TIMEOUT,
+  });
   const secrets = [...props.secrets, ...(olds?.secrets ?? [])];
   expectSuccess(`release to ${props.server}`, outcome, secrets);
   showNotices(props.server, outcome, secrets);
-  return withHostsImage(props, outcome.output);
 }
 
-/** The state as the host has it. It stays as it is where the host cannot say: a refresh must get past a dead one. */
-async function observe(props: ReleaseState): Promise<ReleaseState> {
-  if (props.renderTo !== undefined) return { ...props, drift: isRendered(props) ? undefined : "rendered files differ" };
+/** How the host differs. The state's word stands where the host cannot say: a refresh must get past a dead one. */
+export async function observe(props: ReleaseProps): Promise<{ drift?: string; good?: GoodRelease }> {
+  if (props.renderTo !== undefined) return { drift: isRendered(props) ? undefined : "rendered files differ" };
   try {
-    const timeout = Math.min(props.connectTimeout, 10 * SECOND);
-    const { status, output } = await run(props, job("drift.sh", props, MINUTE), { timeout });
-    const drift = status === 0 ? undefined : splitFacts(output).text || "the host differs";
-    return { ...withHostsImage(props, output), drift };
+    const job = { folder: __dirname, script: "drift.sh", files: filesOf(props), timeout: MINUTE };
+    const { status, output } = await run(props, job, { timeout: Math.min(props.connectTimeout, 10 * SECOND) });
+    const { facts, text } = splitFacts(output);
+    return { drift: status === 0 ? undefined : text || "the host differs", good: goodIn(facts) };
   } catch (error) {
     if (!(error instanceof ConnectError)) throw error;
     console.warn(`${props.server} was not checked for drift. ${error.message}`);
-    return props;
+    return { drift: props.drift };
   }
 }
 
-export const provider: dynamic.ResourceProvider<ReleaseProps, ReleaseState> = {
-  // The inputs that `olds` holds are those of the last release that passed, so a tag that failed does not last.
-  async check(olds, { keepTag, ...news }) {
-    const { image, heldBack } = chooseImage(news.server, olds, { image: news.image, keepTag });
-    if (heldBack) {
-      console.warn(
-        `${news.server} stays on ${image}, as it was rolled back from ${heldBack}. A new image, or croft rollback --to, ends that.`,
-      );
-    }
-    return { inputs: compact({ ...news, image, heldBack }) };
-  },
-
-  async diff(_id, olds, news) {
-    const keys = Object.keys({ ...olds, ...news }) as (keyof ReleaseState)[];
-    return { changes: changedKeys<ReleaseState, keyof ReleaseState>(olds, news, keys).length > 0 };
-  },
-
-  async create(props) {
-    return { id: props.server, outs: await release(props) };
-  },
-
-  async update(_id, olds, news) {
-    unrender(olds);
-    return { outs: await release(news, olds) };
-  },
-
-  async read(id, state) {
-    if (!state) return { id };
-    const props = compact(await observe(state));
-    const { drift: _, ...inputs } = props;
-    return { id, props, ...(props.image !== undefined && { inputs }) };
-  },
-
+export const provider = {
+  diff: async (_id, olds, news) => ({ changes: canonicalJson(olds) !== canonicalJson(news) }),
+  create: (props) => release(props).then(() => ({ id: props.server, outs: props })),
+  update: (_id, olds, news) => release(news, olds).then(() => ({ outs: news })),
+  read: async (id, state) => ({ id, props: state && compact({ ...state, drift: (await observe(state)).drift }) }),
   // On a real host, deleting the `HostSetup` stops the units.
-  async delete(_id, props) {
-    unrender(props);
-  },
-};
+  delete: async (_id, props) => unrender(props),
+} satisfies dynamic.ResourceProvider<ReleaseProps, ReleaseProps>;

@@ -1,14 +1,15 @@
 // Hosts that are written to a folder instead of being reached by SSH.
 import { existsSync, mkdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { redact } from "../ssh/jobs";
-import type { ReleaseProps } from "../ssh/target";
-import { IMAGE_FILE } from "../workload";
+import type { ReleaseProps } from "./props";
 
-function filesOf({ renderTo, server, rendered = {}, image, secrets }: ReleaseProps): [string, string][] {
+function filesOf(
+  { renderTo, server, rendered = {} }: ReleaseProps,
+  except: readonly string[] = [],
+): [string, string][] {
   if (renderTo === undefined) return [];
-  const all = { ...rendered, ...(image && { [IMAGE_FILE]: `${redact(image, secrets)}\n` }) };
-  return Object.entries(all).map(([path, content]) => [join(renderTo, server, path), content]);
+  const files = Object.entries(rendered).filter(([path]) => !except.includes(path));
+  return files.map(([path, content]) => [join(renderTo, server, path), content]);
 }
 
 export function render(props: ReleaseProps): void {
@@ -23,8 +24,8 @@ export function isRendered(props: ReleaseProps): boolean {
 }
 
 /** Removes the files that were rendered and the folders that this empties, and nothing that anyone else put there. */
-export function unrender(props: ReleaseProps): void {
-  for (const [path] of filesOf(props)) {
+export function unrender(props: ReleaseProps, next?: ReleaseProps): void {
+  for (const [path] of filesOf(props, next?.renderTo === props.renderTo ? next?.renderedByBase : [])) {
     rmSync(path, { force: true });
     try {
       for (let folder = dirname(path); folder !== join(props.renderTo ?? ""); folder = dirname(folder))

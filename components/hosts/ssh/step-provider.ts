@@ -2,7 +2,7 @@
 import type { dynamic } from "@pulumi/pulumi";
 import { SECOND } from "../../core/duration";
 import { canonicalJson } from "../../core/values";
-import { ConnectError } from "./jobs";
+import { ConnectError } from "./connect";
 import type { Target } from "./target";
 
 export interface StepProps extends Target {
@@ -23,8 +23,8 @@ export interface Step<Props extends StepProps> {
 
 /** The passwords or keys that a service's steps set, all at once. */
 export interface Logins<Login extends StepProps> {
-  /** The providers of its steps. */
-  steps: readonly string[];
+  /** The providers of its steps, by their names in a state. */
+  steps: Record<string, dynamic.ResourceProvider>;
   isLogin: (props: StepProps) => props is Login;
   /** Those that the service would not let in, in words. */
   refused(target: Target, wanted: readonly Login[]): Promise<string[]>;

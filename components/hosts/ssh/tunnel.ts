@@ -13,9 +13,12 @@ const TIMEOUT = 10 * MINUTE;
 export type Dial = () => Promise<Duplex>;
 
 /** A port on loopback, or the path of a Unix socket. */
-type Listener = number | string;
+type Address = number | string;
 
-function open(client: Client, server: string, listener: Listener): Promise<Duplex> {
+/** Where the service is on the host, which follows from its slot. */
+type Listener = (target: Target) => Address;
+
+function open(client: Client, server: string, listener: Address): Promise<Duplex> {
   return new Promise((resolve, reject) => {
     const opened = (error: Error | undefined, channel: ClientChannel): void => {
       // Unlike a socket, a channel stays half open when the service hangs up, and pg would not notice.
@@ -40,7 +43,7 @@ export async function withTunnel<T>(target: Target, listener: Listener, work: (d
       const late = new CroftError(`${what} took over ${formatDuration(TIMEOUT)}.\n    fix: run this again`);
       clearTimeout(timer);
       timer = setTimeout(() => reject(late), TIMEOUT);
-      work(() => open(client, target.server, listener)).then(resolve, reject);
+      work(() => open(client, target.server, listener(target))).then(resolve, reject);
     });
   try {
     return await reconnecting(target, what, attempt);

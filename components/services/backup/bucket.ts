@@ -5,7 +5,7 @@ import { dangling } from "../../core/schema/suggest";
 import type { HostConfig } from "../../hosts/schema";
 import type { BucketEntry } from "../../s3/bucket-schema";
 import { bucketsOf, findConnection, referenceOf, resolveBucket } from "../../s3/references";
-import type { ServicesConfig } from "../schema";
+import type { ServicesConfig } from "../contract";
 import { planBackups } from "./plan";
 
 export const NEEDS_TLS = {

@@ -6,18 +6,21 @@ import { withhold } from "../../core/withheld";
 import type { HostGroup } from "../../hosts/group";
 import { originalName } from "../../hosts/placement";
 import type { HostConfig } from "../../hosts/schema";
+import type { Slot } from "../../hosts/slot";
 import { keysOf } from "../../s3/access";
 import type { S3Bucket } from "../../s3/bucket";
 import { GeneratedSecret } from "../../secrets/generated-secret";
 import { NEEDS_KEYS, NEEDS_TLS } from "./bucket";
+import type { BackupBucket, HostBackups, ServiceData } from "./engine";
 import { keptKey } from "./keyring";
 import { type BackupPlan, planBackups } from "./plan";
-import type { BackupBucket, HostBackups, ServiceData } from "./workload";
+import { restic } from "./restic";
 
 export interface BackupArgs {
   subject: string;
   group: HostGroup;
   config: HostConfig;
+  slot: Slot;
   data: ServiceData;
 }
 
@@ -59,7 +62,7 @@ function valuesOf(subject: string, bucket: S3Bucket, own: BackupPlan["credential
 
 /** Undefined where the service has its backups turned off. */
 export function declareBackups(name: string, args: BackupArgs, parent: pulumi.Resource): HostBackups | undefined {
-  const { subject, group, config, data } = args;
+  const { subject, group, config, slot, data } = args;
   const plan = planBackups(config, group.settings.hosts?.backup);
   if (!plan.enabled) return undefined;
   const bucket = group.backupBucket(config.name);
@@ -84,7 +87,9 @@ export function declareBackups(name: string, args: BackupArgs, parent: pulumi.Re
   const heartbeatUrl = plan.heartbeatUrl && pulumi.secret(plan.heartbeatUrl);
   return {
     plan: { ...plan, heartbeatUrl },
+    slot,
     data,
+    engine: data.engine === "restic" ? restic(data.container) : data.engine,
     dataSize: config.dataSize,
     key: keptKey(keyName, generated, parent),
     local,

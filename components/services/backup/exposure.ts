@@ -16,8 +16,8 @@ import {
   resolveBucket,
 } from "../../s3/references";
 import type { SecretEntry } from "../../secrets/schema";
+import type { ServicesConfig } from "../contract";
 import type { ResolvedLink } from "../links/lookup";
-import type { ServicesConfig } from "../schema";
 import { backupBucketOf, holderOf } from "./bucket";
 
 /** A value as the config writes it. An output has none, and is compared once it is known. */

@@ -1,7 +1,7 @@
 // The components of a config's `externalDatabases` and `databaseSecrets`.
 import type { Placement } from "../../core/pulumi/placement";
+import type { Service } from "../contract";
 import type { PostgresqlService } from "../postgresql/service";
-import type { Service } from "../registry";
 import { ExternalDatabase } from "./external";
 import type { DatabaseSecretEntry, ExternalDatabaseEntry } from "./schema";
 import type { DatabaseSecret, DatabaseSecretArgs } from "./secret";

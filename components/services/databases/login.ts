@@ -2,8 +2,8 @@
 import { type Problem, under } from "../../core/errors";
 import { entryKey } from "../../core/names";
 import { dangling, duplicates } from "../../core/schema/suggest";
+import type { ServicesConfig } from "../contract";
 import type { PostgresqlConfig } from "../postgresql/schema";
-import type { ServicesConfig } from "../schema";
 
 type Server = Pick<PostgresqlConfig, "name" | "databases" | "allowFrom">;
 

@@ -3,8 +3,10 @@ import type { dynamic } from "@pulumi/pulumi";
 import { HOUR, SECOND } from "../../core/duration";
 import { changedKeys } from "../../core/pulumi/provider";
 import { compact } from "../../core/values";
-import { envFile, script } from "../../hosts/formats";
-import { expectSuccess, run, showNotices } from "../../hosts/ssh/jobs";
+import { scripts } from "../../hosts/formats";
+import { goodRelease } from "../../hosts/release/provider";
+import { run } from "../../hosts/ssh/jobs";
+import { expectSuccess, redact, showNotices } from "../../hosts/ssh/output";
 import type { Target } from "../../hosts/ssh/target";
 import { chooseImage, type WantedImage } from "./image";
 import { PACKAGES } from "./workload";
@@ -28,22 +30,34 @@ export interface CommandProps extends CommandState, Target, WantedImage {
   files: Record<string, string>;
 }
 
+/** The image to run it in. There is none where the release that follows would not run that, or will ask for a tag. */
+async function comingImage(props: CommandProps): Promise<string | undefined> {
+  const { server, keepTag, secrets } = props;
+  const { version, heldBack } = await goodRelease(props);
+  const image = props.image ?? version;
+  const chosen = chooseImage(server, { image: version ?? image, heldBack }, { image, keepTag });
+  if (!chosen.heldBack && chosen.image === image) return image;
+  console.warn(redact(`${server}: The release command does not run, as the service stays on ${version}.`, secrets));
+  return undefined;
+}
+
 async function execute(props: CommandProps): Promise<CommandState> {
-  const { server, serverId, image, keepTag, settings, secrets, timeout } = props;
-  if (props.renderTo === undefined) {
-    const values = { SERVER_ID: serverId, PACKAGES, IMAGE: image ?? "", KEPT: keepTag ? "yes" : "" };
-    const files = {
-      ...Object.fromEntries(Object.entries(props.files).map(([path, content]) => [`files${path}`, content])),
-      "containers.sh": script(__dirname, "containers.sh"),
-      "job.env": envFile({ ...values, LIMIT: Math.ceil(timeout / SECOND) }),
-    };
-    // The job may also have to install Docker, and to pull the image.
-    const job = { script: "release-command.sh", folder: __dirname, files, timeout: timeout + HOUR };
-    const outcome = await run(props, job);
+  const { server, settings, secrets, timeout, renderTo } = props;
+  const image = renderTo === undefined && (await comingImage(props));
+  if (image) {
+    const files = Object.entries(props.files).map(([path, content]) => [`files${path}`, content] as const);
+    const outcome = await run(props, {
+      folder: __dirname,
+      script: "release-command.sh",
+      values: { PACKAGES, IMAGE: image, LIMIT: Math.ceil(timeout / SECOND) },
+      files: { ...Object.fromEntries(files), ...scripts(__dirname, "containers.sh") },
+      // The job may also have to install Docker, and to pull the image.
+      timeout: timeout + HOUR,
+    });
     expectSuccess(`release to ${server}: its release command failed, so no service has switched`, outcome, secrets);
     showNotices(server, outcome, secrets);
   }
-  return compact({ server, image, settings, secrets, renderTo: props.renderTo });
+  return compact({ server, image: props.image, settings, secrets, renderTo });
 }
 
 export const provider: dynamic.ResourceProvider<CommandProps, CommandState> = {

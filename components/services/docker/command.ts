@@ -6,14 +6,15 @@ import { DynamicResource } from "../../core/pulumi/dynamic";
 import type { Host } from "../../hosts/host";
 import { contentOf, secretsOf } from "../../hosts/release/content";
 import type { Inputs } from "../../hosts/resources";
-import { linkFiles } from "../links/workload";
+import type { Slot } from "../../hosts/slot";
 import type { CommandProps } from "./command-provider";
 import { type DockerConfig, SECRET_ARGUMENT } from "./schema";
-import { containerFile, loginFile, UNIT } from "./workload";
+import { containerFiles } from "./workload";
 
 export interface CommandArgs {
   host: Host;
-  image: { name: pulumi.Input<string>; keepTag?: pulumi.Input<boolean> };
+  slot: Slot;
+  image: { image: pulumi.Input<string>; keepTag?: pulumi.Input<boolean> };
   /** With the variables that the command gets. */
   config: DockerConfig;
   /** What makes a new release, beside the image and the command. Passwords and keys of links do not. */
@@ -47,16 +48,14 @@ class ReleaseCommand extends DynamicResource {
 }
 
 export function declareReleaseCommand(name: string, args: CommandArgs, parent: pulumi.Resource): pulumi.Resource {
-  const { host, image, config, settings } = args;
+  const { host, slot, image, config, settings } = args;
   const { release = [] } = config;
   const { command, timeout = "30m" } = Array.isArray(release) ? { command: release } : release;
   // A new volume gets its backup only in the release, and must be empty until then.
-  const container = containerFile({ ...config, command, endpoints: [], stateless: true });
-  const files = [container, ...loginFile(config), ...linkFiles(UNIT, config.linkedFiles)];
+  const files = containerFiles(slot, { ...config, command, endpoints: [], stateless: true });
   const props = {
     ...host.target,
-    image: image.name,
-    keepTag: image.keepTag,
+    ...image,
     settings: pulumi.secret({ ...settings, command }),
     timeout: milliseconds(timeout),
     files: Object.fromEntries(files.map((file) => [file.path, contentOf(file)])),

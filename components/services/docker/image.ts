@@ -1,4 +1,4 @@
-// Which image a release runs, given what the one before it ran.
+// Which image runs.
 import { CroftError } from "../../core/errors";
 
 /** What a release asks for. */
@@ -25,6 +25,10 @@ export function withTag(image: string, tag: string): string {
   return splitImage(image).repository + (tag && (tag.includes(":") ? "@" : ":") + tag);
 }
 
+/**
+ * The one place that decides, from what is wanted and what is deployed. A preview asks with what the state knows. A
+ * release and a release command ask again with what the host says, as the state may not have heard of a rollback.
+ */
 export function chooseImage(server: string, old: DeployedImage, { image, keepTag }: WantedImage): DeployedImage {
   if (image === undefined) return {};
   if (keepTag && old.image === undefined) {
@@ -33,7 +37,7 @@ export function chooseImage(server: string, old: DeployedImage, { image, keepTag
         "    fix: give the service's tag a value for this run, such as by the variable that it names",
     );
   }
-  const asked = keepTag ? image + splitImage(old.image ?? "").version : image;
+  const asked = keepTag ? splitImage(image).repository + splitImage(old.image ?? "").version : image;
   const holds = old.heldBack !== undefined && asked === (keepTag ? old.image : old.heldBack);
   return holds ? { image: old.image, heldBack: old.heldBack } : { image: asked };
 }

@@ -4,23 +4,24 @@ import { refuse, ValidationError } from "../../core/errors";
 import { toLabel } from "../../core/names";
 import { Component } from "../../core/pulumi/component";
 import { after, withMore } from "../../core/pulumi/outputs";
-import { SECRET_NAME, URL_WITH_PASSWORD } from "../../core/schema/patterns";
-import { compact, mapValues } from "../../core/values";
-import { handOut } from "../../core/withheld";
-import { domainsOf } from "../../hosts/domains";
+import { compact } from "../../core/values";
+import { type Domain, domainsOf } from "../../hosts/domains/names";
 import type { HostGroup } from "../../hosts/group";
 import type { Host } from "../../hosts/host";
-import { privateAddresses } from "../../hosts/placement";
-import { declareFleet, type Fleet, FLEET_CHILDREN, type FleetTransforms, summarize } from "../fleet";
+import { FLEET_CHILDREN, type FleetTransforms } from "../../hosts/servers";
+import { OWN_SLOT, type Slot } from "../../hosts/slot";
+import type { Service, ServiceSummary } from "../contract";
+import { declareFleet, type Fleet, type FleetArgs, summarize } from "../fleet";
 import { declareLinks } from "../links/declare";
-import { endpointTargets } from "../links/endpoint";
+import { endpointPort, endpointTargets } from "../links/endpoint";
 import type { Link, LinkTarget } from "../links/link";
+import type { Linked } from "../links/workload";
 import { groupOf } from "../own-group";
-import type { Service, ServiceSummary } from "../registry";
-import { declareReleaseCommand, openCommands } from "./command";
+import { type CommandArgs, declareReleaseCommand, openCommands } from "./command";
 import { withTag } from "./image";
 import { checkImage, type DockerConfig, dockerServiceSchema } from "./schema";
-import { DOCKER_DATA, dockerWorkload, UNIT } from "./workload";
+import { containerVariables } from "./variables";
+import { dockerData, dockerWorkload } from "./workload";
 
 export interface DockerServiceArgs extends z.input<typeof dockerServiceSchema> {
   /**
@@ -48,19 +49,20 @@ interface Shared extends Pick<DockerConfig, "image" | "registry" | "environmentV
   host: Host;
 }
 
-function wantedImage({ image = "", tag }: DockerConfig): {
-  name: pulumi.Input<string>;
-  keepTag?: pulumi.Input<boolean>;
-} {
-  if (tag === undefined) return { name: image };
-  const name = pulumi.all([image, tag]).apply((known) => withTag(...known));
-  return { name, keepTag: pulumi.output(tag).apply((known) => known === "") };
+/** `image` and `tag` as the inputs of a release. */
+function wantedImage({ image = "", tag }: DockerConfig): CommandArgs["image"] {
+  if (tag === undefined) return { image };
+  const keepTag = pulumi.output(tag).apply((known) => known === "");
+  return { image: pulumi.all([image, tag]).apply((known) => withTag(...known)), keepTag };
 }
 
-/** A password that came as plain text, as from `${env:...}`, is to be struck from logs too. A shorter value is a switch or a count. */
-function markedIfSecret(variable: string, value: pulumi.Input<string>): pulumi.Input<string> {
-  if (typeof value !== "string" || value.length < 8) return value;
-  return SECRET_NAME.test(variable) || URL_WITH_PASSWORD.test(value) ? pulumi.secret(value) : value;
+/** The URL that all instances share, and each one's. They wait for the last steps, so that their users find the service there. */
+function urlsOf({ hosts, ready }: Fleet, main: string | undefined) {
+  const urlOf = (domain: string | undefined, address: pulumi.Input<string>): pulumi.Output<string> =>
+    after(ready, address).apply((ip) => (domain ? `https://${domain}` : `http://${ip}`));
+  const each = hosts.map(({ domain, address }) => urlOf(domain ?? main, address));
+  const served = main ? urlOf(main, "") : (each[0] as pulumi.Output<string>);
+  return { each, served, early: main ? `https://${main}` : pulumi.interpolate`http://${hosts[0]?.address}` };
 }
 
 /**
@@ -79,91 +81,86 @@ export class DockerService extends Component implements Service {
   /** The step that runs `release`, where there is one. */
   readonly releaseCommand: pulumi.Resource | undefined;
   readonly #shared: Shared | undefined;
+  readonly #slot: Slot = OWN_SLOT;
 
   constructor(name: string, args: DockerServiceArgs, opts?: pulumi.ComponentResourceOptions) {
     super("DockerService", name, opts, true);
-    const { group: given, links, from, releaseAfter = [], ...rest } = { ...args };
-    const valid = this.validate(dockerServiceSchema, rest, FLEET_CHILDREN);
     const { subject } = this;
-    refuse(subject, checkImage({ ...valid, from }));
-    const source = this.#sourceOf(from);
-    const named = { ...valid, ...openCommands(subject, valid), name: valid.name ?? toLabel(name) };
-    const group = groupOf({ name, subject, config: named }, given ?? from?.nodes.group, this);
-    const linked = declareLinks(name, { subject, group, config: named, links, shared: source?.links }, this);
-    const own = { ...valid.environmentVars, ...valid.env };
-    const withLinks = (variables: DockerConfig["environmentVars"]): DockerConfig["environmentVars"] =>
-      mapValues(
-        { ...group.settings.environmentVars, ...source?.environmentVars, ...variables, ...own },
-        (value, variable) =>
-          handOut(markedIfSecret(variable, value), `${variable} would give the container of ${subject}`),
+    const own = this.#ownConfig(name, { ...args });
+    const source = this.#sourceOf(args.from);
+    const group = groupOf({ name, subject, config: own }, args.group ?? args.from?.nodes.group, this);
+
+    const linked = declareLinks(name, { subject, group, config: own, links: args.links, shared: source?.links }, this);
+    const variables = (ofLinks?: Linked["variables"]): Linked["variables"] =>
+      containerVariables(
+        subject,
+        group.settings.environmentVars,
+        source?.environmentVars,
+        ofLinks,
+        own.environmentVars,
       );
-    const { image, registry: login } = source ?? valid;
-    const registry = login && { ...login, password: pulumi.secret(login.password) };
-    const config = {
-      ...named,
-      image,
-      environmentVars: withLinks(linked.variables),
-      registry,
-      linkedFiles: linked.files,
-      linkedPorts: linked.ports,
-    };
-    const wanted = wantedImage(config);
+    const { image, registry } = source ?? own;
+    const linkedParts = { linkedFiles: linked.files, linkedPorts: linked.ports };
+    const config = { ...own, image, registry, ...linkedParts, environmentVars: variables(linked.variables) };
+
     const serves = config.endpoints.length > 0;
     const domains = serves ? domainsOf(config, { ...group.settings, ...group.scope }) : [];
-    const addresses = privateAddresses(config);
-
-    const fleet = declareFleet(
-      name,
-      {
-        subject,
-        group,
-        config,
-        named: serves,
-        domains,
-        stateless: config.stateless,
-        data: DOCKER_DATA,
-        image: { unit: UNIT, ...(source ? { of: source.host } : wanted) },
-        // The command needs the first host, so it is declared below.
-        releaseAfter: withMore(releaseAfter, () => (this.releaseCommand ? [this.releaseCommand] : [])),
-        workload: ({ index, domain }) =>
-          dockerWorkload(config, {
-            domains: [...new Set([...domains.map(({ name }) => name), ...(domain ? [domain] : [])])],
-            acme: group.settings.hosts?.acme,
-            siblings: { before: addresses.slice(0, index), after: addresses.slice(index + 1) },
-          }),
-        transform: args.transform,
-      },
-      this,
-    );
-
+    const fleet = this.#declareHosts(name, { ...args, group }, config, domains);
     const host = fleet.hosts[0] as Host;
-    this.#shared = source ? undefined : { image, registry, environmentVars: own, links, host };
-    this.releaseCommand =
-      config.release &&
-      declareReleaseCommand(
-        `${name}-release-command`,
-        {
-          host,
-          image: wanted,
-          config: { ...config, environmentVars: withLinks(linked.forRelease()) },
-          settings: { variables: withLinks({}), links: linked.ids },
-        },
-        this,
-      );
+    this.#shared = source ? undefined : { ...own, links: args.links, host };
+    if (config.release) {
+      const command = { ...config, environmentVars: variables(linked.forRelease()) };
+      const settings = { variables: variables(), links: linked.ids };
+      const step = { host, slot: this.#slot, image: wantedImage(config), config: command, settings };
+      this.releaseCommand = declareReleaseCommand(`${name}-release-command`, step, this);
+    }
 
-    // A URL waits for the last steps, so that whatever uses it finds the service there.
-    const urlOf = (domain: string | undefined, address: pulumi.Input<string>): pulumi.Output<string> =>
-      after(fleet.ready, address).apply((ip) => (domain ? `https://${domain}` : `http://${ip}`));
-    const main = domains[0]?.name;
-    const urls = (serves ? fleet.hosts : []).map(({ domain, address }) => urlOf(domain ?? main, address));
-    this.url = main ? urlOf(main, "") : urls[0];
-    const early = main ? `https://${main}` : pulumi.interpolate`http://${host.address}`;
-    this.linkTargets = () => endpointTargets(named, group, fleet.hosts, this.url && { served: this.url, early });
+    const urls = serves ? urlsOf(fleet, domains[0]?.name) : undefined;
+    this.url = urls?.served;
+    this.linkTargets = () => endpointTargets(own, group, fleet.hosts, endpointPort(this.#slot), urls);
     this.summary = pulumi
-      .all([summarize("docker", fleet, urls), this.url, fleet.foreignRecords])
+      .all([summarize("docker", fleet, urls?.each ?? []), this.url, fleet.foreignRecords])
       .apply(([summary, url, dnsRecords]) => compact({ ...summary, url, dnsRecords }));
     this.nodes = { ...fleet, group };
     this.finish({ summary: this.summary });
+  }
+
+  /** Its arguments, checked, before links and `from` add theirs. */
+  #ownConfig(name: string, { group, links, from, releaseAfter, ...keys }: DockerServiceArgs): DockerConfig {
+    const { env, registry, ...valid } = this.validate(dockerServiceSchema, keys, FLEET_CHILDREN);
+    refuse(this.subject, checkImage({ ...valid, registry, from }));
+    return {
+      ...valid,
+      ...openCommands(this.subject, valid),
+      name: valid.name ?? toLabel(name),
+      environmentVars: { ...valid.environmentVars, ...env },
+      registry: registry && { ...registry, password: pulumi.secret(registry.password) },
+    };
+  }
+
+  #declareHosts(
+    name: string,
+    args: DockerServiceArgs & { group: HostGroup },
+    config: DockerConfig,
+    domains: Domain[],
+  ): Fleet {
+    const { group, from, releaseAfter = [], transform } = args;
+    const [slot, names] = [this.#slot, domains.map((domain) => domain.name)];
+    const hosts: FleetArgs = {
+      ...{ subject: this.subject, group, config, slot, domains, transform },
+      named: config.endpoints.length > 0,
+      stateless: config.stateless,
+      data: dockerData(slot),
+      workload: ({ domain }) => dockerWorkload(slot, config, [...new Set(domain ? [...names, domain] : names)]),
+      // Only a release knows what the last one ran. So one host decides on the image, and the others follow it.
+      describe: (first) => {
+        const leader = this.#sourceOf(from)?.host ?? first;
+        return leader ? { image: leader.release.output("image"), imageOf: leader.name } : wantedImage(config);
+      },
+      // The command needs the first host, so it is declared later.
+      releaseAfter: withMore(releaseAfter, () => (this.releaseCommand ? [this.releaseCommand] : [])),
+    };
+    return declareFleet(name, hosts, this);
   }
 
   #sourceOf(from: unknown): Shared | undefined {

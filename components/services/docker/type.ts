@@ -1,8 +1,8 @@
 import { dangling } from "../../core/schema/suggest";
-import { domainsOf } from "../../hosts/domains";
+import { domainsOf } from "../../hosts/domains/names";
 import { serverDomains } from "../../hosts/placement-rules";
+import type { ServiceType } from "../contract";
 import { SERVICE_VARIABLES } from "../links/variables";
-import type { ServiceType } from "../registry";
 import { dockerEntrySchema } from "./schema";
 import type { DockerService as Docker } from "./service";
 

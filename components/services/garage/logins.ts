@@ -4,14 +4,15 @@ import { withTunnel } from "../../hosts/ssh/tunnel";
 import { adminOf } from "./admin";
 import { isValid, keysMadeByCroft, removeKey } from "./keys";
 import type { KeyProps } from "./props";
-import { PORTS } from "./workload";
+import { bucket, key, layout } from "./providers";
+import { adminPortOf } from "./workload";
 
 export const logins: Logins<KeyProps> = {
-  steps: ["GarageLayout", "GarageBucket", "GarageKey"],
+  steps: { GarageLayout: layout, GarageBucket: bucket, GarageKey: key },
   isLogin: (props): props is KeyProps => "keyName" in props,
 
   refused: (target, wanted) =>
-    withTunnel(target, PORTS.admin, async (dial) => {
+    withTunnel(target, adminPortOf, async (dial) => {
       const refused: string[] = [];
       for (const { adminToken, accessKey, keyName } of wanted) {
         if (!(await isValid(adminOf(dial, adminToken), accessKey))) refused.push(`the key "${keyName}"`);
@@ -20,7 +21,7 @@ export const logins: Logins<KeyProps> = {
     }),
 
   revokeOthers: (target, wanted) =>
-    withTunnel(target, PORTS.admin, async (dial) => {
+    withTunnel(target, adminPortOf, async (dial) => {
       const admin = adminOf(dial, wanted[0]?.adminToken ?? "");
       for (const id of await keysMadeByCroft(admin)) {
         if (!wanted.some(({ accessKey }) => accessKey === id)) await removeKey(admin, { accessKey: id });

@@ -5,12 +5,12 @@ import { type Admin, adminOf, applyLayout, hasLayout } from "./admin";
 import { applyBucket, hasBucket, removeBucket } from "./buckets";
 import { applyKey, hasKey, removeKey } from "./keys";
 import type { AdminProps, BucketProps, KeyProps } from "./props";
-import { PORTS } from "./workload";
+import { adminPortOf } from "./workload";
 
 function asAdmin<Props, T>(
   work: (admin: Admin, props: Props) => Promise<T>,
 ): (props: Props & AdminProps) => Promise<T> {
-  return (props) => withTunnel(props, PORTS.admin, (dial) => work(adminOf(dial, props.adminToken), props));
+  return (props) => withTunnel(props, adminPortOf, (dial) => work(adminOf(dial, props.adminToken), props));
 }
 
 export const layout = stepProvider<AdminProps>({

@@ -9,20 +9,22 @@ import type { HostGroup } from "../../hosts/group";
 import { warnOfOrphans } from "../../hosts/hetzner/orphans";
 import type { Host } from "../../hosts/host";
 import { originalName, recordName } from "../../hosts/placement";
+import { FLEET_CHILDREN } from "../../hosts/servers";
+import { OWN_SLOT, type Slot } from "../../hosts/slot";
 import { HostStep } from "../../hosts/ssh/host-step";
 import { S3Connection } from "../../s3/connection";
 import { resolveEndpoint } from "../../s3/references";
 import { GeneratedSecret } from "../../secrets/generated-secret";
-import { declareFleet, type Fleet, FLEET_CHILDREN, summarize } from "../fleet";
+import type { ServiceSummary } from "../contract";
+import { declareFleet, type Fleet, summarize } from "../fleet";
 import { PUBLIC_ENDPOINT } from "../links/bucket-variables";
 import type { Consumer, Grant, LinkTarget } from "../links/link";
 import { bucketGrant } from "../links/targets";
 import { groupOf } from "../own-group";
-import type { ServiceSummary } from "../registry";
 import { type StoreArgs, StoreService } from "../store";
 import type { AdminProps, BucketProps, Key, KeyProps } from "./props";
 import { type BucketConfig, checkRootDomain, type GarageConfig, garageServiceSchema } from "./schema";
-import { GARAGE_DATA, garageWorkload, PORTS, REGION, s3Domain, webDomains } from "./workload";
+import { garageData, garageWorkload, portsIn, REGION, s3Domain, webDomains } from "./workload";
 
 export interface GarageServiceArgs extends z.input<typeof garageServiceSchema>, StoreArgs {}
 
@@ -49,6 +51,7 @@ export class GarageService extends StoreService {
   readonly #config: GarageConfig;
   readonly #group: HostGroup;
   readonly #host: Host;
+  readonly #slot: Slot = OWN_SLOT;
   readonly #url: string;
   readonly #adminToken: pulumi.Output<string>;
 
@@ -61,40 +64,36 @@ export class GarageService extends StoreService {
     const group = (this.#group = groupOf({ name, subject, config }, shared, this));
     refuse(subject, checkRootDomain(group.settings));
     const domain = `${scopedName(group.scope, originalName(config), 0)}.${group.settings.rootDomain}`;
-    const url = (this.#url = `https://${s3Domain(domain)}`);
+    this.#url = `https://${s3Domain(domain)}`;
 
     const wildcard = this.#declareWildcard(name, domain, args);
-    const tokens = { ...group.scope, keys: ["rpc", "admin"], format: "hex" as const, length: 64 };
-    const secret = new GeneratedSecret(`${name}-tokens`, tokens, { parent: this });
-    const adminToken = (this.#adminToken = secret.value("admin"));
-    const values = { rpcSecret: secret.value("rpc"), adminToken, domain: wildcard.urn.apply(() => domain) };
-    const workload = () => garageWorkload(config, domain, values, group.settings.hosts?.acme);
+    const { rpcSecret, adminToken } = this.#declareTokens(name);
+    this.#adminToken = adminToken;
+    const slot = this.#slot;
+    const values = { rpcSecret, adminToken, domain: wildcard.urn.apply(() => domain) };
     const fleet = declareFleet(
       name,
-      { subject, group, config, named: true, data: GARAGE_DATA, workload, transform: args.transform },
+      {
+        ...{ subject, group, config, slot, named: true, transform: args.transform },
+        data: garageData(slot),
+        workload: () => garageWorkload(slot, config, domain, values),
+      },
       this,
     );
-    const host = (this.#host = fleet.hosts[0] as Host);
-
-    const layout = new HostStep<AdminProps>("GarageLayout", `${name}-layout`, host, { adminToken }, { parent: this });
-    const buckets = config.buckets.map((bucket) => this.#declareBucket(name, bucket, layout));
-    const rights = Object.fromEntries(config.buckets.map((bucket) => [bucket.name, ALL_RIGHTS]));
-    const credentials = this.#declareKey(
-      `${name}-connection`,
-      { keyName: "croft:connection", rights, createsBuckets: true },
-      { parent: this, dependsOn: [layout, ...buckets] },
+    this.#host = fleet.hosts[0] as Host;
+    const layout = new HostStep<AdminProps>(
+      "GarageLayout",
+      `${name}-layout`,
+      this.#host,
+      { adminToken },
+      { parent: this },
     );
-    Object.assign(this.credentials, credentials);
-    const tls = config.ca === undefined ? undefined : { ca: config.ca };
-    const connection = { ...group.scope, name: config.name, url, region: REGION, tls, credentials };
-    this.connection = new S3Connection(name, connection, { parent: this });
+    const buckets = config.buckets.map((bucket) => this.#declareBucket(name, bucket, layout));
+    this.connection = this.#declareConnection(name, [layout, ...buckets]);
 
     const sites = config.buckets.flatMap((bucket) => webDomains(bucket, domain)).map((site) => `https://${site}`);
-    this.summary = summarize(
-      "s3",
-      fleet,
-      [url, ...sites].map((each) => layout.after(each)),
-    );
+    const urls = [this.#url, ...sites].map((url) => layout.after(url));
+    this.summary = summarize("s3", fleet, urls);
     this.nodes = { ...fleet, group, wildcard };
     this.finish({ summary: this.summary });
   }
@@ -102,6 +101,22 @@ export class GarageService extends StoreService {
   /** One of its buckets, for `links`. */
   bucket(name: string): LinkTarget {
     return this.member("bucket", name);
+  }
+
+  #declareTokens(name: string): Record<"rpcSecret" | "adminToken", pulumi.Output<string>> {
+    const args = { ...this.#group.scope, keys: ["rpc", "admin"], format: "hex" as const, length: 64 };
+    const secret = new GeneratedSecret(`${name}-tokens`, args, { parent: this });
+    return { rpcSecret: secret.value("rpc"), adminToken: secret.value("admin") };
+  }
+
+  #declareConnection(name: string, dependsOn: pulumi.Resource[]): S3Connection {
+    const { buckets, ca } = this.#config;
+    const rights = Object.fromEntries(buckets.map((bucket) => [bucket.name, ALL_RIGHTS]));
+    const key = { keyName: "croft:connection", rights, createsBuckets: true };
+    const credentials = this.#declareKey(`${name}-connection`, key, { parent: this, dependsOn });
+    Object.assign(this.credentials, credentials);
+    const store = { url: this.#url, region: REGION, tls: ca === undefined ? undefined : { ca }, credentials };
+    return new S3Connection(name, { ...this.#group.scope, name: this.#config.name, ...store }, { parent: this });
   }
 
   #declareWildcard(name: string, domain: string, { transform }: StoreArgs): hcloud.ZoneRrset {
@@ -142,7 +157,7 @@ export class GarageService extends StoreService {
       name: this.#config.name,
       renamedFrom: this.#config.renamedFrom,
       member: bucket,
-      listener: { group: this.#group, hosts: [this.#host], port: PORTS.s3 },
+      listener: { group: this.#group, hosts: [this.#host], port: portsIn(this.#slot).s3 },
       grant: (consumer) => this.#grant(bucket, step, consumer),
     });
     return step;
@@ -168,7 +183,10 @@ export class GarageService extends StoreService {
       { keyName: `croft:link:${service}/${bucket}`, rights, createsBuckets: false },
       { parent, dependsOn: [step] },
     );
-    const endpoint = resolveEndpoint({ host: this.#host.privateAddress, port: PORTS.s3, region: REGION }, "none");
+    const endpoint = resolveEndpoint(
+      { host: this.#host.privateAddress, port: portsIn(this.#slot).s3, region: REGION },
+      "none",
+    );
     const { variables } = bucketGrant({ endpoint, credentials }, bucket, caFile);
     return { variables: { ...variables, [PUBLIC_ENDPOINT]: this.#url } };
   }

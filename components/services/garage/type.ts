@@ -1,8 +1,10 @@
+import { domainsIn } from "../../hosts/base/proxy";
 import { serverDomains } from "../../hosts/placement-rules";
+import { OWN_SLOT } from "../../hosts/slot";
+import type { ServiceType } from "../contract";
 import { GARAGE_VARIABLES } from "../links/bucket-variables";
-import type { ServiceType } from "../registry";
 import { checkRootDomain, garageEntrySchema } from "./schema";
-import { sitesOf } from "./workload";
+import { routesOf } from "./workload";
 
 export const garage: ServiceType<typeof garageEntrySchema> = {
   type: "s3",
@@ -11,7 +13,7 @@ export const garage: ServiceType<typeof garageEntrySchema> = {
   offers: ({ buckets }) => buckets.map(({ name }) => ({ kind: "bucket", member: name, variables: GARAGE_VARIABLES })),
   certificates(config, site) {
     const [own] = serverDomains(config, site);
-    return own ? sitesOf(config.buckets, own).flatMap(({ domain }) => domain ?? []) : [];
+    return own ? domainsIn(routesOf(OWN_SLOT, config.buckets, own)) : [];
   },
   check: (_, platform) => checkRootDomain(platform),
   build(name, { type, ...config }, { group }, opts) {

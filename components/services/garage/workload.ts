@@ -1,23 +1,30 @@
 // What runs on the host of an S3 service.
 import type { Input } from "@pulumi/pulumi";
+import { mapValues } from "../../core/values";
 import { FIREWALL_UNIT, privatePort } from "../../hosts/base/firewall";
-import { proxy, type Site } from "../../hosts/base/proxy";
-import { envFile, NEEDS_DATA, script, unitFile } from "../../hosts/formats";
-import type { HostsConfig } from "../../hosts/schema";
-import { combine, HOOKS, MOUNT_POINTS, template, type Workload } from "../../hosts/workload";
-import type { ServiceData } from "../backup/workload";
+import { envFile, script, scripts, unitFile } from "../../hosts/formats";
+import { nameIn, needsRelease, portIn, scriptFiles, type Slot, slotOf } from "../../hosts/slot";
+import { combine, type HostFile, type Route, template, type Workload } from "../../hosts/workload";
+import type { ServiceData } from "../backup/engine";
 import type { BucketConfig, GarageConfig } from "./schema";
 
-export const PORTS = { s3: 3900, rpc: 3901, web: 3902, admin: 3903 } as const;
+const PORTS = { s3: 3900, rpc: 3901, web: 3902, admin: 3903 } as const;
 export const REGION = "garage";
 
 const IMAGE = "dxflrs/garage:v2.2.0";
-const UNIT = "croft-garage.service";
-const CONFIG = "/etc/croft/garage";
-const START = "/usr/local/lib/croft/start-garage.sh";
-const DATA = `${MOUNT_POINTS.data}/garage`;
+const START = "start-garage.sh";
 
-export const GARAGE_DATA: ServiceData = { engine: "restic", folder: DATA, unit: UNIT, container: "garage" };
+export const portsIn = (slot: Slot): Record<keyof typeof PORTS, number> =>
+  mapValues(PORTS, (port) => portIn(slot, port)) as Record<keyof typeof PORTS, number>;
+
+export const adminPortOf = (target: { slot?: Slot }): number => portsIn(slotOf(target)).admin;
+
+export const garageData = (slot: Slot): ServiceData => ({
+  engine: "restic",
+  folder: `${slot.data}/garage`,
+  unit: nameIn(slot, "garage.service"),
+  container: `garage${slot.suffix}`,
+});
 
 export interface GarageValues {
   rpcSecret: Input<string>;
@@ -33,7 +40,8 @@ export function webDomains({ name, publicAccess, publicAccessDomains }: BucketCo
   return publicAccess ? [...new Set([`${name}.s3-web.${domain}`, ...publicAccessDomains])] : [];
 }
 
-export function configFile(values: Record<keyof GarageValues, string>, folder: string = DATA): string {
+export function configFile(slot: Slot, values: Record<keyof GarageValues, string>): string {
+  const [{ folder }, ports] = [garageData(slot), portsIn(slot)];
   const settings = {
     metadata_dir: `${folder}/meta`,
     data_dir: `${folder}/data`,
@@ -42,15 +50,15 @@ export function configFile(values: Record<keyof GarageValues, string>, folder: s
     db_engine: "sqlite",
     metadata_fsync: true,
     data_fsync: true,
-    rpc_bind_addr: `127.0.0.1:${PORTS.rpc}`,
-    rpc_public_addr: `127.0.0.1:${PORTS.rpc}`,
+    rpc_bind_addr: `127.0.0.1:${ports.rpc}`,
+    rpc_public_addr: `127.0.0.1:${ports.rpc}`,
     rpc_secret: values.rpcSecret,
     "s3_api.s3_region": REGION,
-    "s3_api.api_bind_addr": `0.0.0.0:${PORTS.s3}`,
+    "s3_api.api_bind_addr": `0.0.0.0:${ports.s3}`,
     "s3_api.root_domain": `.${s3Domain(values.domain)}`,
-    "s3_web.bind_addr": `127.0.0.1:${PORTS.web}`,
+    "s3_web.bind_addr": `127.0.0.1:${ports.web}`,
     "s3_web.root_domain": `.s3-web.${values.domain}`,
-    "admin.api_bind_addr": `127.0.0.1:${PORTS.admin}`,
+    "admin.api_bind_addr": `127.0.0.1:${ports.admin}`,
     "admin.admin_token": values.adminToken,
   };
   return Object.entries(settings)
@@ -58,38 +66,38 @@ export function configFile(values: Record<keyof GarageValues, string>, folder: s
     .join("");
 }
 
-const unit = unitFile(UNIT, {
-  Unit: {
-    Description: "Croft S3 store",
-    Requires: "docker.service",
-    Wants: FIREWALL_UNIT,
-    After: `docker.service ${FIREWALL_UNIT}`,
-    ...NEEDS_DATA,
-  },
-  Service: {
-    ExecStart: `/bin/bash ${START}`,
-    ExecStop: '-/bin/sh -c "docker stop garage >/dev/null"',
-    RuntimeDirectory: "croft-garage",
-    SyslogIdentifier: "garage",
-    Restart: "always",
-    RestartSec: 2,
-  },
-});
+function serverUnit(slot: Slot): HostFile {
+  const { unit, container } = garageData(slot);
+  return unitFile(unit, {
+    Unit: {
+      Description: "Croft S3 store",
+      Requires: "docker.service",
+      Wants: FIREWALL_UNIT,
+      After: `docker.service ${FIREWALL_UNIT}`,
+      ...needsRelease(slot, { data: true }),
+    },
+    Service: {
+      ExecStart: `/bin/bash ${slot.scripts}/${START}`,
+      ExecStop: `-/bin/sh -c "docker stop ${container} >/dev/null"`,
+      RuntimeDirectory: nameIn(slot, "garage"),
+      SyslogIdentifier: "garage",
+      Restart: "always",
+      RestartSec: 2,
+    },
+  });
+}
 
-export function sitesOf(buckets: readonly BucketConfig[], domain: string): Site[] {
+export function routesOf(slot: Slot, buckets: readonly BucketConfig[], domain: string): Route[] {
+  const ports = portsIn(slot);
   const api = [s3Domain(domain), ...buckets.map(({ name }) => `${name}.${s3Domain(domain)}`)];
   return [
-    ...api.map((name) => ({ domain: name, upstream: PORTS.s3 })),
-    ...buckets.flatMap((bucket) => webDomains(bucket, domain)).map((name) => ({ domain: name, upstream: PORTS.web })),
+    ...api.map((name) => ({ domain: name, upstream: ports.s3 })),
+    ...buckets.flatMap((bucket) => webDomains(bucket, domain)).map((name) => ({ domain: name, upstream: ports.web })),
   ];
 }
 
-export function garageWorkload(
-  config: GarageConfig,
-  domain: string,
-  values: GarageValues,
-  acme: HostsConfig["acme"],
-): Workload {
+export function garageWorkload(slot: Slot, config: GarageConfig, domain: string, values: GarageValues): Workload {
+  const [{ unit, folder }, ports, own] = [garageData(slot), portsIn(slot), `${slot.settings}/garage`];
   // At its usual level, Garage logs the id of each request's key.
   const variables = { RUST_LOG: "warn", ...config.environmentVars };
   const environment = template({ variables }, (known) =>
@@ -97,23 +105,25 @@ export function garageWorkload(
       .map(([name, value]) => `${name}=${value}\n`)
       .join(""),
   );
-  const settings = envFile({ IMAGE, CONFIG, DATA, ADMIN_PORT: PORTS.admin, DOMAIN: s3Domain(domain) });
+  const settings = envFile({ IMAGE, CONFIG: own, DATA: folder, ADMIN_PORT: ports.admin, DOMAIN: s3Domain(domain) });
+  const toml = template({ ...values }, (known) => configFile(slot, known));
   return combine(
     {
       packages: ["docker.io", "docker-cli", "apparmor", "ca-certificates", "curl"],
-      units: [UNIT],
-      loopbackPorts: [PORTS.admin, PORTS.s3],
+      units: [unit],
+      loopbackPorts: [ports.admin, ports.s3],
+      routes: routesOf(slot, config.buckets, domain),
       files: [
-        unit,
-        { path: `${CONFIG}/garage.toml`, content: template({ ...values }, configFile), secret: true, restarts: UNIT },
-        { path: `${CONFIG}/environment`, content: environment, secret: true, restarts: UNIT },
-        { path: "/etc/croft/garage.env", content: settings, restarts: UNIT },
-        { path: START, content: script(__dirname, "start.sh"), restarts: UNIT },
-        { path: HOOKS.prepare, content: script(__dirname, "prepare.sh") },
-        { path: HOOKS.check, content: script(__dirname, "check.sh") },
+        serverUnit(slot),
+        { path: `${own}/garage.toml`, content: toml, secret: true, restarts: unit },
+        { path: `${own}/environment`, content: environment, secret: true, restarts: unit },
+        { path: `${slot.settings}/garage.env`, content: settings, restarts: unit },
+        ...scriptFiles(slot, {
+          ...scripts(__dirname, "prepare.sh", "check.sh"),
+          [START]: script(__dirname, "start.sh"),
+        }),
       ],
     },
-    proxy(sitesOf(config.buckets, domain), acme),
-    privatePort(PORTS.s3, config.allowFrom),
+    privatePort(slot, ports.s3, config.allowFrom),
   );
 }

@@ -19,7 +19,7 @@ export interface LinksArgs {
   /** How errors name the service. */
   subject: string;
   group: HostGroup;
-  config: Placed & { environmentVars: object; env?: object };
+  config: Placed & { environmentVars: object };
   links: readonly Link[] | undefined;
   /** Those of the service that this one shares with. One of its own to the same thing takes precedence. */
   shared?: readonly Link[];
@@ -97,7 +97,7 @@ export function declareLinks(name: string, args: LinksArgs, parent: pulumi.Resou
     const grant = target.grant(consumer);
     return { ...link, consumer, grant, caFile, rules, variables: Object.keys(grant.variables) };
   });
-  refuse(subject, checkClashes(granted, Object.keys({ ...config.environmentVars, ...config.env })));
+  refuse(subject, checkClashes(granted, Object.keys(config.environmentVars)));
 
   type Granted = (typeof granted)[number];
   const named = (valuesOf: (link: Granted) => Grant["variables"]): Linked["variables"] =>

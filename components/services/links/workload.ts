@@ -1,12 +1,12 @@
 // What links put on the host of the service that has them.
 import type { Input } from "@pulumi/pulumi";
+import type { Slot } from "../../hosts/slot";
 import { type HostFile, template } from "../../hosts/workload";
 
-/** The folder of the CAs' certificates, on the host and in the container. */
+/** The folder of the CAs' certificates, in the container. */
 export const LINK_FILES = "/etc/croft/links";
 
-/** `lib.sh` names this too, and has its format. */
-const LINK_PORTS = "/etc/croft/link-ports";
+const onHost = ({ settings }: Slot, path: string): string => `${settings}/links${path.slice(LINK_FILES.length)}`;
 
 export interface Linked {
   variables: Record<string, Input<string>>;
@@ -26,19 +26,23 @@ export interface LinkedPort {
   port: number;
 }
 
-/** The list of ports that each release, and `croft status`, ask from the host. */
-export function linkPortsFiles(ports: Linked["ports"] = []): HostFile[] {
+/** The list of ports that each release, and `croft status`, ask from the host. `job-lib.sh` has its format. */
+export function linkPortsFiles({ settings }: Slot, ports: Linked["ports"] = []): HostFile[] {
   const content = template({ ports }, ({ ports }) =>
     [...new Set(ports.map(({ service, address, port }) => `${address} ${port} ${service}\n`))].join(""),
   );
-  return ports.length > 0 ? [{ path: LINK_PORTS, content }] : [];
+  return ports.length > 0 ? [{ path: `${settings}/link-ports`, content }] : [];
 }
 
-export function linkFiles(restarts: string, files: Linked["files"] = {}): HostFile[] {
-  return Object.entries(files).map(([path, pem]) => ({ path, content: template({ pem }, ({ pem }) => pem), restarts }));
+export function linkFiles(slot: Slot, restarts: string, files: Linked["files"] = {}): HostFile[] {
+  return Object.entries(files).map(([path, pem]) => ({
+    path: onHost(slot, path),
+    content: template({ pem }, ({ pem }) => pem),
+    restarts,
+  }));
 }
 
 /** The mounts, as Docker's API takes them, that show those files to the container. */
-export function linkMounts(files: Linked["files"] = {}): object[] {
-  return Object.keys(files).map((path) => ({ Type: "bind", Source: path, Target: path, ReadOnly: true }));
+export function linkMounts(slot: Slot, files: Linked["files"] = {}): object[] {
+  return Object.keys(files).map((path) => ({ Type: "bind", Source: onHost(slot, path), Target: path, ReadOnly: true }));
 }

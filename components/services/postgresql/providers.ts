@@ -5,25 +5,25 @@ import { stepProvider } from "../../hosts/ssh/step-provider";
 import { tunnelled } from "../../hosts/ssh/tunnel";
 import { checkMajorVersion } from "../holdings";
 import { applyDatabase, closeCluster, hasDatabase, ownerOf, removeDatabase } from "./databases";
+import { socketOf } from "./places";
 import type { ClusterProps, DatabaseProps, UserProps } from "./props";
 import { inCluster } from "./session";
 import { applyUser, hasUser, removeUser } from "./users";
-import { SOCKET } from "./workload";
 
 export const cluster = stepProvider<ClusterProps>({
   // The release upgrades. This only refuses at preview what the host would refuse later.
   refuse({ majorVersion: old }, wanted) {
     for (const refusal of checkMajorVersion(old, wanted)) throw new CroftError(formatRefusal(refusal));
   },
-  apply: tunnelled(SOCKET, async (dial) => void (await closeCluster(dial))),
+  apply: tunnelled(socketOf, async (dial) => void (await closeCluster(dial))),
   holds: async () => true,
   remove: async () => undefined,
 });
 
 export const database = stepProvider<DatabaseProps>({
-  apply: tunnelled(SOCKET, applyDatabase),
-  holds: tunnelled(SOCKET, hasDatabase),
-  remove: tunnelled(SOCKET, async (dial, props: DatabaseProps) => {
+  apply: tunnelled(socketOf, applyDatabase),
+  holds: tunnelled(socketOf, hasDatabase),
+  remove: tunnelled(socketOf, async (dial, props: DatabaseProps) => {
     if (!(await removeDatabase(dial, props))) return;
     console.warn(
       `The database "${props.database}" stays on ${props.server}, with its owner locked out. Declare it again to use ` +
@@ -33,13 +33,13 @@ export const database = stepProvider<DatabaseProps>({
 });
 
 export const user = stepProvider<UserProps>({
-  apply: tunnelled(SOCKET, async (dial, props: UserProps, olds?: UserProps) => {
+  apply: tunnelled(socketOf, async (dial, props: UserProps, olds?: UserProps) => {
     // A database that is gone was renamed, and its users keep what they have in it.
     const moved =
       olds && olds.database !== props.database && (await inCluster(dial, (query) => ownerOf(query, olds.database)));
     if (moved) await removeUser(dial, olds);
     await applyUser(dial, props);
   }),
-  holds: tunnelled(SOCKET, hasUser),
-  remove: tunnelled(SOCKET, removeUser),
+  holds: tunnelled(socketOf, hasUser),
+  remove: tunnelled(socketOf, removeUser),
 });

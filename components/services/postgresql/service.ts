@@ -5,19 +5,22 @@ import { shorten, toLabel } from "../../core/names";
 import type { HostGroup } from "../../hosts/group";
 import type { Host } from "../../hosts/host";
 import { originalName, privateAddresses } from "../../hosts/placement";
+import { FLEET_CHILDREN } from "../../hosts/servers";
+import { OWN_SLOT } from "../../hosts/slot";
 import { HostStep } from "../../hosts/ssh/host-step";
 import { GeneratedSecret } from "../../secrets/generated-secret";
+import type { ServiceSummary } from "../contract";
 import { type Login, resolveLogin } from "../databases/login";
-import { declareFleet, type Fleet, type FleetArgs, FLEET_CHILDREN, summarize } from "../fleet";
+import { declareFleet, type Fleet, summarize } from "../fleet";
 import type { HeldCluster } from "../holdings";
 import type { Consumer, Grant, LinkTarget } from "../links/link";
 import { type DATABASE_VARIABLES, databaseUrl, SSL_MODE } from "../links/variables";
 import { groupOf } from "../own-group";
-import type { ServiceSummary } from "../registry";
 import { type StoreArgs, StoreService } from "../store";
+import { postgresqlPlaces } from "./places";
 import type { ClusterProps, DatabaseProps, User, UserProps } from "./props";
 import { type DatabaseConfig, type PostgresqlConfig, postgresqlServiceSchema } from "./schema";
-import { PORT, postgresqlData, postgresqlWorkload } from "./workload";
+import { postgresqlData, postgresqlWorkload } from "./workload";
 
 type Variables = Record<(typeof DATABASE_VARIABLES)[number], pulumi.Input<string>>;
 
@@ -34,7 +37,7 @@ export interface PostgresqlServiceArgs extends z.input<typeof postgresqlServiceS
 export class PostgresqlService extends StoreService {
   /** Its address on the private network. */
   readonly host: string;
-  readonly port: number = PORT;
+  readonly port: number;
   /** The certificate, in PEM form, of the CA that signed the server's. */
   readonly ca: pulumi.Output<string>;
   readonly summary: pulumi.Output<ServiceSummary>;
@@ -53,26 +56,22 @@ export class PostgresqlService extends StoreService {
     const config = (this.#config = { ...valid, name: valid.name ?? toLabel(name) });
     const group = (this.#group = groupOf({ name, subject, config }, shared, this));
     this.host = privateAddresses(config)[0] as string;
+    const slot = OWN_SLOT;
+    this.port = postgresqlPlaces(slot).port;
 
     const { ca, ...tls } = this.#declareTls(name);
-    const workload: FleetArgs["workload"] = ({ backedUp }) => postgresqlWorkload(config, tls, backedUp);
+    this.ca = ca;
     const fleet = declareFleet(
       name,
-      { subject, group, config, named: false, data: postgresqlData(config), workload, transform: args.transform },
+      {
+        ...{ subject, group, config, slot, named: false, transform: args.transform },
+        data: postgresqlData(slot, config),
+        workload: ({ backedUp }) => postgresqlWorkload(slot, config, tls, backedUp),
+      },
       this,
     );
-    const host = (this.#host = fleet.hosts[0] as Host);
-    const { majorVersion, upgradeFrom } = config;
-    const protect = config.protect ?? group.settings.protect;
-    this.note("clusters", { server: host.name, majorVersion, upgradeFrom, protected: protect } satisfies HeldCluster);
-    const cluster = new HostStep<ClusterProps>(
-      "PostgresqlCluster",
-      `${name}-cluster`,
-      host,
-      { majorVersion, ...(upgradeFrom && { upgradeFrom }) },
-      { parent: this },
-    );
-    this.ca = ca;
+    this.#host = fleet.hosts[0] as Host;
+    const cluster = this.#declareCluster(name);
     for (const database of config.databases) this.#declareDatabase(name, database, cluster);
 
     this.summary = summarize("postgresql", fleet, []);
@@ -126,6 +125,14 @@ export class PostgresqlService extends StoreService {
     };
   }
 
+  #declareCluster(name: string): pulumi.Resource {
+    const { majorVersion, upgradeFrom, protect = this.#group.settings.protect } = this.#config;
+    const held: HeldCluster = { server: this.#host.name, majorVersion, upgradeFrom, protected: protect };
+    this.note("clusters", held);
+    const versions = { majorVersion, ...(upgradeFrom && { upgradeFrom }) };
+    return new HostStep<ClusterProps>("PostgresqlCluster", `${name}-cluster`, this.#host, versions, { parent: this });
+  }
+
   #password(name: string, parent: pulumi.Resource, revision?: string | number): pulumi.Output<string> {
     const args = { ...this.#group.scope, ...this.#config.rotation, keys: [{ name: "password", revision }] };
     return new GeneratedSecret(name, args, { parent }).value("password");
@@ -153,7 +160,7 @@ export class PostgresqlService extends StoreService {
         name: this.#config.name,
         renamedFrom: this.#config.renamedFrom,
         member: database,
-        listener: { group: this.#group, hosts: [this.#host], port: PORT },
+        listener: { group: this.#group, hosts: [this.#host], port: this.port },
         grant: (consumer) => this.#grant(database, step, consumer),
       },
       renamedFrom,
@@ -188,7 +195,7 @@ export class PostgresqlService extends StoreService {
   }
 
   #variables({ database, user }: Login, password: pulumi.Output<string>, caFile: string): Variables {
-    const parts = { user, host: this.host, port: String(PORT), name: database, caFile };
+    const parts = { user, host: this.host, port: String(this.port), name: database, caFile };
     return {
       DATABASE_URL: password.apply((known) => databaseUrl({ ...parts, password: known })),
       DATABASE_HOST: parts.host,

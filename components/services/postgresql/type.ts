@@ -1,5 +1,5 @@
+import type { ServiceType } from "../contract";
 import { DATABASE_VARIABLES } from "../links/variables";
-import type { ServiceType } from "../registry";
 import { postgresqlEntrySchema } from "./schema";
 
 export const postgresql: ServiceType<typeof postgresqlEntrySchema> = {

@@ -1,22 +1,16 @@
 // What runs on the host of a PostgreSQL service.
 import type { Input } from "@pulumi/pulumi";
 import { FIREWALL_UNIT, privatePort } from "../../hosts/base/firewall";
-import { envFile, mountUnitName, NEEDS_DATA, script, unitFile } from "../../hosts/formats";
-import { combine, HOOKS, MOUNT_POINTS, template, type Workload } from "../../hosts/workload";
-import type { ServiceData } from "../backup/workload";
+import { mountUnitName } from "../../hosts/base/mounts";
+import { envFile, script, scripts, unitFile } from "../../hosts/formats";
+import { needsRelease, scriptFiles, type Slot } from "../../hosts/slot";
+import { combine, type HostFile, template, type Workload } from "../../hosts/workload";
+import type { ServiceData } from "../backup/engine";
+import { pgbackrest } from "./pgbackrest";
+import { postgresqlPlaces } from "./places";
 import { DEBIAN_MAJOR, type PostgresqlConfig } from "./schema";
 
-export const PORT = 5432;
-const SOCKETS = "/run/postgresql";
-export const SOCKET = `${SOCKETS}/.s.PGSQL.${PORT}`;
-
-const UNIT = "croft-postgresql.service";
-const CONFIG = "/etc/croft/postgresql";
-const CLUSTERS = `${MOUNT_POINTS.data}/postgresql`;
-const LIBRARY = "/usr/local/lib/croft/postgresql";
-const PRE_START = "/usr/local/lib/croft/before-postgresql.sh";
-/** The server's own copy of the key, as only root can read the one that is delivered. */
-const KEY = "/run/croft-postgresql/server.key";
+const PRE_START = "before-postgresql.sh";
 
 // The superuser has no password, and is reached only on the host. Which private addresses get this far is up to the firewall.
 const HBA = `local   all postgres               peer map=croft
@@ -26,37 +20,35 @@ hostssl all all      0.0.0.0/0     scram-sha-256
 `;
 const IDENT = "croft root postgres\ncroft postgres postgres\n";
 
-const ARCHIVING = {
-  archive_mode: true,
-  archive_command: "pgbackrest --stanza=main archive-push %p",
-  archive_timeout: 60,
-};
-
-export function postgresqlData({ majorVersion }: PostgresqlConfig): ServiceData {
-  return { engine: "pgbackrest", folder: `${CLUSTERS}/${majorVersion}`, unit: UNIT, sockets: SOCKETS };
+export function postgresqlData(slot: Slot, { majorVersion }: PostgresqlConfig): ServiceData {
+  const { clusters, unit } = postgresqlPlaces(slot);
+  return { engine: pgbackrest(slot), folder: `${clusters}/${majorVersion}`, unit };
 }
 
 export function configFile(
+  slot: Slot,
   { majorVersion, settings }: Pick<PostgresqlConfig, "majorVersion" | "settings">,
   backedUp: boolean = false,
 ): string {
+  const { clusters, config, port, sockets, key, pgbackrest } = postgresqlPlaces(slot);
+  const archiver = `pgbackrest${slot.suffix && ` --config=${pgbackrest}`} --stanza=main archive-push %p`;
   const all = {
-    data_directory: `${CLUSTERS}/${majorVersion}`,
-    hba_file: `${CONFIG}/pg_hba.conf`,
-    ident_file: `${CONFIG}/pg_ident.conf`,
+    data_directory: `${clusters}/${majorVersion}`,
+    hba_file: `${config}/pg_hba.conf`,
+    ident_file: `${config}/pg_ident.conf`,
     // The private address appears only after boot has begun.
     listen_addresses: "*",
-    port: PORT,
-    unix_socket_directories: SOCKETS,
+    port,
+    unix_socket_directories: sockets,
     ssl: true,
-    ssl_cert_file: `${CONFIG}/server.crt`,
-    ssl_key_file: KEY,
+    ssl_cert_file: `${config}/server.crt`,
+    ssl_key_file: key,
     password_encryption: "scram-sha-256",
     timezone: "UTC",
     log_timezone: "UTC",
     log_line_prefix: "[%p] %q%u@%d ",
     default_text_search_config: "pg_catalog.english",
-    ...(backedUp && ARCHIVING),
+    ...(backedUp && { archive_mode: true, archive_command: archiver, archive_timeout: 60 }),
     ...settings,
   };
   return Object.entries(all)
@@ -72,21 +64,22 @@ function environmentFile(variables: Record<string, string>): string {
     .join("");
 }
 
-function serverUnit(major: number): ReturnType<typeof unitFile> {
-  return unitFile(UNIT, {
+function serverUnit(slot: Slot, major: number): HostFile {
+  const { unit, config } = postgresqlPlaces(slot);
+  return unitFile(unit, {
     Unit: {
       Description: "Croft PostgreSQL",
       Wants: FIREWALL_UNIT,
       // It archives its last WAL as it stops.
       After: `${FIREWALL_UNIT} ${mountUnitName("backup")} network.target`,
-      ...NEEDS_DATA,
+      ...needsRelease(slot, { data: true }),
     },
     Service: {
       Type: "notify",
       User: "postgres",
-      EnvironmentFile: `${CONFIG}/environment`,
-      ExecStartPre: `+/bin/bash ${PRE_START}`,
-      ExecStart: `/usr/lib/postgresql/${major}/bin/postgres --config-file=${CONFIG}/postgresql.conf`,
+      EnvironmentFile: `${config}/environment`,
+      ExecStartPre: `+/bin/bash ${slot.scripts}/${PRE_START}`,
+      ExecStart: `/usr/lib/postgresql/${major}/bin/postgres --config-file=${config}/postgresql.conf`,
       ExecReload: "/bin/kill -HUP $MAINPID",
       SyslogIdentifier: "postgresql",
       // A fast shutdown, led by the main process.
@@ -108,51 +101,48 @@ function serverUnit(major: number): ReturnType<typeof unitFile> {
 }
 
 export function postgresqlWorkload(
-  config: PostgresqlConfig,
+  slot: Slot,
+  service: PostgresqlConfig,
   tls: { certificate: Input<string>; key: Input<string> },
   backedUp: boolean,
 ): Workload {
-  const { majorVersion, upgradeFrom, environmentVars } = config;
-  const packages = [`postgresql-${majorVersion}`, ...config.packages];
+  const { majorVersion, upgradeFrom, environmentVars } = service;
+  const { unit, port, config, settings, clusters, sockets, spool, key } = postgresqlPlaces(slot);
+  const packages = [`postgresql-${majorVersion}`, ...service.packages];
   const inDebian = majorVersion === DEBIAN_MAJOR;
   // A rebuilt server needs the old version too, for data or a backup that has yet to be converted.
   const pgdg = [...(inDebian ? [] : packages), ...(upgradeFrom ? [`postgresql-${upgradeFrom}`] : [])];
-  const settings = {
+  const values = envFile({
     ...{ MAJOR: majorVersion, UPGRADE_FROM: upgradeFrom ?? "", PGDG_PACKAGES: pgdg },
-    ...{ CLUSTERS, CONFIG, SOCKETS, KEY, PORT, UNIT },
-  };
+    ...{ CLUSTERS: clusters, CONFIG: config, SOCKETS: sockets, SPOOL: spool, KEY: key, PORT: port, UNIT: unit },
+  });
   const environment = template({ environmentVars }, (known) => environmentFile(known.environmentVars));
   return combine(
     {
       packages: ["postgresql-common", ...(inDebian ? packages : []), ...(pgdg.length > 0 ? ["ca-certificates"] : [])],
       masked: ["postgresql.service"],
-      units: [UNIT],
-      loopbackPorts: [PORT],
+      units: [unit],
+      loopbackPorts: [port],
       files: [
-        serverUnit(majorVersion),
+        serverUnit(slot, majorVersion),
         {
-          path: "/etc/postgresql-common/createcluster.d/croft.conf",
+          path: `/etc/postgresql-common/createcluster.d/croft${slot.suffix}.conf`,
           content: "create_main_cluster = false\n",
           bootstrap: true,
         },
-        { path: `${CONFIG}/postgresql.conf`, content: configFile(config, backedUp), restarts: UNIT },
-        { path: `${CONFIG}/pg_hba.conf`, content: HBA, restarts: UNIT },
-        { path: `${CONFIG}/pg_ident.conf`, content: IDENT, restarts: UNIT },
-        { path: `${CONFIG}/environment`, content: environment, secret: true, restarts: UNIT },
-        { path: `${CONFIG}/server.crt`, content: template(tls, ({ certificate }) => certificate), restarts: UNIT },
-        { path: `${CONFIG}/server.key`, content: template(tls, ({ key }) => key), secret: true, restarts: UNIT },
-        { path: "/etc/croft/postgresql.env", content: envFile(settings) },
-        { path: PRE_START, content: script(__dirname, "before-start.sh") },
-        { path: HOOKS.prepare, content: script(__dirname, "prepare.sh") },
-        { path: HOOKS.initialize, content: script(__dirname, "initialize.sh") },
-        { path: HOOKS.status, content: script(__dirname, "status.sh") },
-        { path: HOOKS.finish, content: script(__dirname, "finish.sh") },
-        ...["clusters.sh", "upgrade.sh"].map((name) => ({
-          path: `${LIBRARY}/${name}`,
-          content: script(__dirname, name),
-        })),
+        { path: `${config}/postgresql.conf`, content: configFile(slot, service, backedUp), restarts: unit },
+        { path: `${config}/pg_hba.conf`, content: HBA, restarts: unit },
+        { path: `${config}/pg_ident.conf`, content: IDENT, restarts: unit },
+        { path: `${config}/environment`, content: environment, secret: true, restarts: unit },
+        { path: `${config}/server.crt`, content: template(tls, ({ certificate }) => certificate), restarts: unit },
+        { path: `${config}/server.key`, content: template(tls, ({ key }) => key), secret: true, restarts: unit },
+        { path: settings, content: values },
+        ...scriptFiles(slot, {
+          ...scripts(__dirname, "clusters.sh", "upgrade.sh", "prepare.sh", "initialize.sh", "status.sh", "finish.sh"),
+          [PRE_START]: script(__dirname, "before-start.sh"),
+        }),
       ],
     },
-    privatePort(PORT, config.allowFrom),
+    privatePort(slot, port, service.allowFrom),
   );
 }

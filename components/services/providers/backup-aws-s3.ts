@@ -6,7 +6,7 @@ import { compact, lazy } from "../../core/values";
 import { regionIn } from "../../s3/api/region";
 import type { S3BucketArgs } from "../../s3/bucket";
 import { checkKeys, region, sessionToken } from "../../s3/connection-schema";
-import type { ProviderType } from "../registry";
+import type { ProviderType } from "../contract";
 
 const DEFAULT_REGION = "eu-central-1";
 

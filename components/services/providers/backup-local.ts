@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { name, object } from "../../core/schema/parts";
-import type { ProviderType } from "../registry";
+import type { ProviderType } from "../contract";
 
 const schema = object({
   /** Gives each server a backup volume, and backs up to it. It is the default where no backup provider is listed. */

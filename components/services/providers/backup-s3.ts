@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { name, object, text } from "../../core/schema/parts";
 import { backupBucketOf, checkBackupBucket, holderOf } from "../backup/bucket";
-import type { ProviderType } from "../registry";
+import type { ProviderType } from "../contract";
 
 const schema = object({
   /** Backs up every service to a bucket. Alone it replaces the backup volume; list `backup_local` too to have both. */

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { name, object } from "../../core/schema/parts";
 import { instanceType, location } from "../../hosts/schema";
-import type { ProviderType } from "../registry";
+import type { ProviderType } from "../contract";
 
 const schema = object({
   /** Hetzner Cloud. Its token comes from `HCLOUD_TOKEN` or the stack's `hcloud:token`. */

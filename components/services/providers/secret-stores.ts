@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { filePath, name, object } from "../../core/schema/parts";
-import type { ProviderType } from "../registry";
+import type { ProviderType } from "../contract";
 
 const passSchema = object({
   /** Keeps every generated secret in pass too, so that it outlives Pulumi's state. */

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { CroftError, messageOf } from "../../core/errors";
 import { readText } from "../../core/files";
 import { filePath, name, object } from "../../core/schema/parts";
-import type { ProviderType } from "../registry";
+import type { ProviderType } from "../contract";
 
 const schema = object({
   /** A key with which a person can log in. Croft itself always connects with the key that the stack generates. */

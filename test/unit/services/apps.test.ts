@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { printable } from "../../../components/config/print";
 import { registryOf } from "../../../components/services/docker/workload";
-import { domainsOf } from "../../../components/hosts/domains";
+import { domainsOf } from "../../../components/hosts/domains/names";
 import { ruleset } from "../../../components/hosts/base/firewall";
 import type { StopProps } from "../../../components/hosts/ssh/target";
 import { caddyfile } from "../../../components/hosts/base/proxy";

@@ -1,7 +1,8 @@
 import { parseTime } from "../../../cli/hosts/backup";
 import { withLastingBuckets } from "../../../components/config/schema";
 import { formatProblem } from "../../../components/core/errors";
-import { bucketUrl, pgbackrestConfig, planBackups } from "../../../components/services/backup/plan";
+import { bucketUrl, planBackups } from "../../../components/services/backup/plan";
+import { pgbackrestConfig } from "../../../components/services/postgresql/pgbackrest";
 import { awsConnection, backupAwsS3 } from "../../../components/services/providers/backup-aws-s3";
 import { load, mistakes } from "../../support/files";
 

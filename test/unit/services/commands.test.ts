@@ -2,7 +2,8 @@ import { spawnSync } from "node:child_process";
 import { reportOf } from "../../../cli/hosts/job";
 import { printable } from "../../../cli/table";
 import { entryOf } from "../../../cli/hosts/logs";
-import { choose, type StackHost } from "../../../cli/hosts/select";
+import { choose } from "../../../cli/hosts/select";
+import type { StackHost } from "../../../components/services/state";
 import { CROFT } from "../../support/exec";
 
 const host = (service: string, instance: number, renderTo?: string) =>

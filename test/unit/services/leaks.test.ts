@@ -1,6 +1,6 @@
 import { formatProblem } from "../../../components/core/errors";
 import { withheldEntries } from "../../../components/services/backup/exposure";
-import { readable } from "../../../components/hosts/ssh/jobs";
+import { readable } from "../../../components/hosts/ssh/output";
 import { load, mistakes } from "../../support/files";
 
 const keys = (name: string) => ({ accessKey: "id", secretKey: `\${secret:${name}}` });

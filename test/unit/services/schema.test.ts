@@ -10,7 +10,8 @@ import {
   privateAddresses,
   recordName,
 } from "../../../components/hosts/placement";
-import { type Plugin, registry, type ServiceType } from "../../../components/services/registry";
+import { registry } from "../../../components/services/registry";
+import type { Plugin, ServiceType } from "../../../components/services/contract";
 import { checkServices, servicesShape } from "../../../components/services/schema";
 
 const web = { type: "docker", name: "web", image: "nginx:1.29" };

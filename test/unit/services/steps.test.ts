@@ -5,7 +5,7 @@ import { UNKNOWN } from "../../../components/core/pulumi/provider";
 import type { ReleaseProps, SetupProps } from "../../../components/hosts/ssh/target";
 import { provider as release } from "../../../components/hosts/release/provider";
 import { provider as setup } from "../../../components/hosts/base/setup-provider";
-import { expectSuccess, redact } from "../../../components/hosts/ssh/jobs";
+import { expectSuccess, redact } from "../../../components/hosts/ssh/output";
 
 const target = {
   server: "web-0",

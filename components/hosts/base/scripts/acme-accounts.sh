@@ -5,6 +5,8 @@
 # end with one account's URL and another's key, and then no certificate is ever issued or renewed. With a key and a
 # record that has no status, it registers that key, and the issuer answers with the same account each time. Its
 # writes still overlap, so an issuer whose answers differ in length can garble the record until the next start.
+#
+# Inputs, from /etc/croft/acme-accounts.env: ACCOUNTS (their paths, with no ending) and UNREGISTERED (such a record)
 set -euo pipefail
 # shellcheck source=/dev/null
 source /etc/croft/acme-accounts.env

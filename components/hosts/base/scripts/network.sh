@@ -2,10 +2,10 @@
 # network.sh check|raise: whether the host's private address is up. `raise` first does what it can to bring it up.
 # Hetzner's image does that too, but now and then it misses the interface.
 #
-# From /etc/croft/network.env:
+# Inputs, from /etc/croft/network.env:
 #   ADDRESS, MAC     the server's in the private network
 #   RANGE, GATEWAY   the network's
-set -euo pipefail
+source "${BASH_SOURCE%/*}/lib.sh"
 # shellcheck source=/dev/null
 source /etc/croft/network.env
 
@@ -14,19 +14,7 @@ LEASE_SECONDS=15
 GATEWAY_SECONDS=10
 MTU=1450
 
-fail() {
-  echo "The private address $ADDRESS is down: $1. $2"
-  exit 1
-}
-
-# within SECONDS COMMAND...
-within() {
-  local deadline=$((SECONDS + $1))
-  until "${@:2}"; do
-    ((SECONDS < deadline)) || return 1
-    sleep 0.2
-  done
-}
+is_down() { fail "The private address $ADDRESS is down: $1. $2"; }
 
 # Sets `interface`. Its name depends on the server type, and udev changes it once after it has appeared.
 find_interface() {
@@ -65,16 +53,16 @@ configure() {
 }
 
 if [[ $1 == check ]]; then
-  is_configured || fail "it is on no interface that is up, or has no route" "Run \`pulumi up --refresh\`."
+  is_configured || is_down "it is on no interface that is up, or has no route" "Run \`pulumi up --refresh\`."
   exit
 fi
 
 restart="Restart the server in Hetzner's console, and run this again; or raise generation to rebuild it."
 mended=
 if ! is_configured; then
-  within "$APPEAR_SECONDS" find_interface || fail "no interface has its MAC $MAC after $APPEAR_SECONDS seconds" "$restart"
+  within "$APPEAR_SECONDS" find_interface || is_down "no interface has its MAC $MAC after $APPEAR_SECONDS seconds" "$restart"
   lease || configure
   mended=yes
 fi
-within "$GATEWAY_SECONDS" gateway_answers || fail "its gateway $GATEWAY does not answer on $interface" "$restart"
+within "$GATEWAY_SECONDS" gateway_answers || is_down "its gateway $GATEWAY does not answer on $interface" "$restart"
 [[ -z $mended ]] || echo "notice: The private address $ADDRESS was down, and is up now."

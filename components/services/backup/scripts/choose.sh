@@ -1,9 +1,11 @@
 #!/bin/bash
 # Finds the backup that gives the newest data, or that of $TARGET, and fetches it. One that is unusable is passed over, but
 # older data is taken only with $ALLOW_OLDER.
-# shellcheck disable=SC2154 # `attempt` sets status and reason.
+#
+# Inputs, from restore.sh: SCRATCH, a folder to fetch to, and UNCHANGED, which says where a failure leaves the service
+source "${BASH_SOURCE%/*}/common.sh"
 
-# stop CAUSE: ends a restore that could go on with older data. $UNCHANGED says where that leaves the service.
+# stop CAUSE: ends a restore that could go on with older data.
 stop() {
   local way="croft backup restore $SERVER${TARGET:+ --to $(date --date "@$TARGET" +%FT%T.%6NZ)} --allow-older"
   [[ -z $ALLOW_OLDER ]] || fail "$1"$'\n'"$UNCHANGED"
@@ -23,10 +25,10 @@ find_backups() {
   : >"$WORK/archive"
   : >"$WORK/found"
   for repository in "${REPOSITORIES[@]}"; do
-    attempt survey "$repository" >>"$WORK/found"
+    capture survey "$repository" >>"$WORK/found"
     problem=''
     ((status == 0)) || problem=$reason
-    attempt index_if_used "$repository"
+    capture index_if_used "$repository"
     [[ $status != 0 || $problem ]] || continue
     unreadable="The backup repository $repository cannot be read: ${problem:-$reason}"
     # With no index, it may hold newer data than the others.
@@ -54,7 +56,7 @@ fetch_newest() {
       stop "${failures[0]:-The newest data is in no backup.}"$'\n'"The next backup, of $(iso "$time") in $source, has older data."
     fi
     rm -rf "${SCRATCH:?}"/* "$WORK/short"
-    attempt fetch "$source" "$id" "$SCRATCH/data" >/dev/null
+    capture fetch "$source" "$id" "$SCRATCH/data" >/dev/null
     if ((status == 0)); then passed=1 && break; fi
     failures+=("The backup $id in $source cannot be restored: $reason")
     ((status != FINAL)) || stop "${failures[-1]}"

@@ -17,41 +17,33 @@
 #   before_restore, swapped, put_back   run before a fetch, after the data was replaced, and after that was undone
 #   save_present                        makes sure that the data which is about to be replaced can be restored
 #   engine_report                       further lines of status
+#
+# Inputs, from backup.env, for every script that includes this:
+#   ENGINE, SERVER, REPOSITORIES               the engine's name, the server's, and the repositories in their order
+#   DATA, UNIT, IN_PARTS                       the folder, the unit that uses it, and whether its entries are kept apart
+#   RESCUE                                     where a first release leaves its files, in case its restore fails
+#   BACKUP_UNIT, BACKUP_VOLUME, BACKUP_MOUNT   the unit that backs up, and the volume with its unit
+#   LOCAL_PATH, S3_PREFIX, S3_CA               the repositories' places, and the store's CA
+#   INTERVAL, OFFSET, FULL_INTERVAL, RETENTION, MAX_PAUSE   in seconds
+# From secrets.env: KEY, HEARTBEAT_URL, S3_URL, S3_BUCKET, S3_BUCKET_URL, S3_REGION, S3_LOOKUP, S3_TLS, S3_ACCESS_KEY,
+# S3_SECRET_KEY, S3_SESSION_TOKEN. From main.sh: WORK, a folder in memory, and the options FULL, TARGET and ALLOW_OLDER.
+# shellcheck source=slot.sh
+source "${BASH_SOURCE%/*}/../slot.sh"
+# shellcheck source=/dev/null
+source "$FILES$SLOT_SETTINGS/backup/backup.env"
+# shellcheck source=/dev/null
+source "$FILES$SLOT_SETTINGS/backup/secrets.env"
 
 # shellcheck disable=SC2034 # The other parts read it.
 FINAL=99
 
-fail() {
-  echo "$*" >&2
-  exit 1
-}
-
-contains() {
-  local item
-  for item in "${@:2}"; do [[ $item != "$1" ]] || return 0; done
-  return 1
-}
-
-# fact KIND FIELD...: a line for the croft command to read, or else for a person.
-fact() {
-  local IFS=$'\t'
-  if [[ ${CROFT_FACTS:-} ]]; then echo "fact$IFS$*"; else echo "${*:2}"; fi
-}
-
 iso() { date --date "@$1" +%FT%TZ; }
 
-# Runs a command, and sets `status` and, from its errors, `reason`. Under `if` or `||`, bash would ignore the failures
-# inside it, and so neither may stand before any function that calls this.
-attempt() {
+# As `attempt`, and sets `reason` from the command's errors.
+capture() {
   local errors
   errors=$(mktemp -p "$WORK")
-  set +e
-  (
-    set -e
-    "$@"
-  ) 2>"$errors"
-  status=$?
-  set -e
+  attempt "$@" 2>"$errors"
   reason=$(tail --lines 12 "$errors" | tr --squeeze-repeats '[:space:]' ' ' | cut --characters -1500)
   reason=${reason% }
   reason=${reason:-"$1 ended with status $status"}
@@ -59,7 +51,7 @@ attempt() {
 
 # Backups, restores and checks take turns. A program that outlives this one must close descriptor 9.
 take_turn() {
-  exec 9>/run/croft-backup.lock
+  exec 9>"$BACKUP_LOCK"
   flock "$@" 9
 }
 
@@ -83,7 +75,7 @@ look_at() {
     [[ ! -e $LOCAL_PATH ]] || found=$(find "$LOCAL_PATH" -type f -print -quit)
     return
   fi
-  [[ $S3_TLS != ca ]] || options+=(--cacert "$ROOT$S3_CA")
+  [[ $S3_TLS != ca ]] || options+=(--cacert "$FILES$S3_CA")
   [[ $S3_TLS != unverified ]] || options+=(--insecure)
   answer=$(curl_keys | curl "${options[@]}" --config - \
     --aws-sigv4 "aws:amz:$S3_REGION:s3" "$S3_BUCKET_URL?list-type=2&max-keys=1&prefix=${S3_PREFIX//\//%2F}%2F") ||
@@ -103,7 +95,7 @@ survey() {
 list() {
   local repository time id type bytes failed=0
   for repository in "${REPOSITORIES[@]}"; do
-    attempt survey "$repository" >"$WORK/list"
+    capture survey "$repository" >"$WORK/list"
     if ((status != 0)); then
       failed=1
       echo "The repository $repository cannot be read: $reason" >&2

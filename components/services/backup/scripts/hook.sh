@@ -1,6 +1,3 @@
 #!/bin/bash
-# A release's restore and finish hooks.
-case ${0##*/} in
-  restore.sh) CROFT_ROOT=$RELEASE/files exec bash "$RELEASE/files/usr/local/sbin/croft-backup" first-start ;;
-  *) exec /usr/local/sbin/croft-backup after-release ;;
-esac
+# A release's hook. It is installed under the name of the command that it runs.
+exec bash "${0%/*}/main.sh" "$(basename "$0" .sh)"

@@ -1,18 +1,20 @@
 #!/bin/bash
 # The engine for a container's folder. A first pass copies it while the container runs. A second, with the container
 # paused, copies only what has changed since, and only that one becomes a backup.
-# shellcheck disable=SC2154 # `look_at` sets found, and choose.sh time.
+#
+# Inputs: those of common.sh, and CONTAINER from backup.env
+source "${BASH_SOURCE%/*}/choose.sh"
 
-RESUME=croft-resume
+RESUME=$SLOT-resume
 
 tool() (
   local options=()
-  export RESTIC_PASSWORD=$KEY RESTIC_CACHE_DIR=/var/cache/croft-restic RESTIC_REPOSITORY=$LOCAL_PATH
+  export RESTIC_PASSWORD=$KEY RESTIC_CACHE_DIR=/var/cache/$SLOT-restic RESTIC_REPOSITORY=$LOCAL_PATH
   if [[ $1 == s3 ]]; then
     export AWS_ACCESS_KEY_ID=$S3_ACCESS_KEY AWS_SECRET_ACCESS_KEY=$S3_SECRET_KEY AWS_SESSION_TOKEN=${S3_SESSION_TOKEN:-}
     RESTIC_REPOSITORY=s3:$S3_URL/$S3_BUCKET/$S3_PREFIX
     options=(-o "s3.region=$S3_REGION" -o "s3.bucket-lookup=$S3_LOOKUP")
-    [[ $S3_TLS != ca ]] || options+=(--cacert "$ROOT$S3_CA")
+    [[ $S3_TLS != ca ]] || options+=(--cacert "$FILES$S3_CA")
     [[ $S3_TLS != unverified ]] || options+=(--insecure-tls)
   else
     options=(--no-cache)
@@ -21,7 +23,7 @@ tool() (
 )
 
 # A service may well keep its folder empty, or empty it, so only a volume that never held it counts as new.
-is_new() { [[ ! -e $READY && (! -e $DATA || -z $(ls -A "$DATA")) ]]; }
+is_new() { [[ ! -e $SLOT_READY && (! -e $DATA || -z $(ls -A "$DATA")) ]]; }
 
 backups() {
   tool "$1" snapshots --no-lock --json | tee "$WORK/$1.snapshots" | jq --raw-output '
@@ -60,7 +62,7 @@ container_state() {
 }
 
 # The service's container, and those of `croft run`, which have the same folders.
-writers() { docker ps --quiet --filter "status=$1" --filter "name=^($CONTAINER|croft-run-.*)\$" 2>/dev/null || true; }
+writers() { docker ps --quiet --filter "status=$1" --filter "name=^($CONTAINER|$SLOT-run-.*)\$" 2>/dev/null || true; }
 
 hold() {
   local running
@@ -92,7 +94,7 @@ copy() {
   }
   container_state | cmp --silent - "$WORK/held" && return
   # Nothing is wrong with the repository, so the next backup is due at once.
-  rm --force "$STATE/$1.attempt"
+  rm --force "$BACKUP_STATE/$1.attempt"
   fail "The service was restarted while its data was being copied."
 }
 

@@ -1,11 +1,11 @@
 #!/bin/bash
 # Restores. A backup is always fetched into scratch space, and gets the data's place only once it is whole.
-# shellcheck disable=SC2154 # `attempt` sets status and reason, and `pick` source, time, id and bytes.
+#
+# Inputs, from the environment: DEPLOYED_BEFORE, in a release, and CROFT_BACKS_UP, where the croft command takes the next backup
+source "${BASH_SOURCE%/*}/choose.sh"
+source "${BASH_SOURCE%/*}/take.sh"
 
-OWN=${READY%/*}
-
-# Bytes that can be used in a folder, and still leave a tenth of its file system.
-room_in() { df --block-size 1 --output=avail,size "$1" | awk 'NR == 2 { printf "%d\n", $1 - $2 / 10 }'; }
+OWN=${SLOT_READY%/*}
 
 # Makes $SCRATCH in a folder. What an interrupted run has left there goes.
 make_scratch() {
@@ -29,16 +29,16 @@ fill() {
 
 begin_anew() {
   swapped
-  rm -rf "$STATE"
+  rm -rf "$BACKUP_STATE"
 }
 
 first_start() {
   UNCHANGED="The service was not started, as it would have no data."
-  mountpoint --quiet "${OWN%/*}" || fail "The data volume is not mounted."
+  mountpoint --quiet "$DATA_VOLUME" || fail "The data volume is not mounted."
   is_new || return 0
   # A release that fails is removed, and this host may have no other.
   rm -rf "$RESCUE"
-  cp --archive "$ROOT" "$RESCUE"
+  cp --archive "$FILES" "$RESCUE"
   take_turn
   find_backups
   if [[ -s $WORK/backups ]]; then
@@ -51,16 +51,14 @@ first_start() {
 }
 
 start_service() {
-  local release
-  release=$(readlink -e /var/lib/croft/current)
   systemctl start "$UNIT"
-  [[ ! -f $release/files$CHECK ]] || RELEASE=$release PREVIOUS=$release bash "$release/files$CHECK" >&2
+  run_hooks "$(release_at current)" CHECK >&2
   systemctl is-active --quiet "$UNIT" || fail "$UNIT is not running."
 }
 
 # Swaps the data and the folder in one step, so that a crash leaves one or the other whole.
 exchange() {
-  systemctl stop "$UNIT" 'croft-run-*.service'
+  systemctl stop "$UNIT" "$SLOT-run-*.service"
   mv --exchange --no-target-directory "$1" "$DATA"
   [[ -z $IN_PARTS ]] || find "$1" -mindepth 1 -maxdepth 1 -exec mv --update=none --target-directory "$DATA" {} +
   sync --file-system "$DATA"
@@ -75,7 +73,7 @@ replace() {
     fail "The data volume has no room for $(numfmt --to iec "$bytes") beside the present data. Raise dataSize first."
   before_restore "$source" || true
   fetch_newest
-  attempt save_present
+  capture save_present
   ((status == 0)) || unsaved=$reason
   sync --file-system "$SCRATCH"
 
@@ -83,12 +81,12 @@ replace() {
   mv "$SCRATCH/data" "$aside/data"
   mkdir -p "$DATA"
   exchange "$aside/data"
-  attempt start_service
+  capture start_service
   if ((status != 0)); then
     failure="The service is not healthy with the restored data: $reason"
     exchange "$aside/data"
-    attempt put_back
-    ((status != 0)) || attempt start_service
+    capture put_back
+    ((status != 0)) || capture start_service
     ((status == 0)) || fail "$failure"$'\n'"Its earlier data is back, but does not work either. The restored data is in $aside."
     rm -rf "$aside"
     fail "$failure"$'\n'"Its earlier data is back in place, and it is serving again."
@@ -102,7 +100,7 @@ replace() {
 
 restore() {
   UNCHANGED="Nothing was changed."
-  mountpoint --quiet "${OWN%/*}" || fail "The data volume is not mounted. Run \`pulumi up --refresh\`."
+  mountpoint --quiet "$DATA_VOLUME" || fail "The data volume is not mounted. Run \`pulumi up --refresh\`."
   [[ -z $TARGET ]] || ((${TARGET%.*} <= EPOCHSECONDS)) || fail "That time is in the future."
   take_turn
   find_backups
@@ -110,22 +108,22 @@ restore() {
   if is_new; then
     fill
     begin_anew
-    touch "$READY"
+    touch "$SLOT_READY"
     fact restored "$source" "$(iso "$time")" "$id"
     fact waiting "The service starts at the next pulumi up."
     return
   fi
-  [[ -e $READY && -e /var/lib/croft/current ]] || fail "The data volume has data, but no release uses it yet. Run \`pulumi up\` first."
+  [[ -e $SLOT_READY && -e $SLOT_STATE/current ]] || fail "The data volume has data, but no release uses it yet. Run \`pulumi up\` first."
   replace
   fact restored "$source" "$(iso "$time")" "$id"
 
   # Without a new backup, the next new host would get the data that was just replaced. With no record of one, the timer
   # takes it, whatever becomes of this run.
-  rm -rf "$STATE"
+  rm -rf "$BACKUP_STATE"
   # The croft command first sets the current passwords again.
   [[ -z ${CROFT_BACKS_UP:-} ]] || return 0
   exec 9>&-
-  "$0" now --full >/dev/null || fail "The data was restored, but not backed up since."
+  bash "$0" now --full >/dev/null || fail "The data was restored, but not backed up since."
 }
 
 verify_one() {
@@ -137,13 +135,13 @@ verify_one() {
   [[ -s $WORK/backups ]] || fail "It holds no backup."
   index "$1"
   pick 1
-  for folder in /var/tmp "${OWN%/*}" "$BACKUP_VOLUME"; do
+  for folder in /var/tmp "$DATA_VOLUME" "$BACKUP_VOLUME"; do
     [[ $folder == /var/tmp ]] || mountpoint --quiet "$folder" || continue
     room=$(room_in "$folder")
     if ((room > most)); then place=$folder most=$room; fi
   done
   ((most > bytes)) || fail "No disk has room for $(numfmt --to iec "$bytes") of scratch space."
-  make_scratch "$place/.croft"
+  make_scratch "$place/.$SLOT"
   trap 'rm -rf "$SCRATCH"' EXIT
   rm --force "$WORK/short"
   fetch "$source" "$id" "$SCRATCH/data" >/dev/null
@@ -156,7 +154,7 @@ verify() {
   local repository failed=0
   take_turn
   for repository in "${REPOSITORIES[@]}"; do
-    attempt verify_one "$repository"
+    capture verify_one "$repository"
     ((status == 0)) || { failed=1 && echo "The repository $repository did not pass: $reason" >&2; }
   done
   return "$failed"

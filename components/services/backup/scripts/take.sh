@@ -1,20 +1,19 @@
 #!/bin/bash
 # Takes backups when they are due, and tells how that went. One repository's failure never holds up another.
-# shellcheck disable=SC2154 # `attempt` sets status and reason.
+source "${BASH_SOURCE%/*}/common.sh"
 
-# On the server's own disk, so that a full volume can still be reported.
-STATE=/var/lib/croft/backup
 RETRY_SECONDS=900
 FULL_PERCENT=95
 SPARE_MB=64
 
+# On the server's own disk, so that a full volume can still be reported.
 remember() {
-  mkdir -p "$STATE"
-  echo "$3" >"$STATE/$1.$2.new"
-  mv "$STATE/$1.$2.new" "$STATE/$1.$2"
+  mkdir -p "$BACKUP_STATE"
+  echo "$3" >"$BACKUP_STATE/$1.$2.new"
+  mv "$BACKUP_STATE/$1.$2.new" "$BACKUP_STATE/$1.$2"
 }
 
-recall() { cat "$STATE/$1.$2" 2>/dev/null || true; }
+recall() { cat "$BACKUP_STATE/$1.$2" 2>/dev/null || true; }
 
 # What is known of a repository does not hold for another in its place.
 notice_moves() {
@@ -26,7 +25,7 @@ notice_moves() {
       place=$(grep ^What= "/etc/systemd/system/$BACKUP_MOUNT" || true)
     fi
     [[ $(recall "$repository" place) != "$place" ]] || continue
-    rm --force "$STATE/$repository".*
+    rm --force "$BACKUP_STATE/$repository".*
     remember "$repository" since "$EPOCHSECONDS"
     remember "$repository" place "$place"
   done
@@ -36,7 +35,7 @@ notice_moves() {
 step() {
   local repository still=()
   for repository in "${going[@]}"; do
-    attempt "$1" "$repository" >/dev/null
+    capture "$1" "$repository" >/dev/null
     if ((status == 0)); then still+=("$repository"); else echo "$reason" >"$WORK/$repository.error"; fi
   done
   going=("${still[@]}")
@@ -64,14 +63,14 @@ expire() {
 
 take() {
   local repository time going=("$@") began=$EPOCHSECONDS failed=0
-  [[ -e $READY ]] || fail "The data volume is not mounted, or has not had its data yet."
+  [[ -e $SLOT_READY ]] || fail "The data volume is not mounted, or has not had its data yet."
   notice_moves
   for repository; do remember "$repository" attempt "$began"; done
 
   step has_room
   step begin
   if ((${#going[@]})); then
-    attempt hold
+    capture hold
     if ((status != 0)); then
       for repository in "${going[@]}"; do echo "$reason" >"$WORK/$repository.error"; done
       going=()
@@ -82,7 +81,7 @@ take() {
   fi
 
   for repository; do
-    attempt expire "$repository" >/dev/null
+    capture expire "$repository" >/dev/null
     if contains "$repository" "${going[@]}"; then
       # The time that the list of backups gives, which is the one to restore to.
       time=$(tail --lines 1 "$WORK/$repository.list" 2>/dev/null | cut --fields 1) || true
@@ -94,7 +93,7 @@ take() {
       remember "$repository" error "$(<"$WORK/$repository.error")"
       echo "The backup to $repository failed: $(<"$WORK/$repository.error")" >&2
     else
-      rm --force "$STATE/$repository.error"
+      rm --force "$BACKUP_STATE/$repository.error"
       fact taken "$repository" "$(iso "$(recall "$repository" success)")"
     fi
   done
@@ -114,7 +113,7 @@ is_due() {
   local success attempt
   success=$(recall "$1" success) attempt=$(recall "$1" attempt)
   [[ $attempt ]] || return 0
-  if ((${success:-0} < attempt)) || [[ -e $STATE/$1.error ]]; then
+  if ((${success:-0} < attempt)) || [[ -e $BACKUP_STATE/$1.error ]]; then
     ((EPOCHSECONDS - attempt >= (INTERVAL < RETRY_SECONDS ? INTERVAL : RETRY_SECONDS)))
   else
     (((EPOCHSECONDS - OFFSET) / INTERVAL != (attempt - OFFSET) / INTERVAL))
@@ -142,7 +141,7 @@ after_release() {
     break
   done
   for repository in "${REPOSITORIES[@]}"; do
-    [[ ! -e $STATE/$repository.error ]] || echo "notice: The last backup to $repository failed: $(recall "$repository" error)"
+    [[ ! -e $BACKUP_STATE/$repository.error ]] || echo "notice: The last backup to $repository failed: $(recall "$repository" error)"
   done
 }
 

@@ -1,10 +1,16 @@
 #!/bin/bash
-# Waits until the container is healthy: it answers HTTP or, as a worker, keeps running. HEALTH_PATIENCE shortens the wait.
-set -euo pipefail
+# Waits until the container is healthy: it answers HTTP or, as a worker, keeps running.
+#
+# Inputs, from app.env: CONTAINER, UNIT. From health.env:
+#   HEALTH_URL                            empty for a worker
+#   HEALTH_HOST, HEALTH_SCHEME            what visitors ask for
+#   HEALTH_STATUS_BELOW, HEALTH_TIMEOUT   what counts as healthy
+# From the environment: RELEASE, whose release.env has MIN_HEALTHY_SECONDS, and HEALTH_LIMIT, which shortens the wait.
+source "${BASH_SOURCE%/*}/slot.sh"
 # shellcheck source=/dev/null
-source "$RELEASE/files/etc/croft/app.env"
+source "$FILES$SLOT_SETTINGS/app.env"
 # shellcheck source=/dev/null
-source "$RELEASE/files/etc/croft/health.env"
+source "$FILES$SLOT_SETTINGS/health.env"
 
 running_since() {
   docker container inspect --format '{{if .State.Running}}{{.State.StartedAt}}{{end}}' "$CONTAINER" 2>/dev/null
@@ -53,22 +59,19 @@ last_exit() {
   echo "The container keeps exiting${status:+, with $status}. "
 }
 
-patience=${HEALTH_PATIENCE:-$HEALTH_TIMEOUT}
+timeout=${HEALTH_LIMIT:-$HEALTH_TIMEOUT}
 if [[ $HEALTH_URL =~ ^http://[^/]+ ]]; then
-  ORIGIN=${BASH_REMATCH[0]} probe=answers limit=$patience
+  ORIGIN=${BASH_REMATCH[0]} probe=answers limit=$timeout
 else
   # shellcheck source=/dev/null
   source "$RELEASE/release.env"
-  probe=keeps_running limit=$((patience + MIN_HEALTHY_SECONDS))
+  probe=keeps_running limit=$((timeout + MIN_HEALTHY_SECONDS))
 fi
 
 # Most containers answer at once, so the pauses start short.
 pauses=(0.05 0.05 0.1 0.1 0.2)
 until "$probe"; do
-  if ((SECONDS >= limit)); then
-    echo "$(last_exit)The health check failed after $patience seconds: $reason."
-    exit 1
-  fi
+  ((SECONDS < limit)) || fail "$(last_exit)The health check failed after $timeout seconds: $reason."
   sleep "${pauses[0]:-0.5}"
   pauses=("${pauses[@]:1}")
 done

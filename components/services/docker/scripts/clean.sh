@@ -1,7 +1,7 @@
 #!/bin/bash
 # Drops the images of releases that are not kept.
-set -euo pipefail
+source "${BASH_SOURCE%/*}/containers.sh"
 
-for number in $(docker image ls croft-release --format '{{.Tag}}'); do
-  [[ -d ${RELEASE%/*}/$number ]] || docker image rm "croft-release:$number" >/dev/null || true
+for number in $(docker image ls "$PINNED" --format '{{.Tag}}'); do
+  [[ -d $SLOT_STATE/releases/$number ]] || docker image rm "$PINNED:$number" >/dev/null || true
 done

@@ -1,20 +1,17 @@
 #!/bin/bash
-# Creates the container of the current release, for croft-app.service to start.
-set -euo pipefail
+# Creates the container of the current release, for its unit to start.
+#
+# Inputs: container.json and, from app.env, CONTAINER and DATA
+source "${BASH_SOURCE%/*}/volumes.sh"
 shopt -s inherit_errexit
-RELEASE=/var/lib/croft/current
-for part in /etc/croft/app.env /usr/local/lib/croft/{containers,volumes}.sh; do
-  # shellcheck source=/dev/null
-  source "$RELEASE/files$part"
-done
-image=$(<"$RELEASE/image")
+image=$(<"$SLOT_STATE/current/image")
 
 # An image may run as any user. The parent folder keeps the host's own users out.
 if [[ $DATA ]]; then
   install -d -m 700 "${DATA%/*}"
   [[ -d $DATA ]] || install -d -m 777 "$DATA"
-  keep_volumes "$image" /etc/croft/container.json
+  keep_volumes "$image" "$SLOT_SETTINGS/container.json"
 fi
 
-spec=$(with_volumes </etc/croft/container.json)
+spec=$(with_volumes <"$SLOT_SETTINGS/container.json")
 create_container "$CONTAINER" "$image" <<<"$spec"

@@ -1,35 +1,24 @@
 #!/bin/bash
 # Runs the release command in a container of the coming release, and shows its logs if it fails.
-# shellcheck source=/dev/null
-source lib.sh
-# shellcheck source=/dev/null
-source containers.sh
+#
+# Inputs: files/, with the container's settings, and from job.env: IMAGE, PACKAGES, LIMIT (in seconds)
+source job-lib.sh
+source ./containers.sh
 
-NAME=croft-release-command
-NEXT=croft-release:next
+NAME=$SLOT-release-command
+NEXT=$PINNED:next
 
-is_this_server || fail "This is not server $SERVER_ID. Run \`pulumi up --refresh\`."
-
-good=$(readlink -e "$ROOT/good" || true)
-running=$(image_of "$good") left=$(listed "$good" HELD_BACK)
-IMAGE=${IMAGE:-$running}
-# With no image at all, the release asks for a tag.
-[[ $IMAGE ]] || exit 0
-if [[ $good && ($IMAGE == "$left" || ($KEPT && ($left || $IMAGE != "$running"))) ]]; then
-  echo "notice: The release command does not run, as the service stays on $running."
-  exit 0
-fi
-
+require_this_server
 private_network raise
 install_packages "${PACKAGES[@]}"
 systemctl start docker.service
 # The last command's image is still there if that failed.
 docker image rm "$NEXT" &>/dev/null || true
-if has_image "$good" "$IMAGE"; then docker tag "$(<"$good/image")" "$NEXT"; else pull_image "$IMAGE" "$NEXT" files; fi
+pin_image "$IMAGE" "$NEXT" files "$(release_at good)"
 
 # The certificates of links are not in place before the release. The container's user may be any.
 find files -name '*.crt' -exec chmod 644 {} +
-jq --arg files "$PWD/files" '.HostConfig.Mounts[].Source |= $files + .' files/etc/croft/container.json |
+jq --arg files "$PWD/files" '.HostConfig.Mounts[].Source |= $files + .' "files$SLOT_SETTINGS/container.json" |
   create_container "$NAME" "$NEXT"
 
 began=$(date +%s.%6N) SECONDS=0 status=0

@@ -1,14 +1,19 @@
 #!/bin/bash
-# Keeps the volumes that an image declares on the data volume. The caller has read app.env, for DATA and CONTAINER.
+# Keeps the volumes that an image declares on the data volume.
 #
 #   app/           DATA, the container's folder at dataPath
 #   volumes/PATH   the folder of a volume that is not at or below dataPath
 #   volumes.json   each kept path with its folder. A path stays in it when a later image no longer declares it.
+#
+# Inputs, from app.env: CONTAINER, and DATA, which is empty for a stateless service
+source "${BASH_SOURCE%/*}/containers.sh"
+# shellcheck source=/dev/null
+source "$FILES$SLOT_SETTINGS/app.env"
 
 KEPT=${DATA%/*}
 # A container that never runs. It keeps Docker from deleting the outgoing container's own volumes when that stops.
-HOLDER=croft-old-volumes
-PROBE=croft-image-volumes
+HOLDER=$SLOT-old-volumes
+PROBE=$SLOT-image-volumes
 
 # declared_volumes IMAGE: a JSON list of paths.
 declared_volumes() {
@@ -58,7 +63,7 @@ hold_volumes() {
   ((${#folders[@]})) || return 0
   # Files come and go under a running container, which du complains of.
   needed=$(du --summarize --total --block-size 1 "${folders[@]}" 2>/dev/null | tail --lines 1 | cut --fields 1) || true
-  room=$(df --block-size 1 --output=avail,size "${KEPT%/*}" | awk 'NR == 2 { printf "%.0f\n", $1 - $2 / 10 }')
+  room=$(room_in "$DATA_VOLUME")
   if ((needed >= room)); then
     echo "The container has $(numfmt --to iec "$needed") in its image's volumes, and the data volume has no room for that."
     echo "    fix: raise dataSize by $(((needed - room >> 30) + 1)) or more, and do not restart the service until then"
@@ -112,7 +117,7 @@ keep_volumes() {
     mv "$KEPT/volumes.json.new" "$KEPT/volumes.json"
     sync "$KEPT"
     # No backup has these folders yet, so one is due.
-    rm --force /var/lib/croft/backup/*.attempt
+    rm --force "$BACKUP_STATE"/*.attempt
   fi
   [[ $held == '{}' ]] || docker rm --volumes "$HOLDER" >/dev/null
 }

@@ -1,9 +1,10 @@
 #!/bin/bash
 # Pulls Garage's image, so that a restart never needs the registry.
-set -euo pipefail
+#
+# Input, from garage.env: IMAGE
+source "${BASH_SOURCE%/*}/slot.sh"
 # shellcheck source=/dev/null
-source "$RELEASE/files/etc/croft/garage.env"
+source "$FILES$SLOT_SETTINGS/garage.env"
 
 systemctl start docker.service
-docker image inspect "$IMAGE" &>/dev/null || timeout 15m docker pull --quiet "$IMAGE" >/dev/null ||
-  { echo "Cannot pull $IMAGE."; exit 1; }
+docker image inspect "$IMAGE" &>/dev/null || timeout 15m docker pull --quiet "$IMAGE" >/dev/null || fail "Cannot pull $IMAGE."

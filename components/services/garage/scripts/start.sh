@@ -1,8 +1,10 @@
 #!/bin/bash
 # Runs Garage on the host's own network, where the firewall's input rules apply, and as a user that has no other rights.
-set -euo pipefail
+#
+# Inputs: RUNTIME_DIRECTORY, from systemd, and from garage.env: IMAGE, and the folders CONFIG and DATA
+source "${BASH_SOURCE%/*}/slot.sh"
 # shellcheck source=/dev/null
-source /etc/croft/garage.env
+source "$FILES$SLOT_SETTINGS/garage.env"
 
 USER_ID=65532
 SETTINGS=$RUNTIME_DIRECTORY/garage.toml
@@ -10,7 +12,7 @@ SETTINGS=$RUNTIME_DIRECTORY/garage.toml
 install -d -m 700 -o "$USER_ID" -g "$USER_ID" "$DATA"
 install -m 400 -o "$USER_ID" -g "$USER_ID" "$CONFIG/garage.toml" "$SETTINGS"
 
-docker rm --force garage &>/dev/null || true
-exec docker run --rm --name garage --pull never --network host --log-driver none --stop-timeout 60 \
+docker rm --force "garage$SLOT_SUFFIX" &>/dev/null || true
+exec docker run --rm --name "garage$SLOT_SUFFIX" --pull never --network host --log-driver none --stop-timeout 60 \
   --user "$USER_ID:$USER_ID" --cap-drop ALL --security-opt no-new-privileges --read-only --tmpfs /tmp \
   --env-file "$CONFIG/environment" --volume "$DATA:$DATA" --volume "$SETTINGS:/etc/garage.toml:ro" "$IMAGE"

@@ -1,8 +1,17 @@
 #!/bin/bash
-# What makes a cluster, from nothing or from that of an older version. The caller has read postgresql.env.
+# What makes a cluster, from nothing or from that of an older version.
+#
+# Inputs, from postgresql.env, for every script that includes this:
+#   MAJOR, UPGRADE_FROM, PGDG_PACKAGES   the versions, and what Debian lacks of them
+#   CLUSTERS, CONFIG, SOCKETS, SPOOL     the folders
+#   KEY, PORT, UNIT                      the server's own copy of its TLS key, its port and its unit
+# shellcheck disable=SC2034 # Those scripts read what this sets.
+source "${BASH_SOURCE%/*}/slot.sh"
+# shellcheck source=/dev/null
+source "$FILES$SLOT_SETTINGS/postgresql.env"
+export PGPORT=$PORT
 
 # In a cluster that was converted and has yet to pass its release. It holds the version that still has the real data.
-# shellcheck disable=SC2034 # Those that source this file read it.
 PENDING=croft-pending
 # In every converted cluster. It lets the backups' repositories take the new cluster for their own.
 CONVERTED=croft-converted
@@ -16,7 +25,7 @@ make_cluster() {
   install -d -m 700 -o postgres -g postgres "$1"
   (cd / && as_postgres "$(bin_of "$MAJOR")/initdb" --pgdata "$1" \
     --encoding UTF8 --locale C.UTF-8 --data-checksums --auth reject >/dev/null)
-  # The server reads its settings from /etc/croft.
+  # The server reads its settings from $CONFIG.
   rm "$1"/{postgresql,pg_hba,pg_ident}.conf
 }
 

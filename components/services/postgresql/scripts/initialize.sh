@@ -1,10 +1,6 @@
 #!/bin/bash
 # Creates the cluster on a volume that has none, once no backup has been found. Only a release does so, and never a start.
-set -euo pipefail
-for part in /etc/croft/postgresql.env /usr/local/lib/croft/postgresql/clusters.sh; do
-  # shellcheck source=/dev/null
-  source "$RELEASE/files$part"
-done
+source "${BASH_SOURCE%/*}/clusters.sh"
 
 [[ ! -d $CLUSTERS/$MAJOR ]] || exit 0
 # The cluster gets its name only once it is whole.

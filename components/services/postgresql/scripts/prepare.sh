@@ -1,15 +1,9 @@
 #!/bin/bash
 # Installs a version that Debian lacks, and upgrades the data of another version or refuses it.
-set -euo pipefail
-for part in /etc/croft/postgresql.env /usr/local/lib/croft/postgresql/{clusters,upgrade}.sh; do
-  # shellcheck source=/dev/null
-  source "$RELEASE/files$part"
-done
+source "${BASH_SOURCE%/*}/upgrade.sh"
 cd /
 
-is_installed() { [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
-
-mountpoint --quiet "${CLUSTERS%/*}" || { echo "The data volume is not mounted."; exit 1; }
+mountpoint --quiet "$DATA_VOLUME" || fail "The data volume is not mounted."
 discard_stale_copies
 
 if [[ ! -d $CLUSTERS/$MAJOR ]]; then
@@ -27,8 +21,7 @@ for package in "${PGDG_PACKAGES[@]}"; do
   # Debian's pgBackRest does not know the versions that came after it.
   ! is_installed pgbackrest || PGDG_PACKAGES+=(pgbackrest)
   /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y
-  DEBIAN_FRONTEND=noninteractive apt-get --yes -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold \
-    install "${PGDG_PACKAGES[@]}"
+  apt_get install "${PGDG_PACKAGES[@]}"
   break
 done
 

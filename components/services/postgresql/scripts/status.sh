@@ -1,8 +1,6 @@
 #!/bin/bash
 # Fails unless an app could open a connection. The superuser has a few that are kept for it.
-set -euo pipefail
-# shellcheck source=/dev/null
-source "$RELEASE/files/etc/croft/postgresql.env"
+source "${BASH_SOURCE%/*}/clusters.sh"
 
 answer=$(PGCONNECT_TIMEOUT=5 psql --no-psqlrc --quiet --tuples-only --no-align --host "$SOCKETS" --username postgres 2>&1 <<'END'
 WITH clients AS (SELECT usename FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()),

@@ -4,6 +4,9 @@
 #   16/                       before
 #   16/ and 17/croft-pending  converted; a rollback serves from 16/, and the next release discards 17/
 #   replaced-16/ and 17/      the release has passed; Croft never starts the old cluster again
+#
+# Input, from the environment: PREVIOUS, the last good release
+source "${BASH_SOURCE%/*}/clusters.sh"
 
 READ_ONLY='default_transaction_read_only = on # until the upgrade has passed'
 DRAFT=$CLUSTERS/unfinished
@@ -12,7 +15,7 @@ DRAFT=$CLUSTERS/unfinished
 previous_major() (
   [[ $PREVIOUS ]] || exit 0
   # shellcheck source=/dev/null
-  source "$PREVIOUS/files/etc/croft/postgresql.env"
+  source "$PREVIOUS/files$SLOT_SETTINGS/postgresql.env"
   echo "$MAJOR"
 )
 
@@ -45,7 +48,7 @@ require_room() {
   local needed room
   # Files come and go under a running server, which du complains of.
   needed=$(du --summarize --block-size 1 --exclude pg_wal "$1" 2>/dev/null | cut --fields 1) || true
-  room=$(df --block-size 1 --output=avail,size "$CLUSTERS" | awk 'NR == 2 { printf "%.0f\n", $1 - $2 / 10 }')
+  room=$(room_in "$CLUSTERS")
   ((room <= needed)) || return 0
   echo "The upgrade copies $(numfmt --to iec "$needed"), and the data volume has no room for that beside the old data."
   echo "    fix: raise dataSize by $(((needed - room >> 30) + 1)) or more"
@@ -53,14 +56,14 @@ require_room() {
 }
 
 upgrade() {
-  local old=$CLUSTERS/$UPGRADE_FROM new_config=$RELEASE/files$CONFIG/postgresql.conf old_config
+  local old=$CLUSTERS/$UPGRADE_FROM new_config=$FILES$CONFIG/postgresql.conf old_config
   old_config=$new_config
   [[ $(previous_major) != "$UPGRADE_FROM" ]] || old_config=$PREVIOUS/files$CONFIG/postgresql.conf
   require_room "$old"
   # A rebuilt server may have given the user another id.
   [[ $(stat --format %U:%G "$CLUSTERS") == postgres:postgres ]] || chown --recursive postgres:postgres "$CLUSTERS"
   # No backup or restore may run meanwhile.
-  exec 9>/run/croft-backup.lock
+  exec 9>"$BACKUP_LOCK"
   flock 9
 
   trap 'remove_draft; echo "PostgreSQL $UPGRADE_FROM was not upgraded, and has all its data."' EXIT
@@ -93,9 +96,9 @@ settle() {
   sed --in-place "/^$READ_ONLY\$/d" "$data/postgresql.auto.conf"
   systemctl reload "$UNIT"
   # What is known of the old cluster's backups does not count for this one, so it gets a full backup at once.
-  rm -rf /var/lib/croft/backup
+  rm -rf "$BACKUP_STATE"
   # The new server's archiver may be writing there.
-  rm -rf /var/spool/pgbackrest/* 2>/dev/null || true
+  rm -rf "${SPOOL:?}"/* 2>/dev/null || true
   rm "$data/$PENDING"
   sync --file-system "$data"
   echo "notice: PostgreSQL $from was upgraded to $MAJOR. The old data stays in $CLUSTERS/replaced-$from until you remove upgradeFrom."

@@ -1,0 +1,38 @@
+// Waits for a host's certificates once its names are in DNS.
+import type { dynamic } from "@pulumi/pulumi";
+import { MINUTE } from "../../core/duration";
+import { changedKeys } from "../../core/pulumi/provider";
+import { PROXY_UNIT } from "../base/proxy";
+import { run } from "../ssh/jobs";
+import type { Target } from "../ssh/target";
+
+export interface CertificatesProps extends Target {
+  domains: string[];
+}
+
+/** The service runs without them, and Caddy keeps trying, so their absence does not fail the update. */
+async function awaitCertificates(props: CertificatesProps): Promise<void> {
+  if (props.renderTo !== undefined) return;
+  const values = { DOMAINS: props.domains, PROXY_UNIT };
+  const { status, output } = await run(props, {
+    folder: __dirname,
+    script: "certificates.sh",
+    values,
+    timeout: 10 * MINUTE,
+  });
+  if (status !== 0) console.warn(`${props.server}: ${output}`);
+}
+
+export const provider: dynamic.ResourceProvider<CertificatesProps, CertificatesProps> = {
+  diff: async (_id, olds, news) => ({ changes: changedKeys(olds, news, ["serverId", "domains"]).length > 0 }),
+
+  async create(props) {
+    await awaitCertificates(props);
+    return { id: props.server, outs: props };
+  },
+
+  async update(_id, _olds, news) {
+    await awaitCertificates(news);
+    return { outs: news };
+  },
+};

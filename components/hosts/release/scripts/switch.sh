@@ -1,0 +1,122 @@
+#!/bin/bash
+# Puts one release in the place of another.
+#
+# Inputs, from a release's release.env:
+#   PATHS, MODES, RESTARTS   each file, its mode, and the unit that reads it
+#   UNITS, WATCHED           the units to run, and those of them that must keep running for a while
+# From the environment: PREVIOUS, the last good release.
+source originals.sh
+
+# link RELEASE current|good
+link() {
+  ln --symbolic --force --no-target-directory "$1" "$SLOT_STATE/$2"
+  sync "$SLOT_STATE"
+}
+
+# Stops the units and removes the files that only the outgoing release has. Units that read those files join `restart`.
+retire() {
+  local unit i files readers
+  [[ $1 ]] || return 0
+  for unit in $(listed "$1" UNITS); do
+    contains "$unit" "${UNITS[@]}" && continue
+    systemctl disable --quiet --now "$unit" || true
+    systemctl reset-failed "$unit" 2>/dev/null || true
+  done
+  mapfile -t files < <(listed "$1" PATHS)
+  mapfile -t readers < <(listed "$1" RESTARTS)
+  for i in "${!files[@]}"; do
+    contains "${files[i]}" "${PATHS[@]}" && continue
+    take_back "${files[i]}"
+    unit=${readers[i]}
+    [[ -z $unit || $(systemctl is-active "$unit") == inactive ]] || restart+=("$unit")
+  done
+}
+
+# Starts the release's units, and restarts those that are named. One that is not the release's stays off if it was
+# stopped, but not if it has failed: the file that is being replaced may be why.
+start_units() {
+  local unit
+  for unit in "${UNITS[@]}"; do
+    if contains "$unit" "$@"; then
+      reset_and restart "$unit"
+    elif systemctl is-failed --quiet "$unit"; then
+      reset_and start "$unit"
+    else
+      systemctl start "$unit"
+    fi
+  done
+  for unit in $(printf '%s\n' "$@" | sort --unique); do
+    contains "$unit" "${UNITS[@]}" && continue
+    if systemctl is-failed --quiet "$unit"; then reset_and restart "$unit"; else reset_and try-restart "$unit"; fi
+  done
+}
+
+are_enabled_as_written() {
+  [[ $(systemctl show --value --property NeedDaemonReload,UnitFileState "${UNITS[@]}" | sort --unique | xargs) == "enabled no" ]]
+}
+
+runs_of() {
+  (($# == 0)) || systemctl show --value --property InvocationID "$@"
+}
+
+# activate RELEASE INTERRUPTED: puts its files in place, restarts the units that read those that change, and checks the
+# result. After a switch that was cut short, files may be in place with nothing restarted, so all is.
+activate() {
+  local outgoing i restart=() reload=$2 before started since
+  # shellcheck source=/dev/null
+  source "$1/release.env"
+  outgoing=$(release_at current)
+  retire "$outgoing"
+  keep_originals "$outgoing" "${PATHS[@]}"
+  link "$1" current
+  for i in "${!PATHS[@]}"; do
+    same_file "$1/files${PATHS[i]}" "${PATHS[i]}" "${MODES[i]}" && continue
+    put "$1/files${PATHS[i]}" "${PATHS[i]}" "${MODES[i]}"
+    restart+=("${RESTARTS[i]}")
+    [[ ${PATHS[i]} != */systemd/* ]] || reload=yes
+  done
+  [[ -z $2 ]] || restart+=("${UNITS[@]}" "${RESTARTS[@]}")
+
+  # A reload is slow, and most releases change no unit.
+  [[ $outgoing && $(listed "$outgoing" PATHS) == "$(listed "$1" PATHS)" ]] || reload=yes
+  if [[ $reload ]] || ! are_enabled_as_written; then
+    systemctl enable --quiet --no-reload "${UNITS[@]}"
+    systemctl daemon-reload
+  fi
+  # The service is not up without its base.
+  read -ra UNITS <<<"${UNITS[*]} $(base_units | xargs)"
+  before=$(runs_of "${WATCHED[@]}")
+  start_units "${restart[@]}"
+  started=$(runs_of "${WATCHED[@]}") since=$SECONDS
+
+  run_hooks "$1" CHECK
+  if [[ $started != "$before" ]]; then
+    while ((SECONDS < since + MIN_HEALTHY_SECONDS)); do sleep 1; done
+    [[ $(runs_of "${WATCHED[@]}") == "$started" ]] ||
+      fail "One of ${WATCHED[*]} did not keep running for $MIN_HEALTHY_SECONDS seconds."
+  fi
+  require_running "${UNITS[@]}"
+}
+
+# Takes the units and files of the release that is in place away, with its routes and open ports.
+withdraw() {
+  local restart=() UNITS=() PATHS=()
+  retire "$(release_at current)"
+  systemctl daemon-reload
+  start_units "${restart[@]}"
+}
+
+# roll_back INTERRUPTED
+roll_back() {
+  if [[ $PREVIOUS ]]; then
+    attempt activate "$PREVIOUS" "$1" &>rollback.log
+    ((status == 0)) && echo "The previous release is serving again." && return
+    echo "The previous release is back in place, but is not healthy either. $(tail --lines 1 rollback.log)"
+  elif is_base; then
+    echo "There is no earlier base, so the firewall and SSH stay as they are."
+  else
+    attempt withdraw &>/dev/null
+    echo "There is no earlier release, so the service is stopped."
+  fi
+  [[ $PREVIOUS ]] || rm --force "$SLOT_STATE/current"
+}

@@ -1,0 +1,137 @@
+#!/bin/bash
+# What every job starts with. A job runs in a folder of its own, which has its scripts and their values.
+#
+# Inputs, from job.env:
+#   SERVER_ID                   the server that the job is meant for
+#   MOUNT_POINTS, MOUNT_UNITS   its volumes, for `unmount_volumes`
+# From a release's release.env, after `load_release`: UNITS, MIN_HEALTHY_SECONDS
+# shellcheck disable=SC2034 # The jobs read these.
+source ./slot.sh
+# shellcheck source=/dev/null
+source ./job.env
+
+export CROFT_FACTS=yes
+ID_FILE=/etc/croft/server-id
+# A line for each service that this one links to: its private address, its port and its name.
+LINK_PORTS=$SLOT_SETTINGS/link-ports
+# A release of format version 1 does not record it.
+MIN_HEALTHY_SECONDS=10
+
+# A rebuilt server has the address and the host key of the one before it, and only this tells them apart.
+is_this_server() {
+  [[ -f $ID_FILE && $(<"$ID_FILE") == "$SERVER_ID" ]]
+}
+
+require_this_server() { is_this_server || fail "This is not server $SERVER_ID. Run \`pulumi up --refresh\`."; }
+
+is_base() { [[ $SLOT_STATE == "$BASE_STATE" ]]; }
+
+base_units() { is_base || listed "$(release_at current "$BASE_STATE")" UNITS; }
+
+# Sets RELEASE and the settings of the release that is in place, with the base's units among UNITS. Fails where there is none.
+load_release() {
+  RELEASE=$(release_at current)
+  [[ $RELEASE ]] || return 1
+  # shellcheck source=/dev/null
+  source "$RELEASE/release.env"
+  read -ra UNITS <<<"$(base_units | xargs) ${UNITS[*]}"
+}
+
+require_release() {
+  load_release || fail "There is no release on this host. Run \`pulumi up\`."
+}
+
+# The folders of the releases that are kept, newest first.
+kept_releases() {
+  find "$SLOT_STATE/releases" -mindepth 1 -maxdepth 1 | sort --version-sort --reverse
+}
+
+# Says which release has passed last, what it runs, and what a rollback has left.
+report_good() {
+  local good
+  good=$(release_at good)
+  fact good "${good##*/}" "$(version_of "$good")" "$(listed "$good" HELD_BACK)"
+}
+
+install_packages() {
+  local package missing=()
+  for package; do is_installed "$package" || missing+=("$package"); done
+  ((${#missing[@]})) || return 0
+  { apt-get update || true; apt_get install "${missing[@]}"; } &>apt.log ||
+    fail "Cannot install ${missing[*]}:"$'\n'"$(grep '^E:' apt.log || true)"$'\n'"The end of apt's log:"$'\n'"$(tail --lines 12 apt.log)"
+}
+
+# If a volume is in use, all that was stopped starts again.
+unmount_volumes() {
+  local i mounted=()
+  for i in "${!MOUNT_UNITS[@]}"; do
+    mountpoint --quiet "${MOUNT_POINTS[i]}" || continue
+    mounted+=("${MOUNT_UNITS[i]}")
+    # The units that require the mount stop first.
+    systemctl stop "${MOUNT_UNITS[i]}" || true
+    if mountpoint --quiet "${MOUNT_POINTS[i]}"; then
+      systemctl start --no-block "${mounted[@]}" multi-user.target
+      fail "${MOUNT_POINTS[i]} is in use. End what uses it, such as a shell in that folder, and try again."
+    fi
+  done
+  sync
+}
+
+# private_network check|raise: see network.sh, which a host of format version 1 lacks.
+private_network() {
+  [[ ! -f /usr/local/lib/croft/network/network.sh ]] || bash /usr/local/lib/croft/network/network.sh "$1" 2>&1
+}
+
+# check_links FILE SECONDS: fails unless each port in such a list answers within that time.
+check_links() {
+  local address port name why answers dead=() deadline=$((SECONDS + $2))
+  [[ -f $1 ]] || return 0
+  while read -r address port name; do
+    answers=yes
+    # shellcheck disable=SC2016 # The arguments are the inner shell's.
+    until why=$(timeout 3 bash -c ': <>"/dev/tcp/$0/$1"' "$address" "$port" 2>&1); do
+      if ((SECONDS >= deadline)); then answers= && break; fi
+      sleep 1
+    done
+    fact link "$name" "$address" "$port" "$answers"
+    why=${why##*: }
+    [[ $answers ]] || dead+=("The link to $name is dead: $address:$port does not answer this host (${why:-Timed out}).")
+  done <"$1"
+  ((${#dead[@]} == 0)) || fail "${dead[*]} Look at the other side too. \`pulumi up --refresh\` mends what it can."
+}
+
+# reset_and VERB UNIT: systemd refuses to start a unit that has used up its start limit, as a crashing one does.
+reset_and() {
+  systemctl reset-failed "$2" 2>/dev/null || true
+  systemctl "$@"
+}
+
+require_running() {
+  local unit
+  for unit; do systemctl is-active --quiet "$unit" || fail "$unit is not running."; done
+}
+
+await_service() {
+  private_network raise
+  run_hooks "$RELEASE" CHECK || fail "The service is not healthy. See \`croft logs\`."
+  require_running "${UNITS[@]}"
+}
+
+restart_service() {
+  local unit
+  for unit in "${UNITS[@]}"; do reset_and restart "$unit"; done
+  await_service
+}
+
+# An update protects no process that still runs the code that it replaced. Containers have code of their own.
+runs_replaced_code() {
+  local maps
+  while read -r maps; do
+    if grep --quiet --no-messages --extended-regexp '/(init\.scope|[^/]*\.service)$' "${maps%/*}/cgroup"; then return 0; fi
+  done < <(grep --files-with-matches --no-messages --extended-regexp ' r-xp .* /usr/.* \(deleted\)$' /proc/[0-9]*/maps)
+  return 1
+}
+
+report_reboot() {
+  if [[ -e /run/reboot-required ]] || runs_replaced_code; then fact reboot; fi
+}

@@ -1,0 +1,65 @@
+#!/bin/bash
+# The library of every script on a host. slot.sh adds what concerns a slot, and job-lib.sh what only jobs need.
+#
+# Input: CROFT_FACTS, which is set where the croft command reads the output.
+set -euo pipefail
+
+fail() {
+  echo "$*" >&2
+  exit 1
+}
+
+# fact KIND FIELD...: a line for the croft command to read, or else for a person.
+fact() {
+  local IFS=$'\t'
+  if [[ ${CROFT_FACTS:-} ]]; then echo "fact$IFS$*"; else echo "${*:2}"; fi
+}
+
+# contains WORD LIST...
+contains() {
+  local item
+  for item in "${@:2}"; do [[ $item != "$1" ]] || return 0; done
+  return 1
+}
+
+# Runs a command and sets `status`. Under `if` or `||`, bash would ignore the failures inside it, and so neither may stand
+# before any function that calls this.
+attempt() {
+  set +e
+  (
+    set -e
+    "$@"
+  )
+  # shellcheck disable=SC2034 # The caller reads it.
+  status=$?
+  set -e
+}
+
+# within SECONDS COMMAND...: tries until the command succeeds.
+within() {
+  local deadline=$((SECONDS + $1))
+  until "${@:2}"; do
+    ((SECONDS < deadline)) || return 1
+    sleep 0.25
+  done
+}
+
+# same_file FILE PATH MODE, where a mode may have a colon and a group after it.
+same_file() {
+  cmp --silent "$1" "$2" && [[ $(stat --format %a:%G "$2") =~ ^"$3"(:|$) ]]
+}
+
+# put FILE PATH MODE: no reader, and no crash, sees half a file.
+put() {
+  install -D -m "${3%:*}" "$1" "$2.croft-new"
+  [[ $3 != *:* ]] || chgrp "${3#*:}" "$2.croft-new"
+  sync "$2.croft-new"
+  mv --force "$2.croft-new" "$2"
+}
+
+# The bytes that can be used in a folder, and still leave a tenth of its file system.
+room_in() { df --block-size 1 --output=avail,size "$1" | awk 'NR == 2 { printf "%.0f\n", $1 - $2 / 10 }'; }
+
+is_installed() { [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
+apt_get() { DEBIAN_FRONTEND=noninteractive apt-get --yes -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold "$@"; }

@@ -1,0 +1,134 @@
+// The servers of one service, with their firewall. What runs in their slots is released on its own.
+import * as hcloud from "@pulumi/hcloud";
+import type * as pulumi from "@pulumi/pulumi";
+import { refuse } from "../core/errors";
+import { scopedName, scopeLabels } from "../core/names";
+import { inventoryOf } from "../core/pulumi/inventory";
+import { registered } from "../core/pulumi/outputs";
+import { type Transform, transformed } from "../core/pulumi/transform";
+import { baseWorkload } from "./base/base";
+import { checkExtras } from "./base/extras";
+import { domainsIn } from "./base/proxy";
+import { checkUserData } from "./base/user-data";
+import type { HostGroup } from "./group";
+import type { Machine, MachineTransforms } from "./hetzner/machine";
+import { Survey } from "./hetzner/survey";
+import type { VolumeSpec } from "./hetzner/volumes";
+import { declareServer, type Server } from "./host";
+import { MAX_VOLUME_SIZE, NAME_LABEL, originalName, type ServerPlace } from "./placement";
+import { HostGuard } from "./resources";
+import type { HostConfig } from "./schema";
+import { combine, type PublicPort, type Workload } from "./workload";
+
+/** Edits the arguments of a service's children. Each applies to every instance. */
+export interface FleetTransforms extends MachineTransforms {
+  /** The firewall that the service's servers share. */
+  firewall?: Transform<hcloud.FirewallArgs>;
+}
+
+export const FLEET_CHILDREN = [
+  "server",
+  "dataVolume",
+  "backupVolume",
+  "primaryIp",
+  "dnsRecord",
+  "firewall",
+] as const satisfies readonly (keyof FleetTransforms)[];
+
+export interface ServersArgs {
+  /** How errors name the service. */
+  subject: string;
+  group: HostGroup;
+  config: HostConfig;
+  /** Each server, with what is to run on it. That decides its packages, ports and proxy. */
+  places: (ServerPlace & { workload: Workload })[];
+  /** What the user adds to that. Cloud-init gets none of it, so that a mistake there cannot spoil a first boot. */
+  extras: Workload;
+  volumes: "none" | "data" | "both";
+  protect: boolean;
+  parts: Machine["parts"];
+  transform?: FleetTransforms;
+}
+
+export interface Servers {
+  firewall: hcloud.Firewall;
+  servers: Server[];
+  /** All that the firewall opens. */
+  ports: PublicPort[];
+  survey: Survey;
+  labels: Record<string, string>;
+}
+
+function volumesOf(
+  { dataSize, backupSize, backupFullRetentionDays: copies = 2, existingVolumes }: HostConfig,
+  volumes: ServersArgs["volumes"],
+  index: number,
+): VolumeSpec[] {
+  const data = { role: "data", size: dataSize, existing: existingVolumes?.data?.[index] } as const;
+  const size = backupSize ?? Math.min(copies * dataSize, MAX_VOLUME_SIZE);
+  const backup = { role: "backup", size, existing: existingVolumes?.backup?.[index] } as const;
+  return { none: [], data: [data], both: [data, backup] }[volumes];
+}
+
+/** Works out each server's base, and refuses what Hetzner, the issuer or the group would not take. */
+function plan({ subject, group, config, places, extras, volumes }: ServersArgs) {
+  const { authorizedKeys, settings } = group;
+  const plans = places.map(({ workload, ...place }, index) => {
+    const options = { authorizedKeys, hosts: settings.hosts, siblings: place.siblings, stateless: volumes === "none" };
+    const base = baseWorkload(workload, options);
+    return { ...place, base, whole: combine(base, workload), volumes: volumesOf(config, volumes, index) };
+  });
+  refuse(subject, [
+    ...group.admit({ ...config, certificates: plans.flatMap(({ whole }) => domainsIn(whole.routes)) }),
+    ...plans.flatMap(({ whole }) => checkUserData(whole)).slice(0, 1),
+    ...plans.slice(0, 1).flatMap(({ whole }) => checkExtras(extras, whole)),
+  ]);
+  return plans;
+}
+
+function firewallRules(ports: readonly PublicPort[]): hcloud.types.input.FirewallRule[] {
+  const inbound = { direction: "in", sourceIps: ["0.0.0.0/0", "::/0"] };
+  const distinct = new Map(
+    ports.map(({ port, description, from }) => [String(port), { description, ...(from && { sourceIps: [...from] }) }]),
+  );
+  return [
+    { ...inbound, protocol: "icmp", description: "ICMP" },
+    ...[...distinct].map(([port, rule]) => ({ ...inbound, protocol: "tcp", port, ...rule })),
+  ];
+}
+
+export function declareServers(name: string, args: ServersArgs, parent: pulumi.Resource): Servers {
+  const { subject, group, config, protect, parts, transform } = args;
+  const { scope, settings } = group;
+  const plans = plan(args);
+  const id = originalName(config);
+  const labels = { ...scopeLabels(scope), "croft/service": id };
+
+  const storage = args.volumes === "none" ? "none" : config.existingVolumes ? "foreign" : "own";
+  const survey = new Survey({ subject, labels, storage, protect, group }, parent);
+  const guard = new HostGuard(`${name}-guard`, survey.inventory(), { parent, dependsOn: group.guard });
+  const volumeNames = plans.flatMap(({ server, volumes }) => volumes.map(({ role }) => `${server}-${role}`));
+  const location = survey.location(config.hetznerLocation ?? settings.defaultLocation, volumeNames);
+  inventoryOf(parent)?.require(location);
+
+  const ports = plans.flatMap(({ base }) => base.ports);
+  const renamed = id !== config.name && { [NAME_LABEL]: config.name };
+  const firewallArgs = { name: scopedName(scope, id), labels: { ...labels, ...renamed }, rules: firewallRules(ports) };
+  const firewall = new hcloud.Firewall(
+    ...transformed(transform?.firewall, `${name}-firewall`, firewallArgs, { parent, dependsOn: guard }),
+  );
+
+  const servers: Server[] = [];
+  const ordered = (): Promise<unknown> => Promise.all(servers.map(({ server }) => registered(server)));
+  // Others wait for these servers only once it is sure that these, in turn, wait for no other service.
+  if (!transform) void registered(parent).then(() => group.orders.push(ordered()));
+  const delivered = (): Promise<unknown> => ordered().then(() => Promise.all(group.orders));
+  const shared = { location, survey, guard, labels, group, parent, transform, parts, delivered };
+  for (const [index, { server, ...spec }] of plans.entries()) {
+    const serverType = config.hetznerInstanceType ?? settings.defaultInstanceType ?? survey.presentType(server);
+    const machine = { ...shared, name: `${name}-${index}`, server };
+    const { generation } = config;
+    servers.push(declareServer(machine, { ...spec, firewall, serverType, generation, protect, after: servers.at(-1) }));
+  }
+  return { firewall, servers, ports, survey, labels };
+}

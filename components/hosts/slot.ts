@@ -1,0 +1,84 @@
+// A service's place on a server. Its workload and the host's scripts get every name, folder and port from here.
+import { MOUNT_POINTS } from "./base/mounts";
+import { envFile, scripts } from "./formats";
+import type { HostFile } from "./workload";
+
+/** State keeps this, so a key is never renamed. */
+export interface Slot {
+  /** Tells its units, containers, images and packages' folders from those of other slots. */
+  suffix: string;
+  /** The folders of its settings, its scripts and its releases, on the server's disk. */
+  settings: string;
+  scripts: string;
+  state: string;
+  /** Its folders on the two volumes. */
+  data: string;
+  backups: string;
+  /** What follows the server's name in the prefix of its backups in a bucket. */
+  bucketFolder: string;
+  /** Added to each port that it listens on, but for the public ones. */
+  portOffset: number;
+  /** The jobs that change it take turns by this file. */
+  lock: string;
+}
+
+/** That of a service which has the server to itself. Hosts and backups hold these values, so none may change. */
+export const OWN_SLOT: Slot = {
+  suffix: "",
+  settings: "/etc/croft",
+  scripts: "/usr/local/lib/croft",
+  state: "/var/lib/croft",
+  data: MOUNT_POINTS.data,
+  backups: MOUNT_POINTS.backup,
+  bucketFolder: "",
+  portOffset: 0,
+  lock: "/run/croft-job.lock",
+};
+
+/** The base is released like a service, and keeps its releases apart. */
+export const BASE_SLOT: Slot = { ...OWN_SLOT, state: `${OWN_SLOT.state}/base` };
+
+/** The slot that a step acts on. */
+export const slotOf = ({ slot = OWN_SLOT }: { slot?: Slot }): Slot => slot;
+
+/** A name of the slot's own, such as `croft-app.service` for `app.service`. */
+export const nameIn = ({ suffix }: Slot, name: string): string => `croft${suffix}-${name}`;
+
+export const portIn = ({ portOffset }: Slot, port: number): number => port + portOffset;
+
+/** A release puts this on the data volume once it has restored what there is to restore. No unit uses one without it. */
+export const readyMark = ({ data }: Slot): string => `${data}/.croft/ready`;
+
+export const backupCommand = (slot: Slot): string => `/usr/local/sbin/${nameIn(slot, "backup")}`;
+
+/** The `[Unit]` keys of a service that waits for a release, and is restarted however often it fails. */
+export function needsRelease(slot: Slot, { data }: { data: boolean }): Record<string, string | number | string[]> {
+  return {
+    ConditionPathExists: [`${slot.state}/current`, ...(data ? [readyMark(slot)] : [])],
+    StartLimitIntervalSec: 0,
+    // So it stops before an unmount.
+    ...(data && { RequiresMountsFor: MOUNT_POINTS.data }),
+  };
+}
+
+/** The library of the host's scripts with the slot's values, by file name. */
+export function library(slot: Slot): Record<string, string> {
+  const values = envFile({
+    SLOT: `croft${slot.suffix}`,
+    SLOT_SUFFIX: slot.suffix,
+    SLOT_SETTINGS: slot.settings,
+    SLOT_SCRIPTS: slot.scripts,
+    SLOT_STATE: slot.state,
+    SLOT_READY: readyMark(slot),
+    BACKUP_COMMAND: backupCommand(slot),
+    BACKUP_LOCK: `/run/${nameIn(slot, "backup.lock")}`,
+    BACKUP_STATE: `${slot.state}/backup`,
+    BASE_STATE: BASE_SLOT.state,
+    DATA_VOLUME: MOUNT_POINTS.data,
+  });
+  return { ...scripts(__dirname, "lib.sh", "slot.sh"), "slot.env": values };
+}
+
+/** Scripts, by their names in the slot's folder. A change to one restarts nothing. */
+export const scriptFiles = (slot: Slot, contents: Record<string, string>): HostFile[] =>
+  Object.entries(contents).map(([name, content]) => ({ path: `${slot.scripts}/${name}`, content }));

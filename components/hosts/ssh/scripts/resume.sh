@@ -1,8 +1,0 @@
-#!/bin/bash
-# Undoes stop.sh, whether or not the server has lost its power since.
-# shellcheck source=/dev/null
-source lib.sh
-
-systemctl is-system-running --wait >/dev/null || true
-systemctl start multi-user.target
-if load_release; then await_service; fi

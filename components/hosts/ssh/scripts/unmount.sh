@@ -1,8 +1,0 @@
-#!/bin/bash
-# Stops what uses the volumes and unmounts them, as Hetzner detaches a volume with no warning to the server.
-# shellcheck source=/dev/null
-source lib.sh
-
-is_this_server || exit 0
-unmount_volumes
-for unit in "${MOUNT_UNITS[@]}"; do systemctl disable --quiet "$unit" 2>/dev/null || true; done

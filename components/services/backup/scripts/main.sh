@@ -1,0 +1,71 @@
+#!/bin/bash
+# croft-backup: takes, lists, restores and checks a slot's backups. It needs nothing of Croft's but the files on the host.
+# shellcheck disable=SC2034 # Its parts read the options.
+source "${BASH_SOURCE%/*}/restore.sh"
+# shellcheck source=restic.sh
+source "${BASH_SOURCE%/*}/engine.sh"
+shopt -s inherit_errexit
+export TZ=UTC LC_ALL=C.UTF-8
+cd /
+
+usage() {
+  cat <<END
+croft-backup now [--full]                        back up to every repository
+croft-backup list                                list the backups
+croft-backup restore [--to TIME] [--from REPO]   replace the data with a backup's
+                     [--allow-older]             even if the newest data cannot be restored
+croft-backup verify [--from REPO]                restore into scratch space, and check the result
+croft-backup status                              show each repository's last success
+croft-backup tool REPO ARGUMENT...               run $ENGINE on one repository
+Repositories: ${REPOSITORIES[*]}
+END
+  exit 1
+}
+
+WORK=$(mktemp -d "/run/$SLOT-backup.XXXXXX")
+trap 'rm -rf "$WORK"' EXIT
+trap 'exit 1' INT TERM HUP
+
+command=${1:-}
+shift || usage
+if [[ $command == tool ]]; then
+  contains "${1:-}" "${REPOSITORIES[@]}" || usage
+  tool "$@"
+  exit
+fi
+
+FULL='' TARGET=''
+export ALLOW_OLDER=''
+while (($#)); do
+  case $command:$1 in
+    now:--full) FULL=yes ;;
+    restore:--allow-older) ALLOW_OLDER=yes ;;
+    restore:--to)
+      [[ ${2:-} ]] || usage
+      TARGET=$(date --date "$2" +%s.%6N)
+      shift
+      ;;
+    restore:--from | verify:--from)
+      contains "${2:-}" "${REPOSITORIES[@]}" || fail "There is no repository \"${2:-}\", only: ${REPOSITORIES[*]}."
+      REPOSITORIES=("$2")
+      shift
+      ;;
+    *) usage ;;
+  esac
+  shift
+done
+
+case $command in
+  now) take_turn && take "${REPOSITORIES[@]}" ;;
+  scheduled) take_due ;;
+  after-release)
+    rm -rf "$RESCUE"
+    after_release
+    ;;
+  list) list ;;
+  status) report ;;
+  restore) restore ;;
+  verify) verify ;;
+  first-start) first_start ;;
+  *) usage ;;
+esac

@@ -1,0 +1,71 @@
+// A slot's release, with the image of a container where it has one.
+import type { dynamic } from "@pulumi/pulumi";
+import { compact } from "../../core/values";
+import type { ReleaseProps } from "../../hosts/release/props";
+import { goodRelease, observe, provider as plain, release } from "../../hosts/release/provider";
+import { slotOf } from "../../hosts/slot";
+import { redact } from "../../hosts/ssh/output";
+import { chooseImage, type DeployedImage, type WantedImage } from "./image";
+import { dockerPlaces } from "./workload";
+
+export interface ImageProps extends ReleaseProps, WantedImage, DeployedImage {
+  /** The server whose image this one runs too. Unset on that server itself. */
+  imageOf?: string;
+}
+
+function withImageFile(props: ImageProps): ReleaseProps {
+  const { image, files, rendered, secrets } = props;
+  if (image === undefined) return props;
+  const { image: path, unit } = dockerPlaces(slotOf(props));
+  return {
+    ...props,
+    files: { ...files, [path]: { content: `${image}\n`, mode: "644", restarts: unit } },
+    rendered: { ...rendered, [path]: `${redact(image, secrets)}\n` },
+  };
+}
+
+/** Only the host that decides keeps a rollback in the state. The others take its image. */
+const running = (props: ImageProps, { image, heldBack }: DeployedImage): ImageProps =>
+  compact({ ...props, image, heldBack: props.imageOf === undefined ? heldBack : undefined });
+
+async function apply(props: ImageProps, olds?: ImageProps): Promise<ImageProps> {
+  const former = olds && withImageFile(olds);
+  if (props.image === undefined || props.renderTo !== undefined) {
+    await release(withImageFile(props), former);
+    return props;
+  }
+  const { number, version, heldBack } = await goodRelease(props);
+  const held = chooseImage(props.server, { image: version, heldBack }, props);
+  const chosen = held.heldBack ? held : props;
+  if (held.heldBack) {
+    const notice = `It stays on ${version}, as it was rolled back from ${heldBack}. Run \`pulumi refresh\` to record that.`;
+    console.warn(`${props.server}: ${redact(notice, props.secrets)}`);
+  }
+  await release(withImageFile({ ...props, ...chosen }), former, { number, heldBack: chosen.heldBack });
+  return running(props, chosen);
+}
+
+export const provider: dynamic.ResourceProvider<ImageProps, ImageProps> = {
+  // The inputs that `olds` holds are those of the last release that passed, so a tag that failed does not last.
+  async check(olds, { keepTag, ...news }) {
+    const { image, heldBack } = chooseImage(news.server, olds, { image: news.image, keepTag });
+    if (heldBack) {
+      console.warn(
+        `${news.server} stays on ${image}, as it was rolled back from ${heldBack}. A new image, or croft rollback --to, ends that.`,
+      );
+    }
+    return { inputs: compact({ ...news, image, heldBack }) };
+  },
+  diff: plain.diff,
+  create: async (props) => ({ id: props.server, outs: await apply(props) }),
+  update: async (_id, olds, news) => ({ outs: await apply(news, olds) }),
+
+  // A rollback is no drift, and nor is a release that finished after its `up` was cut off. The state takes on the image.
+  async read(id, state) {
+    if (state?.image === undefined) return plain.read(id, state);
+    const { drift, good } = await observe(state.renderTo === undefined ? state : withImageFile(state));
+    const { drift: _, ...inputs } = good?.version ? running(state, { ...good, image: good.version }) : state;
+    return { id, props: compact({ ...inputs, drift }), inputs };
+  },
+  delete: (id, props) => plain.delete(id, withImageFile(props)),
+};

@@ -1,0 +1,37 @@
+// Compares the passwords and keys in a database or store with those of the state, and sets them again.
+import { dynamicType, type StackResource } from "../core/stack";
+import type { Logins, StepProps } from "../hosts/ssh/step-provider";
+import type { Target } from "../hosts/ssh/target";
+import { logins as garage } from "./garage/logins";
+import { logins as postgresql } from "./postgresql/logins";
+
+const KINDS = [postgresql, garage] as Logins<StepProps>[];
+
+/** A state lists each step after those that it needs. */
+function stepsOn(resources: readonly StackResource[], { server }: Target, kind: Logins<StepProps>) {
+  const steps = resources.flatMap(({ type, outputs }) => {
+    const provider = Object.entries(kind.steps).find(([name]) => dynamicType(name) === type)?.[1];
+    return provider && outputs?.server === server ? [{ provider, props: outputs as unknown as StepProps }] : [];
+  });
+  return { steps, wanted: steps.map(({ props }) => props).filter(kind.isLogin) };
+}
+
+/** Says which of the state's passwords or keys the host refuses, if any. */
+export async function lockedOut(resources: readonly StackResource[], host: Target): Promise<string | undefined> {
+  for (const kind of KINDS) {
+    const { wanted } = stepsOn(resources, host, kind);
+    const refused = wanted.length > 0 ? await kind.refused(host, wanted) : [];
+    if (refused.length > 0)
+      return `It does not accept ${refused.join(", ")}, so whatever uses that is locked out. Run \`pulumi up --refresh\`.`;
+  }
+  return undefined;
+}
+
+/** Makes the databases, users, buckets and keys those of the state, and revokes the logins that were removed. */
+export async function setLoginsAgain(resources: readonly StackResource[], host: Target): Promise<void> {
+  for (const kind of KINDS) {
+    const { steps, wanted } = stepsOn(resources, host, kind);
+    for (const { provider, props } of steps) await provider.update?.(host.server, props, props);
+    if (steps.length > 0) await kind.revokeOthers(host, wanted);
+  }
+}

@@ -1,0 +1,19 @@
+#!/bin/bash
+# fetch-wal.sh NAME PATH: PostgreSQL's restore_command, over the repositories listed beside it. PostgreSQL takes any
+# status up to 125 for the end of the archive, and would open with rows missing. So a failure exits with more, unless
+# another repository has the file or older data is allowed.
+#
+# Input, from the environment: ALLOW_OLDER
+folder=${0%/*}
+repositories=$(sort --unique "$folder/readable") || exit 255
+
+outcome=1
+for repository in $repositories; do
+  pgbackrest --config "$folder/pgbackrest-$repository.conf" --stanza main --pg1-path "$PWD" archive-get "$1" "$2"
+  case $? in
+    0) exit 0 ;;
+    1) ;;
+    *) [[ $ALLOW_OLDER ]] || outcome=255 ;;
+  esac
+done
+exit "$outcome"

@@ -1,0 +1,93 @@
+// Reads what a stack's services run, for the commands and the policy pack.
+import { at, croftKind, fromJson, listAt, required, type Resource, textAt, UNKNOWN } from "../core/planned";
+import { dynamicIn, type StackResource } from "../core/stack";
+import { isPrivateRange } from "../hosts/ranges";
+import { backupCommand, OWN_SLOT, type Slot, slotOf } from "../hosts/slot";
+import { type ReachedHost, reachedIn, releasesIn } from "../hosts/state";
+import type { CommandState } from "./docker/command-provider";
+import type { ImageProps } from "./docker/release-provider";
+import { dockerPlaces } from "./docker/workload";
+import { portsIn, s3Domain } from "./garage/workload";
+import { postgresqlPlaces } from "./postgresql/places";
+import type { DatabaseProps } from "./postgresql/props";
+
+export { splitImage } from "./docker/image";
+
+export interface StackHost extends ReachedHost {
+  /** Unset while no release has succeeded. */
+  release?: Pick<ImageProps, "units" | "secrets" | "loopbackPorts" | "image" | "imageOf"> & {
+    urn: string;
+    takesBackups: boolean;
+    runsPostgresql: boolean;
+  };
+}
+
+export function hostsIn(resources: readonly StackResource[]): StackHost[] {
+  const releases = releasesIn<ImageProps>(resources);
+  const commands = dynamicIn<CommandState>(resources, "ReleaseCommand").map(({ state }) => state);
+  return reachedIn(resources).map((host) => {
+    const found = releases.get(host.server);
+    if (!found) return host;
+    const slot = slotOf(found);
+    // A release command's logs are on the host too, and it may have had a password of its own.
+    const { secrets = [] } = commands.find(({ server }) => server === host.server) ?? {};
+    const release = {
+      ...found,
+      secrets: [...found.secrets, ...secrets],
+      takesBackups: backupCommand(slot) in found.files,
+      runsPostgresql: found.units.includes(postgresqlPlaces(slot).unit),
+    };
+    return { ...host, slot, release };
+  });
+}
+
+export const databasesOn = (resources: readonly StackResource[], server: string): DatabaseProps[] =>
+  dynamicIn<DatabaseProps>(resources, "PostgresqlDatabase").flatMap(({ state }) =>
+    state.server === server ? [state] : [],
+  );
+
+/** A release that is planned. What a preview does not know yet is left out. */
+export interface PlannedRelease {
+  server: string;
+  /** The store's `url` and `tls` are set where one of the repositories is `s3`. */
+  backups(): { repositories: unknown[]; url?: string; tls?: string };
+  /** Those of its container, if it has one. */
+  variables(): [name: string, value: string][];
+}
+
+export function plannedRelease(resource: Resource): PlannedRelease | undefined {
+  if (croftKind(resource) !== "HostRelease") return undefined;
+  const { props } = resource;
+  return {
+    server: required(textAt(props, "server"), "its server"),
+    backups() {
+      const backups = required(at(props, "backups"), "its backups");
+      return {
+        repositories: listAt(backups, "repositories"),
+        url: textAt(backups, "url"),
+        tls: textAt(backups, "tls"),
+      };
+    },
+    variables() {
+      if (at(props, "image") === undefined) return [];
+      const spec = at(props, "files", dockerPlaces(slotOf(props as { slot?: Slot })).spec, "content");
+      const pairs = spec === UNKNOWN ? [] : required(at(fromJson(textAt(spec)), "Env"), "its container's variables");
+      return listAt(pairs).map((pair) => String(pair).split(/=(.*)/s, 2) as [string, string]);
+    },
+  };
+}
+
+/** The image that a release or a release command is to run. One that follows another host's is left to that. */
+export const plannedImage = (resource: Resource): string | undefined =>
+  /^(HostRelease|ReleaseCommand)$/.test(croftKind(resource) ?? "") && at(resource.props, "imageOf") === undefined
+    ? textAt(resource.props, "image")
+    : undefined;
+
+/** Whether the URL is the public one of an `s3` service on that server. */
+export const isStoreOn = (url: string, server: string): boolean => url.includes(`//${s3Domain(server)}.`);
+
+/** Whether it is the one that links get, on the private network. */
+export function isLinkedStore(url: string): boolean {
+  const [, address = "", port] = /^http:\/\/([\d.]+):(\d+)$/.exec(url) ?? [];
+  return Number(port) === portsIn(OWN_SLOT).s3 && isPrivateRange(address);
+}
