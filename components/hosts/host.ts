@@ -59,7 +59,7 @@ export interface Server extends PrimaryIps {
   setup: HostSetup;
   /** The step that delivers its base: the firewall, sshd, upkeep and the proxy. */
   base: Release;
-  /** @internal What each release on it takes, so that it runs again after a rebuild or a stop. */
+  /** What each release on it takes, so that it runs again after a rebuild or a stop. */
   releaseInputs: pulumi.Inputs;
 }
 

@@ -7,12 +7,15 @@ import type { HostFile } from "./workload";
 export interface Slot {
   /** Tells its units, containers, images and packages' folders from those of other slots. */
   suffix: string;
-  /** The folders of its settings, its scripts and its releases, on the server's disk. */
+  /** The folder of its settings. */
   settings: string;
+  /** The folder of its scripts. */
   scripts: string;
+  /** The folder of its releases. */
   state: string;
-  /** Its folders on the two volumes. */
+  /** Its folder on the data volume. */
   data: string;
+  /** Its folder on the backup volume. */
   backups: string;
   /** What follows the server's name in the prefix of its backups in a bucket. */
   bucketFolder: string;

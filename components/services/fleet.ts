@@ -5,24 +5,23 @@ import { seconds } from "../core/duration";
 import { inventoryOf } from "../core/pulumi/inventory";
 import type { Dependencies } from "../core/pulumi/outputs";
 import { extrasWorkload } from "../hosts/base/extras";
-import { routeFiles } from "../hosts/base/proxy";
 import type { Domain } from "../hosts/domains/names";
 import { publish, type Published } from "../hosts/domains/publish";
 import type { HostGroup } from "../hosts/group";
 import { ipv6Of } from "../hosts/hetzner/dns";
 import { warnOfOrphans } from "../hosts/hetzner/orphans";
 import { declareRelease, type Host } from "../hosts/host";
-import { originalName, placesOf, type ServerPlace } from "../hosts/placement";
+import { originalName, placesOf } from "../hosts/placement";
 import type { HostConfig } from "../hosts/schema";
 import { declareServers, type FleetTransforms } from "../hosts/servers";
-import { library, OWN_SLOT, scriptFiles, type Slot } from "../hosts/slot";
+import { OWN_SLOT, type Slot } from "../hosts/slot";
 import { combine, type PublicPort, type Workload } from "../hosts/workload";
 import { declareBackups } from "./backup/declare";
-import type { HostBackups, ServiceData } from "./backup/engine";
-import { backupWorkload, describeBackups } from "./backup/workload";
+import type { ServiceData } from "./backup/engine";
+import { describeBackups } from "./backup/workload";
 import type { ServiceSummary } from "./contract";
 import type { HeldService } from "./holdings";
-import { manual } from "./manual";
+import { slotWorkload } from "./slot-workload";
 
 export interface FleetArgs {
   /** How errors name the service. */
@@ -64,14 +63,6 @@ function noteHeld(args: FleetArgs, parts: HeldService["parts"], parent: pulumi.R
   const held = { id, name: config.name, type, scope: group.scope, instances: config.instances, stateless, parts };
   inventoryOf(parent)?.note("services", id, held satisfies HeldService);
   return parts;
-}
-
-/** All that Croft puts in the slot: the library, the type's own workload, its routes, its backups and the manual. */
-export function slotWorkload(slot: Slot, place: ServerPlace, own: Workload, backups?: HostBackups): Workload {
-  const { server } = place;
-  return combine({ files: scriptFiles(slot, library(slot)) }, own, backups ? backupWorkload(backups, server) : {}, {
-    files: [...routeFiles(slot, own.routes ?? [], place), manual(slot, server, own, backups)],
-  });
 }
 
 const numbersOf = (ports: readonly PublicPort[]): number[] => [...new Set(ports.map(({ port }) => port))];

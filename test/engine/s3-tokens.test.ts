@@ -74,9 +74,9 @@ test.each(["the bucket's", "a service's own"])(
     const { restic } = findPrograms({ restic: "restic=0.18" });
     // With that URI set, restic would ask there and not at a cloud's metadata address.
     const env = { ROOT: root, AWS_CONTAINER_CREDENTIALS_FULL_URI: "http://127.0.0.1:1", TOOLS: path.dirname(restic) };
-    const parts = "/etc/croft/backup/{backup,secrets}.env /usr/local/lib/croft/backup/{common,engine}.sh";
+    const engine = "/usr/local/lib/croft/backup/engine.sh";
     const onHost = (script: string) =>
-      exec(["bash", "-euc", `PATH=$TOOLS:$PATH; for part in ${parts}; do source "$ROOT$part"; done; ${script}`], {
+      exec(["bash", "-euc", `PATH=$TOOLS:$PATH; source "$ROOT${engine}"; ${script}`], {
         env,
       });
     const { stdout } = await onHost('KEY=any; tool s3 init --no-cache >/dev/null; look_at s3; echo "$found"');

@@ -3,6 +3,8 @@
 import fs from "node:fs";
 import { isIP } from "node:net";
 import path from "node:path";
+import { killJobAt } from "../support/job-faults";
+import { killUp } from "../support/kill";
 import { generatedSecrets } from "../support/leaks";
 import { RELEASES } from "../support/released";
 import { keyFor, minio, s3Client } from "../support/s3";
@@ -90,6 +92,30 @@ describe.each(RELEASES)("from %s", (commit) => {
   let backups: { server: string; repository: string; id: string; time: string }[];
   let scan: { run: { state: string }; findings: { change: string }[] };
 
+  const hosts = { ...shop.hosts, worker: guest(`${name}-test-worker-0`) };
+  const postgresqlRun = () => hosts.db.sh("systemctl show -P InvocationID croft-postgresql");
+  let firstRun: string;
+
+  /** Every firewall is up and would come back at a boot, SSH admits keys alone, the site answers and PostgreSQL runs on. */
+  async function expectUnharmed() {
+    const look = `systemctl is-active croft-firewall; systemctl is-enabled croft-firewall; nft --check -f /etc/croft/firewall.nft
+      nft list chain inet croft input | grep -o 'policy drop'; sshd -T | grep ^passwordauth; ls /etc/ssh/croft_authorized_keys`;
+    const seen = await Promise.all(Object.keys(hosts).map((service) => shop.croft(["ssh", service, "--", look])));
+    const wanted = "active\nenabled\npolicy drop\npasswordauthentication no\n/etc/ssh/croft_authorized_keys\n";
+    expect(seen.map(({ stdout }) => stdout)).toEqual(Array(4).fill(wanted));
+    expect([await shop.orders(), await postgresqlRun()]).toEqual(["2000", firstRun]);
+  }
+
+  /** An `up` in which each host gets as far as it can. */
+  async function failingUp(kills: Record<string, string>) {
+    const killed = await Promise.all(Object.entries(kills).map(([service, words]) => killJobAt(hosts[service], words)));
+    const { status, output, steps } = await shop.up({ mayFail: true, args: ["--continue-on-error"] });
+    expect([await Promise.all(killed.map((happened) => happened())), output]).toEqual([killed.map(() => true), output]);
+    expect([status !== 0, losses(steps)]).toEqual([true, []]);
+    await expectUnharmed();
+    return output;
+  }
+
   afterAll(removeServers);
 
   test("the release deploys, takes backups, runs a scan and saves a kit", async () => {
@@ -105,7 +131,7 @@ describe.each(RELEASES)("from %s", (commit) => {
     await shop.croft(["kit", "save"]);
     // No backup has these files and objects, so a restore cannot pass for an upgrade.
     await shop.write("newer");
-    before = await look();
+    [before, firstRun] = [await look(), await postgresqlRun()];
 
     expect([scan.run.state, scan.findings.length > 1]).toEqual(["done", true]);
     expect(before.data.volume).toMatch(/\.\/newer\/file\n.*\.\/stock\n|\.\/stock\n.*\.\/newer\/file\n/s);
@@ -123,11 +149,38 @@ describe.each(RELEASES)("from %s", (commit) => {
     backupKeys = await keyFor(shop.bucket);
   });
 
+  test("a base that fails, or is killed while it is split from the old release, harms nothing", async () => {
+    await configure();
+    const refusal = "/etc/systemd/system/croft-proxy.service.d/refuse.conf";
+    await hosts.web.sh(`install -D /dev/stdin ${refusal}; systemctl daemon-reload`, {
+      input: "[Service]\nExecStartPre=/bin/sh -c '! grep import /etc/croft/Caddyfile'\n",
+    });
+    await hosts.worker.sh("install -D /dev/null /var/lib/croft/base/releases/1");
+    const output = await failingUp({ db: "^ln .*/base/good$", store: "^mv .*/release.env$" });
+    expect(output).toMatch(/release to \S+-web-0:.*The previous release is serving again/s);
+    expect(output).toMatch(/release to \S+-worker-0:.*Nothing was switched/s);
+    await hosts.web.sh(`rm ${refusal}; systemctl daemon-reload`);
+  }, 900_000);
+
+  test("nor does a kill in a base's switch, or in a service's staging or switch", async () => {
+    await failingUp({
+      web: "^systemctl restart croft-proxy",
+      worker: "^mv .* /etc/croft/firewall.nft$",
+      db: "^mv .* /var/lib/croft/last-number$",
+      store: "^mv .* /usr/local/lib/croft/check.sh$",
+    });
+  }, 900_000);
+
+  test("nor does a kill of the up itself", async () => {
+    const { killed } = await killUp(project, ({ phase, name }) => phase === "begin" && name.endsWith("-db-0-release"));
+    expect(killed).toBe(true);
+    await shop.croft(["repair", "--yes"]);
+    await expectUnharmed();
+  }, 900_000);
+
   test("an upgrade that fails goes back to the old release, which keeps what its image's volume held", async () => {
     await configure({ command: ["false"], healthCheck: { timeout: "1s" } });
-    const { output, steps } = await shop.up({ mayFail: true, args: ["--continue-on-error"] });
-    expect(output).toContain("The previous release is serving again.");
-    expect(losses(steps)).toEqual([]);
+    expect(await failingUp({})).toContain("The previous release is serving again.");
     expect(await data()).toEqual(before.data);
   }, 900_000);
 
@@ -138,9 +191,9 @@ describe.each(RELEASES)("from %s", (commit) => {
     if (status !== 0) throw new Error(`pulumi up exited with ${status}:\n${output}`);
   }, 900_000);
 
-  test("rows, files, objects, secrets and addresses are the same, and every host is healthy", async () => {
+  test("rows, files, objects, secrets and addresses are the same, every host is healthy, and PostgreSQL was never restarted", async () => {
     expect(await look()).toMatchObject(before);
-    expect(await shop.orders()).toBe("2000");
+    await expectUnharmed();
     expect((await shop.json("status")).data.hosts).toMatchObject(Array(4).fill({ status: "healthy" }));
   });
 
@@ -159,9 +212,10 @@ describe.each(RELEASES)("from %s", (commit) => {
   });
 
   test("with the state deleted, a preview stops, and the old kit rebuilds it with nothing restarted", async () => {
-    const hosts = Object.values(shop.hosts);
     const started = () =>
-      Promise.all(hosts.map((host) => host.sh("systemctl show -P InvocationID 'croft-[agp]*.service'")));
+      Promise.all(
+        Object.values(shop.hosts).map((host) => host.sh("systemctl show -P InvocationID 'croft-[agp]*.service'")),
+      );
     const running = [hetzner(), await started()];
     fs.rmSync(project.stateFile);
 

@@ -37,7 +37,7 @@ test("no output holds the resources that a release waits for", async () => {
   expect(releases.map(pulumi.Output.isInstance)).toEqual([false, false]);
   const lists = (await Promise.all(releases)) as pulumi.Resource[][];
   expect(lists.map((list) => [...new Set(list)].map((resource) => resource.constructor.name))).toEqual([
-    ["ReleaseCommand", "ServerNetwork"],
-    ["HostRelease", "ServerNetwork"],
+    ["ReleaseCommand", "Release", "ServerNetwork"],
+    ["Release", "Release", "ServerNetwork"],
   ]);
 });

@@ -95,7 +95,7 @@ describe("pulumi-croft/testing", () => {
     await pulumi.runtime.setMocks(mocks);
     const args = { image: "a:1", endpoints: [{ containerPort: 80 }], hosts: { hetznerSshKeys: ["ops"] } };
     expect(await valueOf(new croft.DockerService("web", args).url)).toBe("http://203.0.113.9");
-    expect(JSON.stringify(await mocks.resources("pulumi-nodejs:dynamic/croft:HostRelease"))).toContain("THEIRS");
+    expect(JSON.stringify(await mocks.resources("pulumi-nodejs:dynamic/croft:HostBase"))).toContain("THEIRS");
   });
 
   test("valueOf fails for an unknown output", async () => {

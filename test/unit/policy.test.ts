@@ -54,16 +54,14 @@ const env = (name: string, value: string) =>
   });
 const map = (data: object) => kube("ConfigMap", { data });
 const server = (userData: string, labels = {}) => hcloud("Server", { userData, labels });
-const host = (files: Record<string, string>) => [
+const host = (release: object) => [
   croft("HostSetup", { server: "store-0", volumes: [{ role: "data" }] }),
   croft("HostSetup", { server: "web-0", volumes: [{ role: "data", id: UNKNOWN }] }),
-  croft("HostRelease", {
-    server: "web-0",
-    files: Object.fromEntries(Object.entries(files).map(([name, content]) => [`/etc/croft/${name}`, { content }])),
-  }),
+  croft("HostRelease", { server: "web-0", backups: { repositories: [] }, ...release }),
 ];
-const backedUp = (repositories: string, secrets = UNKNOWN) =>
-  host({ "backup/backup.env": `REPOSITORIES=(${repositories})\n`, "backup/secrets.env": secrets });
+const backedUp = (repositories: string[], url = UNKNOWN, tls = UNKNOWN) =>
+  host({ backups: { repositories, url, tls } });
+const container = (content: string) => host({ image: "a:1", files: { "/etc/croft/container.json": { content } } });
 const record = (recipe: object, dueAt?: string, more = {}) =>
   croft(
     "SecretRecord",
@@ -121,17 +119,14 @@ const CASES: Record<string, [pass: Given | Given[], fail: Given | Given[], says:
     ],
   ],
   backups: [
-    [backedUp("'local'"), host({}), "has no backups"],
+    [backedUp(["local"]), host({}), "has no backups"],
+    [backedUp(["s3"]), host({ backups: undefined }), "does not state its backups"],
     [hcloud("Volume", { labels: { "croft/backup": "local" } }), hcloud("Volume", {}), "croft/backup"],
     [kube("StatefulSet", {}), kube("StatefulSet", { spec: { volumeClaimTemplates: [{}] } }), "croft/backup"],
   ],
   "off-site-backups": [
-    [backedUp("'local' 's3'"), backedUp("'local'"), "backup_s3"],
-    [
-      backedUp("'s3'", "S3_URL='https://s3.far.example'"),
-      backedUp("'s3'", "S3_URL='https://s3.store-0.acme.example'"),
-      "same stack",
-    ],
+    [backedUp(["local", "s3"]), backedUp(["local"]), "backup_s3"],
+    [backedUp(["s3"], "https://s3.far.example"), backedUp(["s3"], "https://s3.store-0.acme.example"), "same stack"],
     [
       hcloud("Volume", { labels: { "croft/backup": "off-site" } }),
       hcloud("Volume", { labels: { "croft/backup": "local" } }),
@@ -149,10 +144,12 @@ const CASES: Record<string, [pass: Given | Given[], fail: Given | Given[], says:
     ],
     [stackable({ verification: { server: {} } }), stackable({ verification: { none: {} } }), "without verified TLS"],
     [
-      host({ "container.json": '{"Env":["AWS_ENDPOINT_URL=http://10.0.1.1:3900"]}' }),
-      host({ "container.json": '{"Env":["LOGS_AWS_ENDPOINT_URL=http://10.0.1.1:9000"]}' }),
+      container('{"Env":["AWS_ENDPOINT_URL=http://10.0.1.1:3900"]}'),
+      container('{"Env":["LOGS_AWS_ENDPOINT_URL=http://10.0.1.1:9000"]}'),
       "LOGS_AWS",
     ],
+    [backedUp(["s3"], "https://s3", "ca"), backedUp(["s3"], "https://s3", "unverified"), "without verified TLS"],
+    [container(UNKNOWN), host({ image: "a:1", files: {} }), "does not state its container's variables"],
   ],
   "no-plain-secrets": [
     [server(KEY, ours), server(KEY), "a private key"],

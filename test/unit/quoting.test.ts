@@ -17,6 +17,8 @@ import type { PostgresqlConfig } from "../../components/services/postgresql/sche
 import type { Query } from "../../components/services/postgresql/session";
 import { configFile, postgresqlWorkload } from "../../components/services/postgresql/workload";
 import { registry } from "../../components/services/registry";
+import { OWN_SLOT } from "../../components/hosts/slot";
+import { onServer } from "../support/workloads";
 
 const options = { seed: 1, numRuns: 200 };
 const special = fc.constantFrom(
@@ -53,7 +55,7 @@ test("an EnvironmentFile gives back any value, by systemd's rules and by bash", 
   const names = values.map((_, index) => `V${1000 + index}`);
   const config = postgresql({ environmentVars: Object.fromEntries(names.map((name, index) => [name, values[index]])) });
   const file = fileText(
-    postgresqlWorkload(config as PostgresqlConfig, { certificate: "", key: "" }, false),
+    postgresqlWorkload(OWN_SLOT, config as PostgresqlConfig, { certificate: "", key: "" }, false),
     "/environment",
   );
   // systemd.exec(5): in double quotes, a backslash keeps one of "\`$, and is dropped together with a line end.
@@ -71,7 +73,7 @@ test("postgresql.conf gives back any setting of one line, and no other is taken"
     expect(config === undefined).toBe(/[\r\n]/.test(value));
     if (!config) return;
     // The STRING token of PostgreSQL's guc-file.l. A backslash before a letter or digit would be an escape.
-    const [, quoted] = /\nmy\.setting = '((?:[^'\\\n]|\\\\|'')*)'\n$/.exec(configFile(config)) ?? [];
+    const [, quoted] = /\nmy\.setting = '((?:[^'\\\n]|\\\\|'')*)'\n$/.exec(configFile(OWN_SLOT, config)) ?? [];
     expect(quoted.replace(/\\(\\)|'(')/g, "$1$2")).toBe(value);
   });
   fc.assert(property, options);
@@ -103,9 +105,7 @@ test("a value that is accepted is one word in Caddy's config, and no part of a u
     const service = { type: "docker", name: "web", image: "a", endpoints: [{ containerPort: 1 }] };
     const services = [{ ...service, command: [value], environmentVars: { A: value } }];
     const config = accepted({ rootDomain: domain, hosts: { acme: { email, directory } }, services });
-    return (
-      config && dockerWorkload(config.services[0] as DockerConfig, { domains: [domain], acme: config.hosts?.acme })
-    );
+    return config && onServer(dockerWorkload(OWN_SLOT, config.services[0] as DockerConfig, [domain]), config.hosts);
   };
   const clean = ["x.example", "x@x.example", "https://x.example/x"] as const;
   const plain = host(...clean, "x") as Workload;
@@ -115,10 +115,11 @@ test("a value that is accepted is one word in Caddy's config, and no part of a u
     fc.pre(workload !== undefined);
     // Caddy splits at spaces, and gives a meaning to quotes, braces, comments, commas and backslashes.
     expect(given[index]).not.toMatch(/[\s"`{}#,\\]/);
-    const words = fileText(plain, "Caddyfile")
+    const caddy = (host) => fileText(host, "Caddyfile") + fileText(host, "croft.caddy");
+    const words = caddy(plain)
       .split(/\s+/)
       .map((word) => (word === clean[index] ? given[index] : word));
-    expect(fileText(workload, "Caddyfile").split(/\s+/)).toEqual(words);
+    expect(caddy(workload).split(/\s+/)).toEqual(words);
     for (const unit of ["croft-app.service", "croft-proxy.service"])
       expect(fileText(workload, unit)).toBe(fileText(plain, unit));
     expect(JSON.parse(fileText(workload, "container.json"))).toMatchObject({ Cmd: [value], Env: [`A=${value}`] });

@@ -3,12 +3,12 @@ import { printable } from "../../../components/config/print";
 import { registryOf } from "../../../components/services/docker/workload";
 import { domainsOf } from "../../../components/hosts/domains/names";
 import { ruleset } from "../../../components/hosts/base/firewall";
-import type { StopProps } from "../../../components/hosts/ssh/target";
-import { caddyfile } from "../../../components/hosts/base/proxy";
-import { provider as stop } from "../../../components/hosts/hetzner/stop-provider";
+import { routeFiles } from "../../../components/hosts/base/proxy";
+import { provider as stop, type StopProps } from "../../../components/hosts/hetzner/stop-provider";
 import { isRange } from "../../../components/hosts/ranges";
 import { parseCidr } from "../../../sandbox/plugins/hcloud/cidr";
 import { load, mistakes } from "../../support/files";
+import { OWN_SLOT } from "../../../components/hosts/slot";
 
 const web = { type: "docker", name: "web", image: "app:1", endpoints: [{ containerPort: 80 }] };
 const config = (service: object, more: object = {}, ...others: object[]): string =>
@@ -99,9 +99,9 @@ test("a limited port is not among those open to all, and may be opened to a priv
 
 test("a challenge that was passed on goes only to later siblings", () => {
   const relays = (before: string[], after: string[]) =>
-    caddyfile([{ domain: "a.example", upstream: 1 }], {}, { siblings: { before, after } }).match(
-      /(?<=handle.*\s+)(reverse_proxy.*80|respond 404)/g,
-    );
+    String(
+      routeFiles(OWN_SLOT, [{ domain: "a.example", upstream: 1 }], { siblings: { before, after } })[0].content,
+    ).match(/(?<=handle.*\s+)(reverse_proxy.*80|respond 404)/g);
   expect(relays(["a"], ["c", "d"])).toEqual(["reverse_proxy c:80 d:80", "reverse_proxy a:80 c:80 d:80"]);
   expect(relays(["a", "b"], [])).toEqual(["respond 404", "reverse_proxy a:80 b:80"]);
   expect(relays([], [])).toBeNull();

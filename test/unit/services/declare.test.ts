@@ -76,7 +76,7 @@ test("a network, a key, a zone and a volume that another tool made are used, and
   expect(declared["p-web-0-network"]).toEqual({ serverId: expect.any(Number), networkId: 701, ip: "192.168.4.5" });
   expect(declared["p-web-0-data-attachment"]).toEqual({ serverId: expect.any(Number), volumeId: 702 });
   expect(declared["p-web-b.example-a"]).toMatchObject({ zone: "b.example", name: "@" });
-  expect(JSON.stringify(declared["p-web-0-release"])).toContain("ssh-ed25519 THEIRS");
+  expect(JSON.stringify(declared["p-web-0-base"])).toContain("ssh-ed25519 THEIRS");
 });
 
 test("what would lose data, or fail with the server off, is refused", async () => {

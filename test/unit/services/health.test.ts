@@ -9,7 +9,8 @@ import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { dockerServiceSchema } from "../../../components/services/docker/schema";
 import { dockerWorkload } from "../../../components/services/docker/workload";
-import { HOOKS } from "../../../components/hosts/workload";
+import { OWN_SLOT } from "../../../components/hosts/slot";
+import { onServer } from "../../support/workloads";
 
 type App = (request: http.IncomingMessage) => [status: number, headers?: Record<string, string>];
 
@@ -17,15 +18,17 @@ async function check(app: App, domains = ["shop.example"]): Promise<string> {
   const server = http.createServer((request, response) => response.writeHead(...app(request)).end());
   await once(server.listen(0, "127.0.0.1"), "listening");
   const given = { image: "app:1", endpoints: [{ containerPort: 80 }], healthCheck: { path: "/up" } };
-  const { files } = dockerWorkload({ ...dockerServiceSchema.parse(given), name: "web" }, { domains });
+  const { files } = onServer(dockerWorkload(OWN_SLOT, { ...dockerServiceSchema.parse(given), name: "web" }, domains));
   const RELEASE = fs.mkdtempSync(path.join(os.tmpdir(), "croft-health-"));
   for (const file of files.filter(({ content }) => typeof content === "string")) {
     const target = path.join(RELEASE, "files", file.path);
     fs.mkdirSync(path.dirname(target), { recursive: true });
     fs.writeFileSync(target, String(file.content).replace(":8080", `:${(server.address() as AddressInfo).port}`));
   }
-  const script = 'docker() { echo running; }; source "$RELEASE/files$0" && echo passed';
-  const child = spawn("bash", ["-c", script, HOOKS.check], { env: { ...process.env, RELEASE, HEALTH_PATIENCE: "0" } });
+  const script = 'exec 2>&1; docker() { echo running; }; source "$RELEASE/files$0" && echo passed';
+  const child = spawn("bash", ["-c", script, `${OWN_SLOT.scripts}/check.sh`], {
+    env: { ...process.env, RELEASE, HEALTH_LIMIT: "0" },
+  });
   const said = await text(child.stdout);
   server.close();
   fs.rmSync(RELEASE, { recursive: true });

@@ -3,7 +3,8 @@ import fc from "fast-check";
 import { parse } from "yaml";
 import { dockerEntrySchema } from "../../../components/services/docker/schema";
 import { dockerWorkload } from "../../../components/services/docker/workload";
-import { withBase } from "../../../components/hosts/base/firewall";
+import { OWN_SLOT } from "../../../components/hosts/slot";
+import { onServer } from "../../support/workloads";
 import { envFile } from "../../../components/hosts/formats";
 import { accountPaths } from "../../../components/hosts/base/acme-accounts";
 import { caddyfile } from "../../../components/hosts/base/proxy";
@@ -15,7 +16,7 @@ const endpoints = [{ containerPort: 3000 }];
 
 function workload(keys: object, domain?: string): Workload {
   const config = dockerEntrySchema.parse({ type: "docker", name: "web", image: "nginx:1.29", ...keys });
-  return withBase(dockerWorkload(config, { domains: domain ? [domain] : [] }), []);
+  return onServer(dockerWorkload(OWN_SLOT, config, domain ? [domain] : []));
 }
 
 function text({ files }: Workload, path: string): string {
@@ -68,7 +69,9 @@ describe("a Docker host", () => {
     const acme = { directory: "https://ca.example/dir", email: "ops@acme.example" };
     const config = caddyfile([{ domain: "web.example", upstream: 8080 }], acme);
     expect(config).toMatch(/cert_issuer acme \{\s+dir https:\/\/ca.example\/dir\s+email ops@acme.example\s+\}/);
-    expect(config).toContain("web.example {\n\treverse_proxy 127.0.0.1:8080");
+    expect(text(workload({ endpoints }, "web.example"), "/etc/croft/routes/croft.caddy")).toContain(
+      "web.example {\n\treverse_proxy 127.0.0.1:8080",
+    );
     expect(caddyfile([{ upstream: 8080 }], acme)).not.toContain("acme");
   });
 

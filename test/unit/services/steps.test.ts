@@ -2,9 +2,9 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { UNKNOWN } from "../../../components/core/pulumi/provider";
-import type { ReleaseProps, SetupProps } from "../../../components/hosts/ssh/target";
+import type { ReleaseProps } from "../../../components/hosts/release/props";
 import { provider as release } from "../../../components/hosts/release/provider";
-import { provider as setup } from "../../../components/hosts/base/setup-provider";
+import { provider as setup, type SetupProps } from "../../../components/hosts/base/setup-provider";
 import { expectSuccess, redact } from "../../../components/hosts/ssh/output";
 
 const target = {
@@ -36,6 +36,17 @@ describe("the unmount guard", () => {
     expect(await diff({ volumes: [{ ...volume, size: 17 }] })).toMatchObject({ changes: true, replaces: [] });
     expect(await diff({ stoppedAt: "now" })).toMatchObject({ changes: true, replaces: [] });
   });
+});
+
+test("a rendered release of format version 1 leaves the files that are now the base's", async () => {
+  const renderTo = fs.mkdtempSync(path.join(os.tmpdir(), "croft-render-"));
+  const common = { ...target, packages: [], masked: [], units: [], secrets: [], setupId: "s", files: {}, renderTo };
+  const olds = { ...common, rendered: { firewall: "1", app: "1", gone: "1" } };
+  await release.create(olds);
+  await release.create({ ...common, rendered: { firewall: "2" } });
+  await release.update("id", olds, { ...common, rendered: { app: "2" }, renderedByBase: ["firewall"] });
+  expect(fs.readdirSync(path.join(renderTo, "web-0"))).toEqual(["app", "firewall"]);
+  fs.rmSync(renderTo, { recursive: true });
 });
 
 test("a rendered host is repaired after drift, and its removal spares other files", async () => {

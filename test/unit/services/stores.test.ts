@@ -4,6 +4,7 @@ import { cluster } from "../../../components/services/postgresql/providers";
 import { verifierOf, verifies } from "../../../components/services/postgresql/scram";
 import { configFile } from "../../../components/services/postgresql/workload";
 import { mistakes } from "../../support/files";
+import { OWN_SLOT } from "../../../components/hosts/slot";
 
 const problems = (entry: string, top = "rootDomain: acme.example") =>
   mistakes(`name: acme\n${top}\nservices: [{ name: data, ${entry} }]`).map(formatProblem);
@@ -50,7 +51,7 @@ test("the diff refuses a changed major version, and takes a new server for an up
 });
 
 test("a setting's value stays text", () => {
-  const text = configFile({ majorVersion: 17, settings: { cluster_name: "a'b\\ # c", timezone: "CET" } });
+  const text = configFile(OWN_SLOT, { majorVersion: 17, settings: { cluster_name: "a'b\\ # c", timezone: "CET" } });
   expect(text).toContain("cluster_name = 'a''b\\\\ # c'\n");
   expect(text.match(/^timezone = .*/gm)).toEqual(["timezone = 'CET'"]);
 });

@@ -1,8 +1,10 @@
-// The page on each host that says how to run it with Croft absent.
-import { PROXY_UNIT } from "../hosts/base/proxy";
-import { nameIn, type Slot } from "../hosts/slot";
-import type { HostFile, Workload } from "../hosts/workload";
+// What a slot gets beside the workload of its service type, such as the page that says how to run it with Croft absent.
+import { PROXY_UNIT, routeFiles } from "../hosts/base/proxy";
+import type { ServerPlace } from "../hosts/placement";
+import { library, nameIn, scriptFiles, type Slot } from "../hosts/slot";
+import { combine, type HostFile, type Workload } from "../hosts/workload";
 import { backupPlaces, type HostBackups, repositoriesOf } from "./backup/engine";
+import { backupWorkload } from "./backup/workload";
 
 function backupSection(server: string, backups: HostBackups | undefined): string {
   if (!backups) return "This host takes no backups.";
@@ -37,7 +39,7 @@ back if it is not. To get files out and leave the service alone:
 ${backups.engine.byHand(`${command} tool REPO`)}`;
 }
 
-export function manual(slot: Slot, server: string, { units, routes = [] }: Workload, backups?: HostBackups): HostFile {
+function manual(slot: Slot, server: string, { units, routes = [] }: Workload, backups?: HostBackups): HostFile {
   const services = [...units.filter((unit) => unit.endsWith(".service")), ...(routes.length > 0 ? [PROXY_UNIT] : [])];
   const page = `# ${server}
 
@@ -58,4 +60,12 @@ the volumes under /storage/. The last releases are in ${slot.state}/releases/.
 ${backupSection(server, backups)}
 `;
   return { path: `${slot.settings}/README.md`, content: page };
+}
+
+/** All that Croft puts in the slot: the library, the type's own workload, its routes, its backups and the manual. */
+export function slotWorkload(slot: Slot, place: ServerPlace, own: Workload, backups?: HostBackups): Workload {
+  const { server } = place;
+  return combine({ files: scriptFiles(slot, library(slot)) }, own, backups ? backupWorkload(backups, server) : {}, {
+    files: [...routeFiles(slot, own.routes ?? [], place), manual(slot, server, own, backups)],
+  });
 }
