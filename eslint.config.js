@@ -1,38 +1,62 @@
 const js = require("@eslint/js");
 const globals = require("globals");
 const ts = require("typescript-eslint");
+const noImportCircles = require("./scripts/no-import-circles");
 
-/** Imports point one way: each group may use the groups before it, and not its neighbours. */
-const LAYERS = [["core"], ["guid", "secrets", "s3"], ["scans", "services"], ["config", "platform"]];
-
-const outside = {
-  regex: "^(\\.\\./)+(sandbox|cli|policy|stacks|testing)(/|$)",
-  message: "The library does not know its callers.",
+/** What each part of the library may import, beside `core`. */
+const USES = {
+  core: [],
+  guid: [],
+  secrets: [],
+  s3: [],
+  hosts: ["guid", "secrets", "s3"],
+  services: ["guid", "secrets", "s3", "hosts"],
+  scans: ["guid", "secrets", "s3"],
+  config: ["guid", "secrets", "s3", "hosts", "services", "scans"],
 };
-const pulumi = {
+
+/** The only files that may import Pulumi's SDK. All others import its types at most. */
+const WITH_SDK = [
+  "components/{platform,speed}.ts",
+  "components/core/{withheld,kubernetes/{cluster,in-place,objects}}.ts",
+  "components/core/pulumi/{arguments,component,dynamic,inventory,mocked,outputs,scope}.ts",
+  "components/guid/guid.ts",
+  "components/secrets/{data,declare,generated-secret,record/{candidates,live,mocked-values,resource}}.ts",
+  "components/s3/{access,bucket,connection,store,kubernetes/{claim,publish,stackable}}.ts",
+  "components/hosts/{group,host,servers,base/extras,release/content,ssh/keys}.ts",
+  "components/hosts/hetzner/{addresses,dns,finders,machine,orphans,server,server-types,survey,volumes}.ts",
+  "components/services/{fleet,*/service,backup/{declare,keyring},databases/{external,secret},links/targets}.ts",
+  "components/services/docker/{command,variables}.ts",
+  "components/scans/{base,catalog,definitions,scan,native/objects}.ts",
+  "cli/**/*-program.ts",
+  "policy/{index,values}.ts",
+];
+
+const sdk = {
   regex: "^@pulumi/",
   allowTypeImports: true,
-  message: "Schemas, resolvers and config loading run without the Pulumi SDK.",
+  message: "Rules, schemas, providers and commands run without the Pulumi SDK. See WITH_SDK in eslint.config.js.",
 };
-const restrict = (...patterns) => ({ "@typescript-eslint/no-restricted-imports": ["error", { patterns }] });
+const ban = (names, message) => ({ regex: `^(\\.\\./)+(${names.join("|")})(/|$)`, message });
+const callers = ban(["sandbox", "cli", "policy", "stacks", "testing"], "The library does not know its callers.");
+const only = (allowed) => ({
+  regex: `^(\\.\\./)+components(?!/(core/|(${allowed})$))`,
+  message: `Of the library, import only core/ and ${allowed} here.`,
+});
 
-const layerRules = LAYERS.flatMap((layer, level) =>
-  layer.flatMap((name) => {
-    const top = level === LAYERS.length - 1;
-    const later = LAYERS.slice(level)
-      .flat()
-      .filter((other) => other !== name && !top);
-    const patterns = [outside];
-    if (later.length > 0) {
-      patterns.push({ regex: `^(\\.\\./)+(${later.join("|")})(/|$)`, message: `${name} may not import that layer.` });
-    }
-    const pure = name === "config" ? ["**/*.ts"] : ["**/{schema,resolve}*.ts", "**/*-{schema,resolve}.ts"];
-    return [
-      { files: [`components/${name}/**/*.ts`, `components/${name}.ts`], rules: restrict(...patterns) },
-      { files: pure.map((glob) => `components/${name}/${glob}`), rules: restrict(...patterns, pulumi) },
-    ];
-  }),
-);
+/** The imports that these files may not have, with the SDK among them unless `WITH_SDK` lists the file. */
+function restrict(files, ...patterns) {
+  const rules = (...all) => ({ "@typescript-eslint/no-restricted-imports": ["error", { patterns: all }] });
+  return [
+    { files: [files], rules: rules(...patterns, sdk) },
+    { files: WITH_SDK.map((allowed) => [files, allowed]), rules: rules(...patterns) },
+  ];
+}
+
+const layers = Object.entries(USES).flatMap(([name, uses]) => {
+  const others = [...Object.keys(USES), "platform", "providers"].filter((it) => ![name, "core", ...uses].includes(it));
+  return restrict(`components/${name}/**/*.ts`, callers, ban(others, `${name} may not import that layer.`));
+});
 
 module.exports = ts.config(
   { ignores: ["dist", "**/.sandbox"] },
@@ -42,13 +66,19 @@ module.exports = ts.config(
   {
     files: ["**/*.ts"],
     extends: [ts.configs.strict],
+    plugins: { croft: { rules: { "no-import-circles": noImportCircles } } },
     rules: {
+      "croft/no-import-circles": "error",
       // Clients and builders load on use, and import() would make that asynchronous.
       "@typescript-eslint/no-require-imports": "off",
       "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true, argsIgnorePattern: "^_" }],
     },
   },
-  { files: ["components/*.ts"], rules: restrict(outside) },
-  ...layerRules,
+  ...restrict("components/*.ts", callers),
+  ...layers,
+  ...restrict("policy/**/*.ts", only("\\w+/state")),
+  ...restrict("cli/**/*.ts", only("\\w+/(state|commands)|config/load")),
+  // These run inside a preview, and look things up at Hetzner.
+  ...restrict("cli/**/*-program.ts", only("hosts/hetzner/[\\w-]+")),
   { files: ["test/**"], languageOptions: { globals: globals.jest } },
 );

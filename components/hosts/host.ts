@@ -1,10 +1,9 @@
-// One server: its Hetzner resources, first contact and base. And the release of a workload in one of its slots.
+// One server: its Hetzner resources, first contact and base.
 import { relative, sep } from "node:path";
 import type * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import { milliseconds } from "../core/duration";
 import { provided } from "../core/pulumi/mocked";
-import { type Dependencies, withMore } from "../core/pulumi/outputs";
 import { compact } from "../core/values";
 import type { VolumeRole } from "./base/mounts";
 import { networkFiles } from "./base/network";
@@ -16,11 +15,10 @@ import { createServer, joinNetwork } from "./hetzner/server";
 import { type AttachedVolume, attachVolumes, type VolumeSpec } from "./hetzner/volumes";
 import type { ServerPlace } from "./placement";
 import { contentOf } from "./release/content";
-import { hooksOf, Release, renderedFiles } from "./release/declare";
+import { Release, type Releasable, renderedFiles } from "./release/declare";
 import { HostSetup } from "./resources";
-import { BASE_SLOT, OWN_SLOT, type Slot } from "./slot";
+import { BASE_SLOT } from "./slot";
 import { type KeyPair, lastingKey, passingKey } from "./ssh/keys";
-import type { Target } from "./ssh/target";
 import { template, type Workload } from "./workload";
 
 export interface ServerSpec extends Pick<ServerPlace, "domain" | "privateAddress"> {
@@ -36,7 +34,7 @@ export interface ServerSpec extends Pick<ServerPlace, "domain" | "privateAddress
   after: Server | undefined;
 }
 
-export interface Server extends PrimaryIps {
+export interface Server extends PrimaryIps, Releasable {
   /** The server's name. */
   name: string;
   /** Its DNS name, where it has one. */
@@ -45,22 +43,12 @@ export interface Server extends PrimaryIps {
   address: pulumi.Output<string>;
   /** Its address in the private network. */
   privateAddress: string;
-  /** The inputs with which any further SSH step reaches this host.  */
-  target: { [Key in keyof Target]: pulumi.Input<NonNullable<Target[Key]>> };
   /** The Hetzner server. */
   server: hcloud.Server;
   /** Its volumes, by role. */
   volumes: Partial<Record<VolumeRole, hcloud.Volume>>;
-  /** The DNS records of its name. */
-  records: hcloud.ZoneRrset[];
-  /** Its place in the private network. */
-  network: hcloud.ServerNetwork;
   /** The step that makes first contact with the server. */
   setup: HostSetup;
-  /** The step that delivers its base: the firewall, sshd, upkeep and the proxy. */
-  base: Release;
-  /** What each release on it takes, so that it runs again after a rebuild or a stop. */
-  releaseInputs: pulumi.Inputs;
 }
 
 /** A server, with one service's slot on it. */
@@ -136,26 +124,4 @@ export function declareServer(machine: Machine, spec: ServerSpec): Server {
     volumes: Object.fromEntries(volumes.map(({ role, volume }) => [role, volume])),
     releaseInputs: { ...started, renderedByBase: rendered && Object.keys(rendered) },
   };
-}
-
-export interface ReleaseSpec {
-  slot: Slot;
-  workload: Workload;
-  /** The units that no check covers, and how long they must keep running. */
-  watched: string[];
-  minHealthySeconds: number | undefined;
-  /** More inputs, for the service's own provider and readers. */
-  described: pulumi.Inputs;
-  /** What must be done before it starts. */
-  after: Dependencies;
-}
-
-export function declareRelease(name: string, server: Server, spec: ReleaseSpec, parent: pulumi.Resource): Host {
-  const { slot, workload, after, ...rest } = spec;
-  const target = { ...server.target, ...(slot !== OWN_SLOT && { slot }) };
-  const rendered = target.renderTo && renderedFiles(workload.files);
-  const inputs = { ...target, ...server.releaseInputs, ...rest, hooks: hooksOf(slot, workload), rendered };
-  // Caddy asks for a certificate as soon as it has a route, so the name must resolve by then.
-  const dependsOn = withMore(after, () => [server.base, server.network, ...server.records]);
-  return { ...server, target, release: new Release("HostRelease", name, workload, inputs, { parent, dependsOn }) };
 }

@@ -79,7 +79,7 @@ export function library(slot: Slot): Record<string, string> {
     BASE_STATE: BASE_SLOT.state,
     DATA_VOLUME: MOUNT_POINTS.data,
   });
-  return { ...scripts(__dirname, "lib.sh", "slot.sh"), "slot.env": values };
+  return { ...scripts(__dirname, "host-lib.sh", "slot-lib.sh"), "slot.env": values };
 }
 
 /** Scripts, by their names in the slot's folder. A change to one restarts nothing. */

@@ -10,8 +10,9 @@ import { publish, type Published } from "../hosts/domains/publish";
 import type { HostGroup } from "../hosts/group";
 import { ipv6Of } from "../hosts/hetzner/dns";
 import { warnOfOrphans } from "../hosts/hetzner/orphans";
-import { declareRelease, type Host } from "../hosts/host";
+import type { Host } from "../hosts/host";
 import { originalName, placesOf } from "../hosts/placement";
+import { declareRelease } from "../hosts/release/declare";
 import type { HostConfig } from "../hosts/schema";
 import { declareServers, type FleetTransforms } from "../hosts/servers";
 import { OWN_SLOT, type Slot } from "../hosts/slot";
@@ -96,7 +97,7 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
       // One at a time, so that a bad release stops at the first host.
       after: index > 0 ? hosts.slice(-1).map(({ release }) => release) : (args.releaseAfter ?? []),
     };
-    hosts.push(declareRelease(`${name}-${index}-release`, server, spec, parent));
+    hosts.push({ ...server, ...declareRelease(`${name}-${index}-release`, server, spec, parent) });
   }
 
   const published = publish({ name, labels, group, parent, transform }, hosts, args.domains ?? []);

@@ -27,7 +27,7 @@ export function networkFiles({ address, mac, range }: Membership): Record<string
   const settings = { ADDRESS: address, MAC: mac.toLowerCase(), RANGE: range, GATEWAY: gatewayOf(range) };
   return {
     [unit.path]: unit.content,
-    [`${FOLDER}/lib.sh`]: script(dirname(__dirname), "lib.sh"),
+    [`${FOLDER}/host-lib.sh`]: script(dirname(__dirname), "host-lib.sh"),
     [`${FOLDER}/network.sh`]: script(__dirname, "network.sh"),
     "/etc/croft/network.env": envFile(settings),
   };

@@ -1,8 +1,11 @@
 // A workload as the resource that releases it.
+import type * as hcloud from "@pulumi/hcloud";
 import type * as pulumi from "@pulumi/pulumi";
 import { DynamicResource } from "../../core/pulumi/dynamic";
+import { type Dependencies, withMore } from "../../core/pulumi/outputs";
 import { compact } from "../../core/values";
-import type { Slot } from "../slot";
+import { OWN_SLOT, type Slot } from "../slot";
+import type { Target } from "../ssh/target";
 import { type Hook, type HostFile, type Stage, template, type Workload } from "../workload";
 import { contentOf, maskedContentOf, secretsOf } from "./content";
 
@@ -51,4 +54,46 @@ export class Release extends DynamicResource {
   output(key: string): pulumi.Output<unknown> {
     return Reflect.get(this, key) as pulumi.Output<unknown>;
   }
+}
+
+/** What the release of a slot needs of its server. */
+export interface Releasable {
+  /** The inputs with which any further SSH step reaches this host.  */
+  target: { [Key in keyof Target]: pulumi.Input<NonNullable<Target[Key]>> };
+  /** The DNS records of its name. */
+  records: hcloud.ZoneRrset[];
+  /** Its place in the private network. */
+  network: hcloud.ServerNetwork;
+  /** The step that delivers its base: the firewall, sshd, upkeep and the proxy. */
+  base: Release;
+  /** What each release on it takes, so that it runs again after a rebuild or a stop. */
+  releaseInputs: pulumi.Inputs;
+}
+
+export interface ReleaseSpec {
+  slot: Slot;
+  workload: Workload;
+  /** The units that no check covers, and how long they must keep running. */
+  watched: string[];
+  minHealthySeconds: number | undefined;
+  /** More inputs, for the service's own provider and readers. */
+  described: pulumi.Inputs;
+  /** What must be done before it starts. */
+  after: Dependencies;
+}
+
+/** Returns the release, and the target of the slot's further steps. */
+export function declareRelease(
+  name: string,
+  server: Releasable,
+  spec: ReleaseSpec,
+  parent: pulumi.Resource,
+): { target: Releasable["target"]; release: Release } {
+  const { slot, workload, after, ...rest } = spec;
+  const target = { ...server.target, ...(slot !== OWN_SLOT && { slot }) };
+  const rendered = target.renderTo && renderedFiles(workload.files);
+  const inputs = { ...target, ...server.releaseInputs, ...rest, hooks: hooksOf(slot, workload), rendered };
+  // Caddy asks for a certificate as soon as it has a route, so the name must resolve by then.
+  const dependsOn = withMore(after, () => [server.base, server.network, ...server.records]);
+  return { target, release: new Release("HostRelease", name, workload, inputs, { parent, dependsOn }) };
 }

@@ -6,7 +6,7 @@
 #   MOUNT_POINTS, MOUNT_UNITS   its volumes, for `unmount_volumes`
 # From a release's release.env, after `load_release`: UNITS, MIN_HEALTHY_SECONDS
 # shellcheck disable=SC2034 # The jobs read these.
-source ./slot.sh
+source ./slot-lib.sh
 # shellcheck source=/dev/null
 source ./job.env
 

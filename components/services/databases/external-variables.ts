@@ -4,7 +4,6 @@ import type { Problem } from "../../core/errors";
 import { hostOrAddress } from "../../core/schema/domain-name";
 import { percentEncode, unbracketed } from "../../core/text";
 import { type DATABASE_VARIABLES, SSL_MODE } from "../links/variables";
-import type { ExternalConfig } from "./schema";
 
 export const SSL_MODES = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"] as const;
 
@@ -16,6 +15,9 @@ const FORM = "write it like postgresql://USER:PASSWORD@HOST:5432/DATABASE, with 
 export type KnownExternal = Partial<Record<"url" | "host" | "database" | "user" | "password" | "sslmode", string>> & {
   port?: number;
 };
+
+/** One whose values may be outputs. */
+type Given = Partial<Record<keyof KnownExternal | "ca", unknown>>;
 
 interface Parts extends KnownExternal {
   sslrootcert?: string;
@@ -46,7 +48,7 @@ function parseUrl(text: string): Parts | undefined {
   }
 }
 
-function checkUrl(url: string, { password, sslmode, ca }: ExternalConfig): Problem[] {
+function checkUrl(url: string, { password, sslmode, ca }: Given): Problem[] {
   const problem = (message: string, fix: string, key = "url"): Problem[] => [{ path: [key], message, fix }];
   const parts = parseUrl(url);
   if (!parts) return problem("must be a PostgreSQL URL with one host", FORM);
@@ -71,7 +73,7 @@ function checkTls(sslmode: string | undefined, ca: unknown): Problem[] {
 }
 
 /** A URL that is not known yet passes, so this runs again once it is. */
-export function checkExternal(config: ExternalConfig): Problem[] {
+export function checkExternal(config: Given): Problem[] {
   if (config.url === undefined) {
     const lacking = (["database", "user", "password"] as const).filter((key) => config[key] === undefined);
     const problems = lacking.map((key) => ({ path: [key], message: 'is required beside "host"', fix: "add it" }));

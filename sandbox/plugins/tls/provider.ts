@@ -2,49 +2,13 @@
 import { z } from "zod";
 import { bridge } from "../bridge";
 import { kind } from "../kind";
-import type { Inputs } from "../kind";
 import type { Props } from "../values";
+import { identity, off, terms } from "./inputs";
 import { PrivateKey, readKey, sha1 } from "./keys";
-import { EXTENDED_USES, KEY_USES } from "./uses";
 
 // These two load the ASN.1 libraries, which a preview never needs.
 const requests = (): typeof import("./request") => require("./request");
 const certificates = (): typeof import("./certificate") => require("./certificate");
-
-const text = z.string().optional();
-const off = z.boolean().default(false);
-
-const identity = {
-  privateKeyPem: z.string(),
-  dnsNames: z.array(z.string()).optional(),
-  ipAddresses: z.array(z.string().min(1)).optional(),
-  uris: z.array(z.string().min(1)).optional(),
-  subject: z
-    .strictObject({
-      commonName: text,
-      country: text,
-      emailAddress: text,
-      locality: text,
-      organization: text,
-      organizationalUnit: text,
-      postalCode: text,
-      province: text,
-      serialNumber: text,
-      streetAddresses: z.array(z.string()).optional(),
-    })
-    .optional(),
-};
-export type Identity = Inputs<typeof identity>;
-
-const terms = {
-  validityPeriodHours: z.int().min(0),
-  earlyRenewalHours: z.int().min(0).default(0),
-  allowedUses: z.array(z.enum([...KEY_USES, ...Object.keys(EXTENDED_USES)])),
-  isCaCertificate: off,
-  maxPathLength: z.int().min(-1).optional(),
-  setSubjectKeyId: off,
-};
-export type Terms = Inputs<typeof terms>;
 
 const isDue = (state: Props, { earlyRenewalHours }: Props) =>
   Date.parse(String(state.validityEndTime)) - Number(earlyRenewalHours) * 3_600_000 <= Date.now();

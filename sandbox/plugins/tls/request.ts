@@ -5,9 +5,9 @@ import { isIP } from "node:net";
 import { Attributes, CertificationRequest, CertificationRequestInfo } from "@peculiar/asn1-csr";
 import { AsnConvert, OctetString } from "@peculiar/asn1-schema";
 import * as x509 from "@peculiar/asn1-x509";
+import type { Identity } from "./inputs";
 import { publicDer } from "./keys";
 import { pem, unpem } from "./pem";
-import type { Identity } from "./provider";
 
 const EXTENSION_REQUEST = "1.2.840.113549.1.9.14";
 const EMAIL = "1.2.840.113549.1.9.1";

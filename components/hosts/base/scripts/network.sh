@@ -5,7 +5,7 @@
 # Inputs, from /etc/croft/network.env:
 #   ADDRESS, MAC     the server's in the private network
 #   RANGE, GATEWAY   the network's
-source "${BASH_SOURCE%/*}/lib.sh"
+source "${BASH_SOURCE%/*}/host-lib.sh"
 # shellcheck source=/dev/null
 source /etc/croft/network.env
 

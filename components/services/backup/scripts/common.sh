@@ -27,8 +27,8 @@
 #   INTERVAL, OFFSET, FULL_INTERVAL, RETENTION, MAX_PAUSE   in seconds
 # From secrets.env: KEY, HEARTBEAT_URL, S3_URL, S3_BUCKET, S3_BUCKET_URL, S3_REGION, S3_LOOKUP, S3_TLS, S3_ACCESS_KEY,
 # S3_SECRET_KEY, S3_SESSION_TOKEN. From main.sh: WORK, a folder in memory, and the options FULL, TARGET and ALLOW_OLDER.
-# shellcheck source=slot.sh
-source "${BASH_SOURCE%/*}/../slot.sh"
+# shellcheck source=slot-lib.sh
+source "${BASH_SOURCE%/*}/../slot-lib.sh"
 # shellcheck source=/dev/null
 source "$FILES$SLOT_SETTINGS/backup/backup.env"
 # shellcheck source=/dev/null

@@ -6,7 +6,7 @@
 #   HEALTH_HOST, HEALTH_SCHEME            what visitors ask for
 #   HEALTH_STATUS_BELOW, HEALTH_TIMEOUT   what counts as healthy
 # From the environment: RELEASE, whose release.env has MIN_HEALTHY_SECONDS, and HEALTH_LIMIT, which shortens the wait.
-source "${BASH_SOURCE%/*}/slot.sh"
+source "${BASH_SOURCE%/*}/slot-lib.sh"
 # shellcheck source=/dev/null
 source "$FILES$SLOT_SETTINGS/app.env"
 # shellcheck source=/dev/null

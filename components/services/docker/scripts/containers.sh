@@ -1,6 +1,6 @@
 #!/bin/bash
 # What the scripts that pull images and create containers share.
-source "${BASH_SOURCE%/*}/slot.sh"
+source "${BASH_SOURCE%/*}/slot-lib.sh"
 
 # Each release has its image in this repository, with its number as the tag.
 # shellcheck disable=SC2034 # Those scripts read it.

@@ -34,7 +34,7 @@ fi
 hold_volumes
 # A release of format version 1 keeps no volumes. If this one fails, that one must not come back without its files.
 if [[ $PREVIOUS ]] && ! grep --quiet volumes.sh "$PREVIOUS/files$SLOT_SCRIPTS/create-container.sh"; then
-  cp "$FILES$SLOT_SCRIPTS"/{lib.sh,slot.sh,slot.env,volumes.sh} "$PREVIOUS/files$SLOT_SCRIPTS/"
-  amend "$PREVIOUS" <<<"PATHS+=($SLOT_SCRIPTS/{lib.sh,slot.sh,slot.env,volumes.sh}) MODES+=(644 644 644 644) RESTARTS+=('' '' '' '')"
+  cp "$FILES$SLOT_SCRIPTS"/{host-lib.sh,slot-lib.sh,slot.env,volumes.sh} "$PREVIOUS/files$SLOT_SCRIPTS/"
+  amend "$PREVIOUS" <<<"PATHS+=($SLOT_SCRIPTS/{host-lib.sh,slot-lib.sh,slot.env,volumes.sh}) MODES+=(644 644 644 644) RESTARTS+=('' '' '' '')"
   cp "$FILES$SLOT_SCRIPTS"/{containers,create-container}.sh "$PREVIOUS/files$SLOT_SCRIPTS/"
 fi

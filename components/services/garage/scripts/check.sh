@@ -2,7 +2,7 @@
 # Waits until Garage answers, and then for Caddy's certificate, which those who use the store's connection need.
 #
 # Inputs, from garage.env: ADMIN_PORT, DOMAIN
-source "${BASH_SOURCE%/*}/slot.sh"
+source "${BASH_SOURCE%/*}/slot-lib.sh"
 # shellcheck source=/dev/null
 source "$FILES$SLOT_SETTINGS/garage.env"
 

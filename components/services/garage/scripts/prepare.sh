@@ -2,7 +2,7 @@
 # Pulls Garage's image, so that a restart never needs the registry.
 #
 # Input, from garage.env: IMAGE
-source "${BASH_SOURCE%/*}/slot.sh"
+source "${BASH_SOURCE%/*}/slot-lib.sh"
 # shellcheck source=/dev/null
 source "$FILES$SLOT_SETTINGS/garage.env"
 

@@ -2,7 +2,7 @@
 # Runs Garage on the host's own network, where the firewall's input rules apply, and as a user that has no other rights.
 #
 # Inputs: RUNTIME_DIRECTORY, from systemd, and from garage.env: IMAGE, and the folders CONFIG and DATA
-source "${BASH_SOURCE%/*}/slot.sh"
+source "${BASH_SOURCE%/*}/slot-lib.sh"
 # shellcheck source=/dev/null
 source "$FILES$SLOT_SETTINGS/garage.env"
 

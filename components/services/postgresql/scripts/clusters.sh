@@ -6,7 +6,7 @@
 #   CLUSTERS, CONFIG, SOCKETS, SPOOL     the folders
 #   KEY, PORT, UNIT                      the server's own copy of its TLS key, its port and its unit
 # shellcheck disable=SC2034 # Those scripts read what this sets.
-source "${BASH_SOURCE%/*}/slot.sh"
+source "${BASH_SOURCE%/*}/slot-lib.sh"
 # shellcheck source=/dev/null
 source "$FILES$SLOT_SETTINGS/postgresql.env"
 export PGPORT=$PORT

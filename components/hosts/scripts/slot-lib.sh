@@ -11,7 +11,7 @@
 #   SLOT_READY                                the mark that its data may be used
 #   BACKUP_COMMAND, BACKUP_LOCK, BACKUP_STATE its backups
 #   BASE_STATE, DATA_VOLUME                   the same for every slot
-source "${BASH_SOURCE%/*}/lib.sh"
+source "${BASH_SOURCE%/*}/host-lib.sh"
 # shellcheck source=/dev/null
 source "${BASH_SOURCE%/*}/slot.env"
 

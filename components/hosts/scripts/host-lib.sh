@@ -1,5 +1,5 @@
 #!/bin/bash
-# The library of every script on a host. slot.sh adds what concerns a slot, and job-lib.sh what only jobs need.
+# The library of every script on a host. slot-lib.sh adds what concerns a slot, and job-lib.sh what only jobs need.
 #
 # Input: CROFT_FACTS, which is set where the croft command reads the output.
 set -euo pipefail
