@@ -1,6 +1,6 @@
 // The rules that keep the layout.
 import { execFileSync } from "node:child_process";
-import { checkout } from "../support/files";
+import { checkout } from "../support/exec";
 
 const CASES = [
   ["components/hosts/workload.ts", 'export type { Slot } from "./slot";', "makes a circle"],

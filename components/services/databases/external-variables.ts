@@ -17,7 +17,7 @@ export type KnownExternal = Partial<Record<"url" | "host" | "database" | "user" 
 };
 
 /** One whose values may be outputs. */
-type Given = Partial<Record<keyof KnownExternal | "ca", unknown>>;
+type Given = Partial<Record<keyof KnownExternal | "ca", unknown>> & Pick<KnownExternal, "sslmode">;
 
 interface Parts extends KnownExternal {
   sslrootcert?: string;

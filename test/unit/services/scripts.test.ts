@@ -1,7 +1,7 @@
 // ShellCheck takes any name in capitals for one that the environment has. This holds the hosts' scripts to their headers.
 import fs from "node:fs";
 import path from "node:path";
-import { checkout } from "../../support/files";
+import { checkout } from "../../support/exec";
 
 const root = path.join(checkout, "components");
 const all = (fs.readdirSync(root, { recursive: true }) as string[]).filter((file) => file.endsWith(".sh"));
