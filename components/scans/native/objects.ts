@@ -46,7 +46,7 @@ export interface NativeArgs {
 /** Kubernetes adds 11 characters to a CronJob's name for each of its Jobs. */
 export const objectNameOf = (scan: string): string => shorten(`${scan}-scan`, 52);
 
-const runtime = lazy(() => readFileSync(join(__dirname, RUNTIME_FILE), "utf8"));
+const runtime = lazy(() => readFileSync(join(__dirname, "..", RUNTIME_FILE), "utf8"));
 
 export function declareNative(name: string, args: NativeArgs, parent: pulumi.Resource): NativeNodes {
   const { spec, model, plan, bucket, transform } = args;
