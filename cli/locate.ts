@@ -1,11 +1,6 @@
 import { Command } from "commander";
 import { CroftError } from "../components/core/errors";
-import { closest } from "../components/core/schema/suggest";
 import { compact } from "../components/core/values";
-import { kubeCaller } from "../components/guid/caller";
-import { DISPLAY_NAME } from "../components/guid/derive";
-import { discoverTypes } from "../components/guid/discovery";
-import { GuidLocator } from "../components/guid/locator";
 import { withExits } from "./exits";
 import { printJson, printTable } from "./table";
 
@@ -17,36 +12,14 @@ interface Options {
   json?: boolean;
 }
 
-async function locate(
-  guid: string,
-  { type, namespace: namespaces, kubeconfig, context, json }: Options,
-): Promise<void> {
-  const caller = kubeCaller(compact({ kubeconfig, context, namespaces }));
-  const all = await discoverTypes(caller);
-  const types = type === undefined ? all : all.filter(({ names }) => names.includes(type.toLowerCase()));
-  if (type !== undefined && types.length === 0) {
-    const meant = closest(
-      type,
-      all.map(({ plural }) => plural),
-    );
-    throw new CroftError(
-      `The cluster has no type "${type}". ${meant ? `Did you mean "${meant}"?` : "See kubectl api-resources."}`,
-    );
-  }
-  const searches = types.map(async ({ apiVersion, plural, kind }) => {
-    const { metadata } = (await new GuidLocator({ apiVersion, plural }).get(guid, caller)) ?? {};
-    return metadata
-      ? [{ guid, apiVersion, kind, namespace: metadata.namespace, displayName: metadata.annotations?.[DISPLAY_NAME] }]
-      : [];
-  });
-  const found = (await Promise.all(searches)).flat();
+async function locate(guid: string, { type, namespace, kubeconfig, context, json }: Options): Promise<void> {
+  const { kubeCaller, locateGuid } =
+    require("../components/guid/commands") as typeof import("../components/guid/commands");
+  const found = await locateGuid(guid, type, kubeCaller(compact({ kubeconfig, context, namespaces: namespace })));
   if (found.length === 0) throw new CroftError(`Nothing that you can read is named ${guid}.`);
-  if (json) printJson(found);
-  else
-    printTable(
-      ["KIND", "NAMESPACE", "DISPLAY NAME"],
-      found.map(({ kind, namespace, displayName }) => [kind, namespace, displayName]),
-    );
+  if (json) return printJson(found);
+  const rows = found.map((item) => [item.kind, item.namespace, item.displayName]);
+  printTable(["KIND", "NAMESPACE", "DISPLAY NAME"], rows);
 }
 
 export const locateCommand = withExits(new Command("locate"), {

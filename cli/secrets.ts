@@ -1,9 +1,6 @@
 import { Command } from "commander";
 import { formatDuration } from "../components/core/duration";
-import { dynamicType } from "../components/core/stack";
-import type { ClockState } from "../components/secrets/record/clock-provider";
-import type { RecordState } from "../components/secrets/record/provider";
-import { keyStatuses } from "../components/secrets/record/status";
+import { keyStatusesIn } from "../components/secrets/state";
 import { group, withExits } from "./exits";
 import { readStack } from "./stack";
 import { printJson, printTable } from "./table";
@@ -12,20 +9,10 @@ const DUE = 2;
 
 function status({ stack, check, json }: { stack?: string; check?: boolean; json?: boolean }): void {
   const resources = readStack(stack);
-  const ofType = (type: string): typeof resources =>
-    resources.filter((resource) => resource.type === dynamicType(type));
-  const clocks = new Map(
-    ofType("RotationClock").map(({ parent, outputs }) => [parent, outputs as Partial<ClockState>]),
-  );
   const now = Date.now();
-  const keys = ofType("SecretRecord")
-    .flatMap(({ urn, parent, outputs }) => {
-      const { label, history } = outputs as Partial<RecordState>;
-      // A name that came from a secret output is encrypted.
-      const name = typeof label === "string" ? label : (urn.split("::").at(-1) ?? "");
-      return history ? keyStatuses(name, history, clocks.get(parent)?.ticks, now) : [];
-    })
-    .sort((a, b) => a.secret.localeCompare(b.secret) || a.key.localeCompare(b.key));
+  const keys = keyStatusesIn(resources, now).sort(
+    (a, b) => a.secret.localeCompare(b.secret) || a.key.localeCompare(b.key),
+  );
 
   if (check && keys.some(({ due, failure }) => due || failure)) process.exitCode = DUE;
   if (json) return printJson(keys);

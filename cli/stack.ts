@@ -48,6 +48,8 @@ export function importStack(stack: string | undefined, state: Export): { ok: boo
   return pulumi(stack, ["stack", "import"], { input: JSON.stringify(state) });
 }
 
+export const providerUrn = ({ provider }: StackResource): string | undefined => provider?.replace(/::[^:]*$/, "");
+
 export const resourcesIn = ({ deployment }: Export): StackResource[] =>
   (deployment?.resources ?? []).filter((resource) => !resource.delete);
 

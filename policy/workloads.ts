@@ -1,26 +1,14 @@
 // Finds what runs in a Kubernetes object, whatever its kind, and what a Croft release puts on a host.
-import {
-  at,
-  fromJson,
-  isChildOf,
-  kubernetesKind,
-  listAt,
-  mapsIn,
-  type Resource,
-  textAt,
-} from "../components/core/planned";
-import { PLAN_FILE } from "../components/scans/native/coordinator-job";
+import { kubernetesKind, listAt, mapsIn, type Resource } from "../components/core/planned";
+import { isConfigMapShell } from "../components/s3/state";
 import { plannedRelease } from "../components/services/state";
 
 /** A CRD describes pods, and a patch is only a part of its object. */
 export const isWhole = (resource: Resource): boolean =>
   !/^$|Patch$|^CustomResourceDefinition$/.test(kubernetesKind(resource) ?? "");
 
-/** Whether it writes a ConfigMap's data. That of a store ignores its own, which may be outdated, and leaves it to a patch. */
-export function writesConfigMap(resource: Resource): boolean {
-  const isShell = isChildOf(resource, /^S3(Bucket|Connection)$/) && !at(resource.props, "immutable");
-  return kubernetesKind(resource) === "ConfigMapPatch" || (kubernetesKind(resource) === "ConfigMap" && !isShell);
-}
+export const writesConfigMap = (resource: Resource): boolean =>
+  /^ConfigMap(Patch)?$/.test(kubernetesKind(resource) ?? "") && !isConfigMapShell(resource);
 
 export function podsOf(resource: Resource): unknown[] {
   if (kubernetesKind(resource) === undefined) return [];
@@ -29,11 +17,6 @@ export function podsOf(resource: Resource): unknown[] {
 
 export const containersOf = (pod: unknown): unknown[] =>
   ["initContainers", "containers", "ephemeralContainers"].flatMap((key) => listAt(pod, key));
-
-/** The plan and the site of a scan on the native backend, from which its coordinator makes Jobs. */
-export function planOf(resource: Resource): unknown {
-  return isChildOf(resource, /^Scan$/) ? fromJson(textAt(resource.props, "data", PLAN_FILE)) : undefined;
-}
 
 /** The variables of a resource's containers that have a value of their own. */
 export function variablesOf(resource: Resource): [name: string, value: string][] {

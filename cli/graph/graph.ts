@@ -1,12 +1,10 @@
 // What a config holds, and what uses what. It takes only names, types and counts from the config, and so no secret.
 import type { LoadedConfig } from "../../components/config/load";
 import { entryKey } from "../../components/core/names";
-import { SecretText } from "../../components/core/schema/deferred";
-import { mapLeaves } from "../../components/core/values";
 import type { HostConfig } from "../../components/hosts/schema";
-import { bucketsOf, referenceOf } from "../../components/s3/references";
-import { bucketKeyOf } from "../../components/scans/check";
-import { splitSecretPath } from "../../components/secrets/check";
+import { bucketsOf, referenceOf } from "../../components/s3/commands";
+import { bucketKeyOf } from "../../components/scans/commands";
+import { secretReferences } from "../../components/secrets/commands";
 import { backupBucketOf, holderOf } from "../../components/services/backup/bucket";
 import { planBackups } from "../../components/services/backup/plan";
 import type { ServicesConfig } from "../../components/services/contract";
@@ -67,16 +65,9 @@ function nodesOf(config: Config): GraphNode[] {
   ];
 }
 
-/** The generated secrets that `${secret:NAME/KEY}` may name anywhere in a value. */
-function secretsIn(value: unknown): string[] {
-  const paths: string[] = [];
-  mapLeaves(value, (leaf) => {
-    if (leaf instanceof SecretText)
-      paths.push(...leaf.parts.flatMap((part) => (typeof part === "string" ? [] : part.secret)));
-    return leaf;
-  });
-  return paths.map((path) => splitSecretPath(path).secret);
-}
+/** To the secrets that `${secret:NAME/KEY}` names anywhere in a value. */
+const secretEdges = (from: string, value: unknown): GraphEdge[] =>
+  secretReferences(value).map(({ secret }) => edge(from, `secret:${secret}`, "reads"));
 
 function serviceEdges(config: Config): GraphEdge[] {
   const types = registry(config.plugins);
@@ -92,7 +83,7 @@ function serviceEdges(config: Config): GraphEdge[] {
         edge(from, `${LINKED[section]}:${entry}`, member === undefined ? "link" : `link to ${kind} ${member}`),
       ),
       ...(source === undefined ? [] : [edge(from, `service:${source}`, "shares")]),
-      ...secretsIn({ ...service, environmentVars }).map((name) => edge(from, `secret:${name}`, "reads")),
+      ...secretEdges(from, { ...service, environmentVars }),
     ];
   });
 }
@@ -129,7 +120,7 @@ function scanEdges(config: Config): GraphEdge[] {
     return [
       ...(run.exposureOf ?? []).map((name) => edge(from, `service:${name}`, "scans")),
       ...(bucket === undefined ? [] : [edge(from, `bucket:${bucket}`, "results")]),
-      ...secretsIn(run).map((name) => edge(from, `secret:${name}`, "reads")),
+      ...secretEdges(from, run),
     ];
   });
 }

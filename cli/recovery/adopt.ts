@@ -10,10 +10,10 @@ import { preview, type Step } from "../preview";
 import { announce } from "../progress";
 import { exportStack, importStack, pulumi } from "../stack";
 import { printJson } from "../table";
-import { merge } from "./contents";
+import { destructive, toCreate, toGenerate } from "./adoption-steps";
 import type { KitOptions } from "./kit";
+import { merge } from "./kit-contents";
 import { kitPath, readKit, unseal } from "./kit-file";
-import { destructive, lacking, madeAnew } from "./plan";
 
 export interface AdoptOptions extends KitOptions {
   identity?: string;
@@ -72,10 +72,10 @@ function search({ stack, json }: AdoptOptions, env: NodeJS.ProcessEnv, folder: s
 }
 
 function refuseLosses(steps: readonly Step[], began: string, generate: boolean | undefined): void {
-  const anew = madeAnew(steps, began);
-  if (anew.length > 0 && !generate) {
+  const unsaved = toGenerate(steps, began);
+  if (unsaved.length > 0 && !generate) {
     throw new CroftError(
-      `Neither a recovery kit nor the secret store holds these, so nothing was adopted:${listed(anew)}\n` +
+      `Neither a recovery kit nor the secret store holds these, so nothing was adopted:${listed(unsaved)}\n` +
         "    fix: name the kit with --kit; if they were never deployed, or are lost for good, pass --generate",
     );
   }
@@ -104,7 +104,7 @@ export async function adopt(options: AdoptOptions): Promise<void> {
     tell(options, "Looking for the stack's resources...");
     const steps = search(options, env, folder);
     refuseLosses(steps, began, options.generate);
-    [found, missing] = [readFound(folder).map(({ name, id }) => `${name} (${id})`), lacking(steps)];
+    [found, missing] = [readFound(folder).map(({ name, id }) => `${name} (${id})`), toCreate(steps)];
     if (found.length > 0) tell(options, `Found at Hetzner:${listed(found.sort())}`);
     if (missing.length > 0) tell(options, `Not found at Hetzner, and to be created:${listed(missing.sort())}`);
     const effect =

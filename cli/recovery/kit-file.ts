@@ -5,7 +5,7 @@ import { CroftError, messageOf } from "../../components/core/errors";
 import { readText } from "../../components/core/files";
 import { ask } from "../ask";
 import { placeOf, type StackResource } from "../../components/core/stack";
-import { fingerprintOf } from "./contents";
+import { fingerprintOf } from "./kit-contents";
 
 const SHORTEST_PASSPHRASE = 12;
 

@@ -1,10 +1,10 @@
 // `croft kit save` and `croft kit check`.
 import { CroftError } from "../../components/core/errors";
 import { placeOf, type StackResource } from "../../components/core/stack";
+import { backupKeysIn, isKeyring, markOf } from "../../components/services/backup/state";
 import { exportStack, readStack, resourcesIn } from "../stack";
 import { printJson } from "../table";
-import { backupKeysIn, KEYRING, markOf } from "./backup-keys";
-import { contentsOf, fingerprintOf, isGenerated, withEarlierKeys } from "./contents";
+import { contentsOf, fingerprintOf, isGenerated, withEarlierKeys } from "./kit-contents";
 import { type Kit, kitPath, kitStatus, lockOf, readKit, seal, unseal, writeKit } from "./kit-file";
 
 const STALE = 2;
@@ -18,7 +18,7 @@ export interface KitOptions {
 const marksIn = (contents: readonly StackResource[]): string[] => [...backupKeysIn(contents).values()].map(markOf);
 
 /** What the new kit is to hold, and whether the old one would still have a backup key that it lacks. */
-async function succeed(old: Kit, contents: StackResource[], open: () => Promise<StackResource[] | undefined>) {
+async function carryOver(old: Kit, contents: StackResource[], open: () => Promise<StackResource[] | undefined>) {
   const covers = (resources: readonly StackResource[], marks: readonly string[]): boolean =>
     marks.every((mark) => marksIn(resources).includes(mark));
   if (old.backupKeys ? covers(contents, old.backupKeys) : old.fingerprint === fingerprintOf(contents)) {
@@ -33,7 +33,7 @@ export async function save(options: KitOptions & { recipient?: string[]; identit
   const { json, recipient = [], identity } = options;
   const state = resourcesIn(exportStack(options.stack, true));
   const contents = contentsOf(state);
-  if (!contents[0] || !(state.some(({ type }) => isGenerated(type) && type !== KEYRING) || marksIn(state)[0])) {
+  if (!contents[0] || !(state.some((it) => isGenerated(it) && !isKeyring(it)) || marksIn(state)[0])) {
     throw new CroftError("This stack holds nothing that was generated, so no kit was saved.");
   }
   const { project, stack } = placeOf(contents[0].urn);
@@ -47,21 +47,30 @@ export async function save(options: KitOptions & { recipient?: string[]; identit
     if (identity !== undefined) return unseal(kit, identity);
     return typeof lock === "string" ? unseal(kit, undefined, lock).catch(() => undefined) : undefined;
   };
-  const { all, needed } = old ? await succeed(old, contents, () => open(old)) : { all: contents, needed: false };
+  const { all, needed } = old ? await carryOver(old, contents, () => open(old)) : { all: contents, needed: false };
   const sealed = await seal(all, lock);
   // The state may be a new one, and the old kit the only place that still has the old secrets.
-  const born = contents[0].created;
+  const createdAt = contents[0].created;
   let aside: string | undefined;
-  if (old && (needed || old.born !== born)) {
+  if (old && (needed || old.born !== createdAt)) {
     aside = `${file}.${old.savedAt.replace(/\D/g, "")}`;
     writeKit(aside, old);
     const why =
-      old.born === born ? "may hold a backup key that the state lacks" : "is from an earlier life of this stack";
+      old.born === createdAt ? "may hold a backup key that the state lacks" : "is from an earlier life of this stack";
     if (!json) console.log(`The kit that was there ${why}, and is now ${aside}.`);
   }
   const savedAt = new Date().toISOString();
   const fingerprint = fingerprintOf(contents);
-  writeKit(file, { format: 1, project, stack, born, savedAt, fingerprint, backupKeys: marksIn(all), sealed });
+  writeKit(file, {
+    format: 1,
+    project,
+    stack,
+    born: createdAt,
+    savedAt,
+    fingerprint,
+    backupKeys: marksIn(all),
+    sealed,
+  });
   if (json) printJson({ file, savedAt, earlierKit: aside });
   else console.log(`Saved ${file}. Keep it, and what opens it, apart from the state.`);
 }

@@ -1,12 +1,11 @@
 // What became of the creates that an update had begun, and whose end the state does not have.
-import { dynamicType, inputsOf, providerOf, reveal, type StackResource } from "../../components/core/stack";
-import { BucketClient, markOf } from "../../components/s3/api/client";
-import type { BucketState } from "../../components/s3/bucket-provider";
+import { inputsOf, providerOf, reveal, type StackResource } from "../../components/core/stack";
+import { recoverBucket } from "../../components/s3/commands";
+import { storedBucket } from "../../components/s3/state";
 import { askProviders } from "../scratch";
 import type { Sought } from "./hetzner-program";
 import { isReplaced } from "./snapshot";
 
-const BUCKET = dynamicType("Bucket");
 /** These live in the state alone, or their create takes over what it finds. */
 const REPEATABLE =
   /^(random:|tls:|pulumi:|pulumi-nodejs:dynamic\/croft:|kubernetes:.*Patch$|hcloud:index\/serverNetwork:)/;
@@ -30,10 +29,8 @@ export interface HalfMade {
 const metadataOf = (props: StackResource["inputs"]): Metadata => (reveal(props ?? {}).metadata ?? {}) as Metadata;
 const isObject = ({ type }: StackResource): boolean => type.startsWith("kubernetes:");
 /** Within which an id means one thing. */
-const realmOf = (resource: StackResource): string => {
-  const { zone, endpoint } = inputsOf<{ zone?: string; endpoint?: { url: string } }>(resource);
-  return [resource.type, zone, endpoint?.url].join();
-};
+const idScopeOf = (resource: StackResource): string =>
+  [resource.type, inputsOf<{ zone?: string }>(resource).zone, storedBucket(resource)?.endpoint.url].join();
 
 /** Without Croft's labels, a name could be that of someone else's resource. */
 function isFindable(resource: StackResource): boolean {
@@ -52,14 +49,6 @@ function idsAtHetzner(creates: readonly StackResource[], state: readonly StackRe
   const ids = askProviders<string[]>(require.resolve("./hetzner-program"), sought);
   // A record set is imported as ZONE/NAME/TYPE, and kept as NAME/TYPE.
   return ids.map((id, index) => (sought[index]?.type.endsWith(":ZoneRrset") ? id.slice(id.indexOf("/") + 1) : id));
-}
-
-async function bucketId(resource: StackResource): Promise<string | undefined> {
-  const bucket = inputsOf<BucketState>(resource);
-  if (bucket.reference || bucket.adopt) return undefined;
-  const client = new BucketClient(bucket, bucket.bucketName);
-  if (!(await client.exists())) return undefined;
-  return (await client.markIfUnused(markOf(bucket.owner))) ? bucket.bucketName : undefined;
 }
 
 function objectId({ inputs }: StackResource): string | undefined {
@@ -83,15 +72,16 @@ export async function findHalfMade(
   const ids = idsAtHetzner(findable, state);
   const [made, unknown]: [StackResource[], StackResource[]] = [[], []];
   for (const resource of creates) {
+    const bucket = storedBucket(resource);
     let id: string | undefined;
     if (findable.includes(resource)) id = ids[findable.indexOf(resource)];
-    else if (resource.type === BUCKET) id = await bucketId(resource);
+    else if (bucket) id = await recoverBucket(bucket);
     else if (REPEATABLE.test(resource.type)) continue;
     else if (isObject(resource) && objectId(resource)) id = objectId(resource);
     else unknown.push(resource);
     // A pending create outlives later updates, and one of those may have recorded the resource.
     const isKnown = (other: StackResource) =>
-      other.id === id && realmOf(other) === realmOf(resource) && !isReplaced(other);
+      other.id === id && idScopeOf(other) === idScopeOf(resource) && !isReplaced(other);
     if (id && ![...state, ...made].some(isKnown)) made.push(entryOf(resource, id));
   }
   return { made, unknown };

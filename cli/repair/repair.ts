@@ -7,7 +7,7 @@ import { ask } from "../ask";
 import { preview, type Step } from "../preview";
 import { type Export, exportStack, importStack, pulumi } from "../stack";
 import { printJson } from "../table";
-import { removeEmptyFiles } from "./folder";
+import { removeEmptyFiles } from "./empty-files";
 import { findHalfMade, type HalfMade, isForeign } from "./half-made";
 import type { Labelled } from "./labelled-program";
 import { describeLock, isRunningHere, type Lock, readLocks, removeLocks } from "./lock";

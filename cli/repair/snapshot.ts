@@ -1,8 +1,7 @@
 // Makes a list of resources one that the engine accepts, and can go on from.
 import type { StackResource } from "../../components/core/stack";
 import { groupBy } from "../../components/core/values";
-
-const providerUrn = ({ provider }: StackResource): string | undefined => provider?.replace(/::[^:]*$/, "");
+import { providerUrn } from "../stack";
 
 /**
  * Whether it was deleted to make room for a replacement. A refresh never forgets such a one. CLIs before 3.131 delete
@@ -19,12 +18,12 @@ const readable = (resource: StackResource): StackResource =>
 
 function withoutDangling(resource: StackResource, present: Set<string>, all: readonly StackResource[]): StackResource {
   const known = (urns: readonly string[]): string[] => urns.filter((urn) => present.has(urn));
-  const heir = (urn: string | undefined): string | undefined =>
-    urn === undefined || present.has(urn) ? urn : heir(all.find((other) => other.urn === urn)?.parent);
+  const nearestParent = (urn: string | undefined): string | undefined =>
+    urn === undefined || present.has(urn) ? urn : nearestParent(all.find((other) => other.urn === urn)?.parent);
   const { parent, dependencies, propertyDependencies: byProperty, deletedWith } = resource;
   return {
     ...resource,
-    parent: heir(parent),
+    parent: nearestParent(parent),
     dependencies: dependencies && known(dependencies),
     propertyDependencies:
       byProperty && Object.fromEntries(Object.entries(byProperty).map(([key, urns]) => [key, urns && known(urns)])),

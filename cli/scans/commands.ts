@@ -1,6 +1,6 @@
 // `croft scan`. Each command loads its code only when it runs.
 import { Command, Option } from "commander";
-import { SEVERITIES } from "../../components/scans/model";
+import { SEVERITIES } from "../../components/scans/state";
 import { group, withExits } from "../exits";
 
 const results = () => require("./results") as typeof import("./results");

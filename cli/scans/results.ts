@@ -1,35 +1,26 @@
 // `croft scan list` and `croft scan results`.
-import { formatDuration, MINUTE } from "../../components/core/duration";
+import { formatDuration } from "../../components/core/duration";
 import { CroftError } from "../../components/core/errors";
-import { type Finding, type RunRecord, SEVERITIES } from "../../components/scans/model";
-import { compare, type Compared } from "../../components/scans/reports/compare";
-import { isComplete, isGap } from "../../components/scans/reports/findings";
-import type { Results, RunName } from "../../components/scans/results";
+import {
+  baselineOf,
+  compare,
+  type Compared,
+  type FoundScan,
+  isComplete,
+  isGap,
+  recordsOf,
+  toSarif,
+} from "../../components/scans/commands";
+import { type Finding, type RunRecord, SEVERITIES } from "../../components/scans/state";
 import { printable, printJson, printTable } from "../table";
-import { toSarif } from "./sarif";
-import { findScans, type FoundScan, type Source } from "./select";
+import { findScans, type Source } from "./select";
 
 const FOUND = 2;
 export const NOT_DONE = 3;
-/** Longer than Kubernetes waits before it tries a failed pod again. */
-const SILENCE = 15 * MINUTE;
 
 export interface Output {
   format: "table" | "json" | "sarif";
   failOn?: string;
-}
-
-/** A run whose coordinator is gone for good could not record that itself. */
-function settled(run: RunRecord): RunRecord {
-  if (run.state !== "running" || Date.now() - Date.parse(run.updatedAt) < SILENCE) return run;
-  return { ...run, state: "failed", reason: `its coordinator has been silent since ${run.updatedAt}` };
-}
-
-async function* recordsOf(results: Results, names: readonly RunName[]): AsyncGenerator<RunRecord> {
-  for (const name of names) {
-    const run = await results.read(name);
-    if (run) yield settled(run);
-  }
 }
 
 interface Row extends Partial<Omit<RunRecord, "scans">> {
@@ -52,39 +43,20 @@ export async function list(
     }
   }
   if (options.json) return printJson(rows);
-  printTable(
-    ["SCAN", "RUN", "STARTED", "TOOK", "STATE", "SCANS", "FINDINGS", "REASON"],
-    rows.map(({ scan, id, startedAt = "", finishedAt, state = "never run", scans, findings, incomplete, reason }) => [
-      ...[
-        scan,
-        id,
-        startedAt || undefined,
-        finishedAt && formatDuration(Date.parse(finishedAt) - Date.parse(startedAt)),
-      ],
-      ...[
-        state === "done" && incomplete ? "incomplete" : state,
-        scans?.toString(),
-        findings?.toString(),
-        reason?.slice(0, 100),
-      ],
-    ]),
-  );
+  printTable(["SCAN", "RUN", "STARTED", "TOOK", "STATE", "SCANS", "FINDINGS", "REASON"], rows.map(cellsOf));
+}
+
+function cellsOf(row: Row): (string | undefined)[] {
+  const { scan, id, startedAt, finishedAt, state = "never run", scans, findings, incomplete, reason } = row;
+  const took = finishedAt && formatDuration(Date.parse(finishedAt) - Date.parse(startedAt ?? ""));
+  const status = state === "done" && incomplete ? "incomplete" : state;
+  return [scan, id, startedAt, took, status, scans?.toString(), findings?.toString(), reason?.slice(0, 100)];
 }
 
 export function thresholdOf({ failOn }: Output): number {
   const level = SEVERITIES.findIndex((severity) => severity === failOn?.toUpperCase());
   if (failOn === undefined || level >= 0) return failOn === undefined ? Infinity : level;
   throw new CroftError(`--fail-on got "${failOn}", but must be one of: ${SEVERITIES.join(", ").toLowerCase()}.`);
-}
-
-/** The last run before this one that saw everything. */
-async function baselineOf(results: Results, run: RunRecord): Promise<{ id?: string; findings: Finding[] }> {
-  const names = await results.runs();
-  for await (const earlier of recordsOf(results, names.slice(names.findIndex(({ id }) => id === run.id) + 1))) {
-    const findings = earlier.state === "done" ? await results.allFindings(earlier) : undefined;
-    if (findings && isComplete(findings)) return { id: earlier.id, findings };
-  }
-  return { findings: [] };
 }
 
 function printRun(run: RunRecord, findings: readonly Compared[], previous: string | undefined): void {
@@ -115,7 +87,7 @@ function printRun(run: RunRecord, findings: readonly Compared[], previous: strin
 }
 
 /** Why a run's findings may not be all. */
-function faultsOf({ state, reason }: RunRecord, findings: readonly Finding[]): string[] {
+function warningsOf({ state, reason }: RunRecord, findings: readonly Finding[]): string[] {
   if (state !== "done") return [reason ? `The run failed. ${reason}` : "The run has not ended."];
   return findings
     .filter(isGap)
@@ -133,10 +105,10 @@ export async function report({ results }: FoundScan, run: RunRecord, options: Ou
   }
   const threshold = thresholdOf(options);
   if (current.some(({ severity }) => SEVERITIES.indexOf(severity) >= threshold)) process.exitCode = FOUND;
-  const faults = faultsOf(run, current);
-  for (const fault of faults) console.error(printable(fault));
+  const warnings = warningsOf(run, current);
+  for (const warning of warnings) console.error(printable(warning));
   // A gate must not pass on findings that may be missing, nor take those that it has for all.
-  if (run.state !== "done" || (faults.length > 0 && threshold < Infinity)) process.exitCode = NOT_DONE;
+  if (run.state !== "done" || (warnings.length > 0 && threshold < Infinity)) process.exitCode = NOT_DONE;
 }
 
 export async function results(name: string, options: Source & Output & { run?: string }): Promise<void> {

@@ -3,19 +3,20 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MINUTE, SECOND } from "../../components/core/duration";
 import { CroftError } from "../../components/core/errors";
 import { compact } from "../../components/core/values";
-import { type Caller, type CallerOptions, kubeCaller } from "../../components/guid/caller";
+import { type Caller, type CallerOptions, kubeCaller } from "../../components/guid/commands";
 import {
   failureOf,
+  type FoundScan,
   hasEnded,
   holdUpOf,
   isRunning,
   type LiveJob,
   type LivePod,
-} from "../../components/scans/native/progress";
+} from "../../components/scans/commands";
 import { during } from "../progress";
 import { printable } from "../table";
 import { NOT_DONE, type Output, report, thresholdOf } from "./results";
-import { findScans, type FoundScan, type Source } from "./select";
+import { findScans, type Source } from "./select";
 
 /** How long the coordinator's pod may go without running. */
 const PENDING = 10 * MINUTE;

@@ -1,8 +1,8 @@
 // Finds scans and their results: in a stack's state, or in a bucket alone.
 import { CroftError, messageOf } from "../../components/core/errors";
 import { readText } from "../../components/core/files";
-import type { Store } from "../../components/s3/api/http";
-import { Bucket, Results } from "../../components/scans/results";
+import { type FoundScan, nativeScans, scansAt } from "../../components/scans/commands";
+import { storedScans } from "../../components/scans/state";
 import { readStack } from "../stack";
 import { unknownName } from "../unknown-name";
 
@@ -11,27 +11,9 @@ export interface Source {
   from?: string;
 }
 
-export interface FoundScan {
-  name: string;
-  results: Results;
-  /** Unset where there is no stack. */
-  namespace?: string;
-  cronJob?: string;
-}
-
-interface Outputs extends Pick<FoundScan, "namespace" | "cronJob"> {
-  scanName: string;
-  results?: { store: Store; bucket: string; prefix: string };
-}
-
 function inStack(stack: string | undefined): FoundScan[] {
-  const all = readStack(stack, { reveal: true }).filter(({ type }) => type === "croft:index:Scan");
-  const found = all.flatMap(({ outputs }) => {
-    const { scanName: name, results, namespace, cronJob } = (outputs ?? {}) as unknown as Outputs;
-    return results
-      ? [{ name, namespace, cronJob, results: new Results(new Bucket(results.store, results.bucket), results.prefix) }]
-      : [];
-  });
+  const all = storedScans(readStack(stack, { reveal: true }));
+  const found = nativeScans(all);
   if (found.length > 0) return found;
   throw new CroftError(
     all.length > 0
@@ -49,12 +31,9 @@ function caOf(file: string | undefined): string | undefined {
 }
 
 async function inBucket(url: string): Promise<FoundScan[]> {
-  const [, name, folder] = /^s3:\/\/([^/]+)\/(scans\/[^/]+)\/?$/.exec(url) ?? [];
-  if (!name)
-    throw new CroftError(`--from got "${url}".\n    fix: write it like s3://acme-prod-findings/scans/acme-prod`);
-  const bucket = Bucket.from(process.env, name, caOf(process.env.AWS_CA_BUNDLE));
-  const scans = new Set((await bucket.keys(`${folder}/`)).flatMap((key) => key.split("/")[2] ?? []));
-  return [...scans].map((scan) => ({ name: scan, results: new Results(bucket, `${folder}/${scan}/`) }));
+  const scans = await scansAt(url, caOf(process.env.AWS_CA_BUNDLE));
+  if (scans) return scans;
+  throw new CroftError(`--from got "${url}".\n    fix: write it like s3://acme-prod-findings/scans/acme-prod`);
 }
 
 /** All, or the one of that name, which may be `NAMESPACE/NAME`. */

@@ -73,7 +73,7 @@ export const kubernetesKind = kindIn("kubernetes:");
 export const croftKind = kindIn("pulumi-nodejs:dynamic/croft:");
 
 /** Whether its parent is one of Croft's components, of a type that the pattern matches. */
-export function isChildOf({ urn }: Resource, component: RegExp = /./): boolean {
+export function isChildOf({ urn }: Pick<Resource, "urn">, component: RegExp = /./): boolean {
   const [, parent] = /^croft:index:(\w+)$/.exec(urn.split("::")[2]?.split("$").at(-2) ?? "") ?? [];
   return parent !== undefined && component.test(parent);
 }

@@ -6,7 +6,7 @@ import { BucketClient, markOf } from "./api/client";
 import { NoAnswer, S3Error, type Store } from "./api/http";
 import { doubting, StillLagging } from "./api/lag";
 import { sameRules } from "./api/lifecycle";
-import { configure, type Settings } from "./settings";
+import { configure, type Settings } from "./bucket-settings";
 
 /** A bucket's inputs, which are its outputs too. A refresh sets `versioning` and `rules` to what the store has. */
 export interface BucketState extends Store, Settings {

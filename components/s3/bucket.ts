@@ -13,6 +13,7 @@ import { accessOf, ClassReader, endpointOf, managedThrough, type S3Access } from
 import type { BucketState } from "./bucket-provider";
 import { bucketArgs, type BucketSpec, type ConnectionChoice } from "./bucket-schema";
 import { checkBucketName, checkNeedsNamespace } from "./check";
+import { S3_CHILDREN, S3Component, type S3Nodes, type S3Transform } from "./component";
 import { declaredConnections, S3Connection } from "./connection";
 import type { ConnectionSpec } from "./connection-schema";
 import type { HeldBucket } from "./holdings";
@@ -20,7 +21,6 @@ import { claimBucket } from "./kubernetes/claim";
 import { classUses } from "./kubernetes/secret-classes";
 import { SUFFIX_LENGTH } from "./names";
 import { findConnection, referenceOf, resolveBucket, resolveExpiry } from "./references";
-import { S3_CHILDREN, S3Component, type S3Nodes, type S3Transform } from "./store";
 
 type BucketInputs = { [K in keyof BucketState]: pulumi.Input<BucketState[K]> };
 type Fields = z.input<typeof bucketArgs>;

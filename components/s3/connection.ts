@@ -5,9 +5,9 @@ import { clusterOf, Declarations } from "../core/kubernetes/cluster";
 import { toLabel } from "../core/names";
 import { ClassReader, endpointOf } from "./access";
 import { checkNeedsNamespace } from "./check";
+import { S3_CHILDREN, S3Component, type S3Nodes, type S3Transform } from "./component";
 import { connectionArgs, type ConnectionEntry } from "./connection-schema";
 import { connectionFields } from "./references";
-import { S3_CHILDREN, S3Component, type S3Nodes, type S3Transform } from "./store";
 
 export type S3ConnectionArgs = z.input<typeof connectionArgs> & {
   /** Edits the arguments of the children. */

@@ -5,7 +5,7 @@ import { type Cluster, Declarations } from "../core/kubernetes/cluster";
 import { isPending } from "../core/pulumi/outputs";
 import { canonicalJson } from "../core/values";
 import type { Catalog, ScanModel } from "./model";
-import { planOf } from "./plan";
+import { planScan } from "./plan";
 import type { ScanSpec } from "./schema";
 
 /** A component, and where its names count. */
@@ -49,7 +49,7 @@ function refuseIfMissed(entry: Entry, reader: Reader): void {
     );
   };
   const compare = ([scan, catalog, model]: [unknown, Catalog, object]): void => {
-    const planWith = (known: Catalog): string => canonicalJson(planOf(scan as ScanModel, known));
+    const planWith = (known: Catalog): string => canonicalJson(planScan(scan as ScanModel, known));
     if (planWith(catalog) !== planWith({ ...catalog, [list]: [...catalog[list], model] })) missed();
   };
   const check = ([own, theirs]: readonly unknown[]): void => {

@@ -4,8 +4,8 @@ import { entryKey } from "../core/names";
 import { dangling, duplicates } from "../core/schema/suggest";
 import { bucketsOf } from "../s3/references";
 import type { S3Section } from "../s3/schema";
-import type { Catalog, ScanModel } from "./model";
-import { checkCascades, checkNative, checkParser, checkType, findType } from "./plan";
+import type { Catalog, Plan, ScanModel } from "./model";
+import { checkCascades, checkNative, checkParser, checkType, findType, planScan } from "./plan";
 import { PRESET_NAMES } from "./presets";
 import type { RunEntry, ScansSection } from "./schema";
 
@@ -16,12 +16,14 @@ export interface ScansConfig {
   services?: readonly { name: string }[];
 }
 
+type Placed = Pick<ScansConfig, "scans" | "namespace">;
+
 export const NEEDS_NATIVE = { message: "is only for the native backend", fix: "remove it, or the backend" };
 
 const LISTS = { types: "scan type", parsers: "parser", hooks: "hook", rules: "rule", runs: "scan" } as const;
 
 /** The entries in a run's namespace. Some of their values may not be known yet. */
-export function catalogOf({ scans, namespace }: Pick<ScansConfig, "scans" | "namespace">, run: RunEntry): Catalog {
+export function catalogOf({ scans, namespace }: Placed, run: RunEntry): Catalog {
   const near = <Entry extends { name: string; namespace?: unknown }>(entries: readonly Entry[]): Entry[] =>
     entries.filter((entry) => entryKey(entry, namespace) === entryKey({ ...run, name: entry.name }, namespace));
   return {
@@ -32,11 +34,11 @@ export function catalogOf({ scans, namespace }: Pick<ScansConfig, "scans" | "nam
   } as Catalog;
 }
 
+export const planEntry = (config: Placed, run: RunEntry): Plan =>
+  planScan(run as unknown as ScanModel, catalogOf(config, run));
+
 /** What the platform holds a run's bucket under. */
-export function bucketKeyOf(
-  { scans, namespace }: Pick<ScansConfig, "scans" | "namespace">,
-  run: RunEntry,
-): string | undefined {
+export function bucketKeyOf({ scans, namespace }: Placed, run: RunEntry): string | undefined {
   const name = run.bucket ?? scans.bucket;
   return name !== undefined && scans.backend === "native" ? entryKey({ ...run, name }, namespace) : undefined;
 }

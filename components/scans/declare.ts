@@ -3,10 +3,8 @@ import type * as pulumi from "@pulumi/pulumi";
 import type { Placement } from "../core/pulumi/placement";
 import { compact } from "../core/values";
 import type { S3Bucket } from "../s3/bucket";
-import { bucketKeyOf, catalogOf } from "./check";
+import { bucketKeyOf, planEntry } from "./check";
 import { CascadingRule, ParseDefinition, ScanCompletionHook, ScanType } from "./definitions";
-import type { ScanModel } from "./model";
-import { planOf } from "./plan";
 import { Scan, type ScanArgs } from "./scan";
 import type { ScansSection } from "./schema";
 
@@ -19,7 +17,7 @@ export interface Neighbours {
 function withPresets(scans: ScansSection, place: Placement): ScansSection {
   const whole = { ...scans, types: [...scans.types], parsers: [...scans.parsers] };
   for (const run of scans.runs.filter(({ externalType }) => !externalType)) {
-    const plan = planOf(run as unknown as ScanModel, catalogOf({ scans, namespace: place.namespace }, run));
+    const plan = planEntry({ scans, namespace: place.namespace }, run);
     for (const list of ["types", "parsers"] as const) {
       const entries = plan[list].map(({ name }) => compact({ name, namespace: run.namespace }));
       whole[list].push(

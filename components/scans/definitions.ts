@@ -4,7 +4,7 @@ import type { z } from "zod";
 import { refuse } from "../core/errors";
 import { toLabel } from "../core/names";
 import { compact } from "../core/values";
-import { type Named, ScanComponent, type ScanNodes, type ScanTransform } from "./base";
+import { type Named, ScanComponent, type ScanNodes, type ScanTransform } from "./component";
 import type { Catalog, ParserModel, RuleModel } from "./model";
 import { API_VERSION } from "./operator/scan-object";
 import * as operator from "./operator/specs";

@@ -55,6 +55,9 @@ export interface Site {
   prefix: string;
 }
 
+/** The key of the ConfigMap that holds `{ plan, site }` as JSON. */
+export const PLAN_FILE = "plan.json";
+
 export const SEVERITIES = ["INFORMATIONAL", "LOW", "MEDIUM", "HIGH"] as const;
 
 /** A finding as a parser returns it. */

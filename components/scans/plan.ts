@@ -5,9 +5,9 @@ import { dangling } from "../core/schema/suggest";
 import { compact } from "../core/values";
 import { domainOf, rangeOf } from "./cascades/scope-limiter";
 import { chosenRules } from "./cascades/selectors";
-import { cronFor } from "./cron";
 import { exposureOf, exposureParameters } from "./exposure";
 import type { Catalog, Plan, RuleModel, ScanModel, Target, TypeModel } from "./model";
+import { cronFor } from "./native/cron";
 import { NMAP_XML, parserImage, PRESET_NAMES, typePreset, withPreset } from "./presets";
 
 export function targetOf(scan: ScanModel): Target {
@@ -28,7 +28,7 @@ export function findType(name: string, { types }: Pick<Catalog, "types">): TypeM
 
 const isTemplate = ({ scanSpec }: RuleModel): boolean => scanSpec.scanType.includes("{{");
 
-export function planOf(scan: ScanModel, catalog: Catalog): Plan {
+export function planScan(scan: ScanModel, catalog: Catalog): Plan {
   const target = targetOf(scan);
   const [, parameters] = exposureParameters(scan);
   const rules = chosenRules(scan.cascades, catalog.rules);

@@ -5,14 +5,14 @@ import { scopedName, toLabel } from "../core/names";
 import { scopeOf } from "../core/pulumi/scope";
 import { compact } from "../core/values";
 import { S3Bucket } from "../s3/bucket";
-import { type Named, ScanComponent, type ScanNodes, type ScanTransform } from "./base";
 import { NEEDS_NATIVE } from "./check";
+import { type Named, ScanComponent, type ScanNodes, type ScanTransform } from "./component";
 import { ScanType } from "./definitions";
 import type { ScanModel } from "./model";
 import { declareNative, type NativeNodes, type NativeTransform, objectNameOf } from "./native/objects";
 import { API_VERSION } from "./operator/scan-object";
 import { scanSpec, scanWarnings } from "./operator/specs";
-import { checkCascades, checkNative, planOf } from "./plan";
+import { checkCascades, checkNative, planScan } from "./plan";
 import { type Exposure, scanArgs, type ScanSpec } from "./schema";
 
 /** A service, such as a `DockerService`. */
@@ -133,7 +133,7 @@ export class Scan extends ScanComponent {
     const model = this.modelOf<ScanModel>(spec);
     const plan = pulumi.all([model, checked]).apply(([scan, known]) => {
       refuse(this.subject, checkNative(scan, known));
-      return planOf(scan, known);
+      return planScan(scan, known);
     });
     const prefix = `scans/${scopedName(scopeOf(spec))}/${spec.name}/`;
     const published = { objectName: bucket.objectName, resources: [configMap, secret, ...own] };

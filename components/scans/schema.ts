@@ -17,9 +17,9 @@ import {
 import { scopeShape, secretText, text, textWhere } from "../core/schema/parts";
 import { isHttpUrl } from "../core/schema/patterns";
 import { cascades, matches, selector, templateText } from "./cascades/schema";
-import { SCOPE_PREFIX } from "./cascades/scope-limiter";
-import { isCron } from "./cron";
+import { SCOPE_PREFIX } from "./cascades/syntax";
 import { accountShape, initContainers, podShape, schedulingShape, templateShape } from "./job-schema";
+import { isCron } from "./native/cron";
 import { PRESET_NAMES } from "./presets";
 
 const backendShape = {

@@ -1,9 +1,9 @@
 // The annotations of GitLab's proposed secrets operator, which Croft reads and writes.
 import { fromBase64 } from "../core/text";
 import { compact, mapValues } from "../core/values";
+import type { SecretSpec } from "./fields";
 import { keysOf, type KeyPlan } from "./key-plans";
 import type { Dates, History, Request, Values } from "./record/rotation";
-import type { SecretSpec } from "./schema";
 
 export const PREFIX = "generator.secrets.gitlab.com/";
 

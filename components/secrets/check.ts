@@ -4,7 +4,7 @@ import { entryKey } from "../core/names";
 import { SecretText } from "../core/schema/deferred";
 import { dangling, duplicates } from "../core/schema/suggest";
 import { mapLeaves } from "../core/values";
-import { authorityOf, planKeys, valueKeysOf } from "./key-plans";
+import { authorityOf, issuersOf, valueKeysOf } from "./key-plans";
 import type { SecretEntry } from "./schema";
 
 interface Config {
@@ -19,8 +19,8 @@ export function splitSecretPath(path: string): { secret: string; key: string } {
 }
 
 /** Every `${secret:...}` in a part of a config. */
-function references(value: unknown): { secret: string; key: string; path: Path }[] {
-  const found: ReturnType<typeof references> = [];
+export function secretReferences(value: unknown): { secret: string; key: string; path: Path }[] {
+  const found: ReturnType<typeof secretReferences> = [];
   mapLeaves(value, (leaf, path) => {
     if (!(leaf instanceof SecretText)) return;
     for (const part of leaf.parts) if (typeof part !== "string") found.push({ ...splitSecretPath(part.secret), path });
@@ -43,11 +43,9 @@ export function checkNeedsCluster({ adopt, namespace }: { adopt?: boolean; names
 export function checkSecrets(config: Config): Problem[] {
   const keyOf = (entry: { name: string; namespace?: string }): string => entryKey(entry, config.namespace);
   const secrets = new Map(config.secrets.map((entry) => [keyOf(entry), entry]));
-  const issuersOf = (entry: SecretEntry): string[] =>
-    planKeys(entry).flatMap(({ issuer }) => (typeof issuer === "string" ? [issuer] : []));
   const needs = (entry: SecretEntry): string[] => [
     ...issuersOf(entry).map((name) => keyOf({ ...entry, name })),
-    ...references(entry).map(({ secret }) => secret),
+    ...secretReferences(entry).map(({ secret }) => secret),
   ];
   const needsItself = (entry: SecretEntry): boolean => {
     const reached = new Set(needs(entry));
@@ -78,7 +76,7 @@ export function checkSecrets(config: Config): Problem[] {
     return problems;
   };
 
-  const missingKeys = references(config).flatMap(({ secret, key, path }) => {
+  const missingKeys = secretReferences(config).flatMap(({ secret, key, path }) => {
     const entry = secrets.get(secret);
     const known = entry ? valueKeysOf(entry) : [key];
     return known.includes(key) ? [] : [dangling(path, `key of "${secret}"`, key, known)];

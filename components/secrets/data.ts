@@ -2,10 +2,10 @@
 import * as pulumi from "@pulumi/pulumi";
 import { fromBase64, toBase64 } from "../core/text";
 import { compact, mapValues } from "../core/values";
+import type { SecretSpec } from "./fields";
 import { dataKeysOf, type KeyPlan, PREVIOUS } from "./key-plans";
 import { DOCKER_CONFIG_KEY, dockerConfig } from "./logins";
 import type { SecretRecord } from "./record/resource";
-import type { SecretSpec } from "./schema";
 import { placeholdersOf, render, syntaxOf } from "./template";
 
 /** In base64. A value is undefined where its key is absent for now. */

@@ -7,13 +7,13 @@ import { SecretText } from "../core/schema/deferred";
 import { mapLeaves } from "../core/values";
 import { splitSecretPath } from "./check";
 import { GeneratedSecret } from "./generated-secret";
-import { planKeys } from "./key-plans";
+import { issuersOf } from "./key-plans";
 import type { SecretEntry } from "./schema";
 import { openStore, type Store } from "./store";
 import { secretStoreOf } from "./store-choice";
 
 /** A secret that someone put in the stack's config, which is Pulumi's own store, or else in the chosen store. */
-function storedSecret(path: string, store: Store | undefined): pulumi.Output<string> {
+function givenSecret(path: string, store: Store | undefined): pulumi.Output<string> {
   const value = new pulumi.Config("secret").getSecret(path);
   if (value) return value;
   const text = store?.read(path);
@@ -45,7 +45,7 @@ export class Secrets {
       const { secret, key } = splitSecretPath(piece.secret);
       // A unit test must not read a person's real secrets.
       const store = isMocked() ? undefined : secretStoreOf(this.place.opts.parent);
-      return this.#declare(secret)?.value(key) ?? storedSecret(piece.secret, openStore(store));
+      return this.#declare(secret)?.value(key) ?? givenSecret(piece.secret, openStore(store));
     };
     return mapLeaves(value, (leaf) =>
       leaf instanceof SecretText ? pulumi.concat(...leaf.parts.map(part)) : leaf,
@@ -57,9 +57,8 @@ export class Secrets {
     if (!entry) return undefined;
     if (Object.hasOwn(this.components, key)) return this.components[key];
     const { place } = this;
-    const names = planKeys(entry).flatMap(({ issuer }) => (typeof issuer === "string" ? [issuer] : []));
     const issuers = Object.fromEntries(
-      names.map((name) => [name, this.#declare(place.key({ ...entry, name })) as GeneratedSecret]),
+      issuersOf(entry).map((name) => [name, this.#declare(place.key({ ...entry, name })) as GeneratedSecret]),
     );
     const args = { ...(!place.protect && { protect: false }), ...place.args(this.fill(entry)), issuers };
     return (this.components[key] = new GeneratedSecret(place.name(entry), args, place.opts));

@@ -1,10 +1,10 @@
 // The rules that span the fields of one secret.
 import type { Path, Problem } from "../core/errors";
 import { dangling } from "../core/schema/suggest";
+import type { KeySpec, SecretSpec, Settings } from "./fields";
 import { dataKeysOf, KEY_OF_TYPE, type KeyPlan, keysOf, planKey, SETTINGS_OF, SIZES } from "./key-plans";
 import { checkLogin } from "./login-rules";
 import { DOCKER_CONFIG_KEY } from "./logins";
-import type { KeySpec, SecretSpec, Settings } from "./schema";
 import { placeholdersOf, syntaxOf } from "./template";
 
 const FORMAT_SETTINGS = [...new Set(Object.values(SETTINGS_OF).flat())];

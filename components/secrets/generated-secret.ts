@@ -15,6 +15,7 @@ import { handOut } from "../core/withheld";
 import { annotationsOf, seedOf, type Status, statusOf } from "./annotations";
 import { checkNeedsCluster } from "./check";
 import { collectData, type Data, withFallback } from "./data";
+import type { SecretSpec } from "./fields";
 import type { HeldSecret } from "./holdings";
 import { authorityOf, dataKeysOf, type KeyPlan, planKeys, PREVIOUS } from "./key-plans";
 import { withLogin } from "./logins";
@@ -22,7 +23,7 @@ import type { CandidateArgs } from "./record/candidates";
 import { declareContent, declareShell, type LiveArgs, PATCH_ANNOTATIONS } from "./record/live";
 import { SecretRecord } from "./record/resource";
 import type { Request } from "./record/rotation";
-import { secretArgs, type SecretSpec } from "./schema";
+import { secretArgs } from "./schema";
 import { secretStoreOf, storeEntry } from "./store-choice";
 
 type Fields = z.input<typeof secretArgs>;

@@ -1,8 +1,8 @@
 // From a secret's settings to a plan for each of its keys.
 import { HOUR, milliseconds } from "../core/duration";
 import { compact } from "../core/values";
+import type { Format, KeySpec, SecretSpec, Settings } from "./fields";
 import { BASIC_AUTH, DOCKER_CONFIG_KEY } from "./logins";
-import type { Format, KeySpec, SecretSpec, Settings } from "./schema";
 
 export type Algorithm = NonNullable<KeySpec["algorithm"]>;
 
@@ -90,7 +90,7 @@ export function keysOf(secret: SecretSpec): KeySpec[] {
   return required && !listed.some(({ name }) => name === required) ? [...listed, { name: required }] : listed;
 }
 
-export function formatOf(key: KeySpec, secret: SecretSpec): Format {
+function formatOf(key: KeySpec, secret: SecretSpec): Format {
   const required = KEY_OF_TYPE[secret.type ?? "Opaque"];
   if (key.format ?? required?.name === key.name) return key.format ?? (required?.format as Format);
   if (key.alphabet !== undefined && secret.format !== "base64") return "alphabet";
@@ -175,3 +175,7 @@ export function valueKeysOf(secret: SecretSpec): string[] {
 export function authorityOf(secret: SecretSpec): KeyPlan | undefined {
   return planKeys(secret).find(({ recipe }) => recipe.isCa);
 }
+
+/** The names of the secrets that sign its certificates. */
+export const issuersOf = (secret: SecretSpec): string[] =>
+  planKeys(secret).flatMap(({ issuer }) => (typeof issuer === "string" ? [issuer] : []));

@@ -1,9 +1,9 @@
 // What the API server and a registry demand of a Secret that holds a login.
 import type { Problem } from "../core/errors";
 import { fromBase64 } from "../core/text";
+import type { SecretSpec } from "./fields";
 import { dataKeysOf, givenKeysOf, type KeyPlan } from "./key-plans";
 import { BASIC_AUTH, DOCKER_CONFIG, DOCKER_CONFIG_KEY, entriesIn } from "./logins";
-import type { SecretSpec } from "./schema";
 
 function checkOwnFile({ static: texts, staticBase64, templates = [] }: SecretSpec): Problem[] {
   const encoded = staticBase64?.[DOCKER_CONFIG_KEY];

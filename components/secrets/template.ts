@@ -1,7 +1,7 @@
 import { CroftError } from "../core/errors";
 import { percentEncode } from "../core/text";
 import { mapLeaves } from "../core/values";
-import type { Template } from "./schema";
+import type { Template } from "./fields";
 
 const PLACEHOLDER = /\{\{\s*([\w.-]+)\s*\}\}/g;
 

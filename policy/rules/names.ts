@@ -9,7 +9,8 @@ import {
   textAt,
   UNKNOWN,
 } from "../../components/core/planned";
-import { isGuid } from "../../components/guid/derive";
+import { isGuid } from "../../components/guid/state";
+import { isOfSecret } from "../../components/secrets/state";
 import { type Rule, where } from "../rule";
 import { isWhole } from "../workloads";
 
@@ -19,8 +20,7 @@ const NAMED =
   /^(Server|Volume|Firewall|Network|PrimaryIp|FloatingIp|LoadBalancer|PlacementGroup|SshKey|\w*Certificate)$/;
 
 /** A generated Secret gets its labels from the patch that holds its content. */
-const isShell = (resource: Resource): boolean =>
-  kubernetesKind(resource) === "Secret" && isChildOf(resource, /^GeneratedSecret$/);
+const isShell = (resource: Resource): boolean => kubernetesKind(resource) === "Secret" && isOfSecret(resource);
 
 export const namesAndLabels: Rule = {
   name: "names-and-labels",

@@ -1,18 +1,12 @@
 // Secrets in places that are not kept secret.
 import type { Path } from "../../components/core/errors";
-import {
-  at,
-  entriesAt,
-  hcloudKind,
-  isChildOf,
-  kubernetesKind,
-  type Resource,
-  textAt,
-} from "../../components/core/planned";
+import { at, entriesAt, hcloudKind, kubernetesKind, type Resource, textAt } from "../../components/core/planned";
 import { SECRET_NAME, URL_WITH_PASSWORD } from "../../components/core/schema/patterns";
 import { fromBase64 } from "../../components/core/text";
+import { isOfStore } from "../../components/s3/state";
+import { isRuntime, planOf } from "../../components/scans/state";
 import { type Rule, type Violation, where } from "../rule";
-import { literalEnv, planOf, writesConfigMap } from "../workloads";
+import { literalEnv, writesConfigMap } from "../workloads";
 
 /** A path, a reference, a nested value, a switch or a number stands where a secret could, and is none. */
 const NO_SECRET = /^([/$<%{[|>]|(true|false|yes|no|on|off|null|none|\d{0,5})$)/i;
@@ -52,30 +46,20 @@ function inUserData({ props, secrets }: Resource): Violation[] {
   const text = textAt(props, "userData");
   const rest = own ? text?.replace(/^ssh_keys:\n( {2}.*\n)+/m, "") : text;
   const marked = !own && secrets.some(([key]) => key === "userData");
-  return judge(
-    "Its user data",
-    marked,
-    "",
-    rest,
-    "deliver it over SSH, as any process on the server can read user data",
-  );
+  const fix = "deliver it over SSH, as any process on the server can read user data";
+  return judge("Its user data", marked, "", rest, fix);
 }
 
 function inConfigMap(resource: Resource): Violation[] {
-  // A scan's runtime is Croft's own code, and a store's variables are marked where its CA came from a Secret.
-  if (isChildOf(resource, /^Scan$/) && resource.name.endsWith("-runtime")) return [];
-  const secrets = isChildOf(resource, /^S3(Bucket|Connection)$/) ? [] : resource.secrets;
+  if (isRuntime(resource)) return [];
+  // A store's variables are marked where its CA came from a Secret.
+  const secrets = isOfStore(resource) ? [] : resource.secrets;
   const fix = planOf(resource) ? "give the scan the value under env, which goes into a Secret" : "move it to a Secret";
   return ["data", "binaryData"].flatMap((field) =>
     entriesAt(resource.props, field).flatMap(([key, value]) => {
       const text = field === "binaryData" && typeof value === "string" ? fromBase64(value) : value;
-      return judge(
-        `Its key ${key}`,
-        secrets.some((path) => startsWith([field, key], path)),
-        key,
-        text,
-        fix,
-      );
+      const marked = secrets.some((path) => startsWith([field, key], path));
+      return judge(`Its key ${key}`, marked, key, text, fix);
     }),
   );
 }
@@ -84,13 +68,8 @@ function inConfigMap(resource: Resource): Violation[] {
 function inEnv({ props, secrets }: Resource): Violation[] {
   return literalEnv(props).flatMap(({ name, value, path }) => {
     const marked = secrets.some((mark) => mark.length >= path.length - 1 && startsWith([...path, "value"], mark));
-    return judge(
-      `The variable ${String(name)}`,
-      marked,
-      String(name),
-      value,
-      "put it in a Secret, and use valueFrom.secretKeyRef",
-    );
+    const fix = "put it in a Secret, and use valueFrom.secretKeyRef";
+    return judge(`The variable ${String(name)}`, marked, String(name), value, fix);
   });
 }
 

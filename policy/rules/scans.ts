@@ -2,7 +2,6 @@
 import {
   at,
   entriesAt,
-  isChildOf,
   kubernetesKind,
   lacks,
   listAt,
@@ -11,8 +10,9 @@ import {
   textAt,
   UNKNOWN,
 } from "../../components/core/planned";
+import { isOfScan, planOf } from "../../components/scans/state";
 import { type Rule, type Violation, where } from "../rule";
-import { containersOf, isWhole, planOf, podsOf } from "../workloads";
+import { containersOf, isWhole, podsOf } from "../workloads";
 
 const SCANNER =
   /(^|\/)(securecodebox\/|(scanner-)?(nmap|masscan|nuclei|nikto|sslyze|ssh-audit|trivy|zaproxy|wpscan)([:@]|$))/;
@@ -21,11 +21,13 @@ const ON_TYPE = "in the scan's, the type's, the parser's or the hook's settings"
 const isOperators = ({ type }: Resource): boolean =>
   /^kubernetes:(execution|cascading)\.securecodebox\.io\//.test(type);
 
+const operatorSpec = (resource: Resource): unknown => (isOperators(resource) ? at(resource.props, "spec") : undefined);
+
 function scanPods(resource: Resource): unknown[] {
   const labels = mapsIn(resource.props).flatMap(([map]) => entriesAt(map, "labels"));
   const ofScan =
     isOperators(resource) ||
-    isChildOf(resource, /^Scan$/) ||
+    isOfScan(resource) ||
     labels.some(([key]) => /^(croft\/scan$|securecodebox\.io\/)/.test(key));
   const scans = (pod: unknown): boolean =>
     containersOf(pod).some((container) => SCANNER.test(textAt(container, "image") ?? ""));
@@ -67,11 +69,10 @@ function judgeContainer(pod: unknown, container: unknown): Violation[] {
 
 /** Where `resources` is given, it takes the place of limits that Croft or the operator would set. */
 function overridesOf(resource: Resource): unknown[] {
-  const plan = at(planOf(resource), "plan");
-  const spec = isOperators(resource) ? at(resource.props, "spec") : undefined;
-  const templates = ["types", "parsers", "hooks"].flatMap((key) => listAt(plan, key));
-  const targets = [at(plan, "target"), spec, ...[spec, ...listAt(plan, "rules")].map((rule) => at(rule, "scanSpec"))];
-  return [...templates, ...targets].filter((holder) => entriesAt(holder, "resources").length > 0);
+  const { target, types = [], parsers = [], hooks = [], rules = [] } = planOf(resource)?.plan ?? {};
+  const spec = operatorSpec(resource);
+  const targets = [target, spec, at(spec, "scanSpec"), ...rules.map(({ scanSpec }) => scanSpec)];
+  return [...types, ...parsers, ...hooks, ...targets].filter((holder) => entriesAt(holder, "resources").length > 0);
 }
 
 export const unprivilegedScans: Rule = {
@@ -80,8 +81,7 @@ export const unprivilegedScans: Rule = {
   lenient: "advisory",
   check(resource) {
     const pods = scanPods(resource);
-    const specs = [pods, planOf(resource), isOperators(resource) ? at(resource.props, "spec") : undefined];
-    const privileges = [...new Set(privilegesIn(specs))];
+    const privileges = [...new Set(privilegesIn([pods, planOf(resource), operatorSpec(resource)]))];
     return [
       ...where(
         privileges[0],
@@ -103,10 +103,8 @@ export const scopedCascades: Rule = {
   description: "Scans that start further scans have a scope.",
   lenient: "mandatory",
   check(resource) {
-    const spec =
-      isOperators(resource) && /Scan$/.test(kubernetesKind(resource) ?? "") ? at(resource.props, "spec") : undefined;
-    const cascades =
-      at(planOf(resource), "plan", "cascades") ?? at(spec, "cascades") ?? at(spec, "scanSpec", "cascades");
+    const spec = /Scan$/.test(kubernetesKind(resource) ?? "") ? operatorSpec(resource) : undefined;
+    const cascades = planOf(resource)?.plan.cascades ?? at(spec, "cascades") ?? at(spec, "scanSpec", "cascades");
     return where(
       cascades !== undefined &&
         cascades !== UNKNOWN &&

@@ -1,37 +1,19 @@
 // How strong generated secrets are, and how long they live.
-import { DAY } from "../../components/core/duration";
-import {
-  at,
-  croftKind,
-  entriesAt,
-  fromJson,
-  isChildOf,
-  kubernetesKind,
-  lacks,
-  type Resource,
-  textAt,
-} from "../../components/core/planned";
+import { at, entriesAt, isChildOf, kubernetesKind, lacks, type Resource, textAt } from "../../components/core/planned";
 import { fromBase64 } from "../../components/core/text";
+import { isOfSecret, plannedSecret } from "../../components/secrets/state";
+import { isOfService, isOwnKey } from "../../components/services/backup/state";
 import { type Rule, type Violation, where } from "../rule";
 
 const MIN_BITS = 112;
 const MAX_DAYS = 365;
 
-/** The bits in each unit of a format's length. */
-const UNIT_BITS: Record<string, number> = { hex: 4, bytes: 8, base64Bytes: 8, base64url: 8 };
 /** The random provider's classes of characters, by their sizes. */
 const CLASSES = { upper: 26, lower: 26, numeric: 10, special: 21 };
 
-const isPlain = (resource: Resource, type: string): boolean =>
-  resource.type === type && !isChildOf(resource, /^GeneratedSecret$/);
+const isPlain = (resource: Resource, type: string): boolean => resource.type === type && !isOfSecret(resource);
 const isPassword = (resource: Resource): boolean => isPlain(resource, "random:index/randomPassword:RandomPassword");
 const isBytes = (resource: Resource): boolean => isPlain(resource, "random:index/randomBytes:RandomBytes");
-
-/** The history of each key of a generated secret, with the recipe that its value is made by. */
-function keysOf(resource: Resource): { key: string; history: unknown; recipe: unknown }[] {
-  const keys = croftKind(resource) === "SecretRecord" ? entriesAt(resource.props, "history", "keys") : [];
-  return keys.map(([key, history]) => ({ key, history, recipe: fromJson(textAt(history, "recipe")) }));
-}
 
 function passwordAlphabet({ props }: Resource): number {
   const special = textAt(props, "overrideSpecial");
@@ -75,22 +57,10 @@ export const strongSecrets: Rule = {
         ),
       );
     }
-    return keysOf(resource).flatMap(({ key, recipe }) => {
-      const unit = UNIT_BITS[textAt(recipe, "format") ?? ""] ?? Math.log2(textAt(recipe, "alphabet")?.length ?? 62);
-      return judge(`The key "${key}"`, at(recipe, "length"), unit);
-    });
+    const { keys = [] } = plannedSecret(resource) ?? {};
+    return keys.flatMap(({ name, length, unitBits }) => judge(`The key "${name}"`, length, unitBits));
   },
 };
-
-/** The keys that a service makes for itself, and that no setting rotates. They end with their servers or backups. */
-const OWN_KEYS = /\$croft:index:GeneratedSecret\$[^$]*::.*-(host-key|backup-key|tokens)-record$/;
-
-function isOwnKey({ urn, props }: Resource): boolean {
-  const ofGroup = urn.includes("croft:index:HostGroup$croft:index:GeneratedSecret$");
-  const ofUser =
-    urn.includes("croft:index:Platform$croft:index:GeneratedSecret$") || String(at(props, "label")).includes("/");
-  return ofGroup || (OWN_KEYS.test(urn) && !ofUser);
-}
 
 export const secretMaxAge: Rule = {
   name: "secret-max-age",
@@ -101,16 +71,15 @@ export const secretMaxAge: Rule = {
     if (isPassword(resource) || isBytes(resource)) {
       return where(lacks(resource.props, "keepers"), "Nothing ever replaces it.", "use a GeneratedSecret with an age");
     }
-    const ofService = /croft:index:\w+Service\$/.test(resource.urn);
-    return (isOwnKey(resource) ? [] : keysOf(resource)).flatMap(({ key, history, recipe }) => {
-      const days = (Date.parse(textAt(history, "dueAt") ?? "") - Date.parse(textAt(history, "since") ?? "")) / DAY;
-      // A certificate ends by itself, and a CA's must outlast those that it signs.
-      const tooOld = lacks(history, "dueAt") || (days > Number(maxDays) && at(recipe, "format") !== "certificate");
-      return where(
-        tooOld,
-        `The key "${key}" ${lacks(history, "dueAt") ? "never rotates" : `rotates only after ${Math.round(days)} days`}.`,
-        `set ${ofService ? "rotation.age on the database or store" : "its age"} to ${String(maxDays)}d or less`,
-      );
-    });
+    const secret = plannedSecret(resource);
+    if (!secret || isOwnKey(secret)) return [];
+    return secret.keys.flatMap(({ name, format, days }) =>
+      where(
+        // A certificate ends by itself, and a CA's must outlast those that it signs.
+        days === Infinity || (days > Number(maxDays) && format !== "certificate"),
+        `The key "${name}" ${days === Infinity ? "never rotates" : `rotates only after ${Math.round(days)} days`}.`,
+        `set ${isOfService(secret) ? "rotation.age on the database or store" : "its age"} to ${String(maxDays)}d or less`,
+      ),
+    );
   },
 };

@@ -9,7 +9,7 @@ import { shorten, toLabel } from "../../components/core/names";
 import { name } from "../../components/core/schema/parts";
 import { deriveGuid, isGuid } from "../../components/guid/derive";
 import { resolveEndpoint } from "../../components/s3/references";
-import { cronFor, isCron } from "../../components/scans/cron";
+import { cronFor, isCron } from "../../components/scans/native/cron";
 import { compare } from "../../components/scans/reports/compare";
 import type { Finding } from "../../components/scans/model";
 import { planBackups } from "../../components/services/backup/plan";

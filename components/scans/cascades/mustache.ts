@@ -1,8 +1,6 @@
 // Mustache templates over a finding. A finding comes from the host that was scanned, so none of it is trusted.
 import { isIP, isIPv6 } from "node:net";
 import Mustache from "mustache";
-import { messageOf } from "../../core/errors";
-import { formatCount, LIMITS } from "../../core/schema/limits";
 import type { RawFinding, ScanObject } from "../model";
 
 /** Why a finding cannot fill a template. */
@@ -19,18 +17,6 @@ const FORBIDDEN: Record<Use, RegExp> = {
   argument: /\p{Cc}|(^|\s)[-@]/u,
   command: /^[-@]|[^\w.:/@%+=,[\]-]/,
 };
-
-export function templateFault(template: string): string | undefined {
-  if (!template.includes("{{")) return undefined;
-  if (template.length > LIMITS.templateLength)
-    return `it has more than ${formatCount(LIMITS.templateLength)} characters`;
-  try {
-    Mustache.parse(template);
-    return undefined;
-  } catch (error) {
-    return messageOf(error);
-  }
-}
 
 /** Escapes nothing, and passes each value by a check. */
 class Filler extends Mustache.Writer {

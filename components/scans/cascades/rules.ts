@@ -5,7 +5,8 @@ import type { Decision, Plan, RawFinding, RuleModel, ScanObject, ScanRecord, Tar
 import { layersOf, resolveScheduling } from "../scheduling";
 import { render, Unusable, type Use } from "./mustache";
 import type { Matches } from "./schema";
-import { SCOPE_PREFIX, scopeFault } from "./scope-limiter";
+import { scopeFault } from "./scope-limiter";
+import { SCOPE_PREFIX } from "./syntax";
 
 export const LIMITS = { maxDepth: 3, maxFanOut: 25, maxScans: 100, concurrency: 3 } as const;
 

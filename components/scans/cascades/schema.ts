@@ -2,8 +2,7 @@
 import { z } from "zod";
 import type { Problem } from "../../core/errors";
 import { checked, dnsName, fragment, mark, object, text, textWhere } from "../../core/schema/parts";
-import { templateFault } from "./mustache";
-import { SCOPE_PREFIX } from "./scope-limiter";
+import { SCOPE_PREFIX, templateFault } from "./syntax";
 
 /** Text in which `{{...}}` stands for a part of a finding. */
 export const templateText = checked(z.string(), (given) => {

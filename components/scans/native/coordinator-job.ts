@@ -1,10 +1,9 @@
 // The coordinator's Job, and what it may do.
-import type { ScanModel, Site } from "../model";
+import { PLAN_FILE, type ScanModel, type Site } from "../model";
 import { asLabel, filled, POD_USER } from "../pods";
 import { resolveScheduling } from "../scheduling";
 import { runtimeVolume, trustedContainer } from "./jobs";
 
-export const PLAN_FILE = "plan.json";
 const PLAN_FOLDER = "/croft/plan";
 
 /** The coordinator's exit status when the run has failed, and there is nothing to resume. */

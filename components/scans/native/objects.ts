@@ -7,13 +7,14 @@ import { milliseconds } from "../../core/duration";
 import { digest, shorten } from "../../core/names";
 import { type Transform, transformed } from "../../core/pulumi/transform";
 import { canonicalJson, compact, lazy } from "../../core/values";
-import { metadataOf, type Named } from "../base";
-import { cronFor } from "../cron";
-import type { Plan, ScanModel, Site } from "../model";
+import { metadataOf, type Named } from "../component";
+import { type Plan, PLAN_FILE, type ScanModel, type Site } from "../model";
 import { asLabel } from "../pods";
 import { NODE_IMAGE } from "../presets";
 import type { ScanSpec } from "../schema";
-import { COORDINATOR_RULES, coordinatorJobSpec, PLAN_FILE } from "./coordinator-job";
+import { SUFFIXES } from "../state";
+import { COORDINATOR_RULES, coordinatorJobSpec } from "./coordinator-job";
+import { cronFor } from "./cron";
 import { RUNTIME_FILE } from "./jobs";
 
 export interface NativeTransform {
@@ -66,12 +67,12 @@ export function declareNative(name: string, args: NativeArgs, parent: pulumi.Res
   const opts = { parent };
 
   const code = new k8s.core.v1.ConfigMap(
-    `${name}-runtime`,
+    name + SUFFIXES.runtime,
     { metadata: { ...metadata, name: runtimeName }, data: { [RUNTIME_FILE]: runtime() } },
     opts,
   );
   const text = pulumi.all([plan, site]).apply(([plan, site]) => JSON.stringify({ plan, site }, undefined, 1));
-  const planMap = new k8s.core.v1.ConfigMap(`${name}-plan`, { metadata, data: { [PLAN_FILE]: text } }, opts);
+  const planMap = new k8s.core.v1.ConfigMap(name + SUFFIXES.plan, { metadata, data: { [PLAN_FILE]: text } }, opts);
   const serviceAccount = new k8s.core.v1.ServiceAccount(`${name}-account`, { metadata }, opts);
   const role = new k8s.rbac.v1.Role(`${name}-role`, { metadata, rules: COORDINATOR_RULES }, opts);
   const binding = new k8s.rbac.v1.RoleBinding(

@@ -5,9 +5,9 @@ import * as tls from "@pulumi/tls";
 import { digest } from "../../core/names";
 import { toBase64 } from "../../core/text";
 import { toUuid } from "../../core/uuid";
+import type { Format, Issuer } from "../fields";
 import { issuerFault, withChain } from "../issuer";
 import type { KeyPlan } from "../key-plans";
-import type { Format, Issuer } from "../schema";
 import type { Values } from "./rotation";
 
 export interface Supply {

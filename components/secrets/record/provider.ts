@@ -6,28 +6,9 @@ import type { dynamic } from "@pulumi/pulumi";
 import { CroftError } from "../../core/errors";
 import { UNKNOWN } from "../../core/pulumi/provider";
 import { canonicalJson, compact } from "../../core/values";
-import { openStore, readRecord, type StoreSettings } from "../store";
-import { advance, type History, type Request, type SecretRecord, type Values, yieldToSeed } from "./rotation";
-
-export interface RecordState {
-  /** The secret's name, for `croft secrets status`. */
-  label: string;
-  /** Whether that Secret is one that was taken over. */
-  adopt?: boolean;
-  /** Sent by the program, and never stored: it holds the candidates. */
-  request?: Omit<Request, "givenChanged">;
-  /** The static values and the templates. */
-  given: unknown;
-  history?: History;
-  /** The program sends an empty secret here, by which the engine knows to encrypt what comes back. */
-  values: Values;
-  store?: StoreSettings & { entry: string };
-  /** Counts the times that the store was found behind, so that catching it up is a change. */
-  saves?: number;
-}
-
-/** Starts each key of the values in state, so that one named `apply` or `get` is not taken for a method of its output. */
-export const KEY_PREFIX = "key:";
+import { KEY_PREFIX, type RecordState } from "../state";
+import { openStore, readRecord } from "../store";
+import { advance, type SecretRecord, type Values, yieldToSeed } from "./rotation";
 
 const mapKeys = (values: Values, f: (key: string) => string): Values =>
   Object.fromEntries(Object.entries(values).map(([key, value]) => [f(key), value]));

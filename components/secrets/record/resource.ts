@@ -5,10 +5,10 @@ import { isMocked } from "../../core/pulumi/mocked";
 import { isPending } from "../../core/pulumi/outputs";
 import { canonicalJson } from "../../core/values";
 import type { KeyPlan } from "../key-plans";
+import { KEY_PREFIX, RECORD_SUFFIX, type RecordState } from "../state";
 import { type CandidateArgs, declareCandidate, type Supply } from "./candidates";
 import type { Tick } from "./clock-provider";
 import { mockedValues } from "./mocked-values";
-import { KEY_PREFIX, type RecordState } from "./provider";
 import type { History, Request, Values } from "./rotation";
 
 class RotationClock extends DynamicResource {
@@ -59,7 +59,7 @@ export class SecretRecord extends DynamicResource {
       history: undefined,
       values: pulumi.secret({}),
     };
-    super("SecretRecord", `${name}-record`, inputs, {
+    super("SecretRecord", name + RECORD_SUFFIX, inputs, {
       parent,
       ...(protect && { protect }),
       additionalSecretOutputs: ["values", "given"],

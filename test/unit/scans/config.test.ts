@@ -1,5 +1,5 @@
 import { formatProblem } from "../../../components/core/errors";
-import { isCron } from "../../../components/scans/cron";
+import { isCron } from "../../../components/scans/native/cron";
 import { NO_TOLERATIONS, ruleSpec, scanSpec, scanWarnings } from "../../../components/scans/operator/specs";
 import { literal } from "../../../components/scans/pods";
 import { load, mistakes } from "../../support/files";

@@ -1,7 +1,7 @@
 import fc from "fast-check";
-import { explainJobs } from "../../../cli/scans/explain";
+import { explainJobs } from "../../../components/scans/commands";
 import { hookJob, parseJob, scanJob } from "../../../components/scans/native/jobs";
-import { planOf } from "../../../components/scans/plan";
+import { planScan } from "../../../components/scans/plan";
 import { resolveScheduling } from "../../../components/scans/scheduling";
 import { hookGroups } from "../../../components/scans/cascades/selectors";
 import { contextOf, follow, planFrom, port } from "./support";
@@ -60,7 +60,7 @@ describe("the whole table, three rules deep", () => {
           matches: { anyOf: [{ attributes: { port: level } }] },
           scanSpec: { scanType: "nmap", parameters: [`${level}`], ...layer(state, `rule r${level}`) },
         }));
-        const plan = planOf(
+        const plan = planScan(
           { name: "s", scanType: "nmap", ...layer(scan, "scan s"), cascades: { matchLabels: {}, ...flags } },
           {
             types: [{ name: "nmap", ...layer(template, "scan type nmap") }],

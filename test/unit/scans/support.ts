@@ -2,7 +2,7 @@ import { catalogOf } from "../../../components/scans/check";
 import { complete } from "../../../components/scans/reports/findings";
 import { scanObject } from "../../../components/scans/operator/scan-object";
 import type { Plan, RawFinding, Target } from "../../../components/scans/model";
-import { planOf } from "../../../components/scans/plan";
+import { planScan } from "../../../components/scans/plan";
 import { cascade } from "../../../components/scans/cascades/rules";
 import { load } from "../../support/files";
 
@@ -17,7 +17,7 @@ export const configOf = (scans: object, more: object = {}) =>
 /** The plan of a config's first run. */
 export function planFrom(scans: object, more: object = {}, files: Record<string, string> = {}): Plan {
   const config = load(configOf(scans, more), { files });
-  return planOf(config.scans.runs[0] as never, catalogOf(config, config.scans.runs[0]));
+  return planScan(config.scans.runs[0] as never, catalogOf(config, config.scans.runs[0]));
 }
 
 export function contextOf(plan: Plan, record: { id?: string; chain?: string[]; target?: Target } = {}) {

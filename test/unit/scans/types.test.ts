@@ -2,7 +2,7 @@
 import { formatProblem } from "../../../components/core/errors";
 import { parseJob, scanJob } from "../../../components/scans/native/jobs";
 import { scanTypeSpec } from "../../../components/scans/operator/specs";
-import { checkNative, planOf } from "../../../components/scans/plan";
+import { checkNative, planScan } from "../../../components/scans/plan";
 import { mistakes } from "../../support/files";
 import { runStep } from "../../support/scan-runtime";
 import { configOf, contextOf, planFrom } from "./support";
@@ -73,7 +73,7 @@ describe("exposure", () => {
     ...more,
   });
   const scansOf = (...args: Parameters<typeof scan>) => {
-    const { target, ipv6Target } = planOf(scan(...args), catalog);
+    const { target, ipv6Target } = planScan(scan(...args), catalog);
     return [target, ipv6Target].flatMap((it) => it?.parameters.join(" ") ?? []);
   };
   const both = ["192.0.2.7", "2001:DB8:0::1"];
@@ -88,7 +88,7 @@ describe("exposure", () => {
   });
 
   test("expects of each scan only its own addresses", () => {
-    const plan = planOf(scan(both), catalog);
+    const plan = planScan(scan(both), catalog);
     const { env } = parseJob(contextOf(plan, { target: plan.ipv6Target })).spec.template.spec.initContainers[1];
     expect(JSON.parse(env.at(-1).value).exposure).toEqual([{ addresses: ["2001:db8::1"], ports: [22] }]);
   });

@@ -1,8 +1,8 @@
 // Findings as SARIF 2.1.0.
-import { toLabel } from "../../components/core/names";
-import type { RunRecord } from "../../components/scans/model";
-import type { Compared } from "../../components/scans/reports/compare";
-import { isComplete } from "../../components/scans/reports/findings";
+import { toLabel } from "../../core/names";
+import type { RunRecord } from "../model";
+import type { Compared } from "./compare";
+import { isComplete } from "./findings";
 
 const LEVELS = { HIGH: "error", MEDIUM: "warning", LOW: "note", INFORMATIONAL: "note" } as const;
 const BASELINE = { new: "new", unchanged: "unchanged", fixed: "absent" } as const;

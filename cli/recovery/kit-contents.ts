@@ -1,33 +1,40 @@
 // What of a state goes into a recovery kit, and how it goes back in.
 import { CroftError } from "../../components/core/errors";
 import { digest } from "../../components/core/names";
-import { dynamicType, nameOf, reveal, type StackResource } from "../../components/core/stack";
-import type { RecordState } from "../../components/secrets/record/provider";
-import { backupKeysIn, isInUse, keyInRecord, KEYRING, markOf, withKeysInRing } from "./backup-keys";
+import { nameOf, type StackResource } from "../../components/core/stack";
+import { isLiveContent, isOfSecret, isRecordOrClock, storedSecret } from "../../components/secrets/state";
+import {
+  backupKeysIn,
+  isInUse,
+  isKeyring,
+  keyInRecord,
+  markOf,
+  withKeysInRing,
+} from "../../components/services/backup/state";
+import { providerUrn } from "../stack";
 
-export const RECORD = dynamicType("SecretRecord");
+const isRandomOrTls = (type: string): boolean => /^(random|tls):/.test(type);
+const isBootstrapKey = ({ urn }: StackResource): boolean => /-bootstrap-key-\d+$/.test(urn);
 
-/** Whether a resource of this type exists nowhere but in the state. */
-export const isGenerated = (type: string): boolean =>
-  /^(random|tls):|^pulumi-nodejs:dynamic\/croft:(SecretRecord|RotationClock|BackupKeyring)$/.test(type);
+/** Whether it exists nowhere but in the state. */
+export const isGenerated = (resource: StackResource): boolean =>
+  isRandomOrTls(resource.type) || isRecordOrClock(resource.type) || isKeyring(resource);
 
 /** Whether a random or tls resource's value is in use, unlike a secret's candidate or a key for first contact. */
-export const isLasting = (urn: string): boolean =>
-  /[$:](random|tls):[^$]*::/.test(urn) &&
-  !urn.includes("croft:index:GeneratedSecret$") &&
-  !/-bootstrap-key-\d+$/.test(urn);
-
-const recordOf = ({ outputs }: StackResource): Partial<RecordState> => reveal(outputs ?? {});
+export const isLasting = (resource: StackResource): boolean =>
+  isRandomOrTls(resource.type) && !isOfSecret(resource) && !isBootstrapKey(resource);
 
 /** Tells one generation of a value from another, and nothing of the value. */
-const originOf = (resource: StackResource): string | undefined =>
-  resource.type === RECORD ? recordOf(resource).history?.generatedAt : resource.created;
+function originOf(resource: StackResource): string | undefined {
+  const secret = storedSecret(resource);
+  return secret ? secret.history?.generatedAt : resource.created;
+}
 
 /** Changes whenever something does that only a kit could bring back. Undefined where there is no such thing. */
 export function fingerprintOf(resources: readonly StackResource[]): string | undefined {
   const lines = resources.flatMap((resource) => {
-    const { store, history } = resource.type === RECORD ? recordOf(resource) : ({} as Partial<RecordState>);
-    const needed = history ? !store : isLasting(resource.urn);
+    const { store, history } = storedSecret(resource) ?? {};
+    const needed = history ? !store : isLasting(resource);
     return needed ? [`${resource.urn} ${originOf(resource)} ${history?.changes}`] : [];
   });
   // The other keys of a keyring are those of records, which have their lines.
@@ -37,19 +44,12 @@ export function fingerprintOf(resources: readonly StackResource[]): string | und
 }
 
 /** The generated resources, with the parents and providers that a state needs to hold them. */
-export function contentsOf(
-  resources: readonly StackResource[],
-  counts: (resource: StackResource) => boolean = ({ type }) => isGenerated(type),
-): StackResource[] {
+export function contentsOf(resources: readonly StackResource[], isWanted = isGenerated): StackResource[] {
   const wanted = new Set<string | undefined>();
   // A state lists parents and providers first.
   for (const resource of [...resources].reverse()) {
-    const { urn, parent, provider } = resource;
-    if (counts(resource) || wanted.has(urn))
-      wanted
-        .add(urn)
-        .add(parent)
-        .add(provider?.replace(/::[^:]*$/, ""));
+    const { urn, parent } = resource;
+    if (isWanted(resource) || wanted.has(urn)) wanted.add(urn).add(parent).add(providerUrn(resource));
   }
   return resources
     .filter(({ urn }) => wanted.has(urn))
@@ -62,12 +62,12 @@ export function contentsOf(
 }
 
 /** The resources, and those of the others that they lack. A provider that both have keeps its id. */
-function joined(resources: readonly StackResource[], others: readonly StackResource[]): StackResource[] {
+function withMissing(resources: readonly StackResource[], others: readonly StackResource[]): StackResource[] {
   const ids = new Map(resources.map(({ urn, id }) => [urn, id]));
   const added = others
     .filter(({ urn }) => !ids.has(urn))
     .map((resource) => {
-      const provider = resource.provider?.replace(/::[^:]*$/, "");
+      const provider = providerUrn(resource);
       return provider && ids.has(provider) ? { ...resource, provider: `${provider}::${ids.get(provider)}` } : resource;
     });
   return [...resources, ...added];
@@ -80,10 +80,10 @@ export function withEarlierKeys(
 ): StackResource[] {
   const present = backupKeysIn(contents);
   const lost = new Map([...backupKeysIn(earlier)].filter(([name]) => !present.has(name)));
-  if (contents.some(({ type }) => type === KEYRING)) return withKeysInRing(contents, lost);
-  return joined(
+  if (contents.some(isKeyring)) return withKeysInRing(contents, lost);
+  return withMissing(
     contents,
-    contentsOf(earlier, (resource) => resource.type === KEYRING || lost.has(keyInRecord(resource)?.[0] ?? "")),
+    contentsOf(earlier, (resource) => isKeyring(resource) || lost.has(keyInRecord(resource)?.[0] ?? "")),
   );
 }
 
@@ -92,15 +92,12 @@ export function withEarlierKeys(
  * that are in use never do.
  */
 export function merge(state: readonly StackResource[], kit: readonly StackResource[]): StackResource[] {
-  // Of the patches, only that of a secret's content holds generated values.
-  const deployed = state.some(
-    ({ type, urn }) => type.startsWith("hcloud:") || (type.endsWith(":SecretPatch") && urn.endsWith("-content")),
-  );
+  const deployed = state.some((resource) => resource.type.startsWith("hcloud:") || isLiveContent(resource));
   const saved = new Map(kit.map((resource) => [resource.urn, resource]));
   const kept = state.map((resource) => {
     const other = saved.get(resource.urn);
-    const counts = resource.type === RECORD || isLasting(resource.urn);
-    if (!other || !counts || originOf(other) === originOf(resource)) return resource;
+    const holdsValue = storedSecret(resource) || isLasting(resource);
+    if (!other || !holdsValue || originOf(other) === originOf(resource)) return resource;
     const [backupKey] = keyInRecord(resource) ?? [];
     if (!(backupKey ? isInUse(state, backupKey) : deployed)) return { ...other, provider: resource.provider };
     throw new CroftError(
@@ -109,5 +106,5 @@ export function merge(state: readonly StackResource[], kit: readonly StackResour
     );
   });
   const unused = new Map([...backupKeysIn(kit)].filter(([name]) => !isInUse(state, name)));
-  return withKeysInRing(joined(kept, kit), unused);
+  return withKeysInRing(withMissing(kept, kit), unused);
 }

@@ -1,4 +1,4 @@
-import { HOUR, MINUTE } from "../core/duration";
+import { HOUR, MINUTE } from "../../core/duration";
 
 const MACRO = /^@(yearly|annually|monthly|weekly|daily|midnight|hourly)$/;
 

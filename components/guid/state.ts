@@ -1,0 +1,2 @@
+// What the policy pack reads of GUIDs.
+export { isGuid } from "./derive";

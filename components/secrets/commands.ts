@@ -1,0 +1,2 @@
+// What commands do with secrets, apart from reading a state.
+export { secretReferences } from "./check";

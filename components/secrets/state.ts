@@ -1,0 +1,125 @@
+// Generated secrets in a stack's state, and as the policy pack sees them.
+import { DAY } from "../core/duration";
+import { at, entriesAt, fromJson, isChildOf, lacks, required, type Resource, textAt, UNKNOWN } from "../core/planned";
+import { dynamicIn, dynamicType, nameOf, reveal, type StackResource } from "../core/stack";
+import { fromBase64 } from "../core/text";
+import type { ClockState } from "./record/clock-provider";
+import type { History, Request, Values } from "./record/rotation";
+import { type KeyStatus, keyStatuses } from "./record/status";
+import type { StoreSettings } from "./store";
+
+export interface RecordState {
+  /** The secret's name, for `croft secrets status`. */
+  label: string;
+  /** Whether that Secret is one that was taken over. */
+  adopt?: boolean;
+  /** Sent by the program, and never stored: it holds the candidates. */
+  request?: Omit<Request, "givenChanged">;
+  /** The static values and the templates. */
+  given: unknown;
+  history?: History;
+  /** The program sends an empty secret here, by which the engine knows to encrypt what comes back. */
+  values: Values;
+  store?: StoreSettings & { entry: string };
+  /** Counts the times that the store was found behind, so that catching it up is a change. */
+  saves?: number;
+}
+
+/** Starts each key of the values in state, so that one named `apply` or `get` is not taken for a method of its output. */
+export const KEY_PREFIX = "key:";
+
+export const RECORD_SUFFIX = "-record";
+
+const RECORD = dynamicType("SecretRecord");
+const componentOf = (recordUrn: string): string => nameOf(recordUrn).slice(0, -RECORD_SUFFIX.length);
+
+export const isRecordOrClock = (type: string): boolean => type === RECORD || type === dynamicType("RotationClock");
+
+/** Whether it is a generated secret's child. A random or tls resource that is one holds only a candidate. */
+export const isOfSecret = (resource: { urn: string }): boolean => isChildOf(resource, /^GeneratedSecret$/);
+
+/** Whether it has put a generated secret's values into a cluster. */
+export const isLiveContent = (resource: StackResource): boolean =>
+  resource.type.endsWith(":SecretPatch") && isOfSecret(resource);
+
+export interface StoredSecret extends Pick<RecordState, "label" | "history" | "store"> {
+  /** Its component's name. */
+  component: string;
+  /** Empty where it has no such key, or the state's secrets are not open. */
+  value(key: string): string;
+}
+
+/** The secret that a resource is the record of. */
+export function storedSecret({ type, urn, outputs = {} }: StackResource): StoredSecret | undefined {
+  if (type !== RECORD) return undefined;
+  const { label, history, store, values = {} } = reveal(outputs) as Partial<RecordState>;
+  const value = (key: string): string => fromBase64(values[KEY_PREFIX + key] ?? "");
+  // A name that came from a secret output is encrypted.
+  return { component: componentOf(urn), label: typeof label === "string" ? label : nameOf(urn), history, store, value };
+}
+
+export function keyStatusesIn(resources: readonly StackResource[], now: number): KeyStatus[] {
+  const ticks = new Map(dynamicIn<ClockState>(resources, "RotationClock").map((it) => [it.parent, it.state.ticks]));
+  return resources.flatMap((resource) => {
+    const secret = storedSecret(resource);
+    return secret?.history ? keyStatuses(secret.label, secret.history, ticks.get(resource.parent), now) : [];
+  });
+}
+
+/** The secret's component, if a preview's step on its record brings a key that nothing from before `began` holds. */
+export function newlyGenerated(before: StackResource | undefined, after: StackResource, began: string): string[] {
+  const keysOf = (state?: StackResource): History["keys"] =>
+    (state?.inputs as Partial<RecordState>)?.history?.keys ?? {};
+  const isNew = Object.entries(after.type === RECORD ? keysOf(after) : {}).some(
+    ([key, { since, rotated }]) => !keysOf(before)[key] && !rotated && since >= began,
+  );
+  return isNew ? [componentOf(after.urn)] : [];
+}
+
+export interface PlannedKey {
+  name: string;
+  /** This and the length are unset where a preview does not know them. Some formats have no length. */
+  format?: string;
+  length?: number;
+  /** The random bits in each unit of its length. */
+  unitBits: number;
+  /** How long a value lives. Infinite where it never rotates. */
+  days: number;
+}
+
+export interface PlannedSecret {
+  component: string;
+  /** The types of the components that it is in, the outermost first. */
+  owners: string[];
+  /** Whether it is known to have a Kubernetes Secret. */
+  inCluster: boolean;
+  keys: PlannedKey[];
+}
+
+const UNIT_BITS: Record<string, number> = { hex: 4, bytes: 8, base64Bytes: 8, base64url: 8 };
+
+function plannedKey([name, history]: [string, unknown]): PlannedKey {
+  const recipe = at(history, "recipe") === UNKNOWN ? UNKNOWN : fromJson(textAt(history, "recipe"));
+  required(at(recipe, "format"), `how "${name}" is generated`);
+  required(at(history, "since"), `the age of "${name}"`);
+  const [format, length] = [textAt(recipe, "format"), at(recipe, "length")];
+  const time = (key: string): number => Date.parse(textAt(history, key) ?? "");
+  return {
+    name,
+    format,
+    length: typeof length === "number" ? length : undefined,
+    unitBits: UNIT_BITS[format ?? ""] ?? Math.log2(textAt(recipe, "alphabet")?.length ?? 62),
+    days: lacks(history, "dueAt") ? Infinity : (time("dueAt") - time("since")) / DAY,
+  };
+}
+
+/** The secret that a resource is to be the record of. It has no keys while a preview does not know them. */
+export function plannedSecret({ type, urn, props }: Resource): PlannedSecret | undefined {
+  if (type !== RECORD) return undefined;
+  return {
+    component: componentOf(urn),
+    owners: urn.split("::")[2]?.split("$").slice(0, -2) ?? [],
+    inCluster: textAt(props, "label")?.includes("/") ?? false,
+    keys: entriesAt(required(at(props, "history", "keys"), "its keys")).map(plannedKey),
+  };
+}

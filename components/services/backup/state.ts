@@ -1,0 +1,55 @@
+// The backup keys in a state or a kit. One may be all that opens the backups of a service that is long gone.
+import { createHash } from "node:crypto";
+import { conceal, dynamicIn, dynamicType, type StackResource } from "../../core/stack";
+import { type PlannedSecret, storedSecret } from "../../secrets/state";
+import type { KeyringState } from "./keyring-provider";
+
+/** Ends the names of a backup key's component and of its secret, which begins as the names of its servers do. */
+export const BACKUP_KEY_SUFFIX = "-backup-key";
+
+export const isKeyring = ({ type }: { type: string }): boolean => type === dynamicType("BackupKeyring");
+
+/** The name and value of the key in a secret's record, if it is a backup key's. */
+export function keyInRecord(resource: StackResource): [name: string, key: string] | undefined {
+  const secret = storedSecret(resource);
+  const key = secret?.component.endsWith(BACKUP_KEY_SUFFIX) && secret.value("key");
+  return secret && key ? [secret.label, key] : undefined;
+}
+
+const keysInRings = (resources: readonly StackResource[]): [name: string, key: string][] =>
+  dynamicIn<KeyringState>(resources, "BackupKeyring").flatMap(({ state }) => Object.entries(state.keys));
+
+/** By name. Where both have one, hosts use the keyring's. */
+export function backupKeysIn(resources: readonly StackResource[]): Map<string, string> {
+  const inRecords = resources.map(keyInRecord).filter((pair) => pair !== undefined);
+  return new Map([...inRecords, ...keysInRings(resources)]);
+}
+
+/** Tells a key from others. Its 48 random characters cannot be guessed from this. */
+export const markOf = (key: string): string => createHash("sha256").update(key).digest("hex").slice(0, 16);
+
+/** Whether a release has passed with the key of that name, so that backups may have been written with it. */
+export function isInUse(state: readonly StackResource[], name: string): boolean {
+  const releases = state.filter(({ type }) => type === dynamicType("HostRelease"));
+  return releases.some(({ id }) => id?.replace(/-\d+$/, BACKUP_KEY_SUFFIX) === name);
+}
+
+/** The keyrings among the resources, with these keys too. */
+export function withKeysInRing(resources: readonly StackResource[], keys: Map<string, string>): StackResource[] {
+  return resources.map((resource) => {
+    if (!isKeyring(resource)) return resource;
+    const all = { keys: conceal(Object.fromEntries([...keysInRings([resource]), ...keys])) };
+    return { ...resource, inputs: { ...resource.inputs, ...all }, outputs: { ...resource.outputs, ...all } };
+  });
+}
+
+export const isOfService = ({ owners }: PlannedSecret): boolean =>
+  owners.some((type) => /^croft:index:\w+Service$/.test(type));
+
+/** Whether hosts or a service made it for themselves, so that no setting rotates it. It ends with its servers or backups. */
+export function isOwnKey({ component, owners, inCluster }: PlannedSecret): boolean {
+  const owner = owners.at(-1);
+  const isUsers = !owner || owner === "croft:index:Platform" || inCluster;
+  const suffixes = ["-host-key", BACKUP_KEY_SUFFIX, "-tokens"];
+  return owner === "croft:index:HostGroup" || (!isUsers && suffixes.some((suffix) => component.endsWith(suffix)));
+}
