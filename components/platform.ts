@@ -30,12 +30,14 @@ import type { GeneratedSecret } from "./secrets/generated-secret";
 import { useSecretStore } from "./secrets/store-choice";
 import { withheldEntries } from "./services/backup/exposure";
 import { declareKeyring } from "./services/backup/keyring";
-import type { Plugin, Service, ServiceSummary } from "./services/contract";
+import type { Plugin, Registry, Service, ServiceSummary } from "./services/contract";
 import { declareDatabaseSecrets, declareExternalDatabases } from "./services/databases/declare";
 import type { DatabaseSecret } from "./services/databases/secret";
 import { planServices } from "./services/declare";
 import { registry } from "./services/registry";
 import { storesOf } from "./services/schema";
+
+type Config = PlatformConfig & { environment: string };
 
 export type PlatformArgs = z.input<PlatformSchema> & {
   /** Service and provider types of your own. */
@@ -81,21 +83,11 @@ export class Platform extends Component {
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("Platform", name, opts, true);
-    for (const warning of warnings) void pulumi.log.warn(warning, this);
-    if (!isMocked()) void oldCliWarning().then((warning) => (warning ? pulumi.log.warn(warning, this) : undefined));
+    this.#warn(warnings);
     const types = registry(plugins);
-    const valid = this.validate(platformSchema(types), args);
-    const scope = scopeOf({ cloud: valid.name, environment: valid.environment });
-    const given = { ...valid, environment: scope.environment };
-    refuse(this.subject, checkPlatform(given, types));
-    const config = { ...given, s3: withLastingBuckets(given) };
+    const { config, scope } = this.#resolve(args, types);
+    this.#chooseSecretStore(config, types);
 
-    const context = { name, platform: config, bucket: () => undefined };
-    for (const entry of config.providers) {
-      const type = types.providers.get(entry.type);
-      const store = type?.kind === "secret" && type.build(entry, { parent: this }, context).secretStore;
-      if (store) useSecretStore(this, store);
-    }
     const namespace = this.#declareNamespace(name, config, scope);
     const place = new Placement(name, scope, config.namespace, config.protect, {
       parent: this,
@@ -105,6 +97,7 @@ export class Platform extends Component {
     const filled = secrets.fill(config);
     this.nodes = { namespace };
     this.secrets = secrets.components;
+
     // A bucket may be in a service, and a service may link or back up to a bucket.
     const stores = Object.fromEntries(
       storesOf(config, types).map((store) => [store, () => services[store]?.().connection as S3Connection]),
@@ -123,23 +116,44 @@ export class Platform extends Component {
     this.buckets = mapValues(buckets, (declare) => declare());
     this.connections = { ...mapValues(stores, (declare) => declare()), ...connections };
     this.credentials = mapValues(this.services, ({ credentials = {} }) => credentials);
-    this.guids = Object.fromEntries(
-      filled.guids.map((entry) => {
-        const { name: key, ...guid } = place.args(entry);
-        return [key, new Guid(`${name}-${key}`, { ...(!config.protect && { protect: false }), ...guid }, place.opts)];
-      }),
-    );
-    this.scans = declareScans(filled.scans, place, this);
 
-    this.summary = pulumi.output({
-      namespace: config.namespace,
+    this.guids = declareGuids(name, filled.guids, place);
+    this.scans = declareScans(filled.scans, place, this);
+    this.summary = this.#summarize(config.namespace);
+    this.finish({});
+  }
+
+  #warn(warnings: readonly string[]): void {
+    for (const warning of warnings) void pulumi.log.warn(warning, this);
+    if (!isMocked()) void oldCliWarning().then((warning) => (warning ? pulumi.log.warn(warning, this) : undefined));
+  }
+
+  #resolve(args: Omit<PlatformArgs, "plugins" | "warnings">, types: Registry): { config: Config; scope: Scope } {
+    const valid = this.validate(platformSchema(types), args);
+    const scope = scopeOf({ cloud: valid.name, environment: valid.environment });
+    const given = { ...valid, environment: scope.environment };
+    refuse(this.subject, checkPlatform(given, types));
+    return { config: { ...given, s3: withLastingBuckets(given) }, scope };
+  }
+
+  #chooseSecretStore(config: Config, types: Registry): void {
+    const context = { name: this.componentName, platform: config, bucket: () => undefined };
+    for (const entry of config.providers) {
+      const type = types.providers.get(entry.type);
+      const store = type?.kind === "secret" && type.build(entry, { parent: this }, context).secretStore;
+      if (store) useSecretStore(this, store);
+    }
+  }
+
+  #summarize(namespace: string | undefined): pulumi.Output<PlatformSummary> {
+    return pulumi.output({
+      namespace,
       services: mapValues(this.services, ({ summary }) => summary),
       buckets: mapValues(this.buckets, ({ bucketName, url }) => ({ bucketName, url })),
       secrets: mapValues(this.secrets, ({ keys }) => ({ keys: [...keys] })),
       guids: mapValues(this.guids, ({ guid }) => guid),
       scans: Object.keys(this.scans),
     });
-    this.finish({});
   }
 
   #declareNamespace(name: string, config: PlatformConfig, scope: Scope): k8s.core.v1.Namespace | undefined {
@@ -159,4 +173,12 @@ export class Platform extends Component {
     const metadata = { name: namespace, labels: scopeLabels(scope), annotations: owned<string>() };
     return new k8s.core.v1.Namespace(`${name}-namespace`, { metadata }, { parent: this, ...lifecycle });
   }
+}
+
+function declareGuids(platform: string, entries: PlatformConfig["guids"], place: Placement): Record<string, Guid> {
+  const guids = entries.map((entry) => {
+    const { name, ...args } = { ...(!place.protect && { protect: false }), ...place.args(entry) };
+    return [name, new Guid(`${platform}-${name}`, args, place.opts)] as const;
+  });
+  return Object.fromEntries(guids);
 }

@@ -14,8 +14,10 @@ import { canonicalJson } from "../core/values";
 import { deriveGuid, DISPLAY_NAME, randomGuid } from "./derive";
 import { guidArgs } from "./schema";
 
+type Spec = z.output<typeof guidArgs>;
 type ObjectArgs = k8s.apiextensions.CustomResourceArgs;
 type ObjectClass = new (name: string, args: ObjectArgs, opts: pulumi.CustomResourceOptions) => pulumi.CustomResource;
+type Lookup<T> = Record<string, T | undefined>;
 
 export type GuidArgs = z.input<typeof guidArgs> & {
   /** Edits the arguments of the children. */
@@ -29,10 +31,7 @@ export type GuidArgs = z.input<typeof guidArgs> & {
 function classOf({ apiVersion, kind }: { apiVersion: string; kind: string }): ObjectClass {
   const [group = "", version = ""] = apiVersion.includes("/") ? apiVersion.split("/") : ["core", apiVersion];
   const builtIn = !group.includes(".") || /^[a-z]+(\.authorization)?\.k8s\.io$/.test(group);
-  const modules = k8s as unknown as Record<
-    string,
-    Record<string, Record<string, ObjectClass | undefined> | undefined> | undefined
-  >;
+  const modules = k8s as unknown as Lookup<Lookup<Lookup<ObjectClass>>>;
   return (builtIn && modules[group.split(".")[0] ?? ""]?.[version]?.[kind]) || k8s.apiextensions.CustomResource;
 }
 
@@ -53,32 +52,34 @@ export class Guid extends Component {
   constructor(name: string, args: GuidArgs = {}, opts?: pulumi.ComponentResourceOptions) {
     super("Guid", name, opts);
     const spec = this.validate(guidArgs, args, ["resource"]);
-    const { prefix = "", derivedFrom, displayName, namespace, resource } = spec;
-    const protect = spec.protect ?? ["Namespace", "PersistentVolumeClaim"].includes(resource?.kind ?? "");
+    const protect = spec.protect ?? ["Namespace", "PersistentVolumeClaim"].includes(spec.resource?.kind ?? "");
     const options = { parent: this, ...(protect && { protect }) };
-    const naming = [prefix, derivedFrom ?? null];
-    const identity = resource && !isPending(naming) ? canonicalJson(naming) : undefined;
-    const held = { subject: this.subject, protected: protect && (!derivedFrom || resource !== undefined), identity };
-    this.note("objects", held satisfies HeldObject);
-    const uuid = derivedFrom
-      ? pulumi.output(derivedFrom).apply(({ parent, segments }) => deriveGuid(parent, ...segments))
-      : provided(new random.RandomId(`${name}-id`, { byteLength: 16 }, options).hex, digest(name).slice(0, 32)).apply(
-          randomGuid,
-        );
-    this.guid = pulumi.interpolate`${prefix}${uuid}`;
+    this.note("objects", heldGuid(this.subject, spec, protect));
+    this.guid = pulumi.interpolate`${spec.prefix ?? ""}${declareUuid(name, spec, options)}`;
     this.metadata = {
       name: this.guid,
-      namespace,
+      namespace: spec.namespace,
       labels: { ...spec.labels, ...scopeLabels(scopeOf(spec)) },
-      annotations: owned({ ...spec.annotations, ...(displayName && { [DISPLAY_NAME]: displayName }) }),
+      annotations: owned({ ...spec.annotations, ...(spec.displayName && { [DISPLAY_NAME]: spec.displayName }) }),
     };
     this.nodes = {};
-    if (resource) {
-      const object = { ...resource, metadata: this.metadata };
-      this.nodes.resource = new (classOf(resource))(
-        ...transformed(args.transform?.resource, `${name}-resource`, object, options),
-      );
+    if (spec.resource) {
+      const object = { ...spec.resource, metadata: this.metadata };
+      const declared = transformed(args.transform?.resource, `${name}-resource`, object, options);
+      this.nodes.resource = new (classOf(object))(...declared);
     }
     this.registerOutputs({ guid: this.guid });
   }
+}
+
+function heldGuid(subject: string, { prefix = "", derivedFrom, resource }: Spec, protect: boolean): HeldObject {
+  const naming = [prefix, derivedFrom ?? null];
+  const identity = resource && !isPending(naming) ? canonicalJson(naming) : undefined;
+  return { subject, protected: protect && (!derivedFrom || resource !== undefined), identity };
+}
+
+function declareUuid(name: string, { derivedFrom }: Spec, opts: pulumi.CustomResourceOptions): pulumi.Output<string> {
+  if (derivedFrom) return pulumi.output(derivedFrom).apply(({ parent, segments }) => deriveGuid(parent, ...segments));
+  const { hex } = new random.RandomId(`${name}-id`, { byteLength: 16 }, opts);
+  return provided(hex, digest(name).slice(0, 32)).apply(randomGuid);
 }

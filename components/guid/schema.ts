@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { Problem } from "../core/errors";
+import { needsNamespace } from "../core/kubernetes/needs-namespace";
 import { input, metadataShape, name, object, scopeShape, text, textWhere } from "../core/schema/parts";
 import { duplicates } from "../core/schema/suggest";
 
@@ -59,16 +60,7 @@ export type GuidEntry = z.output<typeof guidEntry>;
 
 export function checkGuids({ guids, namespace }: { guids: readonly GuidEntry[]; namespace?: string }): Problem[] {
   const unplaced = guids.flatMap((entry, index) =>
-    (entry.namespace ?? namespace) === undefined
-      ? [
-          {
-            path: ["guids", index],
-            message: "needs a Kubernetes namespace",
-            fix: "set namespace",
-            missing: "namespace",
-          },
-        ]
-      : [],
+    (entry.namespace ?? namespace) === undefined ? [needsNamespace(["guids", index])] : [],
   );
   return [...duplicates(["guids"], "GUID", guids), ...unplaced];
 }

@@ -182,3 +182,13 @@ export type BucketTemplate = z.output<typeof bucketTemplate>;
 export type BucketSpec = z.output<typeof bucketArgs>;
 export type Claim = z.output<typeof claim>;
 export type ExpiryRule = z.output<typeof expiryRule>;
+
+/** A bucket's arguments, with what follows from them. */
+export interface ResolvedBucket extends BucketSpec {
+  name: string;
+  /** Its name in the store, or the start of a generated one. */
+  baseName: NonNullable<BucketSpec["bucketName"]>;
+  onDelete: NonNullable<BucketSpec["onDelete"]>;
+  /** The options of the resource that holds its data. */
+  lifecycle: { retainOnDelete?: boolean; protect?: boolean };
+}

@@ -4,14 +4,14 @@ import * as random from "@pulumi/random";
 import type { z } from "zod";
 import { CroftError, type Problem, refuse } from "../core/errors";
 import { clusterOf, SAME_PROVIDER } from "../core/kubernetes/cluster";
-import { scopedName, scopeLabels, toLabel } from "../core/names";
+import { scopedName, toLabel } from "../core/names";
 import { DynamicResource } from "../core/pulumi/dynamic";
 import { provided } from "../core/pulumi/mocked";
 import { organizationName, scopeOf } from "../core/pulumi/scope";
 import { type Transform, transformed } from "../core/pulumi/transform";
 import { accessOf, ClassReader, endpointOf, managedThrough, type S3Access } from "./access";
 import type { BucketState } from "./bucket-provider";
-import { bucketArgs, type BucketSpec, type ConnectionChoice } from "./bucket-schema";
+import { bucketArgs, type BucketSpec, type ConnectionChoice, type ResolvedBucket } from "./bucket-schema";
 import { checkBucketName, checkNeedsNamespace } from "./check";
 import { S3_CHILDREN, S3Component, type S3Nodes, type S3Transform } from "./component";
 import { declaredConnections, S3Connection } from "./connection";
@@ -67,78 +67,89 @@ export class S3Bucket extends S3Component {
 
   constructor(name: string, args: S3BucketArgs, opts?: pulumi.ComponentResourceOptions) {
     super("S3Bucket", name, opts);
+    const { spec, source } = this.#resolve(args);
+    this.namespace = spec.namespace;
+    this.objectName = `${spec.name}-bucket`;
+    this.retained = spec.onDelete === "retain" || spec.claim?.existing !== undefined;
+    this.note("buckets", heldBucket(spec));
+
+    const claimed =
+      spec.claim && claimBucket(name, { claim: spec.claim, bucket: spec, transform: args.transform?.claim }, this);
+    const connection = this.#resolveConnection(spec, claimed?.connection, source);
+    const classes = new ClassReader(name, spec.namespace, { parent: this });
+    this.url = endpointOf(connection).url;
+    this.managementAccess = () => accessOf(classes.fill(managedThrough(connection)));
+
+    const bucket = claimed ? undefined : this.#declareBucket(spec, connection, args.transform?.bucket);
+    const bucketName = (this.bucketName = claimed?.bucketName ?? bucket?.bucketName ?? pulumi.output(spec.baseName));
+
+    // Stackable's bucket can neither override credentials nor refer to another cluster. It then carries the whole connection.
+    const reference = spec.credentials || this.#isForeign(source) ? undefined : source?.nodes.stackable?.metadata.name;
+    const nodes = this.describe({
+      kind: "bucket",
+      args: spec,
+      connection,
+      classes,
+      bucketName,
+      stackableSpec: (inline) => ({ bucketName, connection: reference ? { reference } : { inline: inline() } }),
+      transform: args.transform,
+    });
+    this.nodes = { ...nodes, bucket, claim: claimed?.resource };
+    this.registerOutputs({ bucketName, url: this.url });
+  }
+
+  /** The checked arguments, and the connection that they refer to. */
+  #resolve(args: S3BucketArgs): { spec: ResolvedBucket; source: S3Connection | undefined } {
     const given = args.connection instanceof S3Connection ? args.connection : undefined;
     const fields = given ? { ...args, connection: given.entry().name } : args;
     const valid = this.validate(bucketArgs, fields, [...S3_CHILDREN, "bucket", "claim"]);
     const source = given ?? this.#lookUp(valid);
-    const spec = { ...valid, namespace: this.#namespace(valid.namespace, source) };
-    const shortName = spec.name ?? toLabel(name);
-    const baseName = spec.bucketName ?? scopedName(scopeOf(spec), shortName);
+    const namespace = this.#namespace(valid.namespace, source);
+    const name = valid.name ?? toLabel(this.componentName);
+    const baseName = valid.bucketName ?? scopedName(scopeOf(valid), name);
+    const onDelete = valid.onDelete ?? (valid.mode === "adopt" || valid.mode === "reference" ? "retain" : "delete");
+    const lifecycle = onDelete === "retain" ? { retainOnDelete: true } : { protect: valid.protect ?? true };
+    const spec = { ...valid, namespace, name, baseName, onDelete, lifecycle };
     refuse(this.subject, [
       ...checkNeedsNamespace(spec, spec.stackable),
       ...(spec.claim?.existing ? [] : checkBucketName(baseName, spec.generateName)),
     ]);
+    return { spec, source };
+  }
 
-    const referred = spec.mode === "reference";
-    const onDelete = spec.onDelete ?? (spec.mode === "adopt" || referred ? "retain" : "delete");
-    const lifecycle = onDelete === "retain" ? { retainOnDelete: true } : { protect: spec.protect ?? true };
-    const { claim, namespace } = spec;
-    this.retained = onDelete === "retain" || claim?.existing !== undefined;
-    const managed = !referred && claim?.existing === undefined;
-    this.note("buckets", {
-      name: shortName,
-      stored: typeof baseName === "string" ? baseName : undefined,
-      generated: spec.generateName === true,
-      scope: spec.bucketName === undefined ? scopeOf(spec) : undefined,
-      managed,
-      protected: claim?.existing === undefined && lifecycle.protect === true,
-    } satisfies HeldBucket);
-    const metadata = { name: shortName, namespace: namespace ?? "", labels: scopeLabels(scopeOf(spec)) };
-    const claimed =
-      claim &&
-      claimBucket(name, { claim, bucket: spec, baseName, metadata, transform: args.transform?.claim }, this, lifecycle);
+  #resolveConnection(spec: BucketSpec, ofClaim?: ConnectionSpec, source?: S3Connection): ConnectionSpec {
     const { connection } = resolveBucket(
-      { ...spec, connection: (claimed?.connection ?? spec.connection) as ConnectionChoice },
-      source ? [{ ...source.entry(), namespace }] : [],
+      { ...spec, connection: (ofClaim ?? spec.connection) as ConnectionChoice },
+      source ? [{ ...source.entry(), namespace: spec.namespace }] : [],
     );
-    const nearby = !source || clusterOf(source) === clusterOf(this);
-    if (!nearby) refuse(this.subject, foreignClasses(source, connection));
-    const classes = new ClassReader(name, namespace, { parent: this });
-    this.namespace = namespace;
-    this.objectName = `${shortName}-bucket`;
-    this.managementAccess = () => accessOf(classes.fill(managedThrough(connection)));
+    if (source && this.#isForeign(source)) refuse(this.subject, foreignClasses(source, connection));
+    return connection;
+  }
 
-    let bucket: Bucket | undefined;
-    if (!claimed) {
-      const bucketName = spec.generateName ? this.#generateName(name, baseName) : baseName;
-      const management = referred
-        ? { ...connection, credentials: undefined, tls: undefined }
-        : classes.fill(managedThrough(connection));
-      const inputs = bucketInputs(name, spec, management, bucketName, onDelete);
-      bucket = new Bucket(
-        ...transformed(args.transform?.bucket, `${name}-bucket`, inputs, { parent: this, ...lifecycle }),
-      );
-    }
-    this.bucketName = claimed?.bucketName ?? bucket?.bucketName ?? pulumi.output(baseName);
-    this.url = endpointOf(connection).url;
+  #isForeign(source: S3Connection | undefined): boolean {
+    return source !== undefined && clusterOf(source) !== clusterOf(this);
+  }
 
-    // Stackable's bucket can neither override credentials nor refer to another cluster. It then carries the whole connection.
-    const reference = spec.credentials || !nearby ? undefined : source?.nodes.stackable?.metadata.name;
-    const nodes = this.describe({
-      kind: "bucket",
-      name,
-      args: spec,
-      connection,
-      classes,
-      bucketName: this.bucketName,
-      stackableSpec: (inline) => ({
-        bucketName: this.bucketName,
-        connection: reference ? { reference } : { inline: inline() },
-      }),
-      transform: args.transform,
-    });
-    this.nodes = { ...nodes, bucket, claim: claimed?.resource };
-    this.registerOutputs({ bucketName: this.bucketName, url: this.url });
+  #declareBucket(spec: ResolvedBucket, connection: ConnectionSpec, transform?: Transform<BucketInputs>): Bucket {
+    const name = this.componentName;
+    const bucketName = spec.generateName ? this.#generateName(spec.baseName) : spec.baseName;
+    const reference = spec.mode === "reference" || undefined;
+    const { endpoint, ca, credentials } = reference
+      ? accessOf({ ...connection, credentials: undefined, tls: undefined })
+      : this.managementAccess();
+    const inputs: BucketInputs = {
+      bucketName,
+      endpoint,
+      ca,
+      ...credentials,
+      owner: [organizationName(), pulumi.getProject(), pulumi.getStack(), name].join("/"),
+      adopt: spec.mode === "adopt",
+      reference,
+      versioning: spec.versioning,
+      rules: spec.expiry && pulumi.output(spec.expiry).apply(resolveExpiry),
+      onDelete: spec.onDelete,
+    };
+    return new Bucket(...transformed(transform, `${name}-bucket`, inputs, { parent: this, ...spec.lifecycle }));
   }
 
   #lookUp({ connection, namespace }: BucketSpec): S3Connection | undefined {
@@ -174,8 +185,9 @@ export class S3Bucket extends S3Component {
     });
   }
 
-  #generateName(name: string, baseName: pulumi.Input<string>): pulumi.Output<string> {
-    const suffix = new random.RandomId(`${name}-suffix`, { byteLength: (SUFFIX_LENGTH - 1) / 2 }, { parent: this });
+  #generateName(baseName: pulumi.Input<string>): pulumi.Output<string> {
+    const byteLength = (SUFFIX_LENGTH - 1) / 2;
+    const suffix = new random.RandomId(`${this.componentName}-suffix`, { byteLength }, { parent: this });
     return pulumi.interpolate`${baseName}-${provided(suffix.hex, "0".repeat(SUFFIX_LENGTH - 1))}`;
   }
 }
@@ -189,24 +201,13 @@ function foreignClasses(source: S3Connection, used: ConnectionSpec): Problem[] {
   return [{ path: ["connection"], message, fix: SAME_PROVIDER }];
 }
 
-function bucketInputs(
-  name: string,
-  spec: BucketSpec,
-  management: ConnectionSpec,
-  bucketName: pulumi.Input<string>,
-  onDelete: BucketState["onDelete"],
-): BucketInputs {
-  const { endpoint, ca, credentials } = accessOf(management);
+function heldBucket(spec: ResolvedBucket): HeldBucket {
   return {
-    bucketName,
-    endpoint,
-    ca,
-    ...credentials,
-    owner: [organizationName(), pulumi.getProject(), pulumi.getStack(), name].join("/"),
-    adopt: spec.mode === "adopt",
-    reference: spec.mode === "reference" || undefined,
-    versioning: spec.versioning,
-    rules: spec.expiry && pulumi.output(spec.expiry).apply(resolveExpiry),
-    onDelete,
+    name: spec.name,
+    stored: typeof spec.baseName === "string" ? spec.baseName : undefined,
+    generated: spec.generateName === true,
+    scope: spec.bucketName === undefined ? scopeOf(spec) : undefined,
+    managed: spec.mode !== "reference" && spec.claim?.existing === undefined,
+    protected: spec.claim?.existing === undefined && spec.lifecycle.protect === true,
   };
 }

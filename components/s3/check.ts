@@ -1,5 +1,6 @@
 // The rules that span the entries of a config's `s3` section.
-import { type Path, type Problem, under } from "../core/errors";
+import { type Problem, under } from "../core/errors";
+import { needsNamespace } from "../core/kubernetes/needs-namespace";
 import { entryKey, scopedName } from "../core/names";
 import { duplicates } from "../core/schema/suggest";
 import type { BucketEntry } from "./bucket-schema";
@@ -29,17 +30,11 @@ export function checkNeedsNamespace(
   stackable: boolean | undefined,
 ): Problem[] {
   if (spec.namespace !== undefined) return [];
-  const needs = (path: Path, what: string): Problem => ({
-    path,
-    message: `${what} needs a Kubernetes namespace`,
-    fix: "set namespace",
-    missing: "namespace",
-  });
   return [
-    ...(stackable ? [needs([], "a Stackable resource")] : []),
-    ...(spec.claim ? [needs(["claim"], "a claim")] : []),
+    ...(stackable ? [needsNamespace([], "a Stackable resource needs")] : []),
+    ...(spec.claim ? [needsNamespace(["claim"], "a claim needs")] : []),
     ...classUses(spec).map(({ name, path }) => ({
-      ...needs(path, `reading the secret class "${name}"`),
+      ...needsNamespace(path, `reading the secret class "${name}" needs`),
       missing: name,
     })),
   ];

@@ -30,8 +30,6 @@ export interface S3Nodes {
 
 interface Description {
   kind: "connection" | "bucket";
-  /** The component's name. */
-  name: string;
   args: Pick<
     BucketSpec,
     "name" | "namespace" | "labels" | "annotations" | "publish" | "stackable" | "cloud" | "environment"
@@ -50,16 +48,8 @@ export abstract class S3Component extends Component {
   #access: (() => S3Access) | undefined;
 
   /** Declares the Kubernetes objects, if there is a namespace for them. */
-  protected describe({
-    kind,
-    name,
-    args,
-    connection,
-    classes,
-    bucketName,
-    stackableSpec,
-    transform,
-  }: Description): S3Nodes {
+  protected describe({ kind, args, connection, classes, bucketName, stackableSpec, transform }: Description): S3Nodes {
+    const name = this.componentName;
     this.#access = () => accessOf(classes.fill(connection));
     const { namespace, annotations, stackable } = args;
     if (namespace === undefined) return {};
@@ -82,12 +72,8 @@ export abstract class S3Component extends Component {
         declareConnectionSpec(name, connection, { subject: this.subject, objectName, namespace, labels }, opts),
       ),
     };
-    return {
-      ...nodes,
-      stackable: new k8s.apiextensions.CustomResource(
-        ...transformed(transform?.stackable, `${name}-stackable`, resource, opts),
-      ),
-    };
+    const declared = transformed(transform?.stackable, `${name}-stackable`, resource, opts);
+    return { ...nodes, stackable: new k8s.apiextensions.CustomResource(...declared) };
   }
 
   /** The endpoint, CA and keys that workloads use, for consumers that are no pods. */

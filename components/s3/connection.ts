@@ -41,7 +41,6 @@ export class S3Connection extends S3Component {
     this.url = endpointOf(connection).url;
     this.nodes = this.describe({
       kind: "connection",
-      name,
       args: spec,
       connection,
       classes: new ClassReader(name, spec.namespace, { parent: this }),

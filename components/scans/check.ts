@@ -1,5 +1,6 @@
 // The rules that span the entries of a config's `scans` section.
 import { type Problem, under } from "../core/errors";
+import { needsNamespace } from "../core/kubernetes/needs-namespace";
 import { entryKey } from "../core/names";
 import { dangling, duplicates } from "../core/schema/suggest";
 import { bucketsOf } from "../s3/references";
@@ -119,13 +120,6 @@ export function checkScans(config: ScansConfig): Problem[] {
       ...(scans.backend === "native" ? checkBucket(config, run, index) : []),
     ]),
   ];
-  if (!namespace && entries.some((entry) => !entry.namespace)) {
-    problems.push({
-      path: [],
-      message: "scans need a Kubernetes namespace",
-      fix: "set namespace",
-      missing: "namespace",
-    });
-  }
+  if (!namespace && entries.some((entry) => !entry.namespace)) problems.push(needsNamespace([], "scans need"));
   return under(["scans"], problems);
 }

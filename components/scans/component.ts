@@ -1,18 +1,18 @@
 // What the scan components share.
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
+import type { z } from "zod";
 import { refuse } from "../core/errors";
 import { clusterOf, SAME_PROVIDER } from "../core/kubernetes/cluster";
 import { declareSecret, type LiveSecret } from "../core/kubernetes/in-place";
 import { owned } from "../core/kubernetes/objects";
-import { scopeLabels, shorten } from "../core/names";
+import { scopeLabels, shorten, toLabel } from "../core/names";
 import { Component } from "../core/pulumi/component";
 import { scopeOf } from "../core/pulumi/scope";
 import { type Transform, transformed } from "../core/pulumi/transform";
 import { mapValues } from "../core/values";
 import { handOut } from "../core/withheld";
-import { enterInCatalog, readCatalog } from "./catalog";
-import type { Catalog } from "./model";
+import { readCatalog } from "./catalog";
 import type { ScanSpec } from "./schema";
 
 export interface ScanTransform {
@@ -35,19 +35,22 @@ export type Named = Pick<ScanSpec, "namespace" | "labels" | "annotations" | "bac
   name: string;
 };
 
-export function metadataOf(spec: Named): {
-  namespace: Named["namespace"];
-  labels: Named["labels"];
-  annotations: Named["annotations"];
-} {
-  return {
-    namespace: spec.namespace,
-    labels: { ...spec.labels, ...scopeLabels(scopeOf(spec)) },
-    annotations: owned(spec.annotations),
-  };
+export function metadataOf(spec: Named): Pick<Named, "namespace" | "labels" | "annotations"> {
+  const labels = { ...spec.labels, ...scopeLabels(scopeOf(spec)) };
+  return { namespace: spec.namespace, labels, annotations: owned(spec.annotations) };
 }
 
 export abstract class ScanComponent extends Component {
+  /** The checked arguments, with the name settled. */
+  protected named<Schema extends z.ZodType<{ name?: string }>>(
+    schema: Schema,
+    args: ScanTransform,
+    children: readonly string[] = ["resource"],
+  ): z.output<Schema> & { name: string } {
+    const valid = this.validate(schema, args, children);
+    return { ...valid, name: valid.name ?? toLabel(this.componentName) };
+  }
+
   /** Moves the values of `env` into a Secret, but for those that `stays` is true of. */
   protected hideValues(
     kind: string,
@@ -59,22 +62,14 @@ export abstract class ScanComponent extends Component {
       typeof value === "string"
         ? !stays(value)
         : !("valueFrom" in (value as object)) || pulumi.Output.isInstance(value);
-    const stringData = Object.fromEntries(Object.entries(env).filter(([, value]) => moves(value))) as Record<
-      string,
-      pulumi.Input<string>
-    >;
-    if (Object.keys(stringData).length === 0) return { env: Object.keys(env).length > 0 ? env : undefined };
+    const moved = Object.fromEntries(Object.entries(env).filter(([, value]) => moves(value))) as pulumi.Inputs;
+    if (Object.keys(moved).length === 0) return { env: Object.keys(env).length > 0 ? env : undefined };
     const name = shorten(`${spec.name}-${kind.toLowerCase()}-env`, 253);
-    const secret = declareSecret(
-      `${this.componentName}-env`,
-      {
-        metadata: { ...metadataOf(spec), name },
-        stringData: mapValues(stringData, (value, key) =>
-          handOut(value, `${key} would give the pods of ${this.subject}`),
-        ),
-      },
-      { parent: this },
+    const stringData = mapValues(moved, (value, key) =>
+      handOut(value, `${key} would give the pods of ${this.subject}`),
     );
+    const metadata = { ...metadataOf(spec), name };
+    const secret = declareSecret(`${this.componentName}-env`, { metadata, stringData }, { parent: this });
     return {
       secret,
       env: mapValues(env, (value, key) => (key in stringData ? { valueFrom: { secretKeyRef: { name, key } } } : value)),
@@ -114,16 +109,6 @@ export abstract class ScanComponent extends Component {
     if (!pulumi.ComponentResource.isInstance(given) || clusterOf(given) === clusterOf(this)) return;
     const message = "has another Kubernetes provider than the scan, whose pods can use only what is in their cluster";
     refuse(this.subject, [{ path: [key], message, fix: SAME_PROVIDER }]);
-  }
-
-  protected enter(
-    list: keyof Catalog,
-    { namespace, backend }: Named,
-    model: pulumi.Output<object>,
-    { env, resource }: ScanNodes,
-  ): void {
-    const resources = [env ?? [], resource ?? []].flat();
-    enterInCatalog({ cluster: clusterOf(this), subject: this.subject, namespace, backend, list, model, resources });
   }
 
   /** What a scan may use, and the resources that it must wait for. */

@@ -2,8 +2,9 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
 import { refuse } from "../core/errors";
-import { toLabel } from "../core/names";
+import { clusterOf } from "../core/kubernetes/cluster";
 import { compact } from "../core/values";
+import { enterInCatalog } from "./catalog";
 import { type Named, ScanComponent, type ScanNodes, type ScanTransform } from "./component";
 import type { Catalog, ParserModel, RuleModel } from "./model";
 import { API_VERSION } from "./operator/scan-object";
@@ -18,12 +19,12 @@ export type ScanCompletionHookArgs = z.input<typeof hookArgs> & ScanTransform;
 export type CascadingRuleArgs = z.input<typeof ruleArgs> & ScanTransform;
 
 abstract class Template extends ScanComponent {
-  protected named<Schema extends z.ZodType<{ name?: string }>>(
-    schema: Schema,
-    args: ScanTransform,
-  ): z.output<Schema> & { name: string } {
-    const valid = this.validate(schema, args, ["resource"]);
-    return { ...valid, name: valid.name ?? toLabel(this.componentName) };
+  /** Enters it in the catalog, where scans find it. */
+  protected enter(list: keyof Catalog, { namespace, backend }: Named, model: pulumi.Output<object>, nodes: ScanNodes) {
+    const resources = [nodes.env ?? [], nodes.resource ?? []].flat();
+    enterInCatalog({ cluster: clusterOf(this), subject: this.subject, namespace, backend, list, model, resources });
+    this.registerOutputs({});
+    return nodes;
   }
 
   protected declareJob<Model extends ParserModel>(
@@ -40,9 +41,7 @@ abstract class Template extends ScanComponent {
       const type = { apiVersion: API_VERSION, kind };
       nodes.resource = this.customResource(type, spec, model.apply(toSpec), args, { dependsOn: secret });
     }
-    this.enter(list, spec, model, nodes);
-    this.registerOutputs({});
-    return nodes;
+    return this.enter(list, spec, model, nodes);
   }
 }
 
@@ -130,6 +129,5 @@ export class CascadingRule extends Template {
       });
     }
     this.enter("rules", spec, model, this.nodes);
-    this.registerOutputs({});
   }
 }

@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
 import { refuse } from "../core/errors";
-import { scopedName, toLabel } from "../core/names";
+import { scopedName } from "../core/names";
 import { scopeOf } from "../core/pulumi/scope";
 import { compact } from "../core/values";
 import { S3Bucket } from "../s3/bucket";
@@ -14,6 +14,7 @@ import { API_VERSION } from "./operator/scan-object";
 import { scanSpec, scanWarnings } from "./operator/specs";
 import { checkCascades, checkNative, planScan } from "./plan";
 import { type Exposure, scanArgs, type ScanSpec } from "./schema";
+import type { StoredScan } from "./state";
 
 /** A service, such as a `DockerService`. */
 interface Exposed {
@@ -64,22 +65,25 @@ export class Scan extends ScanComponent {
 
   constructor(name: string, args: ScanArgs, opts?: pulumi.ComponentResourceOptions) {
     super("Scan", name, opts);
-    const { bucket, ...rest } = args;
-    const fields = compact({
-      ...rest,
-      scanType: args.scanType instanceof ScanType ? args.scanType.typeName : args.scanType,
-      exposureOf: Array.isArray(args.exposureOf) ? args.exposureOf.map(exposureOf) : args.exposureOf,
-    });
-    const valid = this.validate(scanArgs, fields, args.backend === "operator" ? ["resource"] : ["cronJob", "job"]);
-    this.needsSameCluster("bucket", bucket);
-    this.needsSameCluster("scanType", args.scanType);
-    const named = { ...valid, name: valid.name ?? toLabel(name) };
+    const named = this.#resolve(args);
     const { env, secret } = this.hideValues("Scan", named, named.env);
     const spec = compact({ ...named, env });
     this.scanName = spec.name;
     const own = secret ? [secret] : [];
-    const nodes = spec.backend === "native" ? this.#native(spec, bucket, own, args) : this.#operator(spec, own, args);
+    const nodes = spec.backend === "native" ? this.#native(spec, own, args) : this.#operator(spec, own, args);
     this.nodes = { env: secret, ...nodes };
+  }
+
+  #resolve({ bucket, ...args }: ScanArgs): Spec {
+    const fields = compact({
+      ...args,
+      scanType: args.scanType instanceof ScanType ? args.scanType.typeName : args.scanType,
+      exposureOf: Array.isArray(args.exposureOf) ? args.exposureOf.map(exposureOf) : args.exposureOf,
+    });
+    const spec = this.named(scanArgs, fields, args.backend === "operator" ? ["resource"] : ["cronJob", "job"]);
+    this.needsSameCluster("bucket", bucket);
+    this.needsSameCluster("scanType", args.scanType);
+    return spec;
   }
 
   #operator(spec: Spec, own: pulumi.Resource[], args: ScanArgs): ScanNodes {
@@ -100,33 +104,28 @@ export class Scan extends ScanComponent {
       ...(once && { replaceOnChanges: ["spec"], deleteBeforeReplace: true }),
     };
     this.registerOutputs({ scanName: spec.name });
-    return {
-      resource: this.customResource(
-        { apiVersion: API_VERSION, kind: once ? "Scan" : "ScheduledScan" },
-        spec,
-        emitted,
-        args,
-        opts,
-      ),
-    };
+    const type = { apiVersion: API_VERSION, kind: once ? "Scan" : "ScheduledScan" };
+    return { resource: this.customResource(type, spec, emitted, args, opts) };
   }
 
-  #native(spec: Spec, bucket: S3Bucket | undefined, own: pulumi.Resource[], { transform }: ScanArgs): NativeNodes {
-    const { configMap, secret } =
-      bucket instanceof S3Bucket ? bucket.nodes : { configMap: undefined, secret: undefined };
-    const unfit = (message: string, fix: string): never =>
+  #native(spec: Spec, own: pulumi.Resource[], { bucket, transform }: ScanArgs): NativeNodes {
+    const { configMap, secret } = bucket instanceof S3Bucket ? bucket.nodes : {};
+    const refuseBucket = (message: string, fix: string): never =>
       refuse(this.subject, [{ path: ["bucket"], message, fix }]) as never;
     if (!bucket || !configMap || !secret)
-      return unfit("must be an S3Bucket that has its ConfigMap and Secret", "pass one with the scan's namespace");
+      return refuseBucket(
+        "must be an S3Bucket that has its ConfigMap and Secret",
+        "pass one with the scan's namespace",
+      );
     if (!bucket.retained)
-      unfit("would be deleted with the stack, and the results with it", 'give it onDelete: "retain"');
+      refuseBucket("would be deleted with the stack, and the results with it", 'give it onDelete: "retain"');
 
     const { catalog, needed } = this.catalog(spec);
     const checked = pulumi
       .all([catalog, spec.namespace, pulumi.output(bucket.namespace)])
       .apply(([known, here, there]) => {
         if (here !== there)
-          unfit(`is in namespace "${there}", and the scan in "${here}"`, "declare one in the scan's namespace");
+          refuseBucket(`is in namespace "${there}", and the scan in "${here}"`, "declare one in the scan's namespace");
         refuse(this.subject, [...checkCascades(spec as ScanModel, known), ...checkNative(spec as ScanModel, known)]);
         return known;
       });
@@ -137,15 +136,12 @@ export class Scan extends ScanComponent {
     });
     const prefix = `scans/${scopedName(scopeOf(spec))}/${spec.name}/`;
     const published = { objectName: bucket.objectName, resources: [configMap, secret, ...own] };
-    const nodes = declareNative(
-      this.componentName,
-      { spec, model, plan, bucket: published, prefix, needed, transform },
-      this,
-    );
+    const native = { spec, model, plan, bucket: published, prefix, needed, transform };
+    const nodes = declareNative(this.componentName, native, this);
     const { endpoint, ca, credentials } = bucket.managementAccess();
-    // `croft scan` reads these from the state.
     const results = { store: { endpoint, ca, ...credentials }, bucket: bucket.bucketName, prefix };
-    this.registerOutputs({ scanName: spec.name, namespace: spec.namespace, cronJob: objectNameOf(spec.name), results });
+    const outputs = { scanName: spec.name, namespace: spec.namespace, cronJob: objectNameOf(spec.name), results };
+    this.registerOutputs(outputs satisfies Record<keyof StoredScan, unknown>);
     return nodes;
   }
 }

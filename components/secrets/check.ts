@@ -1,5 +1,6 @@
 // The rules that span a config's secrets.
 import { type Path, type Problem, under } from "../core/errors";
+import { needsNamespace } from "../core/kubernetes/needs-namespace";
 import { entryKey } from "../core/names";
 import { SecretText } from "../core/schema/deferred";
 import { dangling, duplicates } from "../core/schema/suggest";
@@ -29,15 +30,7 @@ export function secretReferences(value: unknown): { secret: string; key: string;
 }
 
 export function checkNeedsCluster({ adopt, namespace }: { adopt?: boolean; namespace?: unknown }): Problem[] {
-  if (!adopt || namespace !== undefined) return [];
-  return [
-    {
-      path: ["adopt"],
-      message: "taking over a Secret needs a Kubernetes namespace",
-      fix: "set namespace",
-      missing: "namespace",
-    },
-  ];
+  return adopt && namespace === undefined ? [needsNamespace(["adopt"], "taking over a Secret needs")] : [];
 }
 
 export function checkSecrets(config: Config): Problem[] {

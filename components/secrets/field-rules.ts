@@ -52,9 +52,9 @@ function checkKey(key: KeySpec, { recipe, policy }: KeyPlan, secret: SecretSpec,
 export function checkSecret(secret: SecretSpec): Problem[] {
   const problems: Problem[] = [];
   const taken = new Set<string>();
+  const add = (path: Path, message: string, fix: string): number => problems.push({ path, message, fix });
   const take = (name: string, path: Path): void => {
-    if (taken.has(name))
-      problems.push({ path, message: `the key "${name}" is given twice`, fix: "rename or remove one" });
+    if (taken.has(name)) add(path, `the key "${name}" is given twice`, "rename or remove one");
     taken.add(name);
   };
 
@@ -68,19 +68,11 @@ export function checkSecret(secret: SecretSpec): Problem[] {
   for (const setting of FORMAT_SETTINGS) {
     if (secret[setting] === undefined || plans.some(({ recipe }) => SETTINGS_OF[recipe.format].includes(setting)))
       continue;
-    problems.push({
-      path: [setting],
-      message: "has no effect on any of the secret's keys",
-      fix: "remove it, or set the type or format",
-    });
+    add([setting], "has no effect on any of the secret's keys", "remove it, or set the type or format");
   }
   for (const setting of plans.some(({ policy }) => policy.rotate) ? [] : ROTATION_SETTINGS) {
     if (secret[setting] === undefined) continue;
-    problems.push({
-      path: [setting],
-      message: "has no effect, as none of the secret's keys rotates",
-      fix: "remove it",
-    });
+    add([setting], "has no effect, as none of the secret's keys rotates", "remove it");
   }
   for (const section of ["static", "staticBase64"] as const) {
     for (const name of Object.keys(secret[section] ?? {})) take(name, [section, name]);
@@ -93,11 +85,7 @@ export function checkSecret(secret: SecretSpec): Problem[] {
     for (const name of placeholdersOf(template)) {
       if (!known.includes(name)) problems.push(dangling(path, "key", name, known));
       if (binary.includes(name))
-        problems.push({
-          path,
-          message: `"${name}" is raw bytes, and no text`,
-          fix: "give it the format base64Bytes or hex",
-        });
+        add(path, `"${name}" is raw bytes, and no text`, "give it the format base64Bytes or hex");
     }
     take(template.name, ["templates", index, "name"]);
   }
@@ -107,12 +95,7 @@ export function checkSecret(secret: SecretSpec): Problem[] {
   problems.push(...login);
 
   if (taken.size === 0 && login.length === 0)
-    problems.push({
-      path: ["keys"],
-      message: "is required",
-      fix: "list the keys to generate, such as keys: [password]",
-    });
-  if (secret.placeholders && !secret.adopt)
-    problems.push({ path: ["placeholders"], message: 'has no effect without "adopt: true"', fix: "remove it" });
+    add(["keys"], "is required", "list the keys to generate, such as keys: [password]");
+  if (secret.placeholders && !secret.adopt) add(["placeholders"], 'has no effect without "adopt: true"', "remove it");
   return problems;
 }

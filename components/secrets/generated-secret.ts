@@ -21,12 +21,15 @@ import { authorityOf, dataKeysOf, type KeyPlan, planKeys, PREVIOUS } from "./key
 import { withLogin } from "./logins";
 import type { CandidateArgs } from "./record/candidates";
 import { declareContent, declareShell, type LiveArgs, PATCH_ANNOTATIONS } from "./record/live";
-import { SecretRecord } from "./record/resource";
+import { type RecordArgs, type ResolvedSecret, SecretRecord } from "./record/resource";
 import type { Request } from "./record/rotation";
 import { secretArgs } from "./schema";
 import { secretStoreOf, storeEntry } from "./store-choice";
 
 type Fields = z.input<typeof secretArgs>;
+
+/** The name under which an issuer that is given as a component is looked up. */
+const GIVEN_ISSUER = "given-issuer";
 
 export type GeneratedSecretArgs = Omit<Fields, "issuer"> & {
   /** The CA that signs its certificates: a `GeneratedSecret`, a name in `issuers`, or a certificate and key. */
@@ -61,92 +64,33 @@ export class GeneratedSecret extends Component {
   /** The keys that the secret has, less the hidden ones and those of previous values. */
   readonly keys: readonly string[];
   readonly nodes: { record: pulumi.CustomResource; secret?: k8s.core.v1.Secret; content?: k8s.core.v1.SecretPatch };
-  readonly #spec: SecretSpec;
+  readonly #spec: ResolvedSecret;
   readonly #data: Data;
 
   constructor(name: string, { issuers = {}, ...args }: GeneratedSecretArgs, opts?: pulumi.ComponentResourceOptions) {
     super("GeneratedSecret", name, opts);
-    const byObject = args.issuer instanceof GeneratedSecret ? { "given-issuer": args.issuer } : undefined;
-    const fields = byObject ? { ...args, issuer: "given-issuer" } : args;
-    const spec = (this.#spec = this.validate(secretArgs, fields, ["secret", "content"]));
+    const given = args.issuer instanceof GeneratedSecret ? { [GIVEN_ISSUER]: args.issuer } : undefined;
+    const spec = this.validate(secretArgs, given ? { ...args, issuer: GIVEN_ISSUER } : args, ["secret", "content"]);
     refuse(this.subject, checkNeedsCluster(spec));
-    const { namespace, touch = true } = spec;
-    const secretName = spec.name ?? toLabel(name);
     const plans = planKeys(spec);
     const protect = spec.protect ?? plans.some(({ policy }) => !policy.rotate);
+    this.#spec = { ...spec, name: spec.name ?? toLabel(name), plans, protected: protect };
     this.note("objects", { subject: this.subject, protected: protect } satisfies HeldObject);
-    this.note("secrets", held(this.subject, spec, plans));
-    const existing =
-      spec.adopt && namespace
-        ? readSecret(`${name}-existing`, objectId(namespace, secretName), { parent: this })
-        : undefined;
+    this.note("secrets", heldSecret(this.subject, this.#spec));
 
-    const store = secretStoreOf(this);
-    const record = new SecretRecord(
-      name,
-      {
-        subject: this.subject,
-        label: namespace ? objectId(namespace, secretName) : secretName,
-        touch,
-        adopt: spec.adopt,
-        plans,
-        issuerOf: (plan) => this.#issuer(plan, { ...issuers, ...byObject }),
-        seed: seed(spec, existing),
-        given: {
-          static: spec.static,
-          staticBase64: spec.staticBase64,
-          templates: spec.templates,
-          registries: spec.registries,
-        },
-        protect,
-        keepFixedKeys: spec.protect ?? true,
-        store: store && store.type !== "pulumi" ? { ...store, entry: storeEntry(scopeOf(spec), name) } : undefined,
-      },
-      this,
-    );
+    const existing = this.#readExisting();
+    const record = this.#declareRecord(existing, { ...issuers, ...given });
     this.#data = collectData(spec, plans, record);
-    const hidden = plans.filter((plan) => plan.hidden).flatMap(dataKeysOf);
-    const data = Object.fromEntries(Object.entries(this.#data).filter(([key]) => !hidden.includes(key)));
-    this.keys = Object.keys(data).filter((key) => !key.endsWith(PREVIOUS));
-
-    this.nodes = { record, secret: existing };
-    if (namespace && (touch || !existing)) {
-      const generated = plans.flatMap(dataKeysOf);
-      const live: LiveArgs = {
-        name: secretName,
-        namespace,
-        type: spec.type ?? "Opaque",
-        labels: { ...spec.labels, ...scopeLabels(scopeOf(spec)) },
-        annotations: record.history.apply((history) => ({
-          ...spec.annotations,
-          ...annotationsOf(spec, plans, history),
-          ...PATCH_ANNOTATIONS,
-        })),
-        data: mapValues(data, (value, key) => (generated.includes(key) ? value : this.#forPods(key, value))),
-        transform: args.transform,
-      };
-      const shell = existing
-        ? undefined
-        : declareShell(name, live, { parent: this, dependsOn: record, ...(protect && { protect }) });
-      // A patch's outputs hold the whole object, and those of an adopted one may hold its values in an annotation.
-      const options = { parent: this, additionalSecretOutputs: existing ? ["metadata"] : [] };
-      const content = declareContent(name, { ...live, name: shell?.metadata.name ?? secretName }, options);
-      this.nodes = { record, secret: existing ?? shell, content };
-    }
+    this.nodes = { record, secret: existing, ...this.#declareLive(record, existing, args.transform) };
 
     const last = [this.nodes.content ?? record];
     const history = after(last, record.history);
-    this.secretName = after(last, secretName);
+    history.apply((known) => this.#reportFailure(known?.failure));
+    this.keys = Object.keys(this.#visibleData()).filter((key) => !key.endsWith(PREVIOUS));
+    this.secretName = after(last, this.#spec.name);
     this.status = history.apply((known) => known && statusOf(known));
     this.checksum = history.apply((known) => digest(`${known?.generatedAt} ${known?.changes}`));
     this.podAnnotations = { [`croft/${shorten(`${toLabel(name)}-secret`, 63)}`]: this.checksum };
-    history.apply((known) => {
-      if (!known?.failure) return;
-      const message = `${this.subject}: ${known.failure} Its old value stays in place.`;
-      // An error would end the preview, and with it the update that marks the Secret as failed.
-      if (!pulumi.runtime.isDryRun()) throw new CroftError(message);
-      void pulumi.log.warn(message, this);
-    });
     this.registerOutputs({ secretName: this.secretName, status: this.status });
   }
 
@@ -166,6 +110,67 @@ export class GeneratedSecret extends Component {
     });
   }
 
+  #readExisting(): k8s.core.v1.Secret | undefined {
+    const { adopt, namespace, name } = this.#spec;
+    if (!adopt || !namespace) return undefined;
+    return readSecret(`${this.componentName}-existing`, objectId(namespace, name), { parent: this });
+  }
+
+  #declareRecord(existing: k8s.core.v1.Secret | undefined, issuers: Record<string, GeneratedSecret>): SecretRecord {
+    const spec = this.#spec;
+    const store = secretStoreOf(this);
+    const args: RecordArgs = {
+      subject: this.subject,
+      spec,
+      label: spec.namespace ? objectId(spec.namespace, spec.name) : spec.name,
+      issuerOf: (plan) => this.#issuer(plan, issuers),
+      seed: seed(spec, existing),
+      store: store?.type === "pass" ? { ...store, entry: storeEntry(scopeOf(spec), this.componentName) } : undefined,
+    };
+    return new SecretRecord(this.componentName, args, this);
+  }
+
+  #declareLive(record: SecretRecord, existing: k8s.core.v1.Secret | undefined, transform: LiveArgs["transform"]) {
+    const spec = this.#spec;
+    const { name, namespace, plans, touch = true } = spec;
+    if (!namespace || (existing && !touch)) return undefined;
+    const generated = plans.flatMap(dataKeysOf);
+    const live: LiveArgs = {
+      name,
+      namespace,
+      type: spec.type ?? "Opaque",
+      labels: { ...spec.labels, ...scopeLabels(scopeOf(spec)) },
+      annotations: record.history.apply((history) => ({
+        ...spec.annotations,
+        ...annotationsOf(spec, plans, history),
+        ...PATCH_ANNOTATIONS,
+      })),
+      data: mapValues(this.#visibleData(), (value, key) =>
+        generated.includes(key) ? value : this.#forPods(key, value),
+      ),
+      transform,
+    };
+    const shellOptions = { parent: this, dependsOn: record, ...(spec.protected && { protect: true }) };
+    const shell = existing ? undefined : declareShell(this.componentName, live, shellOptions);
+    // A patch's outputs hold the whole object, and those of an adopted one may hold its values in an annotation.
+    const options = { parent: this, additionalSecretOutputs: existing ? ["metadata"] : [] };
+    const content = declareContent(this.componentName, { ...live, name: shell?.metadata.name ?? name }, options);
+    return { secret: existing ?? shell, content };
+  }
+
+  #visibleData(): Data {
+    const hidden = this.#spec.plans.filter((plan) => plan.hidden).flatMap(dataKeysOf);
+    return Object.fromEntries(Object.entries(this.#data).filter(([key]) => !hidden.includes(key)));
+  }
+
+  #reportFailure(failure: string | undefined): void {
+    if (!failure) return;
+    const message = `${this.subject}: ${failure} Its old value stays in place.`;
+    // An error would end the preview, and with it the update that marks the Secret as failed.
+    if (!pulumi.runtime.isDryRun()) throw new CroftError(message);
+    void pulumi.log.warn(message, this);
+  }
+
   #forPods(key: string, base64: Data[string]): Data[string] {
     return base64.apply((known) => {
       handOut(fromBase64(known ?? ""), `"${key}" of ${this.subject} would give pods`);
@@ -176,11 +181,9 @@ export class GeneratedSecret extends Component {
   #issuer({ issuer }: KeyPlan, issuers: Record<string, GeneratedSecret>): CandidateArgs["issuer"] {
     if (typeof issuer !== "string") return issuer && { ...issuer, trusted: false };
     const secret = Object.hasOwn(issuers, issuer) ? issuers[issuer] : undefined;
-    if (!secret)
-      refuse(this.subject, [
-        { ...dangling(["issuer"], "secret", issuer, Object.keys(issuers)), fix: "pass it in issuers" },
-      ]);
-    return (secret as GeneratedSecret).#asIssuer();
+    if (secret) return secret.#asIssuer();
+    const problem = dangling(["issuer"], "secret", issuer, Object.keys(issuers));
+    refuse(this.subject, [{ ...problem, fix: "pass it in issuers" }]);
   }
 
   #asIssuer(): CandidateArgs["issuer"] {
@@ -198,7 +201,7 @@ export class GeneratedSecret extends Component {
   }
 }
 
-function held(subject: string, { protect = true }: SecretSpec, plans: readonly KeyPlan[]): HeldSecret {
+function heldSecret(subject: string, { protect = true, plans }: ResolvedSecret): HeldSecret {
   const keys = plans.map(({ name, policy, recipe }) => {
     const plain = !policy.rotate && !isPending(recipe);
     return [name, { fixed: !policy.rotate, ...(plain && { recipe: canonicalJson(recipe) }) }] as const;

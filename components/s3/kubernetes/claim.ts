@@ -4,12 +4,14 @@ import * as pulumi from "@pulumi/pulumi";
 import { formatDuration, milliseconds, seconds } from "../../core/duration";
 import { CroftError } from "../../core/errors";
 import { objectId, owned, readSecret } from "../../core/kubernetes/objects";
+import { scopeLabels } from "../../core/names";
 import { provided } from "../../core/pulumi/mocked";
+import { scopeOf } from "../../core/pulumi/scope";
 import { type Transform, transformed } from "../../core/pulumi/transform";
 import { compact } from "../../core/values";
 import { optionalValue, secretValue } from "../access";
 import { DEFAULT_REGION, regionIn } from "../api/region";
-import type { BucketSpec, Claim } from "../bucket-schema";
+import type { Claim, ResolvedBucket } from "../bucket-schema";
 import type { ConnectionSpec } from "../connection-schema";
 import { KEY_NAMES } from "../variables";
 
@@ -21,10 +23,7 @@ export interface Claimed {
 
 export interface ClaimArgs {
   claim: Claim;
-  bucket: BucketSpec;
-  /** The bucket's name, or the start of a generated one. */
-  baseName: pulumi.Input<string>;
-  metadata: k8s.types.input.meta.v1.ObjectMeta & { namespace: pulumi.Input<string> };
+  bucket: ResolvedBucket;
   transform?: Transform<k8s.apiextensions.CustomResourceArgs>;
 }
 
@@ -40,53 +39,36 @@ function explainTimeout(claim: pulumi.Resource, bucket: pulumi.Resource, timeout
   claim.urn.apply(() => clearTimeout(timer));
 }
 
-function declareClaim(
-  name: string,
-  args: ClaimArgs,
-  opts: pulumi.CustomResourceOptions,
-): k8s.apiextensions.CustomResource {
-  const { claim, bucket, baseName, metadata } = args;
+function declareClaim(name: string, { claim, bucket, transform }: ClaimArgs, parent: pulumi.Resource) {
+  const metadata = { name: bucket.name, namespace: bucket.namespace ?? "", labels: scopeLabels(scopeOf(bucket)) };
   const annotations = {
     "pulumi.com/waitFor": "jsonpath={.status.phase}=Bound",
     "pulumi.com/timeoutSeconds": String(seconds(claim.timeout ?? DEFAULT_TIMEOUT)),
   };
   const spec = compact({
     storageClassName: claim.storageClass,
-    [bucket.generateName ? "generateBucketName" : "bucketName"]: baseName,
+    [bucket.generateName ? "generateBucketName" : "bucketName"]: bucket.baseName,
     additionalConfig: claim.additionalConfig,
   });
-  return new k8s.apiextensions.CustomResource(
-    ...transformed(
-      args.transform,
-      `${name}-claim`,
-      {
-        apiVersion: "objectbucket.io/v1alpha1",
-        kind: "ObjectBucketClaim",
-        metadata: { ...metadata, annotations: owned(annotations) },
-        spec,
-      },
-      {
-        ...opts,
-        // The provisioner ignores a change to these, and Pulumi would report it as made.
-        replaceOnChanges: ["spec.storageClassName", "spec.bucketName", "spec.generateBucketName"],
-        deleteBeforeReplace: true,
-      },
-    ),
-  );
+  const object = {
+    apiVersion: "objectbucket.io/v1alpha1",
+    kind: "ObjectBucketClaim",
+    metadata: { ...metadata, annotations: owned(annotations) },
+    spec,
+  };
+  // The provisioner ignores a change to these, and Pulumi would report it as made.
+  const replaceOnChanges = ["spec.storageClassName", "spec.bucketName", "spec.generateBucketName"];
+  const opts = { parent, ...bucket.lifecycle, replaceOnChanges, deleteBeforeReplace: true };
+  return new k8s.apiextensions.CustomResource(...transformed(transform, `${name}-claim`, object, opts));
 }
 
 /** Declares a claim and waits until it is bound, or finds an existing one. Then reads its ConfigMap and Secret. */
-export function claimBucket(
-  name: string,
-  args: ClaimArgs,
-  parent: pulumi.Resource,
-  lifecycle: pulumi.CustomResourceOptions,
-): Claimed {
-  const { claim, metadata } = args;
-  const resource = claim.existing === undefined ? declareClaim(name, args, { parent, ...lifecycle }) : undefined;
+export function claimBucket(name: string, args: ClaimArgs, parent: pulumi.Resource): Claimed {
+  const { claim, bucket } = args;
+  const resource = claim.existing === undefined ? declareClaim(name, args, parent) : undefined;
   if (resource) explainTimeout(resource, parent, milliseconds(claim.timeout ?? DEFAULT_TIMEOUT));
   // A new claim's id is unknown in a preview, which puts off the reads until it is bound.
-  const id = resource?.id ?? objectId(metadata.namespace, claim.existing ?? "");
+  const id = resource?.id ?? objectId(bucket.namespace ?? "", claim.existing ?? "");
   const placeholder = { BUCKET_NAME: name, BUCKET_HOST: "s3.example", BUCKET_PORT: "443" };
   const data = provided(k8s.core.v1.ConfigMap.get(`${name}-claim-config`, id, { parent }).data, placeholder);
   const keys = readSecret(`${name}-claim-keys`, id, { parent }).data;

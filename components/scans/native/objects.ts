@@ -50,20 +50,13 @@ export const objectNameOf = (scan: string): string => shorten(`${scan}-scan`, 52
 const runtime = lazy(() => readFileSync(join(__dirname, "..", RUNTIME_FILE), "utf8"));
 
 export function declareNative(name: string, args: NativeArgs, parent: pulumi.Resource): NativeNodes {
-  const { spec, model, plan, bucket, transform } = args;
+  const { spec, model, plan, bucket, prefix, transform } = args;
   const objectName = objectNameOf(spec.name);
   const metadata = { ...metadataOf(spec), name: objectName };
   const { namespace, coordinator: { image = NODE_IMAGE, imagePullSecrets } = {} } = spec;
   const runtimeName = `${objectName}-runtime`;
-  const where = compact({
-    namespace,
-    image,
-    imagePullSecrets,
-    runtime: runtimeName,
-    bucket: bucket.objectName,
-    prefix: args.prefix,
-  });
-  const site: pulumi.Output<Site> = pulumi.output(where);
+  const where = { namespace, image, imagePullSecrets, runtime: runtimeName, bucket: bucket.objectName, prefix };
+  const site: pulumi.Output<Site> = pulumi.output(compact(where));
   const opts = { parent };
 
   const code = new k8s.core.v1.ConfigMap(
@@ -85,14 +78,8 @@ export function declareNative(name: string, args: NativeArgs, parent: pulumi.Res
     { parent, dependsOn: role },
   );
 
-  const dependsOn = args.needed.then((needed) => [
-    ...needed,
-    ...bucket.resources,
-    code,
-    planMap,
-    serviceAccount,
-    binding,
-  ]);
+  const own = [...bucket.resources, code, planMap, serviceAccount, binding];
+  const dependsOn = args.needed.then((needed) => [...needed, ...own]);
   const jobSpec = pulumi
     .all([model, site, plan])
     .apply(
@@ -118,20 +105,10 @@ export function declareNative(name: string, args: NativeArgs, parent: pulumi.Res
     "pulumi.com/skipAwait": "true",
     "croft/target": plan.apply(({ target }) => digest(canonicalJson([target.scanType, target.parameters]))),
   };
-  const job = new k8s.batch.v1.Job(
-    ...transformed(
-      transform?.job,
-      `${name}-job`,
-      { metadata: { ...metadata, annotations }, spec: jobSpec },
-      // A Job's pod cannot change, so it is replaced, and the scan run again, only for another type or other parameters.
-      {
-        parent,
-        dependsOn,
-        deleteBeforeReplace: true,
-        ignoreChanges: ["spec"],
-        replaceOnChanges: ['metadata.annotations["croft/target"]'],
-      },
-    ),
-  );
+  // A Job's pod cannot change, so it is replaced, and the scan run again, only for another type or other parameters.
+  const replaceOnChanges = ['metadata.annotations["croft/target"]'];
+  const jobOptions = { parent, dependsOn, deleteBeforeReplace: true, ignoreChanges: ["spec"], replaceOnChanges };
+  const jobArgs = { metadata: { ...metadata, annotations }, spec: jobSpec };
+  const job = new k8s.batch.v1.Job(...transformed(transform?.job, `${name}-job`, jobArgs, jobOptions));
   return { cronJob, job, plan: planMap, serviceAccount };
 }

@@ -4,6 +4,7 @@ import { DynamicResource } from "../../core/pulumi/dynamic";
 import { isMocked } from "../../core/pulumi/mocked";
 import { isPending } from "../../core/pulumi/outputs";
 import { canonicalJson } from "../../core/values";
+import type { SecretSpec } from "../fields";
 import type { KeyPlan } from "../key-plans";
 import { KEY_PREFIX, RECORD_SUFFIX, type RecordState } from "../state";
 import { type CandidateArgs, declareCandidate, type Supply } from "./candidates";
@@ -19,18 +20,20 @@ class RotationClock extends DynamicResource {
   }
 }
 
+/** A secret's arguments, with what follows from them. */
+export interface ResolvedSecret extends SecretSpec {
+  name: pulumi.Input<string>;
+  plans: readonly KeyPlan[];
+  /** Whether Pulumi refuses to delete it. */
+  protected: boolean;
+}
+
 export interface RecordArgs {
   subject: string;
+  spec: ResolvedSecret;
   label: pulumi.Input<string>;
-  touch: boolean;
-  adopt?: boolean;
-  plans: readonly KeyPlan[];
   issuerOf: (plan: KeyPlan) => CandidateArgs["issuer"];
   seed?: pulumi.Input<Request["seed"]>;
-  given: pulumi.Inputs;
-  protect: boolean;
-  /** Unlike `protect`, it holds by default even once the last key that never rotates is gone from the program. */
-  keepFixedKeys: boolean;
   store: RecordState["store"];
 }
 
@@ -42,11 +45,13 @@ export class SecretRecord extends DynamicResource {
   readonly #mocked: pulumi.Output<Values> | undefined;
 
   constructor(name: string, args: RecordArgs, parent: pulumi.Resource) {
-    const { subject, label, touch, adopt, seed, given, protect, store } = args;
+    const { subject, spec, label, seed, store } = args;
+    const { adopt, touch = true, staticBase64, templates, registries } = spec;
     const request = {
       subject,
       touch,
-      protect: args.keepFixedKeys,
+      // By default this holds even once the last key that never rotates is gone from the program.
+      protect: spec.protect ?? true,
       seed: seed && pulumi.secret(seed),
       keys: requestKeys(name, args, { parent }),
     };
@@ -55,16 +60,16 @@ export class SecretRecord extends DynamicResource {
       adopt,
       request,
       store,
-      given: pulumi.secret(given),
+      given: pulumi.secret({ static: spec.static, staticBase64, templates, registries }),
       history: undefined,
       values: pulumi.secret({}),
     };
     super("SecretRecord", name + RECORD_SUFFIX, inputs, {
       parent,
-      ...(protect && { protect }),
+      ...(spec.protected && { protect: true }),
       additionalSecretOutputs: ["values", "given"],
     });
-    this.#mocked = isMocked() ? mockedValues(name, args.plans, Object.values(request.keys), seed) : undefined;
+    this.#mocked = isMocked() ? mockedValues(name, spec.plans, Object.values(request.keys), seed) : undefined;
   }
 
   /** One value in base64. It is known in a preview even where others are not, which `apply` could not give. */
@@ -82,7 +87,7 @@ function identityOf({ recipe: { commonName, dnsNames, ipAddresses, ...plain }, p
 
 function requestKeys(
   name: string,
-  { plans, touch, label, issuerOf }: RecordArgs,
+  { spec: { plans, touch = true }, label, issuerOf }: RecordArgs,
   opts: pulumi.CustomResourceOptions,
 ): Record<string, Supply> {
   const ageing = plans.filter(({ policy }) => touch && policy.age !== undefined);
