@@ -9,7 +9,7 @@ import { manifestOf, projectFiles } from "./files";
 const LONGEST_NAME = 30;
 
 /** Pulumi would read these in the place of Pulumi.yaml. */
-const RIVALS = ["Pulumi.yml", "Pulumi.json"];
+const OTHER_PROJECT_FILES = ["Pulumi.yml", "Pulumi.json"];
 
 const isName = (name: string): boolean => /^[a-z][a-z0-9]*(-[a-z0-9]+)*$/.test(name) && name.length <= LONGEST_NAME;
 
@@ -60,7 +60,7 @@ function entriesOf(dir: string): string[] {
 }
 
 /** Adds the lines that a file lacks. */
-function complete(file: string, wanted: string): void {
+function addMissingLines(file: string, wanted: string): void {
   try {
     const text = fs.readFileSync(file, "utf8");
     const lacking = wanted.split("\n").filter((line) => line && !text.split(/\r?\n/).includes(line));
@@ -75,15 +75,15 @@ export function writeProject(dir: string, given?: string): { name: string; files
   const name = chooseName(dir, given);
   const present = entriesOf(dir);
   const { ".gitignore": ignored = "", ...files } = projectFiles(name);
-  const inTheWay = [...Object.keys(files), ...RIVALS].filter((file) => present.includes(file));
-  if (inTheWay.length > 0) {
+  const conflicts = [...Object.keys(files), ...OTHER_PROJECT_FILES].filter((file) => present.includes(file));
+  if (conflicts.length > 0) {
     throw new CroftError(
-      `${path.resolve(dir)} has ${inTheWay.join(", ")} already, so nothing was written.\n` +
+      `${path.resolve(dir)} has ${conflicts.join(", ")} already, so nothing was written.\n` +
         "    fix: choose an empty folder, or move what is in the way",
     );
   }
   if (present.includes("package.json")) checkManifest(path.join(dir, "package.json"));
-  if (present.includes(".gitignore")) complete(path.join(dir, ".gitignore"), ignored);
+  if (present.includes(".gitignore")) addMissingLines(path.join(dir, ".gitignore"), ignored);
   else files[".gitignore"] = ignored;
   if (!present.includes("package.json")) files["package.json"] = manifestOf(name);
   writeAll(dir, files);

@@ -23,7 +23,7 @@ export interface AdoptOptions extends KitOptions {
 
 const listed = (items: readonly string[]): string => items.map((item) => `\n  ${item}`).join("");
 
-const tell = ({ json }: AdoptOptions, text: string): void => (json ? console.error(text) : console.log(text));
+const print = ({ json }: AdoptOptions, text: string): void => (json ? console.error(text) : console.log(text));
 
 function stackName(given: string | undefined): string {
   const { ok, stdout, stderr } = pulumi(given, ["stack", "--show-name"]);
@@ -37,7 +37,7 @@ async function loadKit(options: AdoptOptions): Promise<void> {
   const file = kitPath(given, name);
   const kit = readKit(file);
   if (!kit && given !== undefined) throw new CroftError(`There is no file ${file}.`);
-  if (!kit) return tell(options, `There is no recovery kit at ${file}, so secrets can come only from a secret store.`);
+  if (!kit) return print(options, `There is no recovery kit at ${file}, so secrets can come only from a secret store.`);
   if (kit.stack !== name)
     throw new CroftError(`${file} is the kit of the stack "${kit.stack}", and this is "${name}".`);
   const contents = await unseal(kit, identity);
@@ -51,7 +51,7 @@ async function loadKit(options: AdoptOptions): Promise<void> {
   const resources = merge(state.deployment.resources ?? [], contents);
   const { ok, stderr } = importStack(stack, { ...state, deployment: { ...state.deployment, resources } });
   if (!ok) throw new CroftError(`Cannot put the kit's contents into the state: ${stderr}`);
-  tell(options, `Read the kit of ${kit.savedAt} into the state.`);
+  print(options, `Read the kit of ${kit.savedAt} into the state.`);
 }
 
 function up({ stack, json }: AdoptOptions, env: NodeJS.ProcessEnv): void {
@@ -101,12 +101,12 @@ export async function adopt(options: AdoptOptions): Promise<void> {
       PULUMI_K8S_UPSERT_EXISTING_OBJECTS: "true",
       PULUMI_K8S_ENABLE_PATCH_FORCE: "true",
     };
-    tell(options, "Looking for the stack's resources...");
+    print(options, "Looking for the stack's resources...");
     const steps = search(options, env, folder);
     refuseLosses(steps, began, options.generate);
     [found, missing] = [readFound(folder).map(({ name, id }) => `${name} (${id})`), toCreate(steps)];
-    if (found.length > 0) tell(options, `Found at Hetzner:${listed(found.sort())}`);
-    if (missing.length > 0) tell(options, `Not found at Hetzner, and to be created:${listed(missing.sort())}`);
+    if (found.length > 0) print(options, `Found at Hetzner:${listed(found.sort())}`);
+    if (missing.length > 0) print(options, `Not found at Hetzner, and to be created:${listed(missing.sort())}`);
     const effect =
       "Buckets and Kubernetes objects are taken over by name, and hosts are brought in line with the config.";
     if (!options.yes) await confirm(effect, "adopt");
@@ -120,10 +120,11 @@ export async function adopt(options: AdoptOptions): Promise<void> {
   const steps = preview(stack);
   const deletions = destructive(steps);
   if (deletions.length > 0) {
-    tell(options, `The state is rebuilt. The config differs from what exists, so pulumi up would:${listed(deletions)}`);
+    const pending = `The config differs from what exists, so pulumi up would:${listed(deletions)}`;
+    print(options, `The state is rebuilt. ${pending}`);
   } else {
     if (steps.some(({ op }) => !["same", "read"].includes(op))) up(options, process.env);
-    tell(options, "The state is rebuilt.");
+    print(options, "The state is rebuilt.");
   }
   if (options.json) printJson({ found, created: missing, pendingLosses: deletions });
 }

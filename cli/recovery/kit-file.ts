@@ -89,15 +89,15 @@ async function newPassphrase(): Promise<string> {
 }
 
 /** Age's public keys, or a passphrase. */
-export type Lock = readonly string[] | string;
+export type Encryption = readonly string[] | string;
 
-export const lockOf = async (recipients: readonly string[]): Promise<Lock> =>
+export const chooseEncryption = async (recipients: readonly string[]): Promise<Encryption> =>
   recipients.length > 0 ? recipients : newPassphrase();
 
-export async function seal(contents: readonly StackResource[], lock: Lock): Promise<string> {
+export async function seal(contents: readonly StackResource[], encryption: Encryption): Promise<string> {
   const encrypter = new (age().Encrypter)();
-  const recipients = typeof lock === "string" ? [] : lock;
-  if (typeof lock === "string") encrypter.setPassphrase(lock);
+  const recipients = typeof encryption === "string" ? [] : encryption;
+  if (typeof encryption === "string") encrypter.setPassphrase(encryption);
   try {
     for (const recipient of recipients) encrypter.addRecipient(recipient);
   } catch {

@@ -5,7 +5,7 @@ import { backupKeysIn, isKeyring, markOf } from "../../components/services/backu
 import { exportStack, readStack, resourcesIn } from "../stack";
 import { printJson } from "../table";
 import { contentsOf, fingerprintOf, isGenerated, withEarlierKeys } from "./kit-contents";
-import { type Kit, kitPath, kitStatus, lockOf, readKit, seal, unseal, writeKit } from "./kit-file";
+import { chooseEncryption, type Kit, kitPath, kitStatus, readKit, seal, unseal, writeKit } from "./kit-file";
 
 const STALE = 2;
 
@@ -42,13 +42,13 @@ export async function save(options: KitOptions & { recipient?: string[]; identit
   if (old && (old.project !== project || old.stack !== stack)) {
     throw new CroftError(`${file} is the kit of ${old.project}/${old.stack}. Name another file with --kit.`);
   }
-  const lock = await lockOf(recipient);
+  const encryption = await chooseEncryption(recipient);
   const open = async (kit: Kit): Promise<StackResource[] | undefined> => {
     if (identity !== undefined) return unseal(kit, identity);
-    return typeof lock === "string" ? unseal(kit, undefined, lock).catch(() => undefined) : undefined;
+    return typeof encryption === "string" ? unseal(kit, undefined, encryption).catch(() => undefined) : undefined;
   };
   const { all, needed } = old ? await carryOver(old, contents, () => open(old)) : { all: contents, needed: false };
-  const sealed = await seal(all, lock);
+  const sealed = await seal(all, encryption);
   // The state may be a new one, and the old kit the only place that still has the old secrets.
   const createdAt = contents[0].created;
   let aside: string | undefined;

@@ -3,7 +3,7 @@ import { inputsOf, providerOf, reveal, type StackResource } from "../../componen
 import { recoverBucket } from "../../components/s3/commands";
 import { storedBucket } from "../../components/s3/state";
 import { askProviders } from "../scratch";
-import type { Sought } from "./hetzner-program";
+import type { Lookup } from "./hetzner-program";
 import { isReplaced } from "./snapshot";
 
 /** These live in the state alone, or their create takes over what it finds. */
@@ -40,15 +40,15 @@ function isFindable(resource: StackResource): boolean {
 
 function idsAtHetzner(creates: readonly StackResource[], state: readonly StackResource[]): string[] {
   if (creates.length === 0) return [];
-  const sought = creates.map((resource): Sought => {
+  const lookups = creates.map((resource): Lookup => {
     const provider = providerOf(resource, state);
     // User data holds a key, and is of no use in a search.
     const { userData: _, ...inputs } = inputsOf<Record<string, unknown>>(resource);
     return { type: resource.type, inputs, settings: provider ? inputsOf(provider) : {} };
   });
-  const ids = askProviders<string[]>(require.resolve("./hetzner-program"), sought);
+  const ids = askProviders<string[]>(require.resolve("./hetzner-program"), lookups);
   // A record set is imported as ZONE/NAME/TYPE, and kept as NAME/TYPE.
-  return ids.map((id, index) => (sought[index]?.type.endsWith(":ZoneRrset") ? id.slice(id.indexOf("/") + 1) : id));
+  return ids.map((id, index) => (lookups[index]?.type.endsWith(":ZoneRrset") ? id.slice(id.indexOf("/") + 1) : id));
 }
 
 function objectId({ inputs }: StackResource): string | undefined {

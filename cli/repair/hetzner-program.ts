@@ -3,7 +3,7 @@ import * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import { FINDERS } from "../../components/hosts/hetzner/finders";
 
-export interface Sought {
+export interface Lookup {
   type: string;
   inputs: Record<string, unknown>;
   /** The settings of the provider that was creating it. */
@@ -11,9 +11,9 @@ export interface Sought {
 }
 
 /** The id of each, or an empty text where Hetzner does not have it. */
-export function answer(sought: Sought[]): pulumi.Input<string>[] {
+export function answer(lookups: Lookup[]): pulumi.Input<string>[] {
   const providers = new Map<string, hcloud.Provider>();
-  return sought.map(({ type, inputs, settings }) => {
+  return lookups.map(({ type, inputs, settings }) => {
     const key = JSON.stringify(settings);
     const provider = providers.get(key) ?? new hcloud.Provider(`hetzner-${providers.size}`, settings);
     providers.set(key, provider);

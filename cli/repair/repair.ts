@@ -12,7 +12,7 @@ import { findHalfMade, type HalfMade, isForeign } from "./half-made";
 import type { Labelled } from "./labelled-program";
 import { describeLock, isRunningHere, type Lock, readLocks, removeLocks } from "./lock";
 import { findUnrecorded, isRecorded, lacksSubnet, triedBefore } from "./orphans";
-import { mend } from "./snapshot";
+import { repairState } from "./snapshot";
 
 const EXIT = { sound: 0, repaired: 0, unsure: 2, locked: 3 };
 
@@ -96,15 +96,15 @@ function replaceState(stack: string | undefined, state: Export, resources: Stack
 }
 
 /** One write settles every pending operation, so a repair that is itself killed loses none of them. */
-async function settle(stack: string | undefined, state: Export): Promise<HalfMade & { mended: boolean }> {
+async function settle(stack: string | undefined, state: Export): Promise<HalfMade & { rewritten: boolean }> {
   const [resources, pending] = [resourcesOf(state), state.deployment?.pending_operations ?? []];
   const creates = pending.filter(({ type }) => type === "creating").map(({ resource }) => resource);
   if (creates.length > 0) console.error("Looking for what was being created...");
   const found = await findHalfMade(creates, resources);
-  const sound = mend(resources, found.made);
-  const mended = pending.length > 0 || canonicalJson(sound) !== canonicalJson(resources);
-  if (mended) replaceState(stack, state, sound);
-  return { ...found, mended };
+  const sound = repairState(resources, found.made);
+  const rewritten = pending.length > 0 || canonicalJson(sound) !== canonicalJson(resources);
+  if (rewritten) replaceState(stack, state, sound);
+  return { ...found, rewritten };
 }
 
 /** Finds out how far each update and delete got. Returns the resources as they then are. */
@@ -118,7 +118,7 @@ function refresh(stack: string | undefined, made: readonly StackResource[]): Sta
     made.some((wanted) => keyOf(wanted) === keyOf(read) && isForeign(wanted, read)),
   );
   const own = resourcesOf(state).filter((resource) => !foreign.includes(resource));
-  if (foreign.length > 0) replaceState(stack, state, mend(own, []));
+  if (foreign.length > 0) replaceState(stack, state, repairState(own, []));
   if (!ok)
     throw new CroftError(`${diagnostics}${stderr}\nThe refresh failed. Mend the cause, and run croft repair again.`);
   if (diagnostics) console.error(diagnostics.trim());
@@ -147,7 +147,7 @@ async function takeOverOrphans(stack: string | undefined, refreshed: readonly St
   }
   const resources = resourcesOf(state);
   const { made } = await findHalfMade(triedBefore(steps, resources), resources);
-  if (made.length > 0) replaceState(stack, state, mend(resources, made));
+  if (made.length > 0) replaceState(stack, state, repairState(resources, made));
   const now = made.length > 0 ? refresh(stack, made) : resources;
   return {
     takenOver: among(now, made),
@@ -175,7 +175,7 @@ async function run(options: RepairOptions): Promise<Report> {
   if (!copy) return { status: locks.length > 0 ? "repaired" : "sound", ...nothing };
 
   const state = exportStack(stack, true);
-  const { made, unknown, mended } = await settle(stack, state);
+  const { made, unknown, rewritten } = await settle(stack, state);
   // The state no longer has them, so they must be told even if the refresh fails.
   for (const { urn, type } of unknown) {
     console.error(`warning: ${nameOf(urn)} (${type}) may have been made. If so, delete it or use pulumi import.`);
@@ -185,7 +185,7 @@ async function run(options: RepairOptions): Promise<Report> {
   const forgotten = resourcesOf(state).filter((resource) => !present.has(keyOf(resource)));
   const orphans = await takeOverOrphans(stack, refreshed);
   const doubtful = [...unknown.map(itemOf), ...orphans.unknown];
-  const changed = mended || locks.length + forgotten.length + orphans.takenOver.length > 0;
+  const changed = rewritten || locks.length + forgotten.length + orphans.takenOver.length > 0;
   const pending = state.deployment?.pending_operations ?? [];
   return {
     status: doubtful.length > 0 ? "unsure" : changed ? "repaired" : "sound",

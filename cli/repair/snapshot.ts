@@ -51,7 +51,7 @@ function inOrder(resources: readonly StackResource[]): StackResource[] {
 }
 
 /** The resources less the replaced ones, with those that were `made` and not recorded. A sound list stays as it is. */
-export function mend(resources: readonly StackResource[], made: readonly StackResource[]): StackResource[] {
+export function repairState(resources: readonly StackResource[], made: readonly StackResource[]): StackResource[] {
   const all = resources.filter((resource) => !isReplaced(resource)).map(readable);
   for (const resource of made) {
     // A replacement that was made before its forerunner went. The next update deletes it, and makes another.

@@ -19,7 +19,7 @@ import { NOT_DONE, type Output, report, thresholdOf } from "./results";
 import { findScans, type Source } from "./select";
 
 /** How long the coordinator's pod may go without running. */
-const PENDING = 10 * MINUTE;
+const PENDING_TIMEOUT = 10 * MINUTE;
 
 async function request<T>(caller: Caller, path: string, body?: object): Promise<T> {
   const answer = await caller.request(body ? "POST" : "GET", path, body);
@@ -53,7 +53,7 @@ async function start(caller: Caller, { namespace, cronJob }: FoundScan): Promise
 }
 
 /** Tells each of the run's Jobs once, as the coordinator records them. */
-async function tellSteps({ results }: FoundScan, { metadata }: LiveJob, told: Set<string>): Promise<void> {
+async function printNewJobs({ results }: FoundScan, { metadata }: LiveJob, told: Set<string>): Promise<void> {
   const run = await results.read({ id: metadata.uid, startedAt: metadata.creationTimestamp }).catch(() => undefined);
   for (const { name, jobs } of run?.scans ?? []) {
     for (const [step, job] of Object.entries(jobs)) {
@@ -73,11 +73,11 @@ async function awaitEnd(caller: Caller, scan: FoundScan, started: LiveJob): Prom
       caller,
       `/api/v1/namespaces/${namespace}/pods?labelSelector=${selector}`,
     );
-    await tellSteps(scan, started, steps);
+    await printNewJobs(scan, started, steps);
     if (hasEnded(job)) return failureOf(job, pods);
     if (isRunning(pods)) activeAt = Date.now();
     const holdUp = holdUpOf(pods) ?? "no pod was created for it";
-    if (Date.now() - activeAt > PENDING) return holdUp;
+    if (Date.now() - activeAt > PENDING_TIMEOUT) return holdUp;
     if (Date.now() - activeAt > 30 * SECOND && told !== holdUp)
       console.error(printable(`The coordinator is not running: ${(told = holdUp)}`));
   }

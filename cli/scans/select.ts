@@ -30,15 +30,11 @@ function caOf(file: string | undefined): string | undefined {
   }
 }
 
-async function inBucket(url: string): Promise<FoundScan[]> {
-  const scans = await scansAt(url, caOf(process.env.AWS_CA_BUNDLE));
-  if (scans) return scans;
-  throw new CroftError(`--from got "${url}".\n    fix: write it like s3://acme-prod-findings/scans/acme-prod`);
-}
-
 /** All, or the one of that name, which may be `NAMESPACE/NAME`. */
 export async function findScans(name: string | undefined, { stack, from }: Source): Promise<FoundScan[]> {
-  const all = from === undefined ? inStack(stack) : await inBucket(from);
+  const all = from === undefined ? inStack(stack) : await scansAt(from, caOf(process.env.AWS_CA_BUNDLE));
+  if (!all)
+    throw new CroftError(`--from got "${from}".\n    fix: write it like s3://acme-prod-findings/scans/acme-prod`);
   const named = all.filter(
     (scan) => name === undefined || name === scan.name || name === `${scan.namespace}/${scan.name}`,
   );

@@ -15,6 +15,8 @@ export interface KubernetesObject {
   [field: string]: unknown;
 }
 
+type List = { apiVersion?: string; kind?: string; items: KubernetesObject[] };
+
 export interface GuidLocatorOptions {
   /**
    * The most GUIDs to remember. The least recently used goes first.
@@ -35,7 +37,7 @@ export class DuplicateGuidError extends CroftError {
 
 const PARALLEL_REQUESTS = 16;
 
-function refusal({ status, body }: ApiAnswer): CroftError {
+function apiError({ status, body }: ApiAnswer): CroftError {
   return new CroftError(
     `The API server answered ${status}: ${(body as { message?: string } | null)?.message ?? "no reason given"}`,
   );
@@ -44,12 +46,8 @@ function refusal({ status, body }: ApiAnswer): CroftError {
 /** A list's items, or undefined where the caller may not list. */
 function itemsOf(answer: ApiAnswer): KubernetesObject[] | undefined {
   if (answer.status === 403) return undefined;
-  if (answer.status !== 200) throw refusal(answer);
-  const {
-    apiVersion,
-    kind = "",
-    items,
-  } = answer.body as { apiVersion?: string; kind?: string; items: KubernetesObject[] };
+  if (answer.status !== 200) throw apiError(answer);
+  const { apiVersion, kind = "", items } = answer.body as List;
   // The items of a built-in kind's list lack these two, which the object has when it is read alone.
   return items.map((item) => ({ apiVersion, kind: kind.replace(/List$/, ""), ...item }));
 }
@@ -100,7 +98,7 @@ export class GuidLocator {
         this.remember(guid, namespace);
         return answer.body as KubernetesObject;
       }
-      if (answer.status !== 404 && answer.status !== 403) throw refusal(answer);
+      if (answer.status !== 404 && answer.status !== 403) throw apiError(answer);
       // A refusal says nothing of the entry, which may serve other callers well.
       if (answer.status === 404 && this.#namespaces.get(guid) === namespace) this.#namespaces.delete(guid);
     }
@@ -121,7 +119,7 @@ export class GuidLocator {
       ...object,
       metadata: { ...object.metadata, name },
     });
-    if (answer.status >= 300) throw refusal(answer);
+    if (answer.status >= 300) throw apiError(answer);
     this.remember(name, namespace);
     return answer.body as KubernetesObject;
   }
@@ -163,7 +161,7 @@ export class GuidLocator {
       );
     }
     const failed = answers.find(({ status }) => ![200, 403, 404].includes(status));
-    if (failed) throw refusal(failed);
+    if (failed) throw apiError(failed);
     return answers.filter(({ status }) => status === 200).map(({ body }) => body as KubernetesObject);
   }
 

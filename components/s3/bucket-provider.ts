@@ -41,7 +41,7 @@ const KEYS = [
   "rules",
   "onDelete",
 ] as const;
-const LIFT =
+const HOW_TO_DELETE =
   'To let Croft delete the objects, set "onDelete: empty"; to keep the bucket, set "onDelete: retain". Run pulumi up with that change alone first.';
 
 const clientOf = (state: BucketState): BucketClient => new BucketClient(state, state.bucketName);
@@ -58,7 +58,7 @@ async function takeOver(client: BucketClient, state: BucketState): Promise<void>
 }
 
 /** Whether the bucket is in the client's store. An unfinished one gets the time that a new one has to appear. */
-async function isThere(client: BucketClient, { unfinished }: BucketState): Promise<boolean> {
+async function isInStore(client: BucketClient, { unfinished }: BucketState): Promise<boolean> {
   if (!unfinished) return client.found();
   return client.appears().then(
     () => true,
@@ -69,17 +69,17 @@ async function isThere(client: BucketClient, { unfinished }: BucketState): Promi
 /** True where a new endpoint is another store, and no new address of the same one. */
 async function moved(olds: BucketState, news: BucketState): Promise<boolean> {
   if (olds.endpoint.url === news.endpoint.url || KEYS.some((key) => hasUnknown(news[key]))) return false;
-  return !(await isThere(clientOf(news), olds));
+  return !(await isInStore(clientOf(news), olds));
 }
 
 /** The engine records these properties for a resource whose error has them, and the next `up` updates it. */
-function recorded(properties: BucketState, error: unknown): Error {
+function partialError(properties: BucketState, error: unknown): Error {
   const message = messageOf(error);
   return Object.assign(new CroftError(message), { id: properties.bucketName, properties, reasons: [message] });
 }
 
 /** The state after a step that broke off. The store may have the settings of either, which a later step must undo. */
-function attempted(state: BucketState, before?: BucketState): BucketState {
+function afterFailure(state: BucketState, before?: BucketState): BucketState {
   return { ...compact({ versioning: before?.versioning, rules: before?.rules }), ...state };
 }
 
@@ -97,8 +97,9 @@ async function removeIfEmpty(client: BucketClient): Promise<boolean> {
 }
 
 /** `begun` is the state of an earlier try at the same bucket, whose settings may have reached the store. */
-async function make(client: BucketClient, state: BucketState, begun?: BucketState): Promise<void> {
-  const unfinished = (error: unknown): Error => recorded({ ...attempted(state, begun), unfinished: true }, error);
+async function create(client: BucketClient, state: BucketState, begun?: BucketState): Promise<void> {
+  const unfinished = (error: unknown): Error =>
+    partialError({ ...afterFailure(state, begun), unfinished: true }, error);
   let created = true;
   await client.create().catch((error: unknown) => {
     const code = error instanceof S3Error && error.code;
@@ -123,7 +124,7 @@ async function make(client: BucketClient, state: BucketState, begun?: BucketStat
 }
 
 /** Creates the bucket, or takes over one that exists. */
-async function establish(state: BucketState, olds?: BucketState): Promise<BucketState> {
+async function createOrAdopt(state: BucketState, olds?: BucketState): Promise<BucketState> {
   if (state.reference) return state;
   const client = clientOf(state);
   const same = olds?.bucketName === state.bucketName && olds.endpoint.url === state.endpoint.url;
@@ -136,7 +137,7 @@ async function establish(state: BucketState, olds?: BucketState): Promise<Bucket
     throw new CroftError(
       `There is no bucket "${state.bucketName}" to adopt at ${state.endpoint.url}. Check its name, or remove "mode: adopt" to create it.`,
     );
-  } else await make(client, state, begun);
+  } else await create(client, state, begun);
   return state;
 }
 
@@ -154,13 +155,13 @@ export const provider: dynamic.ResourceProvider<BucketState, BucketState> = {
     if (olds.onDelete === "delete" && (await old.found()) && (await old.holdsObjects())) {
       const target = renamed ? `"${news.bucketName}"` : `one at ${news.endpoint.url}`;
       throw new CroftError(
-        `The bucket "${olds.bucketName}" holds objects, and would be replaced by ${target} without them. ${LIFT}`,
+        `The bucket "${olds.bucketName}" holds objects, and would be replaced by ${target} without them. ${HOW_TO_DELETE}`,
       );
     }
     return { changes: true, replaces: [renamed ? "bucketName" : "endpoint"] };
   },
 
-  create: async (state) => ({ id: state.bucketName, outs: await establish(state) }),
+  create: async (state) => ({ id: state.bucketName, outs: await createOrAdopt(state) }),
 
   async read(id, state) {
     if (!state) throw new CroftError('A bucket cannot be imported. Set "mode: adopt" instead.');
@@ -187,7 +188,7 @@ export const provider: dynamic.ResourceProvider<BucketState, BucketState> = {
   },
 
   async update(_id, olds, news) {
-    if (olds.reference || news.reference || olds.unfinished) return { outs: await establish(news, olds) };
+    if (olds.reference || news.reference || olds.unfinished) return { outs: await createOrAdopt(news, olds) };
     const client = clientOf(news);
     if (!(await client.found())) {
       throw new CroftError(
@@ -200,21 +201,21 @@ export const provider: dynamic.ResourceProvider<BucketState, BucketState> = {
     if (!ours) await takeOver(client, news);
     else if (mark !== markOf(news.owner)) await client.setMark(markOf(news.owner));
     await configure(client, news, olds).catch((error: unknown) => {
-      throw isTransient(error) ? recorded(attempted(news, olds), error) : error;
+      throw isTransient(error) ? partialError(afterFailure(news, olds), error) : error;
     });
     return { outs: news };
   },
 
   async delete(_id, state) {
     const client = clientOf(state);
-    if (state.reference || state.onDelete === "retain" || !(await isThere(client, state))) return;
+    if (state.reference || state.onDelete === "retain" || !(await isInStore(client, state))) return;
     // Whoever has adopted the bucket since decides what becomes of it.
     const mark = await client.mark();
     if ((mark ?? markOf(state.owner)) !== markOf(state.owner)) return;
     // Nothing has used a bucket that was never finished, so one with objects is someone else's.
     if (state.unfinished && mark === undefined && (await client.holdsObjects())) return;
     if (state.onDelete !== "empty" && (await client.holdsObjects())) {
-      throw new CroftError(`The bucket "${state.bucketName}" holds objects, so it was not deleted. ${LIFT}`);
+      throw new CroftError(`The bucket "${state.bucketName}" holds objects, so it was not deleted. ${HOW_TO_DELETE}`);
     }
     await client.delete(state.onDelete === "empty");
   },

@@ -57,7 +57,7 @@ export interface Stores {
 }
 
 /** The arguments that leave a store untouched. */
-const DESCRIBED = {
+const REFERENCE_ONLY = {
   mode: "reference",
   versioning: undefined,
   expiry: undefined,
@@ -85,7 +85,7 @@ export function declareS3(section: S3Section, place: Placement, { stores, unreac
         : args.connection;
       return new S3Bucket(
         place.name(entry),
-        { ...args, connection, ...(store && unreachable && DESCRIBED) },
+        { ...args, connection, ...(store && unreachable && REFERENCE_ONLY) },
         place.opts,
       );
     });

@@ -20,10 +20,8 @@ export interface FoundScan extends Pick<StoredScan, "namespace" | "cronJob"> {
 
 /** Those of a stack's scans whose results Croft keeps. */
 export function nativeScans(scans: readonly StoredScan[]): FoundScan[] {
-  return scans.flatMap(({ scanName: name = "", namespace, cronJob, results }) =>
-    results
-      ? [{ name, namespace, cronJob, results: new Results(new Bucket(results.store, results.bucket), results.prefix) }]
-      : [],
+  return scans.flatMap(({ scanName: name = "", results: at, namespace, cronJob }) =>
+    at ? [{ name, namespace, cronJob, results: new Results(new Bucket(at.store, at.bucket), at.prefix) }] : [],
   );
 }
 

@@ -8,7 +8,7 @@ import { CascadingRule, ParseDefinition, ScanCompletionHook, ScanType } from "./
 import { Scan, type ScanArgs } from "./scan";
 import type { ScansSection } from "./schema";
 
-export interface Neighbours {
+export interface Dependencies {
   buckets: Record<string, S3Bucket>;
   services: Record<string, NonNullable<ScanArgs["exposureOf"]>[number]>;
 }
@@ -31,7 +31,7 @@ function withPresets(scans: ScansSection, place: Placement): ScansSection {
 export function declareScans(
   section: ScansSection,
   place: Placement,
-  { buckets, services }: Neighbours,
+  { buckets, services }: Dependencies,
 ): Record<string, Scan> {
   const scans = section.backend === "operator" ? withPresets(section, place) : section;
   const args = <T extends { name: string; namespace?: pulumi.Input<string> }>(entry: T) => ({

@@ -51,22 +51,16 @@ export function planScan(scan: ScanModel, catalog: Catalog): Plan {
   });
 }
 
+const isRequired = (key: string, fix: string): Problem => ({ path: [key], message: "is required", fix, missing: key });
+
 export function checkType(type: { name: string; preset?: string }): Problem[] {
   const whole = withPreset(type);
-  return (["image", "command", "results"] as const)
-    .filter((key) => whole[key] === undefined)
-    .map((key) => ({
-      path: [key],
-      message: "is required",
-      fix: `add it, or name a preset: ${PRESET_NAMES.join(", ")}`,
-      missing: key,
-    }));
+  const missing = (["image", "command", "results"] as const).filter((key) => whole[key] === undefined);
+  return missing.map((key) => isRequired(key, `add it, or name a preset: ${PRESET_NAMES.join(", ")}`));
 }
 
 export function checkParser({ name, image }: { name: string; image?: unknown }): Problem[] {
-  return (image ?? parserImage(name))
-    ? []
-    : [{ path: ["image"], message: "is required", fix: "add it", missing: "image" }];
+  return (image ?? parserImage(name)) ? [] : [isRequired("image", "add it")];
 }
 
 function checkScope({ cascades, annotations = {} }: ScanModel): Problem[] {
@@ -108,14 +102,8 @@ export function checkNative(scan: ScanModel, catalog: Catalog): Problem[] {
     }
     const parser = type.results?.type;
     if (!parser || parserImage(parser) || catalog.parsers.some((it) => it.name === parser)) return [];
-    return [
-      {
-        path,
-        message: `${user}the scan type "${name}" has no parser`,
-        fix: `declare one named "${parser}"`,
-        missing: parser,
-      },
-    ];
+    const message = `${user}the scan type "${name}" has no parser`;
+    return [{ path, message, fix: `declare one named "${parser}"`, missing: parser }];
   };
   const { scanType = "nmap", interval } = scan;
   const problems = [

@@ -56,7 +56,7 @@ export function envList(env: Env = {}): object[] {
 }
 
 /** Drops lists and maps that are empty. */
-export function filled<T extends object>(fields: T): Partial<T> {
+export function nonEmpty<T extends object>(fields: T): Partial<T> {
   const has = (value: unknown): boolean =>
     value !== undefined && (typeof value !== "object" || Object.keys(value ?? {}).length > 0);
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => has(value))) as Partial<T>;

@@ -29,15 +29,9 @@ export function collectData(spec: SecretSpec, plans: readonly KeyPlan[], record:
     const named = pulumi.Output.isInstance(template[syntaxOf(template)]) ? Object.keys(data) : placeholdersOf(template);
     const values = Object.fromEntries(named.map((key) => [key, withFallback(data, key)]));
     const value = pulumi.all([template, values]).apply(([known, base64]) => {
-      const missing = placeholdersOf(known).some((key) => key in data && base64[key] === undefined);
-      return missing
-        ? undefined
-        : toBase64(
-            render(
-              known,
-              mapValues(compact(base64), (text) => fromBase64(text ?? "")),
-            ),
-          );
+      if (placeholdersOf(known).some((key) => key in data && base64[key] === undefined)) return undefined;
+      const texts = mapValues(compact(base64), (text) => fromBase64(text ?? ""));
+      return toBase64(render(known, texts));
     });
     return [template.name, pulumi.secret(value)] as const;
   });

@@ -1,7 +1,7 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 
 /** Why a CA cannot sign at that time, if it cannot. */
-export function issuerFault(certificate: string, privateKey: string, now: number): string | undefined {
+export function issuerError(certificate: string, privateKey: string, now: number): string | undefined {
   let reading = "certificate";
   try {
     const ca = new X509Certificate(certificate);

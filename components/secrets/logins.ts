@@ -1,5 +1,6 @@
 // The Secrets that hold a user's name and password: kubernetes.io/basic-auth and kubernetes.io/dockerconfigjson.
 import { z } from "zod";
+import { fromJson } from "../core/planned";
 import { fromBase64, toBase64 } from "../core/text";
 
 export const BASIC_AUTH = "kubernetes.io/basic-auth";
@@ -25,11 +26,7 @@ const file = z.object({
 
 /** The entries of such a file, or nothing if the text is none. */
 export function entriesIn(text: string): z.output<typeof file> | undefined {
-  try {
-    return file.parse(JSON.parse(text));
-  } catch {
-    return undefined;
-  }
+  return file.safeParse(fromJson(text)).data;
 }
 
 /** The login in such a file, if all of its registries have the same. */

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import path from "node:path";
 import { CroftError } from "../core/errors";
+import { fromJson } from "../core/planned";
 import type { SecretRecord } from "./record/rotation";
 
 /** Which store to use. It is kept in state, so `directory` is relative to the program's folder. */
@@ -65,11 +66,8 @@ export function openStore(settings: StoreSettings | undefined): Store | undefine
 export function readRecord(store: Store, entry: string): SecretRecord | undefined {
   const text = store.read(entry);
   if (text === undefined) return undefined;
-  try {
-    const { history, values } = JSON.parse(text) as Partial<SecretRecord>;
-    if (history?.keys && values) return { history, values };
-  } catch {
-    // JSON's error would quote the entry.
-  }
+  // JSON's own error would quote the entry.
+  const { history, values } = (fromJson(text) ?? {}) as Partial<SecretRecord>;
+  if (history?.keys && values) return { history, values };
   throw new CroftError(`The entry "${entry}" of the secret store is not a record of Croft's. Move it aside.`);
 }

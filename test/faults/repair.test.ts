@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import type { Report } from "../../cli/repair/repair";
-import { mend } from "../../cli/repair/snapshot";
+import { repairState } from "../../cli/repair/snapshot";
 import { setFault } from "../../sandbox/plugins/hcloud/faults";
 import { changeProject, type PrimaryIp, type Project, readProject } from "../../sandbox/plugins/hcloud/project";
 import { changes, CROFT, createProject, getObject, type KillPoint, killUp, kubectl } from "../support";
@@ -171,7 +171,7 @@ describe("one platform", () => {
     const others = ["p-web-0-a", "p-web-0-backup-attachment", "p-web-firewall"];
     editState(project, (latest) => {
       const kept = latest.resources.filter(({ urn }) => !others.some((name) => urn.endsWith(`::${name}`)));
-      latest.resources = mend(kept, []);
+      latest.resources = repairState(kept, []);
     });
     await edit((all) => all.primaryIps.push({ ...address, id: ++all.lastId, name: `${cloud}-old`, ipAddress: "::" }));
 

@@ -18,7 +18,7 @@ import { isCron } from "../../components/scans/native/cron";
 import { parseNmap } from "../../components/scans/reports/nmap";
 import { domainOf, rangeOf } from "../../components/scans/cascades/scope-limiter";
 import { render, renderScope, Unusable } from "../../components/scans/cascades/mustache";
-import { templateFault } from "../../components/scans/cascades/syntax";
+import { templateError } from "../../components/scans/cascades/syntax";
 import { render as renderSecret } from "../../components/secrets/template";
 import { checkExternal } from "../../components/services/databases/external-variables";
 import { registryOf } from "../../components/services/docker/workload";
@@ -75,7 +75,7 @@ const PARSERS: [string, string, (text: string) => unknown][] = [
   [
     "templates of scans",
     "{{|}}|{{#|{{/|{{>|{{=|{{name}}|name|.|attributes|list|{{#asList}}|{{/asList}}|{{name.repeat}}|{{constructor.keys}}|$(|$.hostOrIP",
-    (text) => templateFault(text) ?? [render(text, FINDING, undefined, "argument"), renderScope(text, FINDING)],
+    (text) => templateError(text) ?? [render(text, FINDING, undefined, "argument"), renderScope(text, FINDING)],
   ],
   [
     "nmap's XML",

@@ -65,16 +65,20 @@ const container = (content: string) => host({ image: "a:1", files: { "/etc/croft
 const record = (recipe: object, dueAt?: string, more = {}) =>
   croft(
     "SecretRecord",
-    { values: UNKNOWN, history: { keys: { key: { recipe: JSON.stringify(recipe), since: "2026-01-01", dueAt } } } },
+    {
+      values: UNKNOWN,
+      history: { keys: { key: { recipe: JSON.stringify({ format: "hex", ...recipe }), since: "2026-01-01", dueAt } } },
+    },
     more,
   );
 const password = (props: object) => ({ type: "random:index/randomPassword:RandomPassword", props });
 const rsa = (rsaBits: number) => ({ type: "tls:index/privateKey:PrivateKey", props: { algorithm: "RSA", rsaBits } });
 const scan = (spec: object, kind = "Scan") => kube(kind, { spec }, "execution.securecodebox.io/v1");
-const plan = (content: object) => ({
-  ...map({ "plan.json": JSON.stringify({ plan: content }) }),
-  parent: "croft:index:Scan",
-});
+const planMap = (data: object) => ({ ...map(data), name: "ports-plan", parent: "croft:index:Scan" });
+const plan = (content: object) => {
+  const empty = { target: {}, types: [], parsers: [], hooks: [], rules: [] };
+  return planMap({ "plan.json": JSON.stringify({ plan: { ...empty, ...content }, site: { image: "node:24" } }) });
+};
 const stackable = (tls?: object) => kube("S3Connection", { spec: { host: "s3", tls } }, "s3.stackable.tech/v1alpha1");
 
 const labels = { "croft/cloud": "acme", "croft/environment": "prod" };
@@ -257,6 +261,34 @@ describe.each(policiesOf("strict").map(({ name }) => name))("%s", (rule) => {
       expect(found[0]).not.toContain("hush");
     },
   );
+});
+
+describe("one of Croft's own resources", () => {
+  const secret = (history: unknown) => croft("SecretRecord", { label: "pin", history });
+  const key = (fields: object) => secret({ keys: { key: { since: "2026-01-01", dueAt: "2026-02-01", ...fields } } });
+  const plans = ["unprivileged-scans", "scoped-cascades", "pinned-images"];
+  const records = ["strong-secrets", "secret-max-age"];
+
+  test.each([
+    ["a plan under another key", plans, planMap({ "run.json": "{}" })],
+    ["a plan that is no JSON", plans, planMap({ "plan.json": "plan: {}" })],
+    ["a plan without its types", plans, plan({ types: undefined })],
+    ["a record without a history", records, secret(undefined)],
+    ["a key without a recipe", records, key({})],
+    ["a recipe without a format", records, key({ recipe: "{}" })],
+    ["a key without an age", records, key({ recipe: '{"format":"uuid"}', since: undefined })],
+  ])("fails each rule that cannot read it: %s", (_, rules, resource) => {
+    for (const rule of rules) expect(violations(rule, resource)).toEqual([expect.stringContaining("cannot judge it")]);
+  });
+
+  test.each([
+    ["a plan", plans, planMap({ "plan.json": UNKNOWN })],
+    ["a plan's data", plans, planMap(UNKNOWN as never)],
+    ["a history", records, secret(UNKNOWN)],
+    ["a recipe", records, key({ recipe: UNKNOWN })],
+  ])("passes while a preview does not know %s", (_, rules, resource) => {
+    for (const rule of rules) expect(violations(rule, resource)).toEqual([]);
+  });
 });
 
 test("an exemption covers the resource that it names, and no other", () => {

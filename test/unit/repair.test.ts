@@ -1,5 +1,5 @@
 import { locksIn } from "../../cli/repair/lock";
-import { mend } from "../../cli/repair/snapshot";
+import { repairState } from "../../cli/repair/snapshot";
 import type { StackResource } from "../../components/core/stack";
 
 const entry = (urn: string, more: Partial<StackResource> = {}): StackResource => ({ urn, type: "a:b:C", ...more });
@@ -11,7 +11,7 @@ test("a sound state stays as it is", () => {
     entry("user", { dependencies: ["key"], propertyDependencies: { a: ["key"], b: null }, deletedWith: "key" }),
     entry("key", { id: "old", delete: true }),
   ];
-  expect(mend(state, [])).toEqual(state);
+  expect(repairState(state, [])).toEqual(state);
 });
 
 test("a replaced resource goes, and what referred to it follows its successor or forgets it", () => {
@@ -24,7 +24,7 @@ test("a replaced resource goes, and what referred to it follows its successor or
       ...{ dependencies: ["server", "setup"], propertyDependencies: { id: ["setup"] } },
     }),
   ];
-  expect(mend(state, [entry("server", { id: "2" })])).toEqual([
+  expect(repairState(state, [entry("server", { id: "2" })])).toEqual([
     entry("root"),
     entry("server", { id: "2" }),
     entry("release", { parent: "root", dependencies: ["server"], propertyDependencies: { id: [] } }),
@@ -32,7 +32,7 @@ test("a replaced resource goes, and what referred to it follows its successor or
 });
 
 test("a replacement that was made beside its forerunner is left for the next update to delete", () => {
-  expect(mend([entry("job", { id: "a" })], [entry("job", { id: "b" })])).toEqual([
+  expect(repairState([entry("job", { id: "a" })], [entry("job", { id: "b" })])).toEqual([
     entry("job", { id: "a" }),
     entry("job", { id: "b", delete: true }),
   ]);
@@ -40,7 +40,7 @@ test("a replacement that was made beside its forerunner is left for the next upd
 
 test("a record set that was stored without its id among its outputs gets it", () => {
   const records = entry("www", { type: "hcloud:index/zoneRrset:ZoneRrset", id: "www/A", outputs: { zone: "a.test" } });
-  expect(mend([records], [])).toEqual([{ ...records, outputs: { zone: "a.test", id: "www/A" } }]);
+  expect(repairState([records], [])).toEqual([{ ...records, outputs: { zone: "a.test", id: "www/A" } }]);
 });
 
 test("each lock in the CLI's refusal is read", () => {

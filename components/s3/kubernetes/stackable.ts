@@ -28,6 +28,8 @@ export interface ClassSecret {
   ca?: pulumi.Input<string>;
 }
 
+type Owner = { subject: string; objectName: string } & Pick<ClassSecret, "namespace" | "labels">;
+
 /** The Secret behind a class. Its name is fixed: of two Secrets with one class label, Stackable would take the first. */
 export function declareClassSecret(name: string, args: ClassSecret, opts: pulumi.CustomResourceOptions): LiveSecret {
   const { className, secretName, namespace, labels, accessKey, secretKey, ca } = args;
@@ -38,10 +40,12 @@ export function declareClassSecret(name: string, args: ClassSecret, opts: pulumi
     annotations: owned<string>(),
   };
   const sessionToken = args.sessionToken && pulumi.output(args.sessionToken).apply((token) => token || undefined);
-  const stringData = compact({ accessKey, secretKey, sessionToken: sessionToken || undefined, "ca.crt": ca }) as Record<
-    string,
-    pulumi.Input<string>
-  >;
+  const stringData: pulumi.Inputs = compact({
+    accessKey,
+    secretKey,
+    sessionToken: sessionToken || undefined,
+    "ca.crt": ca,
+  });
   return declareSecret(name, { metadata, stringData }, opts);
 }
 
@@ -65,18 +69,14 @@ export function declareSecretClass(
 export function declareConnectionSpec(
   name: string,
   connection: ConnectionSpec,
-  {
-    subject,
-    objectName,
-    namespace,
-    labels,
-  }: { subject: string; objectName: string } & Pick<ClassSecret, "namespace" | "labels">,
+  { subject, objectName, namespace, labels }: Owner,
   opts: pulumi.CustomResourceOptions,
 ): pulumi.Output<object> {
   const { credentials } = connection;
-  const lasting = (token: unknown): void => refuse(subject, token ? [NO_SESSION_TOKEN] : []);
+  const refuseToken = (token: unknown): void => refuse(subject, token ? [NO_SESSION_TOKEN] : []);
   const token = typeof credentials === "object" ? credentials.sessionToken : undefined;
-  const checked = typeof token === "object" ? pulumi.unsecret(pulumi.output(token).apply(lasting)) : lasting(token);
+  const checked =
+    typeof token === "object" ? pulumi.unsecret(pulumi.output(token).apply(refuseToken)) : refuseToken(token);
   const classFor = (kind: string, given: ConnectionSpec["credentials" | "tls"]): pulumi.Input<string> | undefined => {
     if (typeof given !== "object") return undefined;
     const { secretClass, ...values } = given;

@@ -2,13 +2,13 @@
 import { z } from "zod";
 import type { Problem } from "../../core/errors";
 import { checked, dnsName, fragment, mark, object, text, textWhere } from "../../core/schema/parts";
-import { SCOPE_PREFIX, templateFault } from "./syntax";
+import { SCOPE_PREFIX, templateError } from "./syntax";
 
 /** Text in which `{{...}}` stands for a part of a finding. */
 export const templateText = checked(z.string(), (given) => {
-  const fault = templateFault(given);
-  return fault
-    ? [{ path: [], message: `is no valid template: ${fault}`, fix: "write it like {{attributes.port}}" }]
+  const error = templateError(given);
+  return error
+    ? [{ path: [], message: `is no valid template: ${error}`, fix: "write it like {{attributes.port}}" }]
     : [];
 });
 

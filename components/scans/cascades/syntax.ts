@@ -6,7 +6,7 @@ import { formatCount, LIMITS } from "../../core/schema/limits";
 /** Starts the names of the annotations that hold a scan's scope. */
 export const SCOPE_PREFIX = "scope.cascading.securecodebox.io/";
 
-export function templateFault(template: string): string | undefined {
+export function templateError(template: string): string | undefined {
   if (!template.includes("{{")) return undefined;
   if (template.length > LIMITS.templateLength)
     return `it has more than ${formatCount(LIMITS.templateLength)} characters`;

@@ -1,6 +1,6 @@
 // The coordinator's Job, and what it may do.
 import { PLAN_FILE, type ScanModel, type Site } from "../model";
-import { asLabel, filled, POD_USER } from "../pods";
+import { asLabel, nonEmpty, POD_USER } from "../pods";
 import { resolveScheduling } from "../scheduling";
 import { runtimeVolume, trustedContainer } from "./jobs";
 
@@ -40,7 +40,7 @@ export function coordinatorJobSpec(scan: ScanModel, site: Site, name: string, ti
         labels: { ...scan.labels, "croft/scan": asLabel(scan.name), "croft/job-type": "coordinator" },
         annotations: { "sidecar.istio.io/inject": "false" },
       },
-      spec: filled({
+      spec: nonEmpty({
         // With the scan's affinity it would be as unschedulable as the Jobs that it is to report on.
         ...resolveScheduling({ tolerations: scan.tolerations }, coordinator),
         nodeSelector: coordinator.nodeSelector,
@@ -49,7 +49,7 @@ export function coordinatorJobSpec(scan: ScanModel, site: Site, name: string, ti
         enableServiceLinks: false,
         imagePullSecrets: site.imagePullSecrets,
         securityContext: POD_USER,
-        containers: [{ ...container, ...filled({ resources: coordinator.resources }) }],
+        containers: [{ ...container, ...nonEmpty({ resources: coordinator.resources }) }],
         volumes: [runtimeVolume(site), { name: mount.name, configMap: { name } }],
       }),
     },

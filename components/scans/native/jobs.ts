@@ -6,7 +6,7 @@ import { deriveGuid } from "../../guid/derive";
 import { scannedBy } from "../exposure";
 import type { Env, HookModel, ParserModel, Plan, ScanObject, Site, TypeModel } from "../model";
 import { scanObject, type Subject, typeOf } from "../operator/scan-object";
-import { asLabel, envList, filled, literal, POD_USER, RESTRICTED, scannerUser, SCRATCH } from "../pods";
+import { asLabel, envList, literal, nonEmpty, POD_USER, RESTRICTED, scannerUser, SCRATCH } from "../pods";
 import { NUCLEI_JSON, RESULTS_FOLDER, type Own, ownParts } from "../presets";
 import { resolveScheduling } from "../scheduling";
 import type { Exposure } from "../schema";
@@ -97,7 +97,7 @@ function job(context: Context, step: string, template: Template, containers: obj
     "croft/run": owner.uid,
     "croft/job-type": kind,
   };
-  const pod = filled({
+  const pod = nonEmpty({
     ...resolveScheduling(template, record.target),
     nodeSelector: { ...template.nodeSelector, ...record.target.nodeSelector },
     restartPolicy: "Never",
@@ -169,7 +169,7 @@ export function scanJob(context: Context): Job {
   const user = scannerUser(type, mounts);
   const env = { ...user.env, ...type.env, ...target.env };
   const tracing = isTraced(context) ? ["-trace-log", `${RESULTS_FOLDER}/${TRACE}`] : [];
-  const scanner = filled({
+  const scanner = nonEmpty({
     name: "scanner",
     image: type.image,
     imagePullPolicy: type.imagePullPolicy,
@@ -194,7 +194,7 @@ export function scanJob(context: Context): Job {
 
 /** The runtime in a parser's or a hook's own image, where it loads the module that upstream's wrapper would. */
 function moduleContainer({ site, record }: Context, template: ParserModel, task: Task): object {
-  return filled({
+  return nonEmpty({
     name: task.action,
     image: template.image ?? site.image,
     imagePullPolicy: template.imagePullPolicy,

@@ -2,7 +2,7 @@
 import { basename } from "node:path";
 import { compact, groupBy } from "../../core/values";
 import { type Plan, type RawFinding, type ScanObject, type ScanRecord, SEVERITIES, type TypeModel } from "../model";
-import { envList, filled } from "../pods";
+import { envList, nonEmpty } from "../pods";
 
 export const API_VERSION = "execution.securecodebox.io/v1";
 
@@ -31,7 +31,7 @@ export function scanObject(subject: Subject): ScanObject {
     apiVersion: API_VERSION,
     kind: "Scan",
     metadata: { name, namespace, uid, creationTimestamp, labels, annotations: { ...annotations, ...origin } },
-    spec: { scanType, parameters, ...filled({ ...rest, env: envList(env), cascades: subject.plan.cascades }) },
+    spec: { scanType, parameters, ...nonEmpty({ ...rest, env: envList(env), cascades: subject.plan.cascades }) },
     status: { state: "Parsing", rawResultType: type, rawResultFile: basename(location) },
   };
 }

@@ -6,7 +6,7 @@ import type { Cascades } from "../cascades/schema";
 import { chosenRules, selects } from "../cascades/selectors";
 import type { HookModel, ParserModel, RuleModel, ScanModel, Target, TypeModel } from "../model";
 import { targetOf } from "../plan";
-import { asLabel, envList, filled, literal, POD_USER, scannerUser, SCRATCH } from "../pods";
+import { asLabel, envList, literal, nonEmpty, POD_USER, scannerUser, SCRATCH } from "../pods";
 import { parserImage, WEBHOOK_IMAGE, withPreset } from "../presets";
 import { resolveScheduling } from "../scheduling";
 
@@ -26,13 +26,13 @@ export function scanTypeSpec(given: TypeModel): object {
   const user = scannerUser(type, type.volumeMounts);
   const env = { ...user.env, ...type.env };
   const scratch = type.volumeMounts?.some(({ mountPath }) => mountPath === SCRATCH.mount.mountPath) ? [] : [SCRATCH];
-  const container = filled({
+  const container = nonEmpty({
     ...{ name: toLabel(name), image, imagePullPolicy, resources, env: envList(env) },
     command: type.command?.map((word) => literal(word, env)),
     volumeMounts: [...(type.volumeMounts ?? []), ...scratch.map(({ mount }) => mount)],
     securityContext: user.securityContext,
   });
-  const pod = filled({
+  const pod = nonEmpty({
     ...{ restartPolicy: "OnFailure", nodeSelector, imagePullSecrets, serviceAccountName, ...resolveScheduling(type) },
     securityContext: { ...POD_USER, ...type.podSecurityContext },
     initContainers: type.initContainers,
@@ -46,19 +46,20 @@ export function scanTypeSpec(given: TypeModel): object {
   return { extractResults: type.results, jobTemplate: { spec: { ...job, template: { spec: pod } } } };
 }
 
+/** What the operator takes as it is, of a parser, a hook and a scan alike. */
+function podSettings({
+  env,
+  volumes,
+  volumeMounts,
+  nodeSelector,
+  resources,
+}: ParserModel | HookModel | Target): object {
+  return nonEmpty({ env: envList(env), volumes, volumeMounts, nodeSelector, resources });
+}
+
 function definition(template: ParserModel | HookModel): object {
-  const { imagePullPolicy, imagePullSecrets, volumes, volumeMounts, nodeSelector, resources } = template;
-  const env = envList(template.env);
-  return filled({
-    imagePullPolicy,
-    imagePullSecrets,
-    env,
-    volumes,
-    volumeMounts,
-    nodeSelector,
-    resources,
-    ...resolveScheduling(template),
-  });
+  const { imagePullPolicy, imagePullSecrets } = template;
+  return nonEmpty({ imagePullPolicy, imagePullSecrets, ...podSettings(template), ...resolveScheduling(template) });
 }
 
 export function parseDefinitionSpec(parser: ParserModel): object {
@@ -72,27 +73,11 @@ export function hookSpec(hook: HookModel): object {
 }
 
 function targetSpec(target: Target, word: (text: string) => string): object {
-  const {
-    scanType,
-    parameters = [],
-    volumes,
-    volumeMounts,
-    initContainers,
-    nodeSelector,
-    resources,
-    hookSelector,
-  } = target;
+  const { scanType, parameters = [], initContainers, hookSelector } = target;
   const { affinity, tolerations } = resolveScheduling(target);
   return compact({
-    ...filled({
-      env: envList(target.env),
-      volumes,
-      volumeMounts,
-      initContainers,
-      nodeSelector,
-      resources,
-      hookSelector,
-    }),
+    ...podSettings(target),
+    ...nonEmpty({ initContainers, hookSelector }),
     scanType,
     parameters: parameters.map(word),
     affinity,
@@ -106,7 +91,11 @@ const unescaped = (template: string): string => template.replace(/(?<!\{)\{\{(?!
 export function ruleSpec({ matches, scanSpec, scanLabels, scanAnnotations = {} }: RuleModel): object {
   const env = mapValues(scanSpec.env ?? {}, (value) => (typeof value === "string" ? unescaped(value) : value));
   const spec = targetSpec({ ...scanSpec, env }, (text) => unescaped(literal(text, env)));
-  return { matches, scanSpec: spec, ...filled({ scanLabels, scanAnnotations: mapValues(scanAnnotations, unescaped) }) };
+  return {
+    matches,
+    scanSpec: spec,
+    ...nonEmpty({ scanLabels, scanAnnotations: mapValues(scanAnnotations, unescaped) }),
+  };
 }
 
 const setsTolerations = ({ scanSpec }: RuleModel): boolean => scanSpec.tolerations !== undefined;
@@ -121,7 +110,7 @@ function cascadesSpec(cascades: Cascades, chosen: readonly RuleModel[]): object 
   const replaces = chosen.length > 0 && chosen.every(setsTolerations);
   return compact({
     ...rest,
-    ...filled({ matchExpressions: [...matchExpressions, ...named] }),
+    ...nonEmpty({ matchExpressions: [...matchExpressions, ...named] }),
     ...(replaces && { inheritTolerations: false }),
   });
 }

@@ -17,7 +17,7 @@ export const isGap = ({ category }: RawFinding): boolean => category === INCOMPL
 
 export const isComplete = (findings: readonly RawFinding[]): boolean => !findings.some(isGap);
 
-function faultOf(finding: unknown): string | undefined {
+function errorOf(finding: unknown): string | undefined {
   if (!isPlainObject(finding)) return "is no object";
   const lacking = ["name", "category"].find((key) => typeof finding[key] !== "string");
   if (lacking) return `has no ${lacking}`;
@@ -34,8 +34,8 @@ function faultOf(finding: unknown): string | undefined {
 export function checked(given: unknown): RawFinding[] {
   if (!Array.isArray(given)) throw new CroftError("The findings are not a list.");
   for (const [index, finding] of given.entries()) {
-    const fault = faultOf(finding);
-    if (fault) throw new CroftError(`Finding ${index} ${fault}.`);
+    const error = errorOf(finding);
+    if (error) throw new CroftError(`Finding ${index} ${error}.`);
   }
   return given as RawFinding[];
 }

@@ -5,11 +5,11 @@ import type { Results, RunName } from "../results";
 import { isComplete } from "./findings";
 
 /** Longer than Kubernetes waits before it tries a failed pod again. */
-const SILENCE = 15 * MINUTE;
+const SILENCE_TIMEOUT = 15 * MINUTE;
 
 /** A run whose coordinator is gone for good could not record that itself. */
 function failIfSilent(run: RunRecord): RunRecord {
-  if (run.state !== "running" || Date.now() - Date.parse(run.updatedAt) < SILENCE) return run;
+  if (run.state !== "running" || Date.now() - Date.parse(run.updatedAt) < SILENCE_TIMEOUT) return run;
   return { ...run, state: "failed", reason: `its coordinator has been silent since ${run.updatedAt}` };
 }
 

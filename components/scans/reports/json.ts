@@ -6,7 +6,7 @@ import { gap, unreached } from "./findings";
 
 export interface Reading {
   /** What the parser gets, one call each. secureCodeBox's read only one target of a report. */
-  parts: { text: string; mend?(finding: RawFinding): RawFinding }[];
+  parts: { text: string; adjust?(finding: RawFinding): RawFinding }[];
   /** The findings that say what is missing. */
   gaps: RawFinding[];
 }
@@ -71,7 +71,7 @@ export function readSshAudit(text: string): Reading {
   if (reports.length === 0) return nothing("ssh-audit");
   const parts = reports.map((report) => ({
     text: JSON.stringify(report),
-    mend: (finding: RawFinding): RawFinding =>
+    adjust: (finding: RawFinding): RawFinding =>
       report.target === undefined ? finding : atTarget(report.target, finding),
   }));
   return { parts, gaps: [] };

@@ -23,6 +23,9 @@ export function migrate(stored: readonly Finding[], record: ScanRecord, plan?: P
   const { id: uid, name, createdAt: creationTimestamp } = record;
   const metadata = { uid, name, creationTimestamp, namespace: stored[0]?.scan.namespace ?? "" };
   const added = [...scripts, ...(isComplete(stored) ? gaps : [])];
-  const mend = (finding: Finding): Finding => ({ ...finding, ...(parts.length === 1 && parts[0]?.mend?.(finding)) });
-  return [...kept.map(mend), ...complete(added, { metadata, spec: { scanType, parameters } }, creationTimestamp)];
+  const adjust = (finding: Finding): Finding => ({
+    ...finding,
+    ...(parts.length === 1 && parts[0]?.adjust?.(finding)),
+  });
+  return [...kept.map(adjust), ...complete(added, { metadata, spec: { scanType, parameters } }, creationTimestamp)];
 }

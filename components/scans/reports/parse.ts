@@ -25,7 +25,7 @@ function readAsReadyMade({ type, text, parameters, exposure, contacts }: Report)
   switch (type) {
     case NMAP_XML: {
       const run = readNmap(text);
-      return { parts: [{ text, mend: markSilent(run, parameters) }], gaps: nmapGaps(run, parameters, exposure) };
+      return { parts: [{ text, adjust: markSilent(run, parameters) }], gaps: nmapGaps(run, parameters, exposure) };
     }
     case NUCLEI_JSON:
       return whole(contacts ? nucleiGaps(contacts, parameters) : []);
@@ -59,7 +59,7 @@ export function readReport(report: Report): Reading & { readable: boolean } {
     const gaps = [gap("The result could not be read", `The scanner's result is not in the format ${type}.`)];
     return { parts: [{ text }], gaps, readable: false };
   }
-  // The JSON reports are split and mended to suit secureCodeBox's parsers.
+  // The JSON reports are split and adjusted to suit secureCodeBox's parsers.
   return { parts: own?.parser && type !== NMAP_XML ? [{ text }] : reading.parts, gaps: reading.gaps, readable: true };
 }
 
@@ -69,6 +69,6 @@ export async function findingsOf(
 ): Promise<RawFinding[]> {
   const { parts, gaps } = readReport(report);
   const found: RawFinding[][] = [];
-  for (const { text, mend } of parts) found.push((await parse(text)).map((finding) => mend?.(finding) ?? finding));
+  for (const { text, adjust } of parts) found.push((await parse(text)).map((finding) => adjust?.(finding) ?? finding));
   return [...found.flat(), ...gaps, ...(report.exposure ? undeclaredPorts(found.flat(), report.exposure) : [])];
 }

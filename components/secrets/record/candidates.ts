@@ -6,7 +6,7 @@ import { digest } from "../../core/names";
 import { toBase64 } from "../../core/text";
 import { toUuid } from "../../core/uuid";
 import type { Format, Issuer } from "../fields";
-import { issuerFault, withChain } from "../issuer";
+import { issuerError, withChain } from "../issuer";
 import type { KeyPlan } from "../key-plans";
 import type { Values } from "./rotation";
 
@@ -94,8 +94,8 @@ function certificate(
   // A provider's error would stop the run before the Secret could say that it failed, so the CA is checked first.
   const failure = pulumi
     .all([issuer.certificate, issuer.privateKey])
-    .apply(([ca, key]) => issuerFault(ca, key, Date.now()));
-  return { pem: failure.apply((fault) => pulumi.output<string | undefined>(fault ? undefined : sign())), failure };
+    .apply(([ca, key]) => issuerError(ca, key, Date.now()));
+  return { pem: failure.apply((error) => pulumi.output<string | undefined>(error ? undefined : sign())), failure };
 }
 
 function keyMaterial(name: string, args: CandidateArgs, opts: Options): Supply {

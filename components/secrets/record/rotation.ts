@@ -82,6 +82,7 @@ export interface Request {
 /** Where the record keeps the certificate of a key's issuer. No Secret can have such a key. */
 const issuerKey = (name: string): string => `${name}#issuer`;
 const iso = (time: number): string => new Date(time).toISOString();
+const previousKey = (name: string): string => name + PREVIOUS;
 
 function pick(values: Values | undefined, keys: readonly string[], suffix: string = ""): Values {
   return Object.fromEntries(keys.flatMap((key) => (values?.[key] === undefined ? [] : [[key + suffix, values[key]]])));
@@ -119,7 +120,7 @@ function advanceKey(
     key.candidate === UNKNOWN ? Object.fromEntries(names.map((part) => [part, UNKNOWN])) : key.candidate;
   const before = old?.history.keys[name];
   const issuer = key.issuer === undefined ? {} : { [issuerKey(name)]: key.issuer };
-  const holding = (values: Values, since: string, rest: Partial<KeyHistory> = {}): Outcome => ({
+  const outcome = (values: Values, since: string, rest: Partial<KeyHistory> = {}): Outcome => ({
     values,
     history: compact({
       recipe,
@@ -143,7 +144,7 @@ function advanceKey(
         .map((date) => Date.parse(date ?? ""))
         .filter(Number.isFinite);
       const since = dates.length > 0 ? iso(Math.min(now, Math.max(...dates))) : start;
-      return { ...holding({ ...pick(seed.data, names), ...issuer }, since), event: "adopted" };
+      return { ...outcome({ ...pick(seed.data, names), ...issuer }, since), event: "adopted" };
     }
     if (!request.touch) return { values: {} };
     if (Object.keys(found).length > 0) {
@@ -152,14 +153,11 @@ function advanceKey(
       );
     }
     if (!candidate) throw new CroftError(`${request.subject} cannot generate "${name}": ${key.failure}`);
-    return { ...holding({ ...candidate, ...issuer }, start), event: "generated" };
+    return { ...outcome({ ...candidate, ...issuer }, start), event: "generated" };
   }
 
   const current = pick(old.values, [...names, issuerKey(name)]);
-  const previous = pick(
-    old.values,
-    names.map((part) => part + PREVIOUS),
-  );
+  const previous = pick(old.values, names.map(previousKey));
   if (!request.touch)
     return {
       values: { ...current, ...previous },
@@ -181,12 +179,12 @@ function advanceKey(
     const kept = policy.overlap === undefined ? {} : pick(current, names, PREVIOUS);
     const previousUntil = policy.overlap === undefined ? undefined : iso(now + policy.overlap);
     return {
-      ...holding({ ...candidate, ...issuer, ...kept }, start, { previousUntil, rotated: true }),
+      ...outcome({ ...candidate, ...issuer, ...kept }, start, { previousUntil, rotated: true }),
       event: "rotated",
     };
   }
   const overlapping = policy.overlap !== undefined && Date.parse(before.previousUntil ?? "") > now;
-  return holding({ ...current, ...(overlapping && previous) }, before.since, {
+  return outcome({ ...current, ...(overlapping && previous) }, before.since, {
     recipe: before.recipe,
     revision: before.revision,
     rotated: before.rotated,
