@@ -1,7 +1,7 @@
 // Croft's rules as Pulumi's policies, with their profiles and exemptions.
 import type { PolicyConfigSchema, ResourceValidationArgs, ResourceValidationPolicy } from "@pulumi/policy";
 import { CroftError } from "../components/core/errors";
-import { at, type Resource, Unreadable } from "../components/core/planned";
+import { at, entriesAt, type Resource, Unreadable } from "../components/core/planned";
 import type { Rule, Violation } from "./rule";
 import { backupRules, protectedVolumes } from "./rules/data";
 import { pinnedImages } from "./rules/images";
@@ -44,6 +44,8 @@ function violationsOf(rule: Rule, resource: Resource, config: Record<string, unk
     return rule.check(resource, config);
   } catch (error) {
     if (!(error instanceof Unreadable)) throw error;
+    // Pulumi shows a new resource that --target leaves out, without its inputs.
+    if (entriesAt(resource.props).length === 0) return [];
     return [{ message: error.message, fix: "use the policy pack of the pulumi-croft that the program has installed" }];
   }
 }

@@ -59,13 +59,8 @@ function checkBucket(config: ScansConfig, run: RunEntry, index: number): Problem
   if (bucket.publish === false)
     return [{ path, message: `the bucket "${key}" is not published to pods`, fix: 'remove its "publish: false"' }];
   if ((bucket.onDelete ?? "retain") === "retain") return [];
-  return [
-    {
-      path,
-      message: `the bucket "${key}" has "onDelete: ${bucket.onDelete}", but results outlive the stack`,
-      fix: "remove that",
-    },
-  ];
+  const message = `the bucket "${key}" has "onDelete: ${bucket.onDelete}", but results outlive the stack`;
+  return [{ path, message, fix: "remove that" }];
 }
 
 function checkRun(config: ScansConfig, run: RunEntry): Problem[] {

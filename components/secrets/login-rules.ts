@@ -10,13 +10,8 @@ function checkOwnFile({ static: texts, staticBase64, templates = [] }: SecretSpe
   const text = typeof encoded === "string" ? fromBase64(encoded) : texts?.[DOCKER_CONFIG_KEY];
   if (typeof text === "string" && !entriesIn(text)) {
     const path = [encoded === undefined ? "static" : "staticBase64", DOCKER_CONFIG_KEY];
-    return [
-      {
-        path,
-        message: "is not the JSON of a Docker config",
-        fix: 'write it like {"auths": {"HOST": {"auth": "..."}}}',
-      },
-    ];
+    const fix = 'write it like {"auths": {"HOST": {"auth": "..."}}}';
+    return [{ path, message: "is not the JSON of a Docker config", fix }];
   }
   const index = templates.findIndex(({ name, url, yaml }) => name === DOCKER_CONFIG_KEY && (url ?? yaml) !== undefined);
   return index < 0 ? [] : [{ path: ["templates", index], message: "must make JSON", fix: "use a json template" }];

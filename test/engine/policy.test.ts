@@ -74,12 +74,6 @@ describe("a bad stack", () => {
     expect(JSON.stringify(readProject(sandboxEnv.CROFT_SANDBOX_DIR))).not.toContain(name);
   });
 
-  test("is not judged by what an update with --target leaves out", async () => {
-    const { output } = await preview({ args: ["--target", "**::settings"] });
-    expect(violations(output)).toContain("mandatory no-plain-secrets settings");
-    expect(output).not.toContain("cannot judge it");
-  });
-
   test("passes the lenient profile with warnings, once its worst has exemptions, which need a reason", async () => {
     const lenient = (reason: string) => {
       const exempt = (resource: string) => ({ exemptions: [{ resource, reason }] });

@@ -289,6 +289,11 @@ describe("one of Croft's own resources", () => {
   ])("passes while a preview does not know %s", (_, rules, resource) => {
     for (const rule of rules) expect(violations(rule, resource)).toEqual([]);
   });
+
+  test("passes where --target leaves it out, and Pulumi shows no inputs", () => {
+    for (const rule of records) expect(violations(rule, { ...secret({}), props: {} })).toEqual([]);
+    for (const rule of plans) expect(violations(rule, { ...plan({}), props: {} })).toEqual([]);
+  });
 });
 
 test("an exemption covers the resource that it names, and no other", () => {

@@ -1,6 +1,6 @@
 // A scan in the form of secureCodeBox's resource, as its operator would show it to a parser or a hook.
 import { basename } from "node:path";
-import { compact, groupBy } from "../../core/values";
+import { compact, groupBy, mapValues } from "../../core/values";
 import { type Plan, type RawFinding, type ScanObject, type ScanRecord, SEVERITIES, type TypeModel } from "../model";
 import { envList, nonEmpty } from "../pods";
 
@@ -38,15 +38,9 @@ export function scanObject(subject: Subject): ScanObject {
 
 /** The scan as a hook gets it. Reports are written from these counts. */
 export function withFindings(scan: ScanObject, findings: readonly RawFinding[]): ScanObject {
-  const severities = SEVERITIES.map((level) => [
-    level.toLowerCase(),
-    findings.filter(({ severity }) => severity === level).length,
-  ]);
-  const categories = [...groupBy(findings, ({ category }) => category)].map(([name, all]) => [name, all.length]);
-  const counts = {
-    count: findings.length,
-    severities: Object.fromEntries(severities) as Record<string, number>,
-    categories: Object.fromEntries(categories) as Record<string, number>,
-  };
+  const countOf = (level: string): number => findings.filter(({ severity }) => severity === level).length;
+  const severities = Object.fromEntries(SEVERITIES.map((level) => [level.toLowerCase(), countOf(level)]));
+  const byCategory = Object.fromEntries(groupBy(findings, ({ category }) => category));
+  const counts = { count: findings.length, severities, categories: mapValues(byCategory, ({ length }) => length) };
   return { ...scan, status: { ...scan.status, state: "HookProcessing", findings: counts } };
 }
