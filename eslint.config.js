@@ -40,7 +40,7 @@ const sdk = {
 const ban = (names, message) => ({ regex: `^(\\.\\./)+(${names.join("|")})(/|$)`, message });
 const callers = ban(["sandbox", "cli", "policy", "stacks", "testing"], "The library does not know its callers.");
 const only = (allowed) => ({
-  regex: `^(\\.\\./)+components(?!/(core/|(${allowed})$))`,
+  regex: `^(\\.\\./)+components/(?!core/|(${allowed})$)`,
   message: `Of the library, import only core/ and ${allowed} here.`,
 });
 

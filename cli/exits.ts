@@ -18,3 +18,7 @@ export function group(command: Command): Command {
 export function raiseExit(status: number): void {
   process.exitCode = Math.max(Number(process.exitCode ?? 0), status);
 }
+
+/** The exit statuses for a host that has failed, and for one that cannot be reached. */
+export const FAILED = 2;
+export const UNREACHABLE = 3;

@@ -1,7 +1,6 @@
 // `croft db`. Each command loads its code, and the SSH client, only when it runs.
 import { Command, Option } from "commander";
-import { group } from "../exits";
-import { FAILED, UNREACHABLE } from "../hosts/select";
+import { FAILED, group, UNREACHABLE } from "../exits";
 
 function command(name: string, description: string, file: string, mistakes: string): Command {
   return new Command(name)

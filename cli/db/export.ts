@@ -2,8 +2,8 @@
 import fs from "node:fs";
 import { Writable } from "node:stream";
 import { CroftError, messageOf } from "../../components/core/errors";
-import { SIGNALS } from "../exits";
-import { FAILED, type Selection } from "../hosts/select";
+import { FAILED, SIGNALS } from "../exits";
+import type { Selection } from "../hosts/select";
 import { printJson } from "../table";
 import { sizeOf, Progress } from "./progress";
 import { Failure, selectTarget, type Session, withSession } from "./target";

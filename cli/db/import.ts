@@ -2,7 +2,8 @@
 import { PassThrough, Readable } from "node:stream";
 import { CroftError } from "../../components/core/errors";
 import { confirm } from "../ask";
-import { FAILED, type Selection, UNREACHABLE } from "../hosts/select";
+import { FAILED, UNREACHABLE } from "../exits";
+import type { Selection } from "../hosts/select";
 import { printable, printJson } from "../table";
 import { BadDump, filterDump } from "./filter";
 import { Progress } from "./progress";

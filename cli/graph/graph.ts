@@ -1,15 +1,16 @@
 // What a config holds, and what uses what. It takes only names, types and counts from the config, and so no secret.
 import type { LoadedConfig } from "../../components/config/load";
 import { entryKey } from "../../components/core/names";
-import type { HostConfig } from "../../components/hosts/schema";
 import { bucketsOf, referenceOf } from "../../components/s3/commands";
 import { bucketKeyOf } from "../../components/scans/commands";
 import { secretReferences } from "../../components/secrets/commands";
-import { backupBucketOf, holderOf } from "../../components/services/backup/bucket";
-import { planBackups } from "../../components/services/backup/plan";
-import type { ServicesConfig } from "../../components/services/contract";
-import { planLinks } from "../../components/services/links/plan";
-import { registry } from "../../components/services/registry";
+import {
+  backedUpIn,
+  backupBucketOf,
+  planLinks,
+  registry,
+  type ServicesConfig,
+} from "../../components/services/commands";
 
 export type Kind = "service" | "database" | "bucket" | "connection" | "secret" | "scan";
 
@@ -88,16 +89,11 @@ function serviceEdges(config: Config): GraphEdge[] {
   });
 }
 
-/** Whether a plugin's service has data to back up shows only when it is built, so those have no such edge. */
 function backupEdges(config: Config): GraphEdge[] {
   const bucket = backupBucketOf(config);
   const target = bucket ? entryKey(bucket, config.namespace) : backsUpToAws(config) && AWS_BACKUPS;
   if (!target) return [];
-  const [builtIn, holder] = [registry().services, holderOf(config, bucket)];
-  return config.services
-    .filter(({ type, name, stateless }) => builtIn.has(type) && name !== holder && !stateless)
-    .filter((service) => planBackups(service as Partial<HostConfig>, config.hosts?.backup).enabled)
-    .map(({ name }) => edge(`service:${name}`, `bucket:${target}`, "backups"));
+  return backedUpIn(config).map((name) => edge(`service:${name}`, `bucket:${target}`, "backups"));
 }
 
 function bucketEdges({ s3, namespace }: Config): GraphEdge[] {

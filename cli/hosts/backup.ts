@@ -5,12 +5,12 @@ import type { StackResource } from "../../components/core/stack";
 import { backupJob, setLoginsAgain } from "../../components/services/commands";
 import { hostsIn, type StackHost } from "../../components/services/state";
 import { confirm } from "../ask";
-import { raiseExit } from "../exits";
+import { FAILED, raiseExit } from "../exits";
 import { during } from "../progress";
 import { readStack } from "../stack";
 import { printable, printJson, printTable } from "../table";
 import { type Report, runOn } from "./job";
-import { choose, FAILED, selectHosts, type Selection } from "./select";
+import { choose, selectHosts, type Selection } from "./select";
 
 interface Options extends Selection {
   full?: boolean;

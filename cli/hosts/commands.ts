@@ -1,7 +1,7 @@
 // The commands that act on a stack's hosts. Each loads its code, and the SSH client, only when it runs.
 import { Command, InvalidArgumentError } from "commander";
-import { group } from "../exits";
-import { FAILED, type Selection, UNREACHABLE } from "./select";
+import { FAILED, group, UNREACHABLE } from "../exits";
+import type { Selection } from "./select";
 
 const integer = (least: number, most: number) => (text: string) => {
   if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);

@@ -2,7 +2,8 @@
 import { CroftError } from "../../components/core/errors";
 import { type Job, readable, run, splitFacts } from "../../components/hosts/commands";
 import type { StackHost } from "../../components/services/state";
-import { CONNECT, FAILED, UNREACHABLE } from "./select";
+import { FAILED, UNREACHABLE } from "../exits";
+import { CONNECT } from "./select";
 
 export interface Report {
   /** 0, `FAILED` or `UNREACHABLE`. */

@@ -2,9 +2,9 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { commandLine, connect, ConnectError, redact } from "../../components/hosts/commands";
 import type { StackHost } from "../../components/services/state";
-import { raiseExit } from "../exits";
+import { FAILED, raiseExit, UNREACHABLE } from "../exits";
 import { printable } from "../table";
-import { CONNECT, FAILED, selectHosts, type Selection, UNREACHABLE } from "./select";
+import { CONNECT, selectHosts, type Selection } from "./select";
 
 interface Options extends Selection {
   lines: number;

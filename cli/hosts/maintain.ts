@@ -3,10 +3,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND } from "../../components/core/duration";
 import { JOBS } from "../../components/hosts/commands";
 import type { StackHost } from "../../components/services/state";
+import { UNREACHABLE } from "../exits";
 import { announce, during } from "../progress";
 import { printable, printJson } from "../table";
 import { type Report, reportOf, runOn } from "./job";
-import { REBOOT_TIMEOUT, selectHosts, type Selection, UNREACHABLE } from "./select";
+import { REBOOT_TIMEOUT, selectHosts, type Selection } from "./select";
 
 interface Result<Details> {
   report: Report;

@@ -6,9 +6,6 @@ import { hostsIn, type StackHost } from "../../components/services/state";
 import { readStack } from "../stack";
 import { unknownName } from "../unknown-name";
 
-export const FAILED = 2;
-export const UNREACHABLE = 3;
-
 /** A person is waiting, so a host that does not answer is given up on sooner than by `up`. */
 export const CONNECT = { timeout: 10 * SECOND };
 export const REBOOT_TIMEOUT = 10 * MINUTE;

@@ -5,12 +5,12 @@ import { goodIn, JOBS, MOUNT_POINTS, redact } from "../../components/hosts/comma
 import { unfinishedIn } from "../../components/hosts/state";
 import { lockedOut } from "../../components/services/commands";
 import { hostsIn, type StackHost } from "../../components/services/state";
-import { raiseExit } from "../exits";
+import { FAILED, raiseExit } from "../exits";
 import { kitStatus } from "../recovery/kit-file";
 import { readStack } from "../stack";
 import { printable, printJson, printTable } from "../table";
 import { type Report, runOn } from "./job";
-import { choose, CONNECT, FAILED, isNamed, type Selection } from "./select";
+import { choose, CONNECT, isNamed, type Selection } from "./select";
 
 /** The backup volume has a rule of its own, as a repository. */
 const FULL_PERCENT = 90;

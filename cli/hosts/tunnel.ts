@@ -3,7 +3,8 @@ import { type AddressInfo, createServer } from "node:net";
 import { pipeline } from "node:stream";
 import { CroftError, messageOf } from "../../components/core/errors";
 import { connect, ConnectError } from "../../components/hosts/commands";
-import { CONNECT, type Selection, selectHosts, UNREACHABLE } from "./select";
+import { UNREACHABLE } from "../exits";
+import { CONNECT, selectHosts, type Selection } from "./select";
 
 const LOOPBACK = "127.0.0.1";
 

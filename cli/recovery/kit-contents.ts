@@ -2,19 +2,12 @@
 import { CroftError } from "../../components/core/errors";
 import { digest } from "../../components/core/names";
 import { nameOf, type StackResource } from "../../components/core/stack";
+import { isBootstrapKey } from "../../components/hosts/state";
 import { isLiveContent, isOfSecret, isRecordOrClock, storedSecret } from "../../components/secrets/state";
-import {
-  backupKeysIn,
-  isInUse,
-  isKeyring,
-  keyInRecord,
-  markOf,
-  withKeysInRing,
-} from "../../components/services/backup/state";
+import { backupKeysIn, isInUse, isKeyring, keyInRecord, markOf, withKeysInRing } from "../../components/services/state";
 import { providerUrn } from "../stack";
 
 const isRandomOrTls = (type: string): boolean => /^(random|tls):/.test(type);
-const isBootstrapKey = ({ urn }: StackResource): boolean => /-bootstrap-key-\d+$/.test(urn);
 
 /** Whether it exists nowhere but in the state. */
 export const isGenerated = (resource: StackResource): boolean =>

@@ -1,7 +1,7 @@
 // `croft kit save` and `croft kit check`.
 import { CroftError } from "../../components/core/errors";
 import { placeOf, type StackResource } from "../../components/core/stack";
-import { backupKeysIn, isKeyring, markOf } from "../../components/services/backup/state";
+import { backupKeysIn, isKeyring, markOf } from "../../components/services/state";
 import { exportStack, readStack, resourcesIn } from "../stack";
 import { printJson } from "../table";
 import { contentsOf, fingerprintOf, isGenerated, withEarlierKeys } from "./kit-contents";

@@ -39,17 +39,6 @@ export function findUnrecorded(state: readonly StackResource[]): Labelled[] {
   return [...distinct.values()].filter((item) => !isRecorded(item, state));
 }
 
-/** No look-up lists subnets, so any network that has none in the state may have one at Hetzner. */
-export function lacksSubnet(state: readonly StackResource[]): boolean {
-  const divided = state.filter(({ type }) => type.endsWith(":NetworkSubnet")).map(inputsOf<{ networkId: number }>);
-  return state.some(
-    (it) =>
-      it.type === "hcloud:index/network:Network" &&
-      it.urn.includes("croft:index:HostGroup$") &&
-      !divided.some(({ networkId }) => String(networkId) === it.id),
-  );
-}
-
 /** Those of a preview's creates that an earlier update can have tried, without the inputs that a preview does not show. */
 export function triedBefore(steps: readonly Step[], state: readonly StackResource[]): StackResource[] {
   const isShown = (value: unknown): boolean => !hasUnknown(value) && !JSON.stringify(value).includes('"[secret]"');

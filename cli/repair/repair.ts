@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import { CroftError, messageOf } from "../../components/core/errors";
 import { nameOf, placeOf, type StackResource } from "../../components/core/stack";
 import { canonicalJson } from "../../components/core/values";
+import { lacksSubnet } from "../../components/hosts/state";
 import { ask } from "../ask";
 import { preview, type Step } from "../preview";
 import { type Export, exportStack, importStack, pulumi } from "../stack";
@@ -11,7 +12,7 @@ import { removeEmptyFiles } from "./empty-files";
 import { findHalfMade, type HalfMade, isForeign } from "./half-made";
 import type { Labelled } from "./labelled-program";
 import { describeLock, isRunningHere, type Lock, readLocks, removeLocks } from "./lock";
-import { findUnrecorded, isRecorded, lacksSubnet, triedBefore } from "./orphans";
+import { findUnrecorded, isRecorded, triedBefore } from "./orphans";
 import { repairState } from "./snapshot";
 
 const EXIT = { sound: 0, repaired: 0, unsure: 2, locked: 3 };

@@ -7,7 +7,7 @@ import { loadConfig } from "../../components/config/load";
 import { SECOND } from "../../components/core/duration";
 import { CroftError, messageOf } from "../../components/core/errors";
 import { shellQuote } from "../../components/core/text";
-import { listOffers, type Offer, pickOffer } from "../../components/hosts/hetzner/offers";
+import { listOffers, type Offer, pickOffer } from "../../components/hosts/commands";
 import { confirm } from "../ask";
 import { askProviders, PACKAGE, Scratch } from "../scratch";
 import { pulumi } from "../stack";

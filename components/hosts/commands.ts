@@ -6,6 +6,7 @@ import { envFile } from "./formats";
 import type { Job } from "./ssh/jobs";
 
 export { MOUNT_POINTS } from "./base/mounts";
+export { listOffers, type Offer, pickOffer } from "./hetzner/offers";
 export { goodIn } from "./release/provider";
 export { connect, ConnectError } from "./ssh/connect";
 export { type Job, run } from "./ssh/jobs";

@@ -67,3 +67,22 @@ export const isHostVolume = (resource: Resource): boolean =>
   hcloudKind(resource) === "Volume" &&
   at(resource.props, "labels", "croft/service") !== undefined &&
   /-\d+-(data|backup)$/.test(textAt(resource.props, "name") ?? "");
+
+/** No look-up lists subnets, so any network that has none in the state may have one at Hetzner. */
+export function lacksSubnet(state: readonly StackResource[]): boolean {
+  const divided = state.filter(({ type }) => type.endsWith(":NetworkSubnet")).map(inputsOf<{ networkId: number }>);
+  return state.some(
+    (it) =>
+      it.type === "hcloud:index/network:Network" &&
+      it.urn.includes("croft:index:HostGroup$") &&
+      !divided.some(({ networkId }) => String(networkId) === it.id),
+  );
+}
+
+export const isBootstrapKey = ({ urn }: StackResource): boolean => /-bootstrap-key-\d+$/.test(urn);
+
+/** The user data of one of Croft's servers, less the host key, which serves only until first contact replaces it. */
+export function ownUserData({ props }: Resource): { text: string | undefined } | undefined {
+  if (at(props, "labels", "croft/generation") === undefined) return undefined;
+  return { text: textAt(props, "userData")?.replace(/^ssh_keys:\n( {2}.*\n)+/m, "") };
+}

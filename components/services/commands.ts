@@ -2,13 +2,20 @@
 import { join } from "node:path";
 import { DAY } from "../core/duration";
 import { script } from "../hosts/formats";
+import type { HostConfig } from "../hosts/schema";
 import { type Slot, slotOf } from "../hosts/slot";
 import type { Job } from "../hosts/ssh/jobs";
+import { backupBucketOf, holderOf } from "./backup/bucket";
+import { planBackups } from "./backup/plan";
 import { rescueFolder } from "./backup/workload";
+import type { ServicesConfig } from "./contract";
 import { postgresqlPlaces } from "./postgresql/places";
+import { registry } from "./registry";
 
+export { backupBucketOf, registry, type ServicesConfig };
 export { oneOff, rollbackJob } from "./docker/commands";
 export { withTag } from "./docker/image";
+export { planLinks } from "./links/plan";
 export { lockedOut, setLoginsAgain } from "./logins";
 
 /** Runs the host's own backup command with these words. Only a restore keeps a release waiting. */
@@ -27,4 +34,13 @@ export function backupJob(host: { slot?: Slot }, words: readonly string[]): Job 
 export function databaseCommand(host: { slot?: Slot }, database: string, words: readonly string[]): string[] {
   const { settings } = postgresqlPlaces(slotOf(host));
   return ["bash", "-c", script(join(__dirname, "postgresql"), "database.sh"), "croft-db", settings, database, ...words];
+}
+
+/** The services that would back up to a bucket. Whether a plugin's has data shows only when it is built, so those are left out. */
+export function backedUpIn(config: ServicesConfig): string[] {
+  const [builtIn, holder] = [registry().services, holderOf(config, backupBucketOf(config))];
+  return (config.services ?? [])
+    .filter(({ type, name, stateless }) => builtIn.has(type) && name !== holder && !stateless)
+    .filter((service) => planBackups(service as Partial<HostConfig>, config.hosts?.backup).enabled)
+    .map(({ name }) => name);
 }

@@ -4,6 +4,8 @@ import { dynamicIn, type StackResource } from "../core/stack";
 import { isPrivateRange } from "../hosts/ranges";
 import { backupCommand, OWN_SLOT, type Slot, slotOf } from "../hosts/slot";
 import { type ReachedHost, reachedIn, releasesIn } from "../hosts/state";
+import type { PlannedSecret } from "../secrets/state";
+import { BACKUP_KEY_SUFFIX } from "./backup/state";
 import type { CommandState } from "./docker/command-provider";
 import type { ImageProps } from "./docker/release-provider";
 import { dockerPlaces } from "./docker/workload";
@@ -11,6 +13,7 @@ import { portsIn, s3Domain } from "./garage/workload";
 import { postgresqlPlaces } from "./postgresql/places";
 import type { DatabaseProps } from "./postgresql/props";
 
+export * from "./backup/state";
 export { splitImage } from "./docker/image";
 
 export interface StackHost extends ReachedHost {
@@ -90,4 +93,15 @@ export const isStoreOn = (url: string, server: string): boolean => url.includes(
 export function isLinkedStore(url: string): boolean {
   const [, address = "", port] = /^http:\/\/([\d.]+):(\d+)$/.exec(url) ?? [];
   return Number(port) === portsIn(OWN_SLOT).s3 && isPrivateRange(address);
+}
+
+export const isOfService = ({ owners }: PlannedSecret): boolean =>
+  owners.some((type) => /^croft:index:\w+Service$/.test(type));
+
+/** Whether hosts or a service made it for themselves, so that no setting rotates it. It ends with its servers or backups. */
+export function isOwnKey({ component, owners, inCluster }: PlannedSecret): boolean {
+  const owner = owners.at(-1);
+  const isUsers = !owner || owner === "croft:index:Platform" || inCluster;
+  const suffixes = ["-host-key", BACKUP_KEY_SUFFIX, "-tokens"];
+  return owner === "croft:index:HostGroup" || (!isUsers && suffixes.some((suffix) => component.endsWith(suffix)));
 }

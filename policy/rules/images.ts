@@ -1,7 +1,7 @@
 import { at, kubernetesKind, mapsIn, type Resource } from "../../components/core/planned";
+import { planOf } from "../../components/scans/state";
 import { plannedImage, splitImage } from "../../components/services/state";
 import { type Rule, where } from "../rule";
-import { planOf } from "../workloads";
 
 function imagesOf(resource: Resource): string[] {
   const { props } = resource;

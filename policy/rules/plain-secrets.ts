@@ -3,6 +3,7 @@ import type { Path } from "../../components/core/errors";
 import { at, entriesAt, hcloudKind, kubernetesKind, type Resource, textAt } from "../../components/core/planned";
 import { SECRET_NAME, URL_WITH_PASSWORD } from "../../components/core/schema/patterns";
 import { fromBase64 } from "../../components/core/text";
+import { ownUserData } from "../../components/hosts/state";
 import { isOfStore } from "../../components/s3/state";
 import { isRuntime, planOf } from "../../components/scans/state";
 import { type Rule, type Violation, where } from "../rule";
@@ -40,11 +41,11 @@ function judge(what: string, marked: boolean, name: string, value: unknown, fix:
   return where(found, `${what} holds ${found}.`, fix);
 }
 
-/** Croft's user data is marked for its host key, which serves only until first contact replaces it. */
-function inUserData({ props, secrets }: Resource): Violation[] {
-  const own = at(props, "labels", "croft/generation") !== undefined;
-  const text = textAt(props, "userData");
-  const rest = own ? text?.replace(/^ssh_keys:\n( {2}.*\n)+/m, "") : text;
+/** Croft's user data is marked as a secret for its host key alone. */
+function inUserData(resource: Resource): Violation[] {
+  const { props, secrets } = resource;
+  const own = ownUserData(resource);
+  const rest = own ? own.text : textAt(props, "userData");
   const marked = !own && secrets.some(([key]) => key === "userData");
   const fix = "deliver it over SSH, as any process on the server can read user data";
   return judge("Its user data", marked, "", rest, fix);

@@ -1,11 +1,10 @@
-import { at, croftKind, entriesAt, lacks, type Resource, textAt } from "../../components/core/planned";
+import { at, entriesAt, lacks, type Resource, textAt } from "../../components/core/planned";
+import { isUnverifiedBucket } from "../../components/s3/state";
 import { isLinkedStore, plannedRelease } from "../../components/services/state";
 import { type Rule, where } from "../rule";
 import { variablesOf, writesConfigMap } from "../workloads";
 
 const ENDPOINT = /(^|_)(AWS_ENDPOINT_URL(_S3)?|(S3|MINIO)_(ENDPOINT(_URL)?|URL))$/i;
-
-const isWeak = (mode: unknown): boolean => mode === "none" || mode === "unverified";
 
 /** The endpoints among variables, where they are plain HTTP or where Croft's variable beside them says unverified. */
 function weakVariables(resource: Resource): string[] {
@@ -30,7 +29,7 @@ export const s3VerifiedTls: Rule = {
   lenient: "advisory",
   check(resource) {
     const weak =
-      (croftKind(resource) === "Bucket" && isWeak(at(resource.props, "endpoint", "tls"))) ||
+      isUnverifiedBucket(resource) ||
       plannedRelease(resource)?.backups().tls === "unverified" ||
       isWeakForStackable(resource);
     const names = weakVariables(resource);

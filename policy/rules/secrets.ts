@@ -2,7 +2,7 @@
 import { at, entriesAt, isChildOf, kubernetesKind, lacks, type Resource, textAt } from "../../components/core/planned";
 import { fromBase64 } from "../../components/core/text";
 import { isOfSecret, plannedSecret } from "../../components/secrets/state";
-import { isOfService, isOwnKey } from "../../components/services/backup/state";
+import { isOfService, isOwnKey } from "../../components/services/state";
 import { type Rule, type Violation, where } from "../rule";
 
 const MIN_BITS = 112;

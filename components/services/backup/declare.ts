@@ -15,6 +15,7 @@ import type { BackupBucket, HostBackups, ServiceData } from "./engine";
 import { keptKey } from "./keyring";
 import { type BackupPlan, planBackups } from "./plan";
 import { restic } from "./restic";
+import { BACKUP_KEY_SUFFIX } from "./state";
 
 export interface BackupArgs {
   subject: string;
@@ -71,9 +72,9 @@ export function declareBackups(name: string, args: BackupArgs, parent: pulumi.Re
     const fix = "give its group a backup volume or a bucket, or set backup.enabled to false";
     refuse(subject, [{ path: ["backup"], message: "has nowhere to go", fix }]);
   }
-  const keyName = `${scopedName(group.scope, originalName(config))}-backup-key`;
+  const keyName = scopedName(group.scope, originalName(config)) + BACKUP_KEY_SUFFIX;
   const generated = new GeneratedSecret(
-    `${name}-backup-key`,
+    name + BACKUP_KEY_SUFFIX,
     {
       ...group.scope,
       name: keyName,

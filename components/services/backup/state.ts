@@ -1,7 +1,7 @@
 // The backup keys in a state or a kit. One may be all that opens the backups of a service that is long gone.
 import { createHash } from "node:crypto";
 import { conceal, dynamicIn, dynamicType, type StackResource } from "../../core/stack";
-import { type PlannedSecret, storedSecret } from "../../secrets/state";
+import { storedSecret } from "../../secrets/state";
 import type { KeyringState } from "./keyring-provider";
 
 /** Ends the names of a backup key's component and of its secret, which begins as the names of its servers do. */
@@ -41,15 +41,4 @@ export function withKeysInRing(resources: readonly StackResource[], keys: Map<st
     const all = { keys: conceal(Object.fromEntries([...keysInRings([resource]), ...keys])) };
     return { ...resource, inputs: { ...resource.inputs, ...all }, outputs: { ...resource.outputs, ...all } };
   });
-}
-
-export const isOfService = ({ owners }: PlannedSecret): boolean =>
-  owners.some((type) => /^croft:index:\w+Service$/.test(type));
-
-/** Whether hosts or a service made it for themselves, so that no setting rotates it. It ends with its servers or backups. */
-export function isOwnKey({ component, owners, inCluster }: PlannedSecret): boolean {
-  const owner = owners.at(-1);
-  const isUsers = !owner || owner === "croft:index:Platform" || inCluster;
-  const suffixes = ["-host-key", BACKUP_KEY_SUFFIX, "-tokens"];
-  return owner === "croft:index:HostGroup" || (!isUsers && suffixes.some((suffix) => component.endsWith(suffix)));
 }
