@@ -1,6 +1,7 @@
 // The commands that take a new project to its first deployment.
 import fs from "node:fs";
 import path from "node:path";
+import { readText } from "../../components/core/files";
 import { shellQuote } from "../../components/core/text";
 
 const PACKAGE = "pulumi-croft";
@@ -11,7 +12,7 @@ const quote = (word: string): string => (/^[\w./:@+-]+$/.test(word) ? word : she
 function ownTarball(): string | undefined {
   const host = path.resolve(path.dirname(require.resolve(`${PACKAGE}/package.json`)), "../..");
   try {
-    const manifest = JSON.parse(fs.readFileSync(path.join(host, "package.json"), "utf8")) as {
+    const manifest = JSON.parse(readText(path.join(host, "package.json"))) as {
       dependencies?: Record<string, string>;
     };
     const [, file] = /^file:(.*\.tgz)$/.exec(manifest.dependencies?.[PACKAGE] ?? "") ?? [];

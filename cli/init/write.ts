@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { CroftError, messageOf } from "../../components/core/errors";
+import { decodeText } from "../../components/core/files";
 import { toLabel } from "../../components/core/names";
 import { manifestOf, projectFiles } from "./files";
 
@@ -26,7 +27,7 @@ function chooseName(dir: string, given: string | undefined): string {
 function checkManifest(file: string): void {
   let type: unknown;
   try {
-    ({ type } = JSON.parse(fs.readFileSync(file, "utf8")) as { type?: unknown });
+    ({ type } = JSON.parse(decodeText(fs.readFileSync(file))) as { type?: unknown });
   } catch (error) {
     throw new CroftError(`Cannot read ${file}: ${messageOf(error)}\n    fix: repair it, or choose an empty folder`);
   }

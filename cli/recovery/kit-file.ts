@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import type * as Age from "age-encryption" with { "resolution-mode": "import" };
 import { CroftError, messageOf } from "../../components/core/errors";
-import { readText } from "../../components/core/files";
+import { decodeText, readText } from "../../components/core/files";
 import { ask } from "../ask";
 import { placeOf, type StackResource } from "../../components/core/stack";
 import { fingerprintOf } from "./kit-contents";
@@ -39,7 +39,8 @@ export function readKit(file: string): Kit | undefined {
   if (!existsSync(file)) return undefined;
   let kit: { format?: unknown; sealed?: unknown } | null;
   try {
-    kit = JSON.parse(readFileSync(file, "utf8").replace(/^\uFEFF/, "")) as typeof kit;
+    // A large stack's kit may be past the size that `readText` takes.
+    kit = JSON.parse(decodeText(readFileSync(file))) as typeof kit;
   } catch {
     kit = null;
   }

@@ -4,13 +4,12 @@ import path from "node:path";
 import { z } from "zod";
 import { formatPath, type Location, type Path, type Problem } from "../core/errors";
 import { Deferred } from "../core/schema/deferred";
-import { LIMITS } from "../core/schema/limits";
+import { formatCount, LIMITS } from "../core/schema/limits";
 import { closest, unknownKey } from "../core/schema/suggest";
 import { groupBy } from "../core/values";
-import { tooManyEntries } from "./budget";
-import { canonicalKey, type Field, itemField, mapForm, valueField } from "./fields";
+import { LimitError } from "./budget";
+import { canonicalKey, coerce, type Field, itemField, mapForm, valueField } from "./fields";
 import { bareVariable, interpolate, type Sources } from "./interpolate";
-import { coerce } from "./scalars";
 import { entriesOf, isNull, itemsOf, List, Mapping, type Node, Scalar, textAt } from "./tree";
 
 /** Stands in for a value whose error is already reported. */
@@ -135,7 +134,8 @@ export class Merger {
 
 function checkCount(count: number, at: Path, location: Location): void {
   const most = at.length === 1 && at[0] === "services" ? LIMITS.services : LIMITS.entries;
-  if (count > most) throw tooManyEntries(formatPath(at) || "this map", most, location);
+  if (count > most)
+    throw new LimitError(location, `${formatPath(at) || "this map"} has more than ${formatCount(most)} entries`);
 }
 
 type Group = [Node, ...Node[]];

@@ -1,5 +1,6 @@
+import { createRequire } from "node:module";
 import path from "node:path";
-import { CroftError, formatProblem, type Problem, under, ValidationError } from "../core/errors";
+import { CroftError, formatProblem, messageOf, type Problem, under, ValidationError } from "../core/errors";
 import { displayPath } from "../core/files";
 import { toLabel } from "../core/names";
 import { LIMITS } from "../core/schema/limits";
@@ -9,14 +10,12 @@ import type { Plugin } from "../services/contract";
 import { registry } from "../services/registry";
 import { Budget, LimitError } from "./budget";
 import { fieldOf } from "./fields";
-import type { Sources } from "./interpolate";
+import type { Sources, Variables } from "./interpolate";
 import { Merger } from "./layers";
 import { readManifests } from "./manifests";
-import { loadPlugins } from "./plugins";
 import { checkPlatform, layerSchema, type PlatformConfig, platformSchema, sourcesShape } from "./schema";
-import { entriesOf, fromPlain, get, isNull, Mapping, type Node, without } from "./tree";
+import { entriesOf, fromPlain, get, isNull, itemsOf, Mapping, type Node, textAt, without } from "./tree";
 import { validateTree } from "./validate";
-import type { Variables } from "./variables";
 import { readDocuments } from "./yaml";
 
 export interface LoadOptions {
@@ -93,6 +92,30 @@ function readSources(layers: Layers, from: Sources, problems: Problem[]): Node {
   problems.push(...merger.problems);
   validateTree(sources, schema, () => [], [], problems);
   return sources;
+}
+
+/** Loads the modules under `plugins:`, as a `require` in the config file would. */
+function loadPlugins(list: Node | undefined, configFile: string, problems: Problem[]): Plugin[] {
+  const plugins: Plugin[] = [];
+  for (const [index, item] of itemsOf(list).entries()) {
+    const id = textAt(item);
+    if (!id) continue;
+    try {
+      const exported = createRequire(configFile)(id) as Plugin & { default?: Plugin };
+      const plugin = exported.default ?? exported;
+      if (!plugin.services && !plugin.providers) throw new Error("it exports neither `services` nor `providers`");
+      registry([...plugins, plugin]);
+      plugins.push(plugin);
+    } catch (error) {
+      problems.push({
+        path: ["plugins", index],
+        location: item.at,
+        message: `cannot load "${id}": ${messageOf(error).split("\n")[0]}`,
+        fix: "name an installed package, or a JavaScript file by a path that starts with ./",
+      });
+    }
+  }
+  return plugins;
 }
 
 /**

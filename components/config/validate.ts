@@ -34,8 +34,8 @@ class Pruner {
 
   /** Takes out as little as might do: a stand-in for the value first, then the key, then what holds it. */
   prune(paths: readonly Path[]): boolean {
-    const ways = new Map(paths.map((path) => [formatPath(path), follow(this.root, path)]));
-    return [...ways.values()].map((steps) => this.#pruneOne(steps)).some(Boolean);
+    const routes = new Map(paths.map((path) => [formatPath(path), follow(this.root, path)]));
+    return [...routes.values()].map((steps) => this.#pruneOne(steps)).some(Boolean);
   }
 
   #pruneOne(steps: readonly Step[]): boolean {
@@ -83,14 +83,14 @@ export function validateTree<S extends z.ZodType>(
   const explained = new Set(misspelt.map(formatPath));
   const pruner = new Pruner(root);
   for (const path of misspelt) pruner.removed.add(String(path.at(-1)));
-  const isNews = ({ path }: Problem): boolean => {
+  const isUnreported = ({ path }: Problem): boolean => {
     const { node } = follow(root, path).at(-1) ?? {};
     return !isBroken(node) && !explained.has(formatPath(path));
   };
   const report = (found: readonly Problem[], counts: (problem: Problem) => boolean): void => {
     for (const problem of found) {
       if (problems.length > LIMITS.mistakes) return;
-      if (counts(problem) && isNews(problem)) problems.push(locate(root, problem));
+      if (counts(problem) && isUnreported(problem)) problems.push(locate(root, problem));
     }
   };
 
@@ -106,9 +106,7 @@ export function validateTree<S extends z.ZodType>(
     result = parse(schema, toPlain(root));
   }
   const { value } = result;
-  report(
-    boundedCheck(() => check(value)),
-    ({ missing }) => missing === undefined || !pruner.removed.has(missing),
-  );
+  const acrossEntries = boundedCheck(() => check(value));
+  report(acrossEntries, ({ missing }) => missing === undefined || !pruner.removed.has(missing));
   return value;
 }

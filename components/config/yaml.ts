@@ -1,95 +1,124 @@
-import { isAlias, isMap, isScalar, isSeq, type YAMLMap } from "yaml";
+// Reads a YAML or JSON file into trees, and explains the errors in its syntax.
+import * as YAML from "yaml";
 import type { Location, Problem } from "../core/errors";
+import { displayPath, readText } from "../core/files";
 import { formatCount, LIMITS } from "../core/schema/limits";
 import { type Budget, LimitError } from "./budget";
-import { parseFile } from "./syntax";
-import { tooDeep } from "./tokens";
-import { itemsOf, List, Mapping, type Node, Scalar } from "./tree";
+import { entriesOf, isNull, itemsOf, List, Mapping, type Node, Scalar } from "./tree";
 
-/** A node, with what each alias of it adds to the config. */
-interface Anchor {
-  node: Node;
-  values: number;
-  characters: number;
-  height: number;
+type Locate = (offset: number) => Location;
+
+const OPTIONS = { schema: "core", resolveKnownTags: false, uniqueKeys: false, prettyErrors: false } as const;
+const PUNCTUATION = /[-?:,[\]{}&*!"'\\\n]/g;
+
+const SYNTAX_FIXES: Partial<Record<YAML.YAMLError["code"], string>> = {
+  TAB_AS_INDENT: "indent with spaces",
+  BAD_INDENT: "line it up with its neighbours",
+  BLOCK_AS_IMPLICIT_KEY: 'check the indentation, and quote a value that holds ": "',
+  TAG_RESOLVE_FAILED: 'quote a value that starts with "!"',
+  BAD_DQ_ESCAPE: "put text with backslashes, such as a Windows path, in single quotes",
+};
+
+/** What comes along with text that is copied from a page or a chat. */
+const PASTED: readonly (readonly [RegExp, string])[] = [
+  [/^```/m, "remove the ``` lines around the text"],
+  [/[\u00a0\u2000-\u200b\u202f\u3000]/, "there is a no-break or invisible space here; retype it as a plain one"],
+];
+
+const tooDeep = (at: Location): LimitError =>
+  new LimitError(at, `maps and lists are nested more than ${LIMITS.depth} deep`, "close a bracket, or flatten them");
+
+/** No message quotes a line of the file, which might hold a secret. */
+function explain({ pos: [offset], code, message }: YAML.YAMLError, text: string, locate: Locate): Problem {
+  if (code === "RESOURCE_EXHAUSTION") throw tooDeep(locate(offset));
+  const start = text.lastIndexOf("\n", offset) + 1;
+  const before = text.slice(start, offset + 1);
+  const bracket = before.search(/[[{]/);
+  const unquoted = bracket >= 0 && before.includes("${", bracket + 1);
+  const nearby = text.slice(start, offset + 200).split("\n", 2);
+  const pasted = PASTED.find(([pattern]) => nearby.some((line) => pattern.test(line)))?.[1];
+  const fix = unquoted ? 'inside [...] or {...}, put "${...}" in quotes' : (pasted ?? SYNTAX_FIXES[code]);
+  return {
+    path: [],
+    location: locate(offset),
+    message: `invalid YAML: ${message.replace(/(: |found | \\).*/s, "").slice(0, 200)}`,
+    fix: fix ?? "check the quotes, brackets and indentation here",
+  };
+}
+
+/** One error sets off many more, so a document's first stands for them all. An unknown tag counts as one. */
+function firstError({ errors, warnings }: Pick<YAML.Document, "errors" | "warnings">): YAML.YAMLError | undefined {
+  const [error] = errors;
+  const tag = warnings.find(({ code }) => code === "TAG_RESOLVE_FAILED");
+  return tag && (!error || tag.pos[0] < error.pos[0]) ? tag : error;
+}
+
+function parse(text: string, lineCounter: YAML.LineCounter, start: Location): YAML.Document[] | YAML.EmptyStream {
+  // The parser makes an Error for each stray character, and their stack traces would take most of its time and memory.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  try {
+    return YAML.parseAllDocuments(text, { ...OPTIONS, lineCounter });
+  } catch (error) {
+    throw error instanceof RangeError ? tooDeep(start) : error;
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
 }
 
 /** Turns one document into a tree, with its aliases and merge keys worked out. */
 class Converter {
-  readonly #anchors = new Map<string, Anchor>();
-  #characters = 0;
-  #depth = 0;
-  /** The greatest depth within the node that is being converted. */
-  #deepest = 0;
+  readonly #anchors = new Map<string, Node>();
 
   constructor(
-    private readonly locate: (offset: number) => Location,
+    private readonly locate: Locate,
     private readonly problems: Problem[],
     private readonly budget: Budget,
   ) {}
 
-  convert(source: unknown, near: Location): Node {
-    const offset = (source as { range?: number[] } | null)?.range?.[0];
-    const at = offset === undefined ? near : this.locate(offset);
-    if (isAlias(source)) return this.#alias(source.source, at);
-    const [values, characters, deepest] = [this.budget.spent.values, this.#characters, this.#deepest];
-    this.#deepest = this.#depth;
+  /** `depth` counts the maps and lists around `source`. */
+  convert(source: unknown, near: Location, depth: number): Node {
+    const at = YAML.isNode(source) && source.range ? this.locate(source.range[0]) : near;
+    if (YAML.isAlias(source)) return this.#alias(source.source, at, depth);
     this.budget.spend("values", 1, at);
-    const node = this.#node(source, at);
-    const anchor = (source as { anchor?: string } | null)?.anchor;
-    if (anchor) {
-      this.#anchors.set(anchor, {
-        node,
-        values: this.budget.spent.values - values,
-        characters: this.#characters - characters,
-        height: this.#deepest - this.#depth,
-      });
-    }
-    this.#deepest = Math.max(this.#deepest, deepest);
+    const node = this.#node(source, at, depth);
+    if (YAML.isNode(source) && source.anchor) this.#anchors.set(source.anchor, node);
     return node;
   }
 
-  #node(source: unknown, at: Location): Node {
-    if (isScalar(source)) {
-      this.#characters += source.source?.length ?? 0;
-      return new Scalar(at, source.value as Scalar["value"], source.source);
-    }
-    if (!isMap(source) && !isSeq(source)) return new Scalar(at, null, "");
-    this.#reach(++this.#depth, at);
-    const node = isMap(source)
-      ? this.#mapping(source, at)
-      : new List(
-          at,
-          source.items.map((item) => this.convert(item, at)),
-        );
-    this.#depth--;
+  #node(source: unknown, at: Location, depth: number): Node {
+    if (YAML.isScalar(source)) return new Scalar(at, source.value as Scalar["value"], source.source);
+    if (!YAML.isMap(source) && !YAML.isSeq(source)) return new Scalar(at, null, "");
+    if (depth >= LIMITS.depth) throw tooDeep(at);
+    if (YAML.isMap(source)) return this.#mapping(source, at, depth + 1);
+    const items = source.items.map((item) => this.convert(item, at, depth + 1));
+    return new List(at, items);
+  }
+
+  #alias(name: string, at: Location, depth: number): Node {
+    const node = this.#anchors.get(name);
+    if (!node) return this.#refuse(at, "this alias has no anchor before it", 'quote a value that starts with "*"');
+    this.#count(node, at, depth);
     return node;
   }
 
-  #reach(depth: number, at: Location): void {
-    if (depth > LIMITS.depth) throw tooDeep(at);
-    this.#deepest = Math.max(this.#deepest, depth);
-  }
-
-  #alias(name: string, at: Location): Node {
-    const anchor = this.#anchors.get(name);
-    if (!anchor) {
-      this.budget.spend("values", 1, at);
-      return this.#refuse(at, "this alias has no anchor before it", 'quote a value that starts with "*"');
+  /** Counts what an alias stands for as if it were written out. The limit on values ends the walk. */
+  #count(node: Node | string, at: Location, depth: number): void {
+    this.budget.spend("values", 1, at, "aliases expand to");
+    if (typeof node === "string" || node instanceof Scalar) {
+      const text = node instanceof Scalar ? node.typed : node;
+      return this.budget.spend("characters", text.length, at, "aliases expand to");
     }
-    this.budget.spend("values", anchor.values, at, "aliases expand to");
-    this.budget.spend("characters", anchor.characters, at, "aliases expand to");
-    this.#characters += anchor.characters;
-    this.#reach(this.#depth + anchor.height, at);
-    return anchor.node;
+    if (depth >= LIMITS.depth) throw tooDeep(at);
+    for (const part of node instanceof List ? itemsOf(node) : entriesOf(node).flat()) this.#count(part, at, depth + 1);
   }
 
-  #mapping(source: YAMLMap, at: Location): Mapping {
+  #mapping(source: YAML.YAMLMap, at: Location, depth: number): Mapping {
     const mapping = new Mapping(at);
     const merged: Node[] = [];
     for (const pair of source.items) {
-      const key = this.convert(pair.key, at);
-      const value = this.convert(pair.value, key.at);
+      const key = this.convert(pair.key, at, depth);
+      const value = this.convert(pair.value, key.at, depth);
       if (!(key instanceof Scalar)) {
         this.#refuse(key.at, "a key must be text", "fill in {{ ... }} placeholders, or quote them to keep them");
       } else if (key.typed.length > LIMITS.keyLength) {
@@ -124,18 +153,22 @@ class Converter {
 }
 
 /** The documents of a YAML or JSON file, less the empty ones. Undefined where its syntax is broken. */
-export function readDocuments(
-  file: string,
-  problems: Problem[],
-  budget: Budget,
-  mostEntries: number = LIMITS.entries,
-): Node[] | undefined {
-  const documents: Node[] = [];
-  const found: Problem[] = [];
-  const slips = parseFile(file, budget, mostEntries, ({ contents }, locate) => {
-    const node = new Converter(locate, found, budget).convert(contents, locate(0));
-    if (!(node instanceof Scalar && node.value === null)) documents.push(node);
-  });
-  problems.push(...(slips.length > 0 ? slips : found));
-  return slips.length > 0 ? undefined : documents;
+export function readDocuments(file: string, problems: Problem[], budget: Budget): Node[] | undefined {
+  const text = readText(file);
+  const start = { file: displayPath(file), line: 1, column: 1 };
+  budget.spend("characters", text.length, start);
+  for (const _ of text.matchAll(PUNCTUATION)) budget.spend("punctuation marks", 1, start);
+
+  const lines = new YAML.LineCounter();
+  const locate: Locate = (offset) => {
+    const { line, col } = lines.linePos(offset);
+    return { file: start.file, line, column: col };
+  };
+  const documents = parse(text, lines, start);
+  const found = ("empty" in documents ? [documents] : documents).flatMap((document) => firstError(document) ?? []);
+  problems.push(...found.slice(0, LIMITS.mistakes + 1).map((error) => explain(error, text, locate)));
+  if (found.length > 0) return undefined;
+  return documents
+    .map(({ contents }) => new Converter(locate, problems, budget).convert(contents, start, 0))
+    .filter((node) => !isNull(node));
 }

@@ -1,6 +1,7 @@
 // Reads a file that a user names. It may be a pipe or a device, whose size says nothing.
 import { closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
 import path from "node:path";
+import type * as Encoding from "@exodus/bytes/encoding-lite.js" with { "resolution-mode": "import" };
 import { CroftError } from "./errors";
 import { formatBytes, LIMITS } from "./schema/limits";
 
@@ -12,7 +13,6 @@ const READ_ERRORS: Record<string, string> = {
   ENXIO: "it is a socket or a device, and not a file",
   ENAMETOOLONG: "its name is too long",
   ERR_INVALID_ARG_VALUE: "its name holds a NUL character",
-  ERR_ENCODING_INVALID_ENCODED_DATA: "it is not UTF-8 or UTF-16 text; save it as UTF-8",
 };
 
 /** How messages name a file: from the working directory if it is below that. */
@@ -51,32 +51,23 @@ function readBounded(file: string): Buffer {
   }
 }
 
-function decode(bytes: Buffer): string {
-  const littleEndian = (bytes[0] === 0xff && bytes[1] === 0xfe) || (bytes[0] !== 0 && bytes[1] === 0);
-  const bigEndian = (bytes[0] === 0xfe && bytes[1] === 0xff) || (bytes[0] === 0 && bytes[1] !== 0);
-  const encoding = littleEndian ? "utf-16le" : bigEndian ? "utf-16be" : "utf-8";
-  return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+/** UTF-8, or UTF-16 with a byte order mark, as text with Unix line ends. */
+export function decodeText(bytes: Uint8Array): string {
+  const { legacyHookDecode } = require("@exodus/bytes/encoding-lite.js") as typeof Encoding;
+  const text = legacyHookDecode(bytes).replace(/\r\n?/g, "\n");
+  if (text.includes("\0"))
+    throw new Error("it has NUL characters, as UTF-16 with no byte order mark and UTF-32 do; save it as UTF-8");
+  // The decoder puts U+FFFD for invalid bytes, which would change a Latin-1 password in silence.
+  const invalid = text.indexOf("\ufffd");
+  if (invalid < 0) return text;
+  const line = text.slice(0, invalid).split("\n").length;
+  throw new Error(`line ${line} has bytes that are not UTF-8 or UTF-16, or a U+FFFD in their place; save it as UTF-8`);
 }
 
-const [CR, LF] = [13, 10];
-
-/** In place, as `replace` takes a second over millions of line ends. */
-function withUnixLineEnds(text: string): string {
-  if (!text.includes("\r")) return text;
-  const bytes = Buffer.from(text);
-  let length = 0;
-  for (let at = 0; at < bytes.length; at++) {
-    const byte = bytes[at] as number;
-    if (byte !== CR) bytes[length++] = byte;
-    else if (bytes[at + 1] !== LF) bytes[length++] = LF;
-  }
-  return bytes.toString("utf8", 0, length);
-}
-
-/** A user's text file, in UTF-8 or UTF-16, with Unix line ends. */
+/** A user's text file. */
 export function readText(file: string): string {
   try {
-    return withUnixLineEnds(decode(readBounded(file)));
+    return decodeText(readBounded(file));
   } catch (error) {
     const { code = "", message } = error as NodeJS.ErrnoException;
     throw new CroftError(`cannot read ${displayPath(file).slice(0, 300)}: ${READ_ERRORS[code] ?? message}`);

@@ -8,11 +8,20 @@ export const times = (count: number, item: (index: number) => string): string =>
 const filled = (unit: string, head = "name: a\nx: ", tail = ""): string =>
   head + unit.repeat(Math.floor((LIMITS.fileBytes - 200) / unit.length)) + tail;
 
+const MARKS = TOTALS["punctuation marks"];
+
+/** As much of `unit` as the parser is ever given, in a file that quoted text fills to its size. */
+function parsed(unit: string, head = "x: ", tail = ""): string {
+  const body = head + unit.repeat(Math.floor((MARKS - 20) / unit.replace(/[\w ]/g, "").length)) + tail;
+  return `name: "${"a".repeat(LIMITS.fileBytes - body.length - 20)}"\n${body}`;
+}
+
 export const service = (name: string, rest: string): string =>
   `  - { type: docker, name: ${name}, image: a, ${rest} }\n`;
 const secrets = (count: number): string => `secrets:\n${times(count, (i) => `  - { name: secret-${i}, keys: [k] }\n`)}`;
 const variable = (value: string): string => `name: a\nenvironmentVars:\n  A: ${value}\n`;
 const MANIFEST = "name: a\nmanifests: [m.yaml]";
+const DEEP = /:\d+:\d+: .*nested more than 100 deep/;
 const MANY = /has too many mistakes to list/;
 
 export interface Hostile {
@@ -30,28 +39,26 @@ export const HOSTILE: Record<string, () => Hostile> = {
     refusal: /cloud.yaml:2:13: .*m.yaml: it is larger than 8 MiB/,
   }),
   "a device without end": () => ({ config: variable("${file:/dev/zero}"), refusal: /:3:6: .*larger than 8 MiB/ }),
-  "brackets within brackets": () => ({ config: filled("["), refusal: /:2:\d+: .*nested more than 100 deep/ }),
+  "a file of brackets": () => ({ config: filled("["), refusal: /more than 200,000 punctuation marks/ }),
+  "brackets within brackets": () => ({ config: parsed("["), refusal: DEEP }),
+  "maps within maps": () => ({ config: parsed("{ a: "), refusal: DEEP }),
+  "indented lists within lists": () => ({ config: parsed("- ", "x:\n", "a\ny: 1"), refusal: DEEP }),
   "aliases within aliases": () => ({
     config: `a0: &a0 x\n${times(200, (i) => `a${i + 1}: &a${i + 1} [*a${i}]\n`)}`,
     refusal: /:101:\d+: .*nested more than 100 deep/,
   }),
-  "a flat list": () => ({ config: filled("1,", "x: [", "]"), refusal: /:1:4: x has more than 5,000 entries/ }),
-  "only commas": () => ({ config: filled(",", "x: [", "]"), refusal: /:1:4: x has more than 5,000 entries/ }),
-  "many flat lists": () => ({ config: filled(`[${"1,".repeat(999)}],`, "x: [", "]"), refusal: /150,000 values/ }),
-  "many lists of commas": () => ({ config: filled(`[${",".repeat(999)}],`, "x: [", "]"), refusal: /150,000 values/ }),
+  "a flat list": () => ({ config: parsed(" a ,", "x: [", "]"), refusal: /150,000 values/ }),
+  "only commas": () => ({ config: parsed(" ,", "x: [", "]"), refusal: /:2:\d+: invalid YAML/ }),
+  "only closing brackets": () => ({ config: parsed("] a "), refusal: /:2:\d+: invalid YAML/ }),
   "a long map, of fewer values than may be": () => ({
-    config: `name: a\nenvironmentVars:\n${times(74_000, (i) => `  V${i}: x\n`)}`,
+    config: `name: a\nenvironmentVars:\n${times(70_000, (i) => `  V${i}: x\n`)}`,
     refusal: /:3:3: environmentVars has more than 5,000 entries/,
   }),
-  "the same, as JSON": () => ({
-    config: `{ "name": "a", "environmentVars": {${times(74_000, (i) => `"V${i}": "x",\n`)} "V": "x" } }`,
-    refusal: /:1:35: "environmentVars" has more than 5,000 entries/,
-  }),
-  "only line ends": () => ({ config: filled("\r"), refusal: /more than 200,000 lines/ }),
-  "bad escapes": () => ({ config: filled("\\q", 'x: "', '"'), refusal: /:1:5: invalid YAML/ }),
-  "empty documents": () => ({
+  "only line ends": () => ({ config: filled("\r"), refusal: /more than 200,000 punctuation marks/ }),
+  "bad escapes": () => ({ config: parsed("\\q", 'x: "', '"'), refusal: /:2:5: invalid YAML/ }),
+  "very many documents": () => ({
     config: MANIFEST,
-    files: { "m.yaml": "---\n".repeat(TOTALS.documents + 1) },
+    files: { "m.yaml": parsed("--- a\n", "") },
     refusal: /more than 10,000 documents/,
   }),
   "aliases that multiply, a little in each document": () => ({
@@ -71,7 +78,7 @@ export const HOSTILE: Record<string, () => Hostile> = {
     refusal: /:3:6: \$\{...\} expands to more than 16,777,216 characters/,
   }),
   "references without end": () => ({
-    config: filled("${abc:x}", variable("").trimEnd() + " "),
+    config: `${variable(`&a a${"${abc:x}".repeat(40_000)}`)}${times(40, (i) => `  V${i}: *a\n`)}`,
     refusal: /150,000 values/,
   }),
   "a long key": () => ({ config: `{ "${"k".repeat(MIB)}": 1 }`, refusal: /a key has more than 1,024 characters/ }),
@@ -93,7 +100,7 @@ export const HOSTILE: Record<string, () => Hostile> = {
   }),
   "thousands of unknown keys": () => ({ config: times(LIMITS.entries, (i) => `servcies${i}: 1\n`), refusal: MANY }),
   "thousands of wrong values": () => ({
-    config: `name: a\nservices:\n${service("s", `command: &c [${"[],".repeat(4999)}]`)}${times(7, (i) => service(`s${i}`, "command: *c"))}`,
+    config: `name: a\nservices:\n${service("s", `command: &c [${"[],".repeat(4999)}]`)}${times(28, (i) => service(`s${i}`, "command: *c"))}`,
     refusal: MANY,
   }),
   "thousands of wrong names, each near thousands of right ones": () => ({
@@ -104,8 +111,8 @@ export const HOSTILE: Record<string, () => Hostile> = {
     config: `name: a\ns3:\n  connections: [{ name: main, host: a }]\n  buckets:\n${times(2000, (i) => `    - { name: bucket${i}, connection: mian }\n`)}`,
     refusal: /more than 250 references lead nowhere[^]*did you mean "main"/,
   }),
-  "a slip after a long line of brackets": () => ({
-    config: `name: a\nx: "${"[".repeat(MIB)}" y`,
+  "an error after a long line of brackets": () => ({
+    config: `name: a\nx: "${"[".repeat(MARKS - 20)}" y`,
     refusal: /:2:\d+: invalid YAML/,
   }),
 };

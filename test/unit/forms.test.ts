@@ -75,7 +75,6 @@ describe.each([
     ["a byte order mark", (text) => `\ufeff${text}`],
     ["CRLF", (text) => text.replaceAll("\n", "\r\n")],
     ["UTF-16 as PowerShell writes it", (text) => utf16(`\ufeff${text.replaceAll("\n", "\r\n")}`)],
-    ["UTF-16 with no mark", utf16],
     ["big-endian UTF-16", (text) => utf16(`\ufeff${text}`).swap16()],
     ["tabs after colons", (text) => text.replaceAll(": ", ":\t")],
     ["empty documents", (text) => `%YAML 1.2\n---\n# nothing\n---\n${text}...\n---\n---\n`],
@@ -116,10 +115,24 @@ describe.each([
     ["a Markdown fence", (text) => `\`\`\`yaml\n${text}\`\`\`\n`, /remove the ``` lines/],
     ["a key given twice", (text) => text.replace(/^.*\n/, "$&$&"), /:2:1: the key "\w+" is already given on line 1/],
     ["a key given twice in JSON", () => '{"name": "a", "name": "b"}', /the key "name" is already given/],
-    ["Latin-1", (text) => Buffer.from(text, "latin1"), /save it as UTF-8/],
+    ["Latin-1", (text) => Buffer.from(text, "latin1"), /line \d+ has bytes that are not UTF-8.*save it as UTF-8/],
+    [
+      "UTF-16 that is cut short",
+      (text) => utf16(`\ufeff${text}`).subarray(0, -1),
+      /bytes that are not UTF-8 or UTF-16/,
+    ],
+    ["UTF-16 with no mark", utf16, /UTF-16 with no byte order mark.*save it as UTF-8/],
     ["UTF-32", utf32, /save it as UTF-8/],
     ["a Windows path in double quotes", (text) => `a: "C:\\Users\\me"\n${text}`, /in single quotes/],
   ])("names the cause with %s", (_, change, cause) => expect(() => read(change(clean))).toThrow(cause));
+});
+
+test("${file:...} takes the same encodings, and never changes a byte in silence", () => {
+  const read = (bytes: Buffer) =>
+    load(`name: a\nenvironmentVars:\n  A: \${file:${writeConfig(bytes)}}`).environmentVars;
+  expect(read(utf16("\ufeffgröße\r\n"))).toEqual({ A: "größe\n" });
+  expect(() => read(Buffer.from("a\ngröße", "latin1"))).toThrow("line 2 has bytes that are not UTF-8");
+  expect(() => read(utf16("password"))).toThrow("UTF-16 with no byte order mark");
 });
 
 describe("a manifest", () => {

@@ -65,33 +65,21 @@ test("among thousands of wrong values the first are listed, and the next config 
   expect(mistakes(few)).toHaveLength(20);
 });
 
-describe("a list's entries are counted", () => {
-  const HALF = LIMITS.entries / 2 + 1;
-  const list = (count: number, indent = "", entry = "- x") => `${indent}${entry}\n`.repeat(count);
-  const refusal = (text: string) => () => load(`name: a\n${text}`);
+test("a list's entries are counted, but a manifest's List may hold as many as there may be documents", () => {
+  const command = (words: number) => `name: a\nservices:\n${service("s", `command: [${"x,".repeat(words)}]`)}`;
+  expect(load(command(LIMITS.entries)).services[0].command).toHaveLength(LIMITS.entries);
+  expect(() => load(command(LIMITS.entries + 1))).toThrow(/:3:\d+: services\[0\].command has more than 5,000 entries/);
 
-  test.each([
-    ["with no indentation", `x:\n${list(LIMITS.entries + 1)}`],
-    ["past comments and blank lines", `x:\n${list(HALF, "  ")}# note\n\n${list(HALF, "  ")}`],
-    [
-      "past the lists, blocks and brackets within",
-      `x:\n- a:\n  - b\n- |\n  - c\n- [d,\n  e]\n${list(LIMITS.entries - 2)}`,
-    ],
-  ])("%s", (_, text) => expect(refusal(text)).toThrow(/:3:\d: x has more than 5,000 entries/));
+  const list = (items: number) => () =>
+    load("name: a\nmanifests: [m.yaml]", { files: { "m.yaml": `kind: List\nitems:\n${"- x\n".repeat(items)}` } });
+  expect(list(TOTALS.documents)).toThrow("this is no Kubernetes document");
+  expect(list(TOTALS.documents + 1)).toThrow("more than 10,000 documents");
+});
 
-  test.each([
-    ["up to the limit", `x:\n${list(LIMITS.entries)}`],
-    ["apart from the next key's", `x:\n${list(HALF)}&y y:\n${list(HALF)}`],
-    ["apart from one after an empty block", `x:\n${list(HALF)}- |\ny:\n${list(HALF)}`],
-    ["apart from the next entry's", `x:\n${`- a:\n${list(HALF, "  ")}`.repeat(2)}`],
-    ["apart from the next inner list's", `x:\n${`- - a\n${list(HALF, "  ")}`.repeat(2)}`],
-    ["only outside of text", `x: |\n${list(LIMITS.entries + 1, "  ")}`],
-  ])("%s", (_, text) => expect(refusal(text)).toThrow('unknown key "x"'));
-
-  test("up to the limit on documents in a manifest's List", () => {
-    const config = (items: number) =>
-      writeConfig("name: a\nmanifests: [m.yaml]", { "m.yaml": `kind: List\nitems:\n${list(items)}` });
-    expect(() => loadConfig(config(LIMITS.entries + 1))).toThrow("this is no Kubernetes document");
-    expect(() => loadConfig(config(TOTALS.documents + 1))).toThrow("items has more than 10,000 entries");
-  });
+test("punctuation counts in all, up to its limit", () => {
+  const config = "name: a\nmanifests: [m.yaml]";
+  const withLines = (more: number) => () =>
+    load(config, { files: { "m.yaml": "\n".repeat(TOTALS["punctuation marks"] - ":\n:[]".length + more) } });
+  expect(withLines(0)).not.toThrow();
+  expect(withLines(1)).toThrow(/m.yaml:1:1: .* more than 200,000 punctuation marks/);
 });

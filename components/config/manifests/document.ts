@@ -101,6 +101,6 @@ export interface Context {
   add(section: Section, entry: Node): void;
   /** Marks a document as read along with another. */
   use(document: Document): void;
-  /** True if the config itself has an entry by that name, which then extends the manifest's. */
-  extended(section: Section, name: string): boolean;
+  /** The names of the config's own buckets. Each extends a manifest's bucket of that name. */
+  extendedBuckets: ReadonlySet<string | undefined>;
 }

@@ -1,6 +1,6 @@
 // Reads Kubernetes documents into a layer of the config, beneath its base.
 import { messageOf } from "../../core/errors";
-import { LIMITS, TOTALS } from "../../core/schema/limits";
+import { LIMITS } from "../../core/schema/limits";
 import { type Budget, LimitError } from "../budget";
 import { fromPlain, get, itemsOf, List, Mapping, type Node, textAt, toPlain, without } from "../tree";
 import { readDocuments } from "../yaml";
@@ -61,7 +61,7 @@ function documentsOf(file: Node, findings: Findings, budget: Budget): Document[]
   let roots: Node[] | undefined;
   try {
     const path = toPlain(file);
-    if (typeof path === "string") roots = readDocuments(path, findings.problems, budget, TOTALS.documents);
+    if (typeof path === "string") roots = readDocuments(path, findings.problems, budget);
   } catch (error) {
     if (error instanceof LimitError) throw error;
     findings.problems.push({
@@ -82,7 +82,7 @@ function documentsOf(file: Node, findings: Findings, budget: Budget): Document[]
       fix: "export it again, or take it off the list",
     });
   }
-  budget.spend("documents", Math.max(0, unwrapped.length - roots.length), file.at);
+  budget.spend("documents", unwrapped.length, file.at);
   return unwrapped.flatMap((root) => {
     const document = new Document(root, findings);
     if (!(root instanceof Mapping) || !document.kind) {
@@ -116,13 +116,13 @@ export function readManifests(
   const used = new Set<Document>();
   const keyOf = ({ name, namespace }: Document, kind: string): string => JSON.stringify([kind, namespace, name]);
   const byKey = new Map(documents.toReversed().map((document) => [keyOf(document, document.kind), document]));
+  const ownBuckets = layers.flatMap((layer) => itemsOf(get(layer, "s3", "buckets")));
   const context: Context = {
     twin: (document, kind) => byKey.get(keyOf(document, kind)),
     classes: new Set(documents.map(classOf)),
     add: (section, entry) => (entries[section] ??= []).push(entry),
     use: (document) => used.add(document),
-    extended: (section, name) =>
-      layers.some((layer) => itemsOf(get(layer, "s3", section)).some((entry) => textAt(entry, "name") === name)),
+    extendedBuckets: new Set(ownBuckets.map((entry) => textAt(entry, "name"))),
   };
   for (const document of documents) {
     if (findings.problems.length > LIMITS.mistakes) return undefined;

@@ -4,7 +4,7 @@ import { get, textAt } from "../tree";
 import type { Context, Document } from "./document";
 
 function noteTls(document: Document, context: Context, how: string): void {
-  if (context.extended("buckets", document.name)) return;
+  if (context.extendedBuckets.has(document.name)) return;
   const fix = `for TLS, add to s3.buckets in the config: { name: ${document.name}, ${how}: { tls: webPki } }`;
   document.notice(undefined, "Rook's format does not tell whether the store uses TLS, so plain HTTP is assumed", fix);
 }
@@ -53,7 +53,7 @@ export function readClaimConfigMap(document: Document, context: Context): void {
   };
   context.add("buckets", document.entry({ bucketName: get(data, "BUCKET_NAME"), connection, mode: "reference" }));
   noteTls(document, context, "connection");
-  if (!secret && !context.extended("buckets", document.name)) {
+  if (!secret && !context.extendedBuckets.has(document.name)) {
     document.notice(
       undefined,
       "no Secret of the same name is among the manifests, so access is anonymous",

@@ -1,7 +1,7 @@
 // secureCodeBox's resources.
+import { foldWord } from "../../core/schema/suggest";
 import { compact } from "../../core/values";
-import { foldWord } from "../fields";
-import { truthOf } from "../scalars";
+import { truthOf } from "../fields";
 import { entriesOf, fromPlain, get, itemsOf, type Node, textAt } from "../tree";
 import type { Context, Document } from "./document";
 
@@ -32,12 +32,12 @@ function take(
 ): Fields {
   for (const [key] of entriesOf(node)) {
     const value = get(node, key);
-    const says =
+    const isSet =
       value &&
       truthOf(textAt(value)) !== false &&
       foldWord(textAt(value) ?? "") !== "namespacelocal" &&
       (textAt(value) ?? itemsOf(value)[0] ?? entriesOf(value)[0]);
-    if (says && ![...keys, ...read, "env"].includes(key))
+    if (isSet && ![...keys, ...read, "env"].includes(key))
       document.notice(value, `Croft does not model ${key} here, so it is left out`);
   }
   return compact({

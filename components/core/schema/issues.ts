@@ -1,8 +1,8 @@
 import type { z } from "zod";
 import type { Path, Problem } from "../errors";
 import { Deferred } from "./deferred";
+import { LIMITS } from "./limits";
 import type { Fault } from "./parts";
-import { runWhole } from "./run";
 import { closest, unknownKey } from "./suggest";
 
 type Issue = z.core.$ZodIssue;
@@ -133,7 +133,9 @@ export type Parsed<T> = { ok: true; value: T } | { ok: false; problems: Problem[
 
 /** Validates a value. With `reveal` false, no message repeats any part of it. */
 export function parse<S extends z.ZodType>(schema: S, value: unknown, reveal: boolean = true): Parsed<z.output<S>> {
-  const { value: output, issues } = runWhole(schema, value);
-  if (issues.length === 0) return { ok: true, value: output as z.output<S> };
+  const result = schema.safeParse(value, { reportInput: true });
+  if (result.success) return { ok: true, value: result.data };
+  // Far more than are ever listed, as the loader drops those that only repeat another.
+  const issues = result.error.issues.slice(0, 20 * LIMITS.mistakes);
   return { ok: false, problems: issues.flatMap((issue) => explain(issue, [], reveal)) };
 }

@@ -26,7 +26,8 @@ export const LIMITS = {
 export const TOTALS = {
   values: 150_000,
   characters: 16 * MIB,
-  lines: 200_000,
+  /** Line ends and YAML's marks, as written. The parser's time and memory grow with these, and little with other text. */
+  "punctuation marks": 200_000,
   documents: 10_000,
 } as const;
 

@@ -5,7 +5,6 @@ import { z } from "zod";
 import { parseDuration } from "../duration";
 import type { Problem } from "../errors";
 import { Deferred } from "./deferred";
-import { runField } from "./run";
 
 /** What the config loader needs to know of a field, beyond its zod type. */
 export interface Marks {
@@ -23,23 +22,21 @@ export interface Marks {
   aliases?: Readonly<Record<string, string>>;
 }
 
-const marks = new WeakMap<z.core.$ZodType, Marks>();
+/** A schema that is refined or described keeps the marks of the one that it was made from. */
+const marks = z.registry<object>();
 
-export function marksOf(schema: z.core.$ZodType): Marks {
-  const parent = schema._zod.parent;
-  return marks.get(schema) ?? (parent ? marksOf(parent) : {});
-}
+export const marksOf = (schema: z.core.$ZodType): Marks => marks.get(schema) ?? {};
 
 /** Flags a field's issues, so that no message repeats its value. */
-function discreet<S extends z.ZodType>(schema: S): S {
+function hideValue<S extends z.ZodType>(schema: S): S {
   const flag = (issue: object): unknown => Object.assign(issue, { secret: true });
   return schema.superRefine((_, { issues }) => issues.forEach(flag), { when: () => true });
 }
 
 /** A copy of the schema with more marks. */
 export function mark<S extends z.ZodType>(schema: S, added: Marks): S {
-  const copy = added.secret ? discreet(schema) : schema.clone();
-  marks.set(copy, { ...marksOf(schema), ...added });
+  const copy = added.secret ? hideValue(schema) : schema.clone();
+  marks.add(copy, { ...marksOf(schema), ...added });
   return copy;
 }
 
@@ -56,10 +53,9 @@ export function object<Shape extends z.core.$ZodLooseShape>(
 export function input<S extends z.ZodType>(inner: S): z.ZodType<Input<z.output<S>>, Input<z.input<S>>> {
   const field = z.unknown().transform((value, context) => {
     if (value instanceof Deferred) return value.expecting(inner);
-    const result = runField(inner, value);
-    if (result.issues.length === 0) return result.value;
-    // There is no value for a later rule to go on with.
-    for (const issue of result.issues) context.issues.push(Object.assign(issue, { continue: undefined }));
+    const result = inner.safeParse(value, { reportInput: true });
+    if (result.success) return result.data;
+    for (const issue of result.error.issues) context.issues.push(issue as z.core.$ZodRawIssue);
     return z.NEVER;
   });
   return mark(field, { inner }) as unknown as z.ZodType<Input<z.output<S>>, Input<z.input<S>>>;

@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
 import { z } from "zod";
 import { CroftError, messageOf } from "../../core/errors";
+import { readText } from "../../core/files";
 import { checked, name, object, secretText } from "../../core/schema/parts";
 import { compact, lazy } from "../../core/values";
 import { regionIn } from "../../s3/api/region";
@@ -39,9 +39,9 @@ const schema = checked(
 
 function readCa(file: string): string {
   try {
-    return readFileSync(file, "utf8");
+    return readText(file);
   } catch (error) {
-    throw new CroftError(`The backup_aws_s3 provider cannot read AWS_CA_BUNDLE: ${messageOf(error)}`);
+    throw new CroftError(`The backup_aws_s3 provider cannot use AWS_CA_BUNDLE: ${messageOf(error)}`);
   }
 }
 
