@@ -63,13 +63,13 @@ function refresh() {
   write(stampFile, JSON.stringify(now));
 }
 
+/** The compiler writes the code and its declarations, and `refresh` what is then still missing. */
 function build() {
   const now = digests();
   fs.rmSync(dist, { recursive: true, force: true });
   if (!require("./compile")(root)) process.exit(1);
-  for (const file of Object.keys(now)) if (!file.endsWith(".ts")) write(outputOf(file), read(file));
-  write(runtimeFile, require("./bundle")());
   write(stampFile, JSON.stringify(now));
+  refresh();
 }
 
 module.exports = { refresh };

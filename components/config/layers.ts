@@ -74,10 +74,8 @@ export class Merger {
     for (const layer of layers) checkCount(layer.items.length, at, layer.at);
     const groups = layers.length === 1 ? itemsOf(last).map((entry): Group => [entry]) : groupEntries(layers, item);
     checkCount(groups.length, at, last.at);
-    return new List(
-      last.at,
-      groups.map((group, index) => this.merge(group, item, [...at, index])),
-    );
+    const items = groups.map((group, index) => this.merge(group, item, [...at, index]));
+    return new List(last.at, items);
   }
 
   #mapping(layers: readonly Mapping[], field: Field, at: Path): Mapping {

@@ -57,15 +57,11 @@ function readRoot(file: string, problems: Problem[], budget: Budget): Mapping {
 
 function readEnvironments(root: Mapping, problems: Problem[]): Map<string, Mapping> {
   const section = get(root, "environments");
-  const fix = "write it like: environments: { prod: { namespace: acme } }";
-  if (section && !(section instanceof Mapping)) {
-    problems.push({
-      path: ["environments"],
-      location: section.at,
-      message: "must be a map from names to overrides",
-      fix,
-    });
-  }
+  const refuse = (keys: string[], { at }: Node, message: string): void => {
+    const fix = "write it like: environments: { prod: { namespace: acme } }";
+    problems.push({ path: ["environments", ...keys], location: at, message, fix });
+  };
+  if (section && !(section instanceof Mapping)) refuse([], section, "must be a map from names to overrides");
   if (section && entriesOf(section).length > LIMITS.environments) {
     const message = `there are more than ${LIMITS.environments} environments`;
     throw new LimitError(section.at, message, "let stacks that need no overrides use the base");
@@ -73,21 +69,19 @@ function readEnvironments(root: Mapping, problems: Problem[]): Map<string, Mappi
   const environments = new Map<string, Mapping>();
   for (const [name, node] of entriesOf(section)) {
     const nested = get(node, "environments");
-    if (nested || !(node instanceof Mapping || isNull(node))) {
-      const message = nested ? "environments cannot be nested" : "must be a map of overrides";
-      problems.push({ path: ["environments", name], location: (nested ?? node).at, message, fix });
-    }
+    if (nested) refuse([name], nested, "environments cannot be nested");
+    else if (!(node instanceof Mapping || isNull(node))) refuse([name], node, "must be a map of overrides");
     environments.set(name, node instanceof Mapping ? node : new Mapping(node.at));
   }
   return environments;
 }
 
 /** Merges and validates only the keys that say what else to read, which the rest depends on. */
-function readSources(layers: Layers, from: Sources, problems: Problem[]): Node {
+function readSources(layers: Layers, inputs: Sources, problems: Problem[]): Node {
   const schema = object(sourcesShape);
   const only = (layer: Node): Node =>
     fromPlain(Object.fromEntries(entriesOf(layer).filter(([key]) => Object.hasOwn(sourcesShape, key))), layer.at);
-  const merger = new Merger(from);
+  const merger = new Merger(inputs);
   const sources = merger.merge(layers.map(only) as Layers, fieldOf(schema));
   problems.push(...merger.problems);
   validateTree(sources, schema, () => [], [], problems);
@@ -129,7 +123,7 @@ export function loadConfig(file: string, { environment, variables = process.env 
   const problems: Problem[] = [];
   const notices: Problem[] = [];
   const budget = new Budget();
-  const from: Sources = { variables, budget, files: new Map() };
+  const inputs: Sources = { variables, budget, files: new Map() };
   const stopIfMany = (): void => void (problems.length > LIMITS.mistakes && fail(absolute, problems));
   const root = readRoot(absolute, problems, budget);
   const environments = readEnvironments(root, problems);
@@ -137,7 +131,7 @@ export function loadConfig(file: string, { environment, variables = process.env 
   const base = without(root, ["environments"]);
   const layers: Layers = override ? [base, override] : [base];
 
-  const sources = readSources(layers, from, problems);
+  const sources = readSources(layers, inputs, problems);
   const plugins = loadPlugins(get(sources, "plugins"), absolute, problems);
   const types = registry(plugins);
   const field = fieldOf(layerSchema(types));
@@ -145,7 +139,7 @@ export function loadConfig(file: string, { environment, variables = process.env 
   stopIfMany();
   const below: Node[] = manifests ? [manifests] : [];
 
-  const merger = new Merger(from);
+  const merger = new Merger(inputs);
   const tree = merger.merge([...below, ...layers] as Node[] as Layers, field) as Mapping;
   problems.push(...merger.problems);
   notices.push(...merger.notices);
@@ -170,12 +164,8 @@ export function loadConfig(file: string, { environment, variables = process.env 
   const meant = environment !== undefined && !override && closest(environment, [...environments.keys()]);
   if (meant) {
     const message = `there is no entry for "${environment}", so it gets the base`;
-    notices.push({
-      path: ["environments"],
-      location: root.keys.get("environments"),
-      message,
-      fix: `did you mean "${meant}"?`,
-    });
+    const location = root.keys.get("environments");
+    notices.push({ path: ["environments"], location, message, fix: `did you mean "${meant}"?` });
   }
   return { ...config, plugins, warnings: notices.map(formatProblem) };
 }

@@ -3,37 +3,31 @@ import type { Location, Path } from "../core/errors";
 import type { Deferred } from "../core/schema/deferred";
 import { isPlainObject } from "../core/values";
 
-abstract class Base {
-  constructor(readonly at: Location) {}
-}
-
-export class Scalar extends Base {
+export class Scalar {
   constructor(
-    at: Location,
+    readonly at: Location,
     readonly value: string | number | boolean | null | Deferred,
     /** The value as typed, so that `1.10` and `007` can stay what they are where text is wanted. */
     readonly typed: string = String(value),
     /** True for text that is data, in which `${...}` means nothing. */
     readonly literal: boolean = false,
-  ) {
-    super(at);
-  }
+  ) {}
 }
 
-export class List extends Base {
+export class List {
   constructor(
-    at: Location,
+    readonly at: Location,
     /** An item taken out leaves a hole, so that the others keep their numbers in messages. */
     readonly items: (Node | undefined)[],
-  ) {
-    super(at);
-  }
+  ) {}
 }
 
-export class Mapping extends Base {
+export class Mapping {
   readonly entries: Map<string, Node> = new Map();
   /** Where each key was written. */
   readonly keys: Map<string, Location> = new Map();
+
+  constructor(readonly at: Location) {}
 
   set(key: string, node: Node, at: Location = node.at): void {
     this.entries.set(key, node);
@@ -81,16 +75,12 @@ export function toPlain(node: Node): unknown {
 
 /** A tree from plain data that may hold nodes. Those keep their own places, and the rest is placed `at`. */
 export function fromPlain(value: unknown, at: Location): Node {
-  if (value instanceof Base) return value as Node;
-  if (Array.isArray(value)) {
-    return new List(
-      at,
-      value.map((item) => fromPlain(item, at)),
-    );
-  }
+  if (value instanceof Scalar || value instanceof List || value instanceof Mapping) return value;
+  const convert = (item: unknown): Node => fromPlain(item, at);
+  if (Array.isArray(value)) return new List(at, value.map(convert));
   if (!isPlainObject(value)) return new Scalar(at, value as Scalar["value"], String(value), true);
   const mapping = new Mapping(at);
-  for (const [key, item] of Object.entries(value)) if (item !== undefined) mapping.set(key, fromPlain(item, at));
+  for (const [key, item] of Object.entries(value)) if (item !== undefined) mapping.set(key, convert(item));
   return mapping;
 }
 

@@ -70,12 +70,12 @@ export const HOSTILE: Record<string, () => Hostile> = {
   }),
   "aliases of long text": () => ({
     config: `a: &a ${"x".repeat(MIB)}\nb: [${"*a,".repeat(4000)}]`,
-    refusal: /aliases expand to more than 16,777,216 characters/,
+    refusal: /aliases expand to more than 10,000,000 characters/,
   }),
   "one file, many times": () => ({
     config: variable("${file:a}".repeat(4000)),
     files: { a: "x".repeat(MIB) },
-    refusal: /:3:6: \$\{...\} expands to more than 16,777,216 characters/,
+    refusal: /:3:6: \$\{...\} expands to more than 10,000,000 characters/,
   }),
   "references without end": () => ({
     config: `${variable(`&a a${"${abc:x}".repeat(40_000)}`)}${times(40, (i) => `  V${i}: *a\n`)}`,

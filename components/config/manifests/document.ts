@@ -42,6 +42,11 @@ export class Document {
     this.findings.notices.push(this.#about(node, message, fix));
   }
 
+  /** Warns that Croft leaves this document, or a part of it, to the user. */
+  skip(message: string, node?: Node): void {
+    this.notice(node, message, "apply it with kubectl");
+  }
+
   /** Refuses the keys of a map that are not among `known`. */
   allow(node: Node | undefined, known: readonly string[]): void {
     if (node && !(node instanceof Mapping))

@@ -34,11 +34,7 @@ function readerOf(document: Document): Reader | undefined {
 /** A product's resource that describes its bucket itself. */
 function readProduct(document: Document, context: Context): void {
   readS3Bucket(document, context, document.get("spec", "s3config"));
-  document.notice(
-    undefined,
-    "Croft does not model this kind. Its s3config is read as a bucket, and the rest is not deployed",
-    "apply it with kubectl",
-  );
+  document.skip("Croft does not model this kind. Its s3config is read as a bucket, and the rest is not deployed");
 }
 
 /** A document, or the items of a `List` or a JSON array. */
@@ -56,50 +52,37 @@ function unwrap(node: Node): Node[] {
   });
 }
 
+/** Refuses a document that lacks a kind, or a name that Croft needs. */
+function isIdentified(document: Document): boolean {
+  const { root, kind, name } = document;
+  if (!kind) {
+    document.refuse(root, "this is no Kubernetes document, as it has no kind", "add apiVersion and kind, or remove it");
+    return false;
+  }
+  if (name || (!readerOf(document) && !get(root, "name"))) return true;
+  const misplaced = "indent name, namespace and annotations under metadata, and the keys under data";
+  document.refuse(root, `this ${kind} has no metadata.name`, get(root, "name") ? misplaced : "add one");
+  return false;
+}
+
 function documentsOf(file: Node, findings: Findings, budget: Budget): Document[] {
-  if (findings.problems.length > LIMITS.mistakes) return [];
+  const path = toPlain(file);
+  if (typeof path !== "string" || findings.problems.length > LIMITS.mistakes) return [];
+  const place = { path: ["manifests"], location: file.at };
   let roots: Node[] | undefined;
   try {
-    const path = toPlain(file);
-    if (typeof path === "string") roots = readDocuments(path, findings.problems, budget);
+    roots = readDocuments(path, findings.problems, budget)?.flatMap(unwrap);
   } catch (error) {
     if (error instanceof LimitError) throw error;
-    findings.problems.push({
-      path: ["manifests"],
-      location: file.at,
-      message: messageOf(error),
-      fix: "give a file's path from this file's folder",
-    });
+    findings.problems.push({ ...place, message: messageOf(error), fix: "give a file's path from this file's folder" });
   }
   if (!roots) return [];
-  const unwrapped = roots.flatMap(unwrap);
-  if (unwrapped.length === 0) {
+  if (roots.length === 0) {
     const message = "this file has no documents, so whatever it held before is no longer deployed";
-    findings.notices.push({
-      path: ["manifests"],
-      location: file.at,
-      message,
-      fix: "export it again, or take it off the list",
-    });
+    findings.notices.push({ ...place, message, fix: "export it again, or take it off the list" });
   }
-  budget.spend("documents", unwrapped.length, file.at);
-  return unwrapped.flatMap((root) => {
-    const document = new Document(root, findings);
-    if (!(root instanceof Mapping) || !document.kind) {
-      return (
-        document.refuse(
-          root,
-          "this is no Kubernetes document, as it has no kind",
-          "add apiVersion and kind, or remove it",
-        ) ?? []
-      );
-    }
-    if (document.name || (!readerOf(document) && !get(root, "name"))) return [document];
-    const fix = get(root, "name")
-      ? "indent name, namespace and annotations under metadata, and the keys under data"
-      : "add one";
-    return document.refuse(root, `this ${document.kind} has no metadata.name`, fix) ?? [];
-  });
+  budget.spend("documents", roots.length, file.at);
+  return roots.map((root) => new Document(root, findings)).filter(isIdentified);
 }
 
 /** The layer that the files make, or undefined where there are none. `layers` are the config's own. */
@@ -131,14 +114,8 @@ export function readManifests(
     if (read) used.add(document);
   }
   for (const document of documents.filter((document) => !used.has(document))) {
-    const what = ["Secret", "ConfigMap"].includes(document.kind)
-      ? `a plain ${document.kind}`
-      : `the kind ${document.kind}`;
-    document.notice(
-      undefined,
-      `Croft does not model ${what}, so this document is not deployed`,
-      "apply it with kubectl",
-    );
+    const what = ["Secret", "ConfigMap"].includes(document.kind) ? "a plain" : "the kind";
+    document.skip(`Croft does not model ${what} ${document.kind}, so this document is not deployed`);
   }
   const { secrets, connections, buckets, secretClasses, ...scans } = entries;
   return fromPlain({ namespace: "default", s3: { connections, buckets, secretClasses }, secrets, scans }, first.at);

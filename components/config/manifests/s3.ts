@@ -98,14 +98,11 @@ export function readS3Connection(document: Document, context: Context): void {
 }
 
 export function readSecretClass(document: Document, context: Context): void {
-  const search = document.get("spec", "backend", "k8sSearch");
+  const backend = document.get("spec", "backend");
+  const search = get(backend, "k8sSearch");
   const elsewhere = textAt(search, "searchNamespace", "name");
   if (!search) {
-    document.notice(
-      document.get("spec", "backend"),
-      "only a class with the k8sSearch backend is modelled, so this one is not deployed",
-      "apply it with kubectl",
-    );
+    document.skip("only a class with the k8sSearch backend is modelled, so this one is not deployed", backend);
   } else if (elsewhere) {
     document.notice(
       search,

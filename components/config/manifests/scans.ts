@@ -10,6 +10,7 @@ type Fields = Record<string, unknown>;
 const POD = ["affinity", "tolerations", "nodeSelector", "volumes", "volumeMounts", "resources"];
 const DEFINITION = [...POD, "image", "imagePullPolicy", "imagePullSecrets"];
 const TARGET = [...POD, "scanType", "parameters", "initContainers", "hookSelector"];
+const SCANNER = ["image", "imagePullPolicy", "command", "resources", "volumeMounts", "securityContext"];
 /** What tools have put there, and Croft must not take for the user's. */
 const FOREIGN =
   /^(kubectl\.kubernetes\.io|meta\.helm\.sh|helm\.sh|pulumi\.com|croft)\/|^app\.kubernetes\.io\/managed-by$/;
@@ -78,12 +79,7 @@ function readScanType(document: Document, context: Context): void {
   ];
   const fields = {
     ...take(document, pod, podKeys, ["containers", "restartPolicy", "securityContext"]),
-    ...take(
-      document,
-      scanner,
-      ["image", "imagePullPolicy", "command", "resources", "volumeMounts", "securityContext"],
-      ["name"],
-    ),
+    ...take(document, scanner, SCANNER, ["name"]),
     results: document.get("spec", "extractResults"),
     podSecurityContext: get(pod, "securityContext"),
     retries: get(job, "backoffLimit"),

@@ -74,11 +74,8 @@ export function readGeneratedSecret(document: Document, context: Context): void 
   const annotation = (key: string): Node | undefined => document.get("metadata", "annotations", PREFIX + key);
   for (const [key, node] of entriesOf(document.get("metadata", "annotations"))) {
     if (!key.startsWith(PREFIX) || ANNOTATIONS.includes(key.slice(PREFIX.length))) continue;
-    document.refuse(
-      node,
-      `unknown annotation "${key}"`,
-      unknownKey([], key.slice(PREFIX.length), ANNOTATIONS).fix ?? "",
-    );
+    const { fix = "" } = unknownKey([], key.slice(PREFIX.length), ANNOTATIONS);
+    document.refuse(node, `unknown annotation "${key}"`, fix);
   }
   if (truthOf(textAt(document.root, "immutable")))
     document.notice(document.get("immutable"), "immutable is not used, as it would stop rotation");

@@ -25,7 +25,7 @@ export const LIMITS = {
 /** What a config may hold together with its manifests and `${file:...}`, once its aliases are expanded. */
 export const TOTALS = {
   values: 150_000,
-  characters: 16 * MIB,
+  characters: 10_000_000,
   /** Line ends and YAML's marks, as written. The parser's time and memory grow with these, and little with other text. */
   "punctuation marks": 200_000,
   documents: 10_000,
