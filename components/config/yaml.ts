@@ -157,7 +157,7 @@ export function readDocuments(file: string, problems: Problem[], budget: Budget)
   const text = readText(file);
   const start = { file: displayPath(file), line: 1, column: 1 };
   budget.spend("characters", text.length, start);
-  for (const _ of text.matchAll(PUNCTUATION)) budget.spend("punctuation marks", 1, start);
+  budget.spend("punctuation marks", text.match(PUNCTUATION)?.length ?? 0, start);
 
   const lines = new YAML.LineCounter();
   const locate: Locate = (offset) => {

@@ -78,7 +78,7 @@ export const HOSTILE: Record<string, () => Hostile> = {
     refusal: /:3:6: \$\{...\} expands to more than 10,000,000 characters/,
   }),
   "references without end": () => ({
-    config: `${variable(`&a a${"${abc:x}".repeat(40_000)}`)}${times(40, (i) => `  V${i}: *a\n`)}`,
+    config: `${variable(`&a a${"${abc:x}".repeat(40_000)}`)}${times(4, (i) => `  V${i}: *a\n`)}`,
     refusal: /150,000 values/,
   }),
   "a long key": () => ({ config: `{ "${"k".repeat(MIB)}": 1 }`, refusal: /a key has more than 1,024 characters/ }),
