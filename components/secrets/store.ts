@@ -1,4 +1,5 @@
 // Where records are kept beside Pulumi's state.
+import { isUtf8 } from "node:buffer";
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
@@ -23,14 +24,13 @@ class PassStore implements Store {
     this.#env = { ...process.env, LC_ALL: "C", ...(directory && { PASSWORD_STORE_DIR: path.resolve(directory) }) };
   }
 
-  #run(args: readonly string[], input?: string): { ok: boolean; stdout: string; stderr: string } {
+  #run(args: readonly string[], input?: string): { ok: boolean; stdout: Buffer; stderr: string } {
     const { status, stdout, stderr, error } = spawnSync("pass", args, {
       env: this.#env,
       input,
-      encoding: "utf8",
       timeout: 120_000,
     });
-    if (!error) return { ok: status === 0, stdout, stderr: stderr.trim() };
+    if (!error) return { ok: status === 0, stdout, stderr: stderr.toString().trim() };
     const missing = (error as NodeJS.ErrnoException).code === "ENOENT";
     throw new CroftError(
       missing
@@ -48,8 +48,10 @@ class PassStore implements Store {
     }
     // For a folder of entries, pass prints a listing.
     if (!existsSync(path.join(directory, `${entry}.gpg`))) return undefined;
-    if (ok) return stdout;
-    throw new CroftError(`Cannot read "${entry}" from pass: ${stderr}`);
+    if (ok && isUtf8(stdout)) return stdout.toString();
+    throw new CroftError(
+      `Cannot read "${entry}" from pass: ${ok ? "it is not UTF-8. Insert it again as that." : stderr}`,
+    );
   }
 
   write(entry: string, text: string): void {

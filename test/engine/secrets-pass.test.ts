@@ -58,6 +58,8 @@ testWithPass(
     expect(await createProject(options(2)).preview({ mayFail: true })).toMatchObject({
       output: expect.stringContaining(`Cannot read "${ENTRY}" from pass`),
     });
+    await exec(["bash", "-c", "printf 'gr\\xfcn' | pass insert --multiline --force team/token"], { env });
+    expect((await second.preview({ mayFail: true })).output).toContain('"team/token" from pass: it is not UTF-8');
     await exec(["gpgconf", "--kill", "gpg-agent"], { env });
   },
 );
