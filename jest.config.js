@@ -2,9 +2,7 @@ const project = (name) => ({
   displayName: name,
   testMatch: [`<rootDir>/test/${name}/**/*.test.ts`],
   roots: ["<rootDir>/test"],
-  // Unlike Node, jest cannot `require` an ES module, so those that Croft loads are compiled too.
-  transform: { "\\.ts$|/node_modules/.*\\.js$": ["@swc/jest", { jsc: { target: "es2022" } }] },
-  transformIgnorePatterns: ["/node_modules/(?!@exodus/bytes/)"],
+  transform: { "\\.ts$": ["@swc/jest", { jsc: { target: "es2022" } }] },
 });
 
 // Jest runs these only when a test of the project is selected.

@@ -1,11 +1,11 @@
 // `npm start`: deploys the `local` stack into the sandbox, and says what is there.
 import { execFileSync } from "node:child_process";
 import path from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
 import type { PlatformSummary } from "../components";
+import { httpRequest } from "../components/core/http";
+import { retry } from "../components/core/retry";
 import { report, runCommand, withSandbox } from "../sandbox";
-import { send } from "../sandbox/https";
 
 const CHECKOUT = path.resolve(__dirname, "../..");
 const STACK = ["--stack", "local"];
@@ -26,15 +26,11 @@ function describe({ services, buckets, secrets, guids, scans }: PlatformSummary,
 }
 
 /** A new server needs a moment to get its certificate. */
-async function ask(url: string, ca: string | undefined): Promise<string> {
-  for (const deadline = Date.now() + 30_000; ; await sleep(500)) {
-    try {
-      const { status, text } = await send(url, { ca, agent: false, timeout: 5000 });
-      return `\n${url} answered ${status}: ${text.split("\n")[0]?.slice(0, 80)}`;
-    } catch (error) {
-      if (Date.now() > deadline) return `\n${url} did not answer: ${(error as Error).message}`;
-    }
-  }
+function ask(url: string, ca: string | undefined): Promise<string> {
+  return retry(() => httpRequest(url, { ca, agent: false, timeout: 5000 }), { pauses: [500], timeout: 30_000 }).then(
+    ({ status, body }) => `\n${url} answered ${status}: ${body.toString().split("\n")[0]?.slice(0, 80)}`,
+    (error: Error) => `\n${url} did not answer: ${error.message}`,
+  );
 }
 
 function nextWhenBooted(urls: string[], { scans }: PlatformSummary): string[] {

@@ -6,6 +6,7 @@ import type { PlatformSummary } from "../../components";
 import { loadConfig } from "../../components/config/load";
 import { SECOND } from "../../components/core/duration";
 import { CroftError, messageOf } from "../../components/core/errors";
+import { httpRequest } from "../../components/core/http";
 import { shellQuote } from "../../components/core/text";
 import { listOffers, type Offer, pickOffer } from "../../components/hosts/commands";
 import { confirm } from "../ask";
@@ -75,11 +76,11 @@ async function answers(scratch: Scratch): Promise<boolean> {
   try {
     const { stdout } = pulumi(scratch.stack, ["stack", "output", "summary", "--json"], scratch.options());
     const [url = ""] = (JSON.parse(stdout) as PlatformSummary).services.web?.urls ?? [];
-    const { status } = await fetch(url, { redirect: "manual", signal: AbortSignal.timeout(20 * SECOND) });
+    const { status } = await httpRequest(url, { timeout: 20 * SECOND });
     console.error(`${url} answered ${status}.`);
     return status < 400;
   } catch (error) {
-    console.error(`The service does not answer: ${messageOf((error as Error).cause ?? error)}`);
+    console.error(`The service does not answer: ${messageOf(error)}`);
     return false;
   }
 }

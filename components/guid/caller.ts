@@ -1,7 +1,6 @@
-import https from "node:https";
-import { json } from "node:stream/consumers";
 import { CroftError, messageOf, type Problem, refuse } from "../core/errors";
-import { ambientKubeconfig, type Connection, readKubeconfig } from "../core/kubernetes/kubeconfig";
+import { httpRequest } from "../core/http";
+import { ambientKubeconfig, readKubeconfig } from "../core/kubernetes/kubeconfig";
 import { unknownKey } from "../core/schema/suggest";
 
 export interface ApiAnswer {
@@ -73,55 +72,40 @@ function checkOptions(options: unknown): Problem[] {
   return [...unknown.map((key) => unknownKey([], key, known)), ...wrong];
 }
 
-function bearer(token: unknown): string {
-  if (typeof token === "string" && /^[!-~]+$/.test(token.trim())) return `Bearer ${token.trim()}`;
+function checkedToken(token: unknown): string {
+  if (typeof token === "string" && /^[!-~]+$/.test(token.trim())) return token.trim();
   throw new CroftError(
     `The caller names a token and has none (got ${described(token)}), so nothing was sent.\n` +
       '    fix: pass the token alone, without "Bearer"; to use the kubeconfig\'s own credentials, leave the key out',
   );
 }
 
-class KubeconfigCaller implements Caller {
-  readonly #connection: Connection;
-  /** Set where the caller names a token, whatever that holds. */
-  readonly #own: { token: unknown } | undefined;
-  readonly namespaces?: readonly string[];
-  readonly defaultNamespace?: string;
-
-  constructor(options: CallerOptions) {
-    refuse("kubeCaller", checkOptions(options));
-    this.#connection = readKubeconfig(options.kubeconfig ?? ambientKubeconfig(), { context: options.context });
-    this.#own = "token" in options ? { token: options.token } : undefined;
-    this.namespaces = options.namespaces;
-    this.defaultNamespace = this.#connection.namespace;
-  }
-
-  async request(method: "GET" | "POST", path: string, body?: object): Promise<ApiAnswer> {
-    const { server, transport } = this.#connection;
-    const own = this.#own
-      ? { ...transport, headers: { authorization: bearer(this.#own.token) } }
-      : this.#connection.options;
-    const headers = { ...own.headers, "content-type": "application/json" };
-    return new Promise<ApiAnswer>((resolve, reject) => {
-      const call = https.request(
-        server + path,
-        { ...own, method, headers, signal: AbortSignal.timeout(TIMEOUT) },
-        (response) => {
-          json(response).then(
-            (answer) => resolve({ status: response.statusCode ?? 0, body: answer }),
-            (error: unknown) =>
-              error instanceof SyntaxError ? resolve({ status: response.statusCode ?? 0, body: {} }) : reject(error),
-          );
-        },
-      );
-      call.on("error", reject).end(body && JSON.stringify(body));
-    }).catch((error: unknown) => {
-      throw new CroftError(`Cannot reach the API server at ${server}: ${messageOf(error)}`);
-    });
+/** A proxy's answer may be no JSON. */
+function parsed(body: Buffer): unknown {
+  try {
+    return JSON.parse(body.toString());
+  } catch {
+    return {};
   }
 }
 
 /** A caller from a kubeconfig. An option gets its default only where its key is left out. */
 export function kubeCaller(options: CallerOptions = {}): Caller {
-  return new KubeconfigCaller(options);
+  refuse("kubeCaller", checkOptions(options));
+  const { kubeconfig = ambientKubeconfig(), context, namespaces, token } = options;
+  const namesToken = "token" in options;
+  const connection = readKubeconfig(kubeconfig, { context });
+  return {
+    namespaces,
+    defaultNamespace: connection.namespace,
+    async request(method, path, body) {
+      const access = await connection.options(namesToken ? checkedToken(token) : undefined);
+      const headers = { ...access.headers, "content-type": "application/json" };
+      const request = { ...access, method, headers, body: JSON.stringify(body), timeout: TIMEOUT };
+      const answer = await httpRequest(connection.server + path, request).catch((error: unknown) => {
+        throw new CroftError(`Cannot reach the API server at ${connection.server}: ${messageOf(error)}`);
+      });
+      return { status: answer.status, body: parsed(answer.body) };
+    },
+  };
 }

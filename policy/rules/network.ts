@@ -1,6 +1,6 @@
 // What may be open to the internet.
-import { BlockList, isIP } from "node:net";
 import { at, hcloudKind, kubernetesKind, lacks, listAt, type Resource, textAt } from "../../components/core/planned";
+import { cidr, parseRange, within } from "../../components/core/ranges";
 import { type Rule, where } from "../rule";
 import { containersOf, podsOf } from "../workloads";
 
@@ -14,24 +14,13 @@ const ADMIN_PORTS: Record<number, string> = {
   ...{ 11211: "memcached", 15672: "RabbitMQ's console", 27017: "MongoDB" },
 };
 
-const PRIVATE: [string, number][] = [
-  ["10.0.0.0", 8],
-  ["172.16.0.0", 12],
-  ["192.168.0.0", 16],
-  ["100.64.0.0", 10],
-  ["fc00::", 7],
-];
+const PRIVATE = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7"].map(cidr);
 
 /** A public range of more than 65,536 IPv4 addresses, or wider than an IPv6 provider's, is nobody's own. */
-function isInternet(range: unknown): boolean {
-  const [address = "", prefix] = typeof range === "string" ? range.trim().split("/") : [];
-  const family = isIP(address) === 4 ? "ipv4" : "ipv6";
-  if (!isIP(address) || prefix === undefined || Number(prefix) >= (family === "ipv4" ? 16 : 32)) return false;
-  return !PRIVATE.some(([start, bits]) => {
-    const block = new BlockList();
-    if (isIP(start) === isIP(address)) block.addSubnet(start, bits, family);
-    return Number(prefix) >= bits && block.check(address, family);
-  });
+function isInternet(text: unknown): boolean {
+  const range = typeof text === "string" && parseRange(text.trim());
+  if (!range || range.prefix >= (range.address.kind() === "ipv4" ? 16 : 32)) return false;
+  return !PRIVATE.some((block) => within(range, block));
 }
 
 interface Opening {

@@ -1,6 +1,6 @@
 import path from "node:path";
+import { httpRequest } from "../../components/core/http";
 import { readIfPresent, writeFile } from "../files";
-import { send } from "../https";
 import { writeCertificate } from "../world/certificates";
 import type { Context, Part } from "../world/part";
 import { ACME, OUTSIDE } from "./addresses";
@@ -31,7 +31,7 @@ export async function startAcme({ dir, world, supervisor }: Context): Promise<Pa
   });
   let root = "";
   await supervisor.until("Pebble", async () => {
-    root = (await send(`https://${MANAGEMENT}/roots/0`, { ca: world.ca.cert })).text;
+    root = (await httpRequest(`https://${MANAGEMENT}/roots/0`, { ca: world.ca.cert })).body.toString();
     return root.includes("BEGIN CERTIFICATE");
   });
 

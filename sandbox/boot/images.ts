@@ -2,9 +2,9 @@
 import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
+import { httpRequest } from "../../components/core/http";
 import { SandboxError } from "../errors";
 import { writeFile } from "../files";
-import { send } from "../https";
 import { trustFile } from "./guest-files";
 import { cacheEntry, rootFolder } from "./root";
 import { run, scriptPath } from "./run";
@@ -67,9 +67,10 @@ export async function publishImage({ host, auth }: Registry, name: string, spec:
   const base = `https://${host}/v2/${repository}`;
   const ca = fs.readFileSync(trustFile(dir));
   async function call(method: string, url: string, body?: Buffer, type = "application/octet-stream") {
-    const response = await send(url, { method, ca, auth, headers: { "content-type": type } }, body);
+    const headers = { "content-type": type };
+    const response = await httpRequest(url, { method, ca, auth, headers, body, timeout: 600_000 });
     if (response.status < 300 || method === "HEAD") return response;
-    throw new SandboxError(`cannot push ${name} to ${host}: ${response.status} ${response.text}`);
+    throw new SandboxError(`cannot push ${name} to ${host}: ${response.status} ${response.body}`);
   }
   async function upload(blob: Buffer, type: string) {
     const digest = `sha256:${createHash("sha256").update(blob).digest("hex")}`;

@@ -2,7 +2,6 @@
 import fs from "node:fs";
 import path from "node:path";
 import { writeFile } from "../files";
-import { cidr, toAddress } from "../plugins/hcloud/cidr";
 import { hasFault } from "../plugins/hcloud/faults";
 import type { Network, PrivateNet, Server } from "../plugins/hcloud/project";
 import { enterCommand } from "./guest-files";
@@ -10,7 +9,8 @@ import { ip, run } from "./run";
 
 const MTU = 1450;
 
-const gatewayOf = ({ ipRange }: Network): string => toAddress(cidr(ipRange).first + 1n, 4);
+/** Every subnet names the network's one gateway, and a server joins only a network that has a subnet. */
+const gatewayOf = ({ subnets }: Network): string | undefined => subnets[0]?.gateway;
 
 /** The command that enters the namespace of a network's gateway, which is made on first use. */
 async function enterGateway(dir: string, network: Network): Promise<string[]> {
@@ -32,7 +32,7 @@ export interface Cable {
 }
 
 /** Hands the outer end of a server's cable, which is in the sandbox's own namespace, to the network's gateway. */
-export async function wire(dir: string, network: Network, net: PrivateNet, outer: string): Promise<Cable["unplug"]> {
+async function wire(dir: string, network: Network, net: PrivateNet, outer: string): Promise<Cable["unplug"]> {
   const gateway = [...(await enterGateway(dir, network)), "ip", "-batch", "-"];
   await run(["ip", "link", "set", outer, "netns", path.join(dir, "devices", `gateway${network.id}`)]);
   const commands = [

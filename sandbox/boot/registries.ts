@@ -3,9 +3,9 @@ import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { hashSync } from "bcryptjs";
+import { httpRequest } from "../../components/core/http";
 import { NODE_IMAGE, typePreset } from "../../components/scans/presets";
 import { writeFile } from "../files";
-import { send } from "../https";
 import { findTools } from "../tools";
 import { writeCertificate } from "../world/certificates";
 import type { Context, Part } from "../world/part";
@@ -52,7 +52,7 @@ async function serve({ dir, world, supervisor }: Context, host: keyof typeof HOS
   };
   const file = writeFile(path.join(folder, "config.json"), JSON.stringify(config));
   supervisor.start("docker-registry", ["serve", file], { OTEL_TRACES_EXPORTER: "none" }, host);
-  await supervisor.until(host, () => send(`https://${host}/v2/`, { ca: world.ca.cert }).then(() => true));
+  await supervisor.until(host, () => httpRequest(`https://${host}/v2/`, { ca: world.ca.cert }).then(() => true));
 }
 
 export async function startRegistries(context: Context, pods: boolean): Promise<Part> {

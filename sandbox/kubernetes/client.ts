@@ -1,7 +1,7 @@
 import { Agent } from "node:https";
-import { setTimeout as sleep } from "node:timers/promises";
+import { httpRequest } from "../../components/core/http";
 import type { Connection } from "../../components/core/kubernetes/kubeconfig";
-import { send } from "../https";
+import { retry } from "../../components/core/retry";
 
 export interface ManagedFields {
   manager: string;
@@ -65,14 +65,7 @@ interface Call {
 const rootOf = (apiVersion: string) => `${apiVersion.includes("/") ? "/apis" : "/api"}/${apiVersion}`;
 
 /** client-go repeats a read whose connection was cut, a second apart. It repeats no write, and none that was refused. */
-const READ_RETRIES = 10;
-
-function retried<T>(times: number, attempt: () => Promise<T>): Promise<T> {
-  return attempt().catch((error: NodeJS.ErrnoException) => {
-    if (times === 0 || error.code !== "ECONNRESET") throw error;
-    return sleep(1000).then(() => retried(times - 1, attempt));
-  });
-}
+const READ_PAUSES = Array<number>(10).fill(1000);
 
 /** Talks to an API server about objects of any kind, which it finds through discovery. */
 export class KubeClient {
@@ -82,18 +75,18 @@ export class KubeClient {
   constructor(readonly connection: Connection) {}
 
   async request<Result>(method: string, path: string, { body, contentType, query }: Call = {}): Promise<Result> {
-    const { server, options } = this.connection;
+    const access = await this.connection.options();
     const search = new URLSearchParams(
       Object.entries(query ?? {}).filter((pair): pair is [string, string] => !!pair[1]),
     );
-    const headers = { ...options.headers, "content-type": contentType ?? "application/json" };
-    const { status, text } = await retried(method === "GET" ? READ_RETRIES : 0, () =>
-      send(
-        `${server}${path}?${search}`,
-        { ...options, method, headers, agent: this.agent },
-        body === undefined ? undefined : JSON.stringify(body),
-      ),
+    const headers = { ...access.headers, "content-type": contentType ?? "application/json" };
+    const options = { ...access, method, headers, agent: access.agent ?? this.agent, body: JSON.stringify(body) };
+    const { status, body: bytes } = await retry(
+      () => httpRequest(`${this.connection.server}${path}?${search}`, options),
+      { pauses: method === "GET" ? READ_PAUSES : [] },
+      ({ code }) => code === "ECONNRESET",
     );
+    const text = bytes.toString();
     const answer = (/^[{[]/.test(text) ? JSON.parse(text) : { message: text }) as Record<string, string>;
     if (status >= 300) throw new ApiError(status, answer.reason ?? "", answer.message ?? `HTTP ${status}`);
     return answer as Result;

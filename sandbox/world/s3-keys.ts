@@ -1,8 +1,8 @@
 // Further keys in MinIO, as backups need one that nothing else has.
 import { createCipheriv, pbkdf2Sync, randomBytes } from "node:crypto";
 import { sign } from "aws4";
+import { httpRequest } from "../../components/core/http";
 import { SandboxError } from "../errors";
-import { send } from "../https";
 
 export interface Keys {
   accessKey: string;
@@ -30,13 +30,13 @@ export async function addKey(
   keys: Keys,
   policy?: object,
 ): Promise<void> {
-  const call = (method: string, path: string, body?: Buffer): ReturnType<typeof send> => {
+  const call = (method: string, path: string, body?: Buffer): ReturnType<typeof httpRequest> => {
     const request = { host: new URL(root.url).host, path: `/minio/admin/v3/${path}`, method, body };
     const credentials = { accessKeyId: root.accessKey, secretAccessKey: root.secretKey };
     const { headers } = sign({ ...request, service: "s3", region: root.region }, credentials);
-    return send(root.url + request.path, { method, headers, ca: root.ca }, body);
+    return httpRequest(root.url + request.path, { method, headers, ca: root.ca, body });
   };
   if ((await call("GET", `info-service-account?accessKey=${keys.accessKey}`)).status === 200) return;
-  const { status, text } = await call("PUT", "add-service-account", sealed({ ...keys, policy }, root.secretKey));
-  if (status !== 200) throw new SandboxError(`MinIO did not add a key: ${status} ${text}`);
+  const { status, body } = await call("PUT", "add-service-account", sealed({ ...keys, policy }, root.secretKey));
+  if (status !== 200) throw new SandboxError(`MinIO did not add a key: ${status} ${body}`);
 }

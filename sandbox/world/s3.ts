@@ -1,8 +1,8 @@
 import { createHmac } from "node:crypto";
 import path from "node:path";
+import { httpRequest } from "../../components/core/http";
 import { BucketClient } from "../../components/s3/api/client";
 import { writeFile } from "../files";
-import { send } from "../https";
 import { writeCertificate } from "./certificates";
 import { type Context, type Part, versionOf } from "./part";
 import { addKey } from "./s3-keys";
@@ -31,7 +31,7 @@ export async function startS3({ dir, world, supervisor }: Context, minio: string
   });
   const version = versionOf(minio, ["--version"]);
   await supervisor.until("MinIO", async () => {
-    return (await send(`${url}/minio/health/cluster`, { ca: world.ca.cert })).status === 200;
+    return (await httpRequest(`${url}/minio/health/cluster`, { ca: world.ca.cert })).status === 200;
   });
 
   const endpoint = { url, host, port: world.ports.s3, region: REGION, accessStyle: "path", tls: "ca" } as const;

@@ -3,6 +3,7 @@ import fs from "node:fs";
 import http from "node:http";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { poll } from "../../components/core/retry";
 import { SandboxError } from "../errors";
 import { readIfPresent, writeFile } from "../files";
 import { hetznerApi } from "../plugins/hcloud/http";
@@ -128,11 +129,8 @@ export async function lock(dir: string, world: World, run: string): Promise<() =
 
 /** Waits a moment for each port, since the servers of a run that was killed may still be going down. */
 export async function requirePorts(dir: string, world: World, names: PortName[]): Promise<void> {
-  const deadline = Date.now() + 4000;
   for (const name of names) {
-    while (!(await isFree(world.ports[name]))) {
-      if (Date.now() > deadline) throw portTaken(dir, name, world.ports[name]);
-      await sleep(100);
-    }
+    const port = world.ports[name];
+    if (!(await poll(() => isFree(port), { pauses: [100], timeout: 4000 }))) throw portTaken(dir, name, port);
   }
 }

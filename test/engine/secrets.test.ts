@@ -114,7 +114,7 @@ beforeAll(async () => {
     metadata: { name: "helm", namespace, annotations: lastApplied },
     stringData,
   });
-  const { server, options } = kube().connection;
+  const [{ server }, options] = [kube().connection, await kube().connection.options()];
   // With no version, a watch fails unless the server's cache reaches etcd's newest one, and etcd 3.4 does not report that.
   const url = `${server}/api/v1/namespaces/${namespace}/secrets?watch=true&resourceVersion=0`;
   watch = https.get(url, { ...options, agent: false }, (events) =>

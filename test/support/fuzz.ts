@@ -14,6 +14,7 @@ import { parseDuration } from "../../components/core/duration";
 import { CroftError } from "../../components/core/errors";
 import { readKubeconfig } from "../../components/core/kubernetes/kubeconfig";
 import { mapLeaves } from "../../components/core/values";
+import { isPrivateRange, isRange } from "../../components/hosts/ranges";
 import { isCron } from "../../components/scans/native/cron";
 import { parseNmap } from "../../components/scans/reports/nmap";
 import { domainOf, rangeOf } from "../../components/scans/cascades/scope-limiter";
@@ -21,9 +22,8 @@ import { render, renderScope, Unusable } from "../../components/scans/cascades/m
 import { templateError } from "../../components/scans/cascades/syntax";
 import { render as renderSecret } from "../../components/secrets/template";
 import { checkExternal } from "../../components/services/databases/external-variables";
-import { registryOf } from "../../components/services/docker/workload";
 import { splitImage } from "../../components/services/docker/image";
-import { isPrivateRange, isRange } from "../../components/hosts/ranges";
+import { registryOf } from "../../components/services/docker/workload";
 import { checkout } from "./exec";
 import { writeConfig } from "./files";
 
@@ -117,7 +117,7 @@ const ODD: unknown[] = [null, "", 0, -1, 1.5, 1e21, true, [], {}, [null], [[]], 
 const WORDS = ["constructor", "${secret:a}", "${env:UNSET}", "a/b", "://", "{{", "\ud800"];
 
 /** The data with one of its values, at any level, replaced. */
-function mutations(data: unknown): fc.Arbitrary<unknown> {
+export function mutations(data: unknown): fc.Arbitrary<unknown> {
   const ways = new Map<string, (string | number)[]>();
   mapLeaves(data, (_, way) =>
     way.forEach((_, index) => ways.set(way.slice(0, index + 1).join("\n"), way.slice(0, index + 1))),
@@ -178,9 +178,7 @@ add("a kubeconfig survives any one wrong value", (survives) => {
     clusters: [{ name: "a", cluster: { server: "https://k.example", "certificate-authority-data": "YQ==" } }],
     users: [{ name: "a", user: { "client-key": path.join(path.dirname(file), "a.txt"), token: "t" } }],
   };
-  assert.equal(JSON.stringify(readKubeconfig(stringify(config)).options.headers), '{"authorization":"Bearer t"}');
-  const property = fc.property(mutations(config), (data) =>
-    survives(() => readKubeconfig(JSON.stringify(data)).options),
-  );
+  assert.equal(readKubeconfig(stringify(config)).server, "https://k.example");
+  const property = fc.property(mutations(config), (data) => survives(() => readKubeconfig(JSON.stringify(data))));
   fc.assert(property, { seed, numRuns: 3 * RUNS });
 });

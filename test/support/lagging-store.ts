@@ -5,7 +5,7 @@ import { once } from "node:events";
 import http from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
-import { send } from "../../sandbox/https";
+import { httpRequest } from "../../components/core/http";
 import { minio } from "./s3";
 
 /** Times are in milliseconds, by `performance.now`. */
@@ -70,7 +70,7 @@ function splitRules(xml: string): string {
   return `<LifecycleConfiguration>${rules.reverse().join("")}</LifecycleConfiguration>`;
 }
 
-function forward(method: string, path: string, body = ""): Promise<Answer> {
+async function forward(method: string, path: string, body = ""): Promise<Answer> {
   const md5 = createHash("md5").update(body).digest("base64");
   const { headers } = sign(
     {
@@ -84,7 +84,8 @@ function forward(method: string, path: string, body = ""): Promise<Answer> {
     },
     { accessKeyId: minio.accessKey, secretAccessKey: minio.secretKey },
   );
-  return send(minio.url + path, { method, headers, ca: minio.ca }, body);
+  const answer = await httpRequest(minio.url + path, { method, headers, ca: minio.ca, body });
+  return { ...answer, text: answer.body.toString() };
 }
 
 export async function startLaggingStore(habits: Habits): Promise<LaggingStore> {

@@ -7,7 +7,7 @@ import fs from "node:fs";
 import { Agent } from "node:https";
 import path from "node:path";
 import { promisify } from "node:util";
-import { send } from "../../sandbox/https";
+import { httpRequest } from "../../components/core/http";
 import { addKey } from "../../sandbox/world/s3-keys";
 import { getObject, secretData } from "./cluster";
 import { checkout, sandboxEnv, tempDir } from "./exec";
@@ -63,7 +63,8 @@ export async function assumeRole(): Promise<Record<"accessKey" | "secretKey" | "
     { host: new URL(minio.url).host, method: "POST", path: "/", service: "sts", region: minio.region, body },
     { accessKeyId: minio.accessKey, secretAccessKey: minio.secretKey },
   );
-  const { status, text } = await send(`${minio.url}/`, { method: "POST", headers, ca: minio.ca }, body);
+  const answer = await httpRequest(`${minio.url}/`, { method: "POST", headers, ca: minio.ca, body });
+  const [status, text] = [answer.status, answer.body.toString()];
   if (status !== 200) throw new Error(`MinIO gave no temporary keys: ${status} ${text}`);
   const field = (tag: string): string => new RegExp(`<${tag}>(.*?)</`).exec(text)?.[1] ?? "";
   return { accessKey: field("AccessKeyId"), secretKey: field("SecretAccessKey"), sessionToken: field("SessionToken") };

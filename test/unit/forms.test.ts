@@ -3,10 +3,10 @@ import fs from "node:fs";
 import path from "node:path";
 import { parseAllDocuments, stringify } from "yaml";
 import { loadConfig } from "../../components/config/load";
-import { milliseconds } from "../../components/core/duration";
-import { parse } from "../../components/core/schema/issues";
-import { readKubeconfig } from "../../components/core/kubernetes/kubeconfig";
 import { platformSchema } from "../../components/config/schema";
+import { milliseconds } from "../../components/core/duration";
+import { readKubeconfig } from "../../components/core/kubernetes/kubeconfig";
+import { parse } from "../../components/core/schema/issues";
 import { registry } from "../../components/services/registry";
 import { load, mistakes, writeConfig } from "../support/files";
 
@@ -223,9 +223,9 @@ test.each([
   ['"false"', true],
   ["no", true],
   ["true", false],
-])("a kubeconfig in UTF-16 with insecure-skip-tls-verify: %s", (value, verifies) => {
+])("a kubeconfig in UTF-16 with insecure-skip-tls-verify: %s", async (value, verifies) => {
   const text = `\ufeffcurrent-context: a\r\ncontexts: [{ name: a, context: { cluster: a } }]
 clusters: [{ name: a, cluster: { server: "https://k.example", insecure-skip-tls-verify: ${value} } }]`;
   const { server, options } = readKubeconfig(writeConfig(utf16(text)));
-  expect([server, options.rejectUnauthorized]).toEqual(["https://k.example", verifies]);
+  expect([server, (await options()).rejectUnauthorized]).toEqual(["https://k.example", verifies]);
 });

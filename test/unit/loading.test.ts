@@ -29,18 +29,20 @@ async function main() {
   for (const key of Reflect.ownKeys(globalThis)) globalThis[key];
   const before = globals();
   const loaded = new Set(Object.keys(require.cache));
-  const { loadConfig, Platform } = require("./dist/components");
+  const { kubeCaller, loadConfig, Platform } = require("./dist/components");
   const variables = { AWS_ACCESS_KEY_ID: "id", AWS_SECRET_ACCESS_KEY: "key", BACKUP_ACCESS_KEY: "c", BACKUP_SECRET_KEY: "d" };
   const platform = new Platform("p", loadConfig("stacks/cloud.yaml", { environment: "prod", variables }));
   await pulumi.runtime.waitForRPCs();
   const after = globals();
   const changed = [...new Set([...before.keys(), ...after.keys()])].filter((key) => !Object.is(before.get(key), after.get(key)));
   const files = Object.keys(require.cache).filter((file) => !loaded.has(file));
-  console.log(JSON.stringify({ changed, files, services: Object.keys(platform.services) }));
+  const kubeconfig = "{ contexts: [{ name: a, context: { cluster: a } }], clusters: [{ name: a, cluster: { server: https://k.example } }] }";
+  kubeCaller({ kubeconfig, context: "a" });
+  console.log(JSON.stringify({ changed, files, later: Object.keys(require.cache), services: Object.keys(platform.services) }));
 }
 main();`;
 
-let seen: { changed: string[]; files: string[]; services: string[] };
+let seen: { changed: string[]; files: string[]; later: string[]; services: string[] };
 beforeAll(() => {
   seen = JSON.parse(execFileSync(process.execPath, ["-e", SCRIPT], { cwd: checkout, encoding: "utf8" }));
   expect(seen.services).toEqual(["web"]);
@@ -52,6 +54,13 @@ test("the library changes no global", () => {
 
 test("a program loads no SSH, S3 or PostgreSQL client: only providers do", () => {
   expect(seen.files).toContainEqual(expect.stringMatching(/components\/s3\/bucket\.js$/));
-  const clients = /node_modules\/(ssh2|pg|aws4|fast-xml-parser)\/|components\/s3\/(client|http)\.js/;
+  const clients = /node_modules\/(ssh2|pg|aws4|fast-xml-parser)\/|components\/s3\/api\/(client|http)\.js/;
   expect(seen.files.filter((file) => clients.test(file))).toEqual([]);
+});
+
+test("the Kubernetes client is loaded only once a kubeconfig is read", () => {
+  const client = expect.stringContaining("node_modules/@kubernetes/client-node/");
+  expect(seen.files).toContainEqual(expect.stringMatching(/kubernetes\/kubeconfig\.js$/));
+  expect(seen.files).not.toContainEqual(client);
+  expect(seen.later).toContainEqual(client);
 });

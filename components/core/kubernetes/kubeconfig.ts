@@ -1,160 +1,116 @@
 // How to reach a cluster, for the few calls that Croft makes without the Kubernetes provider.
-import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import type { RequestOptions } from "node:https";
 import os from "node:os";
 import path from "node:path";
+import type * as Kubernetes from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import { CroftError } from "../errors";
 import { readText } from "../files";
+import type { HttpOptions } from "../http";
 import { isPlainObject } from "../values";
-
-type Settings = Record<string, string | undefined>;
-
-interface ExecPlugin {
-  apiVersion: string;
-  command: string;
-  args?: string[];
-  env?: { name: string; value: string }[];
-  provideClusterInfo: boolean;
-}
-
-interface User {
-  settings: Settings;
-  exec?: ExecPlugin;
-  /** Whether it has settings that Croft cannot follow, and must not pass over. */
-  unsupported: boolean;
-}
-
-interface Kubeconfig {
-  "current-context"?: string;
-  contexts?: { name: string; context: Settings }[];
-  /** `pluginConfig` is what a cluster holds for credential plugins. */
-  clusters?: { name: string; cluster: Settings; pluginConfig?: unknown }[];
-  users?: ({ name: string } & User)[];
-}
+import { type Plugin, pluginCredentials, tokenFrom } from "./credentials";
 
 export interface Connection {
   server: string;
   /** The context's namespace. */
   namespace?: string;
-  /** How to reach the server and check its certificate, with no credentials. */
-  transport: RequestOptions;
-  /** That, and the credentials. Read it for each request, as tokens expire. */
-  readonly options: RequestOptions;
+  /** How to reach the server and sign in. Ask for each request, as tokens expire. `token` replaces the user's credentials. */
+  options(token?: string): Promise<HttpOptions>;
+}
+
+type Fields = Record<string, unknown>;
+
+interface Source {
+  config: Kubernetes.KubeConfig;
+  /** The file as written, for the settings that the library drops. */
+  raw: Fields;
+  folder: string;
 }
 
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 const PLUGIN_EXTENSION = "client.authentication.k8s.io/exec";
 const UNSUPPORTED = ["auth-provider", "as", "as-uid", "as-groups", "as-user-extra"];
 
-const isTrue = (setting: string | undefined): boolean => /^(true|yes|on)$/i.test(setting ?? "");
+/** The library is slow to load, and few programs need it. */
+const newConfig = (): Kubernetes.KubeConfig =>
+  new (require("@kubernetes/client-node") as typeof Kubernetes).KubeConfig();
 
-const textOf = (value: unknown): string => (typeof value === "object" ? "" : String(value ?? ""));
-const maps = (list: unknown): Record<string, unknown>[] => (Array.isArray(list) ? list.filter(isPlainObject) : []);
+const isTrue = (setting: unknown): boolean => /^(true|yes|on)$/i.test(textOf(setting));
+const isSet = (value: unknown): boolean =>
+  isPlainObject(value) || Array.isArray(value) ? Object.keys(value).length > 0 : !!value;
+const textOf = (value: unknown): string => (typeof value === "object" ? "" : String(value || ""));
+const fieldsOf = (value: unknown): Fields => (isPlainObject(value) ? value : {});
+const named = (list: unknown, name: string): Fields | undefined =>
+  Array.isArray(list) ? list.map(fieldsOf).find((entry) => textOf(entry.name) === name) : undefined;
 
-/** A map's settings as text. What is false, null or no scalar is left out. */
-function settingsOf(map: unknown): Settings {
-  const scalars = Object.entries(isPlainObject(map) ? map : {}).filter(
-    ([, value]) => value && typeof value !== "object",
-  );
-  return Object.fromEntries(scalars.map(([key, value]) => [key, String(value)]));
-}
-
-function userOf(user: unknown): User {
-  const fields = isPlainObject(user) ? user : {};
-  const { exec } = fields;
-  const isSet = (value: unknown): boolean =>
-    value && typeof value === "object" ? Object.keys(value).length > 0 : !!value;
-  const plain = { settings: settingsOf(user), unsupported: UNSUPPORTED.some((key) => isSet(fields[key])) };
-  if (!isPlainObject(exec)) return plain;
-  const { apiVersion = "", command = "", provideClusterInfo } = settingsOf(exec);
-  const args = Array.isArray(exec.args) ? exec.args.map(textOf) : [];
-  const env = maps(exec.env).map(({ name, value }) => ({ name: textOf(name), value: textOf(value) }));
-  return { ...plain, exec: { apiVersion, command, args, env, provideClusterInfo: isTrue(provideClusterInfo) } };
-}
-
-function pluginConfigOf(cluster: unknown): unknown {
-  const extensions = maps(isPlainObject(cluster) && cluster.extensions);
-  return extensions.find(({ name }) => name === PLUGIN_EXTENSION)?.extension;
-}
-
-/** Takes from a parsed file what has the right shape. */
-function shape(config: Record<string, unknown>): Kubeconfig {
-  return {
-    "current-context": settingsOf(config)["current-context"],
-    contexts: maps(config.contexts).map(({ name, context }) => ({ name: textOf(name), context: settingsOf(context) })),
-    clusters: maps(config.clusters).map(({ name, cluster }) => ({
-      name: textOf(name),
-      cluster: settingsOf(cluster),
-      pluginConfig: pluginConfigOf(cluster),
-    })),
-    users: maps(config.users).map(({ name, user }) => ({ name: textOf(name), ...userOf(user) })),
-  };
-}
-
-function parse(text: string): Kubeconfig {
+function load(text: string, file?: string): Source {
+  const [config, folder] = [newConfig(), path.resolve(path.dirname(file ?? "."))];
   try {
-    // JSON spares the time to load a YAML parser.
-    const config: unknown = text.startsWith('{"')
-      ? JSON.parse(text)
-      : (require("yaml") as typeof import("yaml")).parse(text, { logLevel: "error" });
-    return isPlainObject(config) ? shape(config) : {};
+    const raw = fieldsOf((require("yaml") as typeof import("yaml")).parse(text, { logLevel: "error", merge: true }));
+    // A name may look like a number.
+    const json = JSON.stringify(raw, (_, value: unknown) => (typeof value === "number" ? String(value) : value));
+    config.loadFromString(json, { onInvalidEntry: "filter" });
+    config.makePathsAbsolute(folder);
+    return { config, raw, folder };
   } catch {
-    return {};
+    throw new CroftError(`The kubeconfig ${file ? `${file} ` : ""}is not valid. See whether kubectl can read it.`);
   }
 }
 
-/** Runs a kubeconfig's credential plugin, and again when what it gave has expired. */
-function pluginCredentials(plugin: ExecPlugin, folder: string, cluster: object): () => Settings {
-  const { apiVersion, command, args, env, provideClusterInfo } = plugin;
-  const spec = { interactive: false, ...(provideClusterInfo && { cluster }) };
-  let last: Settings | undefined;
-  return () => {
-    if (last && !(Date.parse(last.expirationTimestamp ?? "") < Date.now() + 10_000)) return last;
-    const variables = {
-      ...process.env,
-      ...Object.fromEntries((env ?? []).map(({ name, value }) => [name, value])),
-      KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion, kind: "ExecCredential", spec }),
-    };
-    try {
-      const program = command.includes("/") ? path.resolve(folder, command) : command;
-      const output = execFileSync(program, args ?? [], {
-        env: variables,
-        stdio: ["ignore", "pipe", "inherit"],
-        timeout: 120_000,
-      });
-      const given = settingsOf((JSON.parse(output.toString()) as { status: unknown }).status);
-      if (!given.token && !(given.clientCertificateData && given.clientKeyData)) throw new Error("no credentials");
-      return (last = given);
-    } catch {
-      throw new CroftError(`The kubeconfig's credential plugin "${command}" failed. See whether kubectl can sign in.`);
-    }
+/** The library's own merge refuses a name that two files have. */
+function find(
+  sources: Source[],
+  kind: "context" | "cluster" | "user",
+  name: string,
+): Partial<Source> & { fields: Fields } {
+  const source = sources.find(({ raw }) => named(raw[`${kind}s`], name));
+  return { ...source, fields: fieldsOf(named(source?.raw[`${kind}s`], name)?.[kind]) };
+}
+
+function proxyOf(url: unknown): string | undefined {
+  if (!url) return undefined;
+  if (!/^(https?|socks5):/i.test(textOf(url)) || !URL.canParse(textOf(url)))
+    throw new CroftError("The kubeconfig's proxy-url must be an http, https or socks5 URL.");
+  // As for kubectl, the proxy resolves the server's name.
+  return textOf(url).replace(/^socks5/i, "socks5h");
+}
+
+/** What a plugin with provideClusterInfo is told. */
+function clusterInfo({ server, caData, caFile, skipTLSVerify }: Kubernetes.Cluster, fields: Fields): object {
+  return {
+    server,
+    "tls-server-name": fields["tls-server-name"],
+    "insecure-skip-tls-verify": skipTLSVerify || undefined,
+    "certificate-authority-data": caFile ? Buffer.from(readText(caFile)).toString("base64") : caData,
+    "proxy-url": fields["proxy-url"],
+    config: named(fields.extensions, PLUGIN_EXTENSION)?.extension ?? null,
   };
 }
 
-/** As in kubectl, the file wins, as it may be renewed, and `token` serves while the file cannot be read. */
-function tokenOf({ token, tokenFile }: Settings, folder: string): string | undefined {
-  if (!tokenFile) return token;
-  try {
-    const file = path.resolve(folder, tokenFile);
-    const read = readText(file).trim();
-    if (!read) throw new CroftError(`The kubeconfig's tokenFile ${file} is empty.`);
-    return read;
-  } catch (error) {
-    if (token) return token;
-    throw error;
+function userOf(sources: Source[], name: string, describeCluster: () => object): () => Partial<Kubernetes.User> {
+  const { config, fields, folder = "." } = find(sources, "user", name);
+  if (UNSUPPORTED.some((key) => isSet(fields[key]))) {
+    throw new CroftError(
+      "The kubeconfig uses auth-provider or impersonation. Give one with a token, a client certificate or an exec plugin.",
+    );
   }
+  const { certData, certFile, keyData, keyFile } = config?.getUser(name) ?? {};
+  const [token, tokenFile, exec] = [textOf(fields.token), textOf(fields.tokenFile), fields.exec];
+  // As in kubectl, a plugin runs only for a user that has no credentials of its own.
+  if (isPlainObject(exec) && !token && !tokenFile && !((certData || certFile) && (keyData || keyFile)))
+    return pluginCredentials(exec as Plugin, folder, isTrue(exec.provideClusterInfo) ? describeCluster() : undefined);
+  const certificate = { certData, certFile, keyData, keyFile };
+  return () => ({ ...certificate, token: tokenFile ? tokenFrom(path.resolve(folder, tokenFile), token) : token });
 }
 
-/** Few kubeconfigs name a proxy, so the libraries are loaded only for one that does. */
-function agentFor(proxy: string): RequestOptions["agent"] {
-  const scheme = URL.canParse(proxy) && new URL(proxy).protocol;
-  if (scheme === "http:" || scheme === "https:")
-    return new (require("https-proxy-agent") as typeof import("https-proxy-agent")).HttpsProxyAgent(proxy);
-  if (scheme !== "socks5:") throw new CroftError("The kubeconfig's proxy-url must be an http, https or socks5 URL.");
-  const { SocksProxyAgent } = require("socks-proxy-agent") as typeof import("socks-proxy-agent");
-  // As for kubectl, the proxy resolves the server's name.
-  return new SocksProxyAgent(proxy.replace(/^socks5/i, "socks5h"));
+async function optionsFor(cluster: Kubernetes.Cluster, user: Partial<Kubernetes.User>): Promise<HttpOptions> {
+  // Left unset, the check of the certificate would follow NODE_TLS_REJECT_UNAUTHORIZED.
+  const [config, options] = [newConfig(), { rejectUnauthorized: true }];
+  config.loadFromClusterAndUser(cluster, { ...user, name: "user" });
+  await config.applyToHTTPSOptions(options).catch(({ code }: NodeJS.ErrnoException) => {
+    throw new CroftError(`The kubeconfig names a certificate or a key that cannot be read (${code}).`);
+  });
+  // The library's agent is new each time, where Node's own keeps connections open.
+  return cluster.proxyUrl ? options : { ...options, agent: undefined };
 }
 
 /**
@@ -163,63 +119,22 @@ function agentFor(proxy: string): RequestOptions["agent"] {
  */
 export function readKubeconfig(source: string, choice: { context?: string; cluster?: string } = {}): Connection {
   const files = /[\n{]/.test(source) ? [] : source.split(path.delimiter).filter((file) => fs.existsSync(file));
-  const configs = files.map((file) => ({ config: parse(readText(file)), folder: path.dirname(file) }));
-  if (files.length === 0) configs.push({ config: parse(source), folder: "." });
-  const find = <T extends { name: string }>(
-    list: (config: Kubeconfig) => T[] | undefined,
-    name?: string,
-  ): (T & { folder: string }) | undefined =>
-    configs
-      .flatMap(({ config, folder }) => (list(config) ?? []).map((item) => ({ ...item, folder })))
-      .find((item) => item.name === name);
-
-  const contextName = choice.context ?? configs.map(({ config }) => config["current-context"]).find(Boolean);
-  const context = find((config) => config.contexts, contextName)?.context;
-  const {
-    cluster,
-    pluginConfig,
-    folder: clusterFolder = ".",
-  } = find((config) => config.clusters, choice.cluster ?? context?.cluster) ?? {};
-  if (!context || !cluster?.server?.startsWith("https://") || !URL.canParse(cluster.server)) {
-    throw new CroftError(`The kubeconfig has no context "${contextName ?? ""}" with an https server.`);
+  const sources = files.length > 0 ? files.map((file) => load(readText(file), file)) : [load(source)];
+  const contextName = choice.context ?? textOf(sources.map(({ config }) => config.getCurrentContext()).find(Boolean));
+  const context = find(sources, "context", contextName).config?.getContextObject(contextName);
+  const clusterName = choice.cluster ?? context?.cluster ?? "";
+  const { config, fields } = find(sources, "cluster", clusterName);
+  const found = config?.getCluster(clusterName);
+  if (!context || !found?.server.startsWith("https://") || !URL.canParse(found.server)) {
+    throw new CroftError(`The kubeconfig has no context "${contextName}" with an https server.`);
   }
-  const { settings: user = {}, exec, unsupported, folder = "." } = find((config) => config.users, context.user) ?? {};
-  if (unsupported) {
-    throw new CroftError(
-      "The kubeconfig uses auth-provider or impersonation. Give one with a token, a client certificate or an exec plugin.",
-    );
-  }
-
-  const pem = (settings: Settings, key: string, from: string): Buffer | undefined => {
-    const [inline, file] = [settings[`${key}-data`], settings[key]];
-    return inline ? Buffer.from(inline, "base64") : file ? Buffer.from(readText(path.resolve(from, file))) : undefined;
-  };
-  const { server, "tls-server-name": servername, "proxy-url": proxy } = cluster;
-  const ca = pem(cluster, "certificate-authority", clusterFolder);
-  const insecure = isTrue(cluster["insecure-skip-tls-verify"]);
-  const transport = { ca, servername, rejectUnauthorized: !insecure, ...(proxy && { agent: agentFor(proxy) }) };
-  const [cert, key] = [pem(user, "client-certificate", folder), pem(user, "client-key", folder)];
-  const clusterInfo = {
-    server,
-    "tls-server-name": servername,
-    "insecure-skip-tls-verify": insecure || undefined,
-    "certificate-authority-data": ca?.toString("base64"),
-    "proxy-url": proxy,
-    config: pluginConfig ?? null,
-  };
-  // As in kubectl, a plugin runs only for a user that has no credentials of its own.
-  const hasOwn = user.token ?? user.tokenFile ?? (cert && key);
-  const plugin = exec && !hasOwn ? pluginCredentials(exec, folder, clusterInfo) : undefined;
+  const skipTLSVerify = isTrue(fields["insecure-skip-tls-verify"]);
+  const cluster = { ...found, skipTLSVerify, proxyUrl: proxyOf(found.proxyUrl) };
+  const user = userOf(sources, context.user, () => clusterInfo(cluster, fields));
   return {
-    server: server.replace(/\/$/, ""),
+    server: cluster.server,
     namespace: context.namespace,
-    transport,
-    get options(): RequestOptions {
-      const given = plugin?.() ?? {};
-      const token = given.token ?? tokenOf(user, folder);
-      const headers = token ? { authorization: `Bearer ${token}` } : {};
-      return { ...transport, cert: given.clientCertificateData ?? cert, key: given.clientKeyData ?? key, headers };
-    },
+    options: async (token) => optionsFor(cluster, token === undefined ? user() : { token }),
   };
 }
 

@@ -1,7 +1,8 @@
 // Hetzner's API, for two things that its provider cannot do: power a server on, and lift a protection before a replacement.
-import { setTimeout as sleep } from "node:timers/promises";
 import { formatDuration, MINUTE, SECOND } from "../../core/duration";
 import { CroftError, messageOf } from "../../core/errors";
+import { httpRequest } from "../../core/http";
+import { backoff, poll, retry } from "../../core/retry";
 
 /** The settings of Hetzner's provider. What it leaves out comes from the environment, as it does for the provider. */
 export interface ApiAccess {
@@ -24,25 +25,14 @@ const ENDPOINT = "https://api.hetzner.cloud/v1";
 /** A resize copies the disk. */
 const ACTION_TIMEOUT = 60 * MINUTE;
 const RETRY_TIMEOUT = 5 * MINUTE;
+/** The pauses grow, as a project may make only one request a second. */
+const PAUSES = backoff(SECOND / 10, 10 * SECOND);
 /** With these codes, Hetzner has done nothing, and the same request may succeed later. */
 const BUSY = ["locked", "conflict", "rate_limit_exceeded"];
 
-const describe = ({ code, message }: Failure): string => `${message} (${code})`;
-
 class Refused extends CroftError {
   constructor(readonly failure: Failure) {
-    super(describe(failure));
-  }
-}
-
-/** Tries until `attempt` has an answer. The pauses grow, as a project may make only one request a second. */
-async function until<T>(timeout: number, attempt: (last: boolean) => Promise<T | undefined>): Promise<T | undefined> {
-  const deadline = Date.now() + timeout;
-  for (let pause = SECOND / 10; ; pause = Math.min(2 * pause, 10 * SECOND)) {
-    const last = Date.now() >= deadline;
-    const answer = await attempt(last);
-    if (answer !== undefined || last) return answer;
-    await sleep(pause);
+    super(`${failure.message} (${failure.code})`);
   }
 }
 
@@ -57,38 +47,33 @@ export class HetznerApi {
   /** Runs an action on a resource such as `servers/7`, and waits for its end. */
   async act(resource: string, command: string, body: object = {}): Promise<void> {
     const { action } = await this.#request<{ action: Action }>(`${resource}/actions/${command}`, body);
-    const ended = await until(ACTION_TIMEOUT, async () => {
-      const { action: now } = await this.#request<{ action: Action }>(`actions/${action.id}`);
-      return now.status === "running" ? undefined : now;
-    });
-    if (!ended) throw new CroftError(`${command} has not ended in ${formatDuration(ACTION_TIMEOUT)}`);
+    const read = async (): Promise<Action> => (await this.#request<{ action: Action }>(`actions/${action.id}`)).action;
+    const ended = await poll(read, { pauses: PAUSES, timeout: ACTION_TIMEOUT }, ({ status }) => status !== "running");
+    if (ended.status === "running")
+      throw new CroftError(`${command} has not ended in ${formatDuration(ACTION_TIMEOUT)}`);
     if (ended.error) throw new Refused(ended.error);
   }
 
   /** An action whose answer was lost may have begun, so only a read is repeated after that. */
-  async #request<Answer>(path: string, body?: object): Promise<Answer> {
-    const passes = (error: unknown): boolean => (error instanceof Refused ? BUSY.includes(error.failure.code) : !body);
-    return (await until(RETRY_TIMEOUT, (last) =>
-      this.#send<Answer>(path, body).catch((error: Error) => {
-        if (!last && passes(error)) return undefined;
-        throw error instanceof Refused
-          ? error
-          : new CroftError(`Hetzner's API does not answer: ${messageOf(error.cause ?? error)}`);
-      }),
-    )) as Answer;
+  #request<Answer>(path: string, body?: object): Promise<Answer> {
+    const isTransient = (error: Error): boolean =>
+      error instanceof Refused ? BUSY.includes(error.failure.code) : !body;
+    const schedule = { pauses: PAUSES, timeout: RETRY_TIMEOUT };
+    return retry(() => this.#send<Answer>(path, body), schedule, isTransient).catch((error: unknown) => {
+      throw error instanceof Refused ? error : new CroftError(`Hetzner's API does not answer: ${messageOf(error)}`);
+    });
   }
 
   async #send<Answer>(path: string, body: object | undefined): Promise<Answer> {
     const { token = process.env.HCLOUD_TOKEN, endpoint = process.env.HCLOUD_ENDPOINT || ENDPOINT } = this.access;
-    const response = await fetch(`${endpoint.replace(/\/$/, "")}/${path}`, {
+    const response = await httpRequest(`${endpoint.replace(/\/$/, "")}/${path}`, {
       method: body ? "POST" : "GET",
-      headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
-      body: body && JSON.stringify(body),
-      signal: AbortSignal.timeout(MINUTE),
+      headers: { authorization: `Bearer ${token?.trim()}`, "content-type": "application/json", "user-agent": "croft" },
+      body: JSON.stringify(body),
     });
     if (response.status >= 500) throw new Error(`status ${response.status}`);
-    const answer = (await response.json()) as Answer & { error: Failure };
-    if (!response.ok) throw new Refused(answer.error);
+    const answer = JSON.parse(response.body.toString()) as Answer & { error: Failure };
+    if (response.status >= 300) throw new Refused(answer.error);
     return answer;
   }
 }

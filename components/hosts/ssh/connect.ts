@@ -1,12 +1,13 @@
 // Logs in to a host over SSH, directly or through a jump host, trusting only pinned host keys.
-import { setTimeout as sleep } from "node:timers/promises";
 import { Client, type ClientChannel, type ConnectConfig, type ServerHostKeyAlgorithm } from "ssh2";
 import { formatDuration, SECOND } from "../../core/duration";
 import { CroftError, messageOf } from "../../core/errors";
+import { backoff, retry } from "../../core/retry";
 import { SSH_PORT } from "../base/firewall";
 import type { Jump, Login } from "./target";
 
-const HANDSHAKE = 20 * SECOND;
+const HANDSHAKE_TIMEOUT = 20 * SECOND;
+const PAUSES = backoff(SECOND / 2, 5 * SECOND);
 
 /** A fault of the jump host says nothing of the host behind it. */
 type Failure = "unreachable" | "wrong-key" | "refused" | "jump-down" | "jump-refused";
@@ -113,20 +114,14 @@ async function attempt(target: Login, hostKeys: readonly string[], readyTimeout:
 /** Logs in as root, and tries again while the host does not answer. The caller ends the client. */
 export async function connect(target: Login, options: ConnectOptions = {}): Promise<Client> {
   const { hostKeys = [target.hostKey], booting = false, timeout = target.connectTimeout } = options;
-  const deadline = Date.now() + timeout;
-  for (let pause = SECOND / 2; ; pause = Math.min(2 * pause, 5 * SECOND)) {
-    try {
-      return await attempt(target, hostKeys, Math.min(timeout, HANDSHAKE));
-    } catch (error) {
-      if (!(error instanceof ConnectError)) throw error;
-      const passing =
-        ["unreachable", "jump-down"].includes(error.failure) || (booting && error.failure !== "jump-refused");
-      if (!passing || Date.now() + pause >= deadline) {
-        const waited = passing ? ` within ${formatDuration(timeout)}` : "";
-        const what = `Cannot log in to ${target.server} (${target.address})${waited}: ${error.message}`;
-        throw new ConnectError(error.failure, `${what}\n    fix: ${FIXES[error.failure]}`);
-      }
-      await sleep(pause);
-    }
-  }
+  const isTransient = (error: unknown): boolean =>
+    error instanceof ConnectError &&
+    (["unreachable", "jump-down"].includes(error.failure) || (booting && error.failure !== "jump-refused"));
+  const logIn = (): Promise<Client> => attempt(target, hostKeys, Math.min(timeout, HANDSHAKE_TIMEOUT));
+  return retry(logIn, { pauses: PAUSES, timeout }, isTransient).catch((error: unknown) => {
+    if (!(error instanceof ConnectError)) throw error;
+    const waited = isTransient(error) ? ` within ${formatDuration(timeout)}` : "";
+    const what = `Cannot log in to ${target.server} (${target.address})${waited}: ${error.message}`;
+    throw new ConnectError(error.failure, `${what}\n    fix: ${FIXES[error.failure]}`);
+  });
 }

@@ -4,7 +4,7 @@ import { CroftError, messageOf } from "../../core/errors";
 import { connect, type ConnectOptions } from "./connect";
 import type { Login } from "./target";
 
-const MOST_DROPS = 10;
+const MAX_DROPS = 10;
 
 /** Thrown by work that finds its channel gone, where the connection may yet stand. */
 export class Dropped extends Error {}
@@ -42,7 +42,7 @@ export async function reconnecting<T>(
       client.end();
     }
     const unfinished = `${lost}. It may still finish there.`;
-    if (drops > MOST_DROPS) {
+    if (drops > MAX_DROPS) {
       throw new CroftError(`${unfinished} That was ${drops} times.\n    fix: check the network, and run this again`);
     }
     console.warn(`${lost}. Connecting again.`);

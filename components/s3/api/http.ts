@@ -1,13 +1,12 @@
 // Signed requests to an S3 store, with failures put into words.
 import { createHash } from "node:crypto";
-import http from "node:http";
-import https from "node:https";
+import type { OutgoingHttpHeaders } from "node:http";
 import { isIP } from "node:net";
-import { setTimeout as sleep } from "node:timers/promises";
 import { sign } from "aws4";
 import { XMLParser } from "fast-xml-parser";
 import { CroftError } from "../../core/errors";
-import { formatBytes } from "../../core/schema/limits";
+import { type HttpAnswer, httpRequest } from "../../core/http";
+import { retry } from "../../core/retry";
 import { percentEncode } from "../../core/text";
 import type { Endpoint } from "../references";
 
@@ -62,6 +61,7 @@ const RETRY_DELAYS = [250, 1000, 2000];
 const OUTAGE_DELAYS = [250, 1000, 2000, 4000, 4000, 4000];
 const DROPPED = /ECONNREFUSED|ECONNRESET|EPIPE|EAI_AGAIN/;
 const SILENT = /ETIMEDOUT|UNREACH|ENOTFOUND/;
+const BUSY = [429, 500, 502, 503, 504];
 const LISTS = new Set(["Rule", "Tag", "Contents", "Version", "DeleteMarker"]);
 
 const parser = new XMLParser({
@@ -77,10 +77,7 @@ export function parseXml<T>(text: string): Partial<T> {
   return typeof root === "object" && root !== null ? root : {};
 }
 
-function exchange(
-  { endpoint, ca, accessKey, secretKey, sessionToken }: Store,
-  request: Request,
-): Promise<{ status: number; bytes: Buffer }> {
+function exchange({ endpoint, ca, accessKey, secretKey, sessionToken }: Store, request: Request): Promise<HttpAnswer> {
   const { method, bucket, key, body = "" } = request;
   const inHost = endpoint.accessStyle === "virtualHosted" && !isIP(endpoint.host);
   const query = Object.entries(request.query ?? {}).flatMap(([name, value]) =>
@@ -89,7 +86,7 @@ function exchange(
   const segments = [...(inHost ? [] : [bucket]), ...(key?.split("/") ?? [])].map(percentEncode);
   const path = `/${segments.join("/")}${query.length > 0 ? `?${query.join("&")}` : ""}`;
   const prefix = inHost ? `${bucket}.` : "";
-  const headers: http.OutgoingHttpHeaders = { Host: prefix + new URL(endpoint.url).host };
+  const headers: OutgoingHttpHeaders = { Host: prefix + new URL(endpoint.url).host };
   if (method === "PUT" || method === "POST") {
     headers["Content-Type"] = !key
       ? "application/xml"
@@ -107,39 +104,20 @@ function exchange(
         )
       : { headers };
 
-  return new Promise((resolve, reject) => {
-    const call = (endpoint.tls === "none" ? http : https).request({
-      method,
-      path,
-      host: prefix + endpoint.host,
-      port: endpoint.port,
-      headers: signed.headers,
-      ca: endpoint.tls === "ca" ? ca : undefined,
-      rejectUnauthorized: endpoint.tls !== "unverified",
-      timeout: CONNECT_TIMEOUT,
-      signal: AbortSignal.timeout(REQUEST_TIMEOUT),
-    });
+  return httpRequest(endpoint.url, {
+    method,
+    // Apart from the URL, whose parser would resolve a key's "..".
+    path,
+    hostname: prefix + endpoint.host,
+    port: endpoint.port,
+    headers: signed.headers,
+    body,
+    ca: endpoint.tls === "ca" ? ca : undefined,
+    rejectUnauthorized: endpoint.tls !== "unverified",
+    timeout: REQUEST_TIMEOUT,
     // Reading is quick on a live store, while writing may take a while.
-    call.on("socket", (socket) => {
-      const relax = (): void => void call.setTimeout(method === "GET" ? 2 * CONNECT_TIMEOUT : REQUEST_TIMEOUT);
-      if (socket.connecting) socket.once("connect", relax);
-      else relax();
-    });
-    call.on("timeout", () => call.destroy(Object.assign(new Error("timed out"), { code: "ETIMEDOUT" })));
-    call.on("error", reject);
-    call.on("response", (response) => {
-      const chunks: Buffer[] = [];
-      const { maxBytes = Infinity } = request;
-      let size = 0;
-      response.on("data", (chunk: Buffer) => {
-        if ((size += chunk.length) <= maxBytes) return chunks.push(chunk);
-        reject(new Error(`it is larger than ${formatBytes(maxBytes)}`));
-        call.destroy();
-      });
-      response.on("error", reject);
-      response.on("end", () => resolve({ status: response.statusCode ?? 0, bytes: Buffer.concat(chunks) }));
-    });
-    call.end(body);
+    silence: { connecting: CONNECT_TIMEOUT, connected: method === "GET" ? 2 * CONNECT_TIMEOUT : REQUEST_TIMEOUT },
+    maxBytes: request.maxBytes,
   });
 }
 
@@ -213,23 +191,23 @@ export async function sendBytes(store: Store, request: Request): Promise<Buffer>
   const { url } = store.endpoint;
   const failed = `Cannot ${request.purpose} at ${url}:`;
   const known = answering.has(url);
-  const passing = (code: string): boolean => DROPPED.test(code) || (known && SILENT.test(code));
-  for (let attempt = 0; ; attempt++) {
-    const delay = (known ? OUTAGE_DELAYS : RETRY_DELAYS)[attempt];
-    const answer = await exchange(store, request).catch((error: NodeJS.ErrnoException) => {
-      if (delay !== undefined && passing(error.code ?? "")) return undefined;
-      answering.delete(url);
-      throw new NoAnswer(`${failed} ${networkCause(store, error)}`);
-    });
-    if (answer) answering.add(url);
-    if (answer && answer.status < 300) return answer.bytes;
-    if (answer && (delay === undefined || ![429, 500, 502, 503, 504].includes(answer.status))) {
-      const { code, cause } = refusal(store, answer.status, answer.bytes.toString());
-      if (attempt > 0 && isDone(request, code)) return Buffer.alloc(0);
-      throw new S3Error(`${failed} ${cause}`, code, answer.status);
-    }
-    await sleep(delay);
-  }
+  const isTransient = (error: NodeJS.ErrnoException): boolean =>
+    error instanceof S3Error
+      ? BUSY.includes(error.status)
+      : DROPPED.test(error.code ?? "") || (known && SILENT.test(error.code ?? ""));
+  const attempt = async (retries: number): Promise<Buffer> => {
+    const { status, body } = await exchange(store, request);
+    answering.add(url);
+    if (status < 300) return body;
+    const { code, cause } = refusal(store, status, body.toString());
+    if (retries > 0 && isDone(request, code)) return Buffer.alloc(0);
+    throw new S3Error(`${failed} ${cause}`, code, status);
+  };
+  return retry(attempt, { pauses: known ? OUTAGE_DELAYS : RETRY_DELAYS }, isTransient).catch((error: Error) => {
+    if (error instanceof S3Error) throw error;
+    answering.delete(url);
+    throw new NoAnswer(`${failed} ${networkCause(store, error)}`);
+  });
 }
 
 export async function send(store: Store, request: Request): Promise<string> {

@@ -1,5 +1,7 @@
 // The scope limiter. Whatever cannot be decided is out of scope.
-import { BlockList, isIP } from "node:net";
+import { isIP } from "node:net";
+import { IPv4 } from "ipaddr.js";
+import { parseRange, type Range, within } from "../../core/ranges";
 import type { RawFinding } from "../model";
 import { renderScope, Unusable } from "./mustache";
 import type { ScopeLimiter } from "./schema";
@@ -11,17 +13,17 @@ type Requirement = NonNullable<ScopeLimiter["allOf"]>[number];
 /** Undefined where the value is not of the kind that the test is about. */
 type Test = (scope: string, value: string) => boolean | undefined;
 
-export function rangeOf(scope: string): BlockList | undefined {
-  const [, address = "", prefix] = /^([^/]+)(?:\/(\d{1,3}))?$/.exec(scope.trim()) ?? [];
-  const bits = isIP(address) === 4 ? 32 : 128;
-  if (!isIP(address) || Number(prefix ?? bits) > bits) return undefined;
-  const list = new BlockList();
-  list.addSubnet(address, Number(prefix ?? bits), bits === 32 ? "ipv4" : "ipv6");
-  return list;
+/** Always in IPv6's form, as ::ffff:192.0.2.1 leads to the same host as 192.0.2.1. */
+export function rangeOf(scope: string): Range | undefined {
+  const range = parseRange(scope.trim());
+  if (!(range?.address instanceof IPv4)) return range;
+  return { address: range.address.toIPv4MappedAddress(), prefix: 96 + range.prefix };
 }
 
-const inRange: Test = (scope, value) =>
-  isIP(value) ? rangeOf(scope)?.check(value, isIP(value) === 4 ? "ipv4" : "ipv6") : undefined;
+const inRange: Test = (scope, value) => {
+  const [outer, inner] = [rangeOf(scope), rangeOf(value)];
+  return isIP(value) ? outer && inner && within(inner, outer) : undefined;
+};
 
 export function domainOf(text: string): string | undefined {
   // Parsers of URLs disagree about these, so the scanner's might find another host than this one does.

@@ -101,20 +101,20 @@ class Coordinator {
   async #step(record: ScanRecord, step: string, job: Job): Promise<void> {
     const { name } = job.metadata;
     const { timeout, pendingTimeout } = this.shared.plan;
-    const patience = { deadline: Date.parse(this.run.startedAt) + timeout * SECOND, pending: pendingTimeout * SECOND };
+    const timeouts = { deadline: Date.parse(this.run.startedAt) + timeout * SECOND, pending: pendingTimeout * SECOND };
     if (record.jobs[step]?.state === "done") return;
     let reason: string | undefined;
     try {
       let warning: string | undefined;
       // A Job that was made once is never made again, even if it is gone.
       if (!record.jobs[step]) {
-        if (Date.now() > patience.deadline) throw new Failure("the run went past its timeout");
+        if (Date.now() > timeouts.deadline) throw new Failure("the run went past its timeout");
         warning = await this.cluster.create(job);
         record.jobs[step] = { name, state: "running" };
         await this.save();
         console.log(`${record.name}: ${step} runs as ${name}`);
       }
-      reason = await awaitJob(this.cluster, name, patience, warning);
+      reason = await awaitJob(this.cluster, name, timeouts, warning);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       reason = `the API server refused it: ${error.message}`;

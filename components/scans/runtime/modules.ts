@@ -3,6 +3,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { CroftError } from "../../core/errors";
+import { httpRequest } from "../../core/http";
 import type { Finding, ScanObject } from "../model";
 import { changed, CONTACTS, FINDINGS, RAW, type Task } from "../native/jobs";
 import { withFindings } from "../operator/scan-object";
@@ -65,16 +66,15 @@ async function webhook({ scan, getFindings }: HookArguments): Promise<void> {
     headers: {
       "content-type": "application/json",
       "idempotency-key": scan.metadata.uid,
-      ...(name && { [name]: value }),
+      "user-agent": "node",
+      ...(name && { [name]: value.trim() }),
     },
     body: JSON.stringify({ scan, findings: await getFindings() }),
-    redirect: "manual",
-    signal: AbortSignal.timeout(60_000),
-  } as const;
-  const response = await fetch(WEBHOOK_URL, request).catch((error: Error & { cause?: { code?: string } }) => {
-    throw new CroftError(`The webhook cannot be reached: ${error.cause?.code ?? error.name}.`);
+  };
+  const { status } = await httpRequest(WEBHOOK_URL, request).catch((error: NodeJS.ErrnoException) => {
+    throw new CroftError(`The webhook cannot be reached: ${error.code ?? error.name}.`);
   });
-  if (!response.ok) throw new CroftError(`The webhook answered with status ${response.status}.`);
+  if (status >= 300) throw new CroftError(`The webhook answered with status ${status}.`);
 }
 
 export async function hook({ folder, scan, module, writes }: Extract<Task, { action: "hook" }>): Promise<void> {

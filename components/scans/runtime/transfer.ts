@@ -2,8 +2,9 @@
 import { createReadStream, existsSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { createInterface } from "node:readline";
-import { setTimeout as sleep } from "node:timers/promises";
+import { SECOND } from "../../core/duration";
 import { CroftError, messageOf } from "../../core/errors";
+import { retry } from "../../core/retry";
 import { LIMITS, SCAN_RESULT_TOO_LARGE } from "../../core/schema/limits";
 import { CONTACTS, type Task } from "../native/jobs";
 import { type Contact, type Request, tally } from "../reports/nuclei";
@@ -11,8 +12,8 @@ import { Bucket } from "../results";
 
 type Transfer = Extract<Task, { files: object }>;
 
-/** In seconds. To fail here would be to run the scanner again. */
-const PAUSES = [5, 15, 30, 60, 120, 240];
+/** To fail here would be to run the scanner again. */
+const PAUSES = [5, 15, 30, 60, 120, 240].map((seconds) => seconds * SECOND);
 
 export async function fetchFiles({ folder, prefix, files, optional }: Transfer): Promise<void> {
   for (const [key, file] of Object.entries(files)) {
@@ -46,21 +47,15 @@ async function readTrace(path: string): Promise<string> {
   return JSON.stringify([...contacts.values()]);
 }
 
-async function patiently(work: () => Promise<void>, [pause, ...rest]: readonly number[] = PAUSES): Promise<void> {
-  try {
-    await work();
-  } catch (error) {
-    if (pause === undefined) throw error;
-    console.error(messageOf(error));
-    await sleep(pause * 1000);
-    await patiently(work, rest);
-  }
+function logged(error: Error): true {
+  console.error(messageOf(error));
+  return true;
 }
 
 export async function storeFiles({ folder, prefix, files, optional }: Transfer): Promise<void> {
   for (const [key, file] of Object.entries(files)) {
     if (optional?.includes(key) && !existsSync(join(folder, file))) continue;
     const bytes = await (key === CONTACTS ? readTrace : readWhole)(locate(folder, file));
-    await patiently(() => Bucket.from(process.env).put(prefix + key, bytes));
+    await retry(async () => Bucket.from(process.env).put(prefix + key, bytes), { pauses: PAUSES }, logged);
   }
 }

@@ -1,10 +1,10 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { formatDuration } from "../../core/duration";
+import { backoff, poll } from "../../core/retry";
 import { failureOf, hasEnded, holdUpOf, isRunning, stageOf } from "../native/progress";
 import type { Cluster } from "./cluster";
 
 /** In milliseconds. */
-export interface Patience {
+export interface Timeouts {
   /** When the run's time is up. */
   deadline: number;
   /** How long nothing may run. */
@@ -15,11 +15,12 @@ export interface Patience {
 export async function awaitJob(
   cluster: Cluster,
   name: string,
-  patience: Patience,
+  timeouts: Timeouts,
   warning?: string,
 ): Promise<string | undefined> {
   let [stage, activeAt] = ["", Date.now()];
-  for (let pause = 500; ; pause = Math.min(1.05 * pause, 10_000)) {
+  /** False while the Job goes on. */
+  const check = async (): Promise<string | undefined | false> => {
     const job = await cluster.job(name);
     if (!job) return "it was deleted";
     const pods = await cluster.pods(job);
@@ -27,15 +28,14 @@ export async function awaitJob(
     if (isRunning(pods) || stageOf(pods) !== stage) [stage, activeAt] = [stageOf(pods), Date.now()];
 
     const refused = `no pod was created. ${warning ?? "A quota or the namespace's Pod Security level may refuse it."}`;
-    const stuck = `nothing ran for ${formatDuration(patience.pending)}, as ${holdUpOf(pods) ?? refused}`;
+    const stuck = `nothing ran for ${formatDuration(timeouts.pending)}, as ${holdUpOf(pods) ?? refused}`;
     const reason =
-      Date.now() > patience.deadline
+      Date.now() > timeouts.deadline
         ? "the run went past its timeout"
-        : Date.now() - activeAt > patience.pending && stuck;
-    if (reason) {
-      await cluster.delete(name);
-      return reason;
-    }
-    await sleep(pause);
-  }
+        : Date.now() - activeAt > timeouts.pending && stuck;
+    if (reason) await cluster.delete(name);
+    return reason;
+  };
+  const schedule = { pauses: backoff(500, 10_000, 1.05), timeout: Infinity };
+  return (await poll(check, schedule, (outcome) => outcome !== false)) || undefined;
 }

@@ -1,7 +1,6 @@
 // Calls to version 2 of Garage's admin API.
-import http from "node:http";
-import { text } from "node:stream/consumers";
 import { CroftError, messageOf } from "../../core/errors";
+import { httpRequest } from "../../core/http";
 import type { Dial } from "../../hosts/ssh/tunnel";
 
 type Query = Record<string, string>;
@@ -25,22 +24,16 @@ class AdminError extends CroftError {
 export function adminOf(dial: Dial, token: string): Admin {
   async function send<T>(call: string, query: Query = {}, body?: object): Promise<T> {
     const stream = await dial();
-    const request = {
-      createConnection: () => stream,
-      method: body ? "POST" : "GET",
-      path: `/v2/${call}?${new URLSearchParams(query)}`,
-      headers: { authorization: `Bearer ${token}` },
-    };
     try {
-      const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
-        http
-          .request(request, resolve)
-          .on("error", reject)
-          .end(body && JSON.stringify(body));
+      const response = await httpRequest(`http://localhost/v2/${call}?${new URLSearchParams(query)}`, {
+        createConnection: () => stream,
+        method: body ? "POST" : "GET",
+        headers: { authorization: `Bearer ${token}` },
+        body: JSON.stringify(body),
       });
-      const answer = JSON.parse((await text(response)) || "null") as T & { code?: string; message?: string };
-      if ((response.statusCode ?? 0) < 300) return answer;
-      throw new AdminError(answer.message ?? `status ${response.statusCode}`, answer.code);
+      const answer = JSON.parse(response.body.toString() || "null") as T & { code?: string; message?: string };
+      if (response.status < 300) return answer;
+      throw new AdminError(answer.message ?? `status ${response.status}`, answer.code);
     } catch (error) {
       // Garage quotes the ids of keys, which Croft treats as secrets.
       const said = messageOf(error).replace(/GK[0-9a-f]{24}/g, "[secret]");

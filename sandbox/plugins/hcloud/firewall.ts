@@ -1,16 +1,16 @@
-import { isIP } from "node:net";
 import { z } from "zod";
+import { parseRange, startOf } from "../../../components/core/ranges";
 import { asSet, kind, setOf } from "../kind";
 import { demand, fieldsOf, get, labels, records, refuse, remove, selector } from "./api";
-import { formatCidr, parseCidr } from "./cidr";
+import { formatCidr } from "./cidr";
 import { changeProject } from "./project";
 import type { Firewall as FirewallRecord, FirewallRule, Project, Server } from "./project";
 
 const LIMITS = { name: 128, description: 255, rules: 50, effectiveRules: 500, ranges: 100, perServer: 5, total: 50 };
 
 const range = z.string().transform((text, context) => {
-  const parsed = parseCidr(isIP(text) ? `${text}/${isIP(text) === 4 ? 32 : 128}` : text);
-  if (parsed && parsed.address === parsed.first) return formatCidr(parsed);
+  const parsed = text.includes("%") ? undefined : parseRange(text);
+  if (parsed && parsed.address.toString() === startOf(parsed)) return formatCidr(parsed);
   context.addIssue(
     parsed ? `${text} is not the start of the cidr block ${formatCidr(parsed)}` : "invalid CIDR address",
   );

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 
 const codeOf = (error: unknown) => (error as NodeJS.ErrnoException).code;
 
@@ -33,7 +33,7 @@ const release = (lock: string, pid: number) => fs.rmSync(path.join(lock, String(
 
 /** The lock is a folder with a file named for its holder, so freeing a dead holder's lock never frees a live one's. */
 export async function withLock<T>(lock: string, work: () => T): Promise<T> {
-  const deadline = Date.now() + PATIENCE_MS;
+  const deadline = Date.now() + TIMEOUT_MS;
   while (!acquire(lock)) {
     const holders = fs.readdirSync(lock).map(Number);
     // `work` is synchronous, so this process's own id can only be left over from an earlier process.

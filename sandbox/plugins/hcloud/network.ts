@@ -1,8 +1,9 @@
 import { z } from "zod";
+import { cidr, holds, within } from "../../../components/core/ranges";
 import { kind } from "../kind";
 import { demand, find, get, labels, off, records, remove } from "./api";
 import { NETWORK_ZONES } from "./catalog";
-import { cidr, formatCidr, holds, parseCidr, toAddress, within } from "./cidr";
+import { boundsOf, formatCidr, parseCidr, toAddress } from "./cidr";
 import { changeProject, readProject } from "./project";
 import type { Network as NetworkRecord, Project } from "./project";
 
@@ -70,7 +71,8 @@ export const NetworkSubnet = kind({
   import: readSubnet,
   create: ({ networkId, type, networkZone, ipRange }) =>
     changeProject((project) => {
-      const range = cidr(ipRange);
+      const range = parseCidr(ipRange);
+      if (!range) throw new Error(`invalid CIDR address: ${ipRange}`);
       const network = get(project.networks, networkId, "network");
       const outer = cidr(network.ipRange);
       demand(within(range, outer) && range.prefix <= 30, "ip_range", `must be /30 or larger, in ${network.ipRange}`);
@@ -80,7 +82,8 @@ export const NetworkSubnet = kind({
         demand(!overlaps, "ip_range", `overlaps the subnet ${other.ipRange}`);
         demand(other.networkZone === networkZone, "network_zone", `the network is in ${other.networkZone}`);
       }
-      const subnet = { type, networkZone, ipRange: formatCidr(range), gateway: toAddress(outer.first + 1n) };
+      const gateway = toAddress(boundsOf(network.ipRange)[0] + 1);
+      const subnet = { type, networkZone, ipRange: formatCidr(range), gateway };
       network.subnets.push(subnet);
       return { id: `${networkId}-${subnet.ipRange}`, outputs: subnet };
     }),

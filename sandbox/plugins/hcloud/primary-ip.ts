@@ -1,8 +1,8 @@
+import { IPv6 } from "ipaddr.js";
 import { z } from "zod";
 import { kind } from "../kind";
 import { add, datacenter, demand, find, get, labels, off, records, refuse, remove } from "./api";
 import { checkLocation } from "./catalog";
-import { toAddress, toNumber } from "./cidr";
 import { followUp } from "./follow-up";
 import { changeProject } from "./project";
 import type { IpType, PrimaryIp as PrimaryIpRecord, Project, Server } from "./project";
@@ -13,7 +13,8 @@ const IPV4_POOL = ["203.0.113", "198.51.100"].flatMap((net) =>
 
 /** A freed address is not the next one handed out, or a lost address would look as if it had been kept. */
 function allocate(project: Project, type: IpType): string {
-  if (type === "ipv6") return toAddress(toNumber("2001:db8::") + (BigInt(project.lastId) << 64n), 6);
+  if (type === "ipv6")
+    return new IPv6([0x2001, 0xdb8, project.lastId >>> 16, project.lastId & 0xffff, 0, 0, 0, 0]).toString();
   const start = project.lastId % IPV4_POOL.length;
   const pool = [...IPV4_POOL.slice(start), ...IPV4_POOL.slice(0, start)];
   const free = pool.find((address) => !project.primaryIps.some(({ ipAddress }) => ipAddress === address));

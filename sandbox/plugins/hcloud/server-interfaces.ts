@@ -1,9 +1,9 @@
 // A server's `publicNets` and `networks` inputs.
 import { z } from "zod";
+import { holds } from "../../../components/core/ranges";
 import { equal, setOf } from "../kind";
 import type { Props, Value } from "../values";
 import { remove } from "./api";
-import { holds } from "./cidr";
 import { parseSubnetId } from "./network";
 import { assign, primaryIpOf } from "./primary-ip";
 import type { Project, Server } from "./project";

@@ -1,9 +1,10 @@
 // A server's place in a private network, whether a ServerNetwork or the server's own `networks` asks for it.
 import { z } from "zod";
+import { holds } from "../../../components/core/ranges";
 import { kind, setOf } from "../kind";
 import { demand, find, get, refuse } from "./api";
 import { NETWORK_ZONES } from "./catalog";
-import { cidr, holds, toAddress, toNumber } from "./cidr";
+import { boundsOf, toAddress } from "./cidr";
 import { parseSubnetId } from "./network";
 import { changeProject, readProject } from "./project";
 import type { PrivateNet, Project, Server, Subnet } from "./project";
@@ -34,12 +35,11 @@ export function leave(server: Server, networkId: number | undefined): void {
 }
 
 function isReserved(subnet: Subnet, ip: string): boolean {
-  const { first, last } = cidr(subnet.ipRange);
-  return [first, last].includes(toNumber(ip)) || ip === subnet.gateway || ip === PUBLIC_GATEWAY;
+  return [...boundsOf(subnet.ipRange).map(toAddress), subnet.gateway, PUBLIC_GATEWAY].includes(ip);
 }
 
 function firstFree(subnet: Subnet, taken: Set<string>): string {
-  const { first, last } = cidr(subnet.ipRange);
+  const [first, last] = boundsOf(subnet.ipRange);
   for (let next = first; next < last; next++) {
     const ip = toAddress(next);
     if (!taken.has(ip) && !isReserved(subnet, ip)) return ip;
@@ -57,7 +57,7 @@ export function join(project: Project, server: Server, wanted: Membership): Priv
   const zone = NETWORK_ZONES[server.location];
   const usable = network.subnets
     .filter((subnet) => subnet.networkZone === zone && (!range || subnet.ipRange === range))
-    .sort((a, b) => Number(cidr(a.ipRange).first - cidr(b.ipRange).first));
+    .sort((a, b) => boundsOf(a.ipRange)[0] - boundsOf(b.ipRange)[0]);
   const last = usable.at(-1) ?? refuse("no_subnet_available", `the network has no such subnet in the zone ${zone}`);
 
   const members = project.servers.flatMap((other) => privateNet(other, network.id) ?? []);

@@ -1,12 +1,12 @@
 import { createHash, randomBytes } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
+import { retry } from "../../../components/core/retry";
 import { ApiError, isMissing, type KubeObject, unlessMissing } from "../../kubernetes/client";
 import { PartialFailure } from "../provider";
 import type * as Api from "../provider";
 import { hasUnknown, isUnknown, type Props } from "../values";
+import { liveInputs } from "./live-inputs";
 import { annotation, asObject, asProps, checkpoint, flagged, fromCheckpoint, idOf } from "./objects";
 import { isPatch, kindOf, mark, normalize } from "./objects";
-import { liveInputs } from "./live-inputs";
 import { CREATOR, fieldManagerOf, keepIgnored, relinquish, takeOver } from "./ownership";
 import { notModelled, type Settings } from "./settings";
 import { poll, readinessOf } from "./wait";
@@ -63,14 +63,8 @@ async function settle(
 }
 
 /** A namespace or a CRD that was made a moment ago may not be usable yet. */
-async function retryMissing(write: () => Promise<KubeObject>): Promise<KubeObject> {
-  for (const pause of RETRY_PAUSES_MS) {
-    const written = await write().catch(unlessMissing);
-    if (written) return written;
-    await sleep(pause);
-  }
-  return write();
-}
+const retryMissing = (write: () => Promise<KubeObject>): Promise<KubeObject> =>
+  retry(write, { pauses: RETRY_PAUSES_MS }, isMissing);
 
 export async function create(request: Api.CreateRequest, settings: Settings): Promise<Api.Created> {
   const { client } = settings;

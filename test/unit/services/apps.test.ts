@@ -6,7 +6,6 @@ import { ruleset } from "../../../components/hosts/base/firewall";
 import { routeFiles } from "../../../components/hosts/base/proxy";
 import { provider as stop, type StopProps } from "../../../components/hosts/hetzner/stop-provider";
 import { isRange } from "../../../components/hosts/ranges";
-import { parseCidr } from "../../../sandbox/plugins/hcloud/cidr";
 import { load, mistakes } from "../../support/files";
 import { OWN_SLOT } from "../../../components/hosts/slot";
 
@@ -77,14 +76,13 @@ test.each([
 ])("the login for %s is filed under %s", (image, key) => expect(registryOf(image)).toBe(key));
 
 test("a range is valid exactly where Hetzner takes it", () => {
-  const ranges = fc.tuple(
-    fc.oneof(fc.ipV4(), fc.constantFrom("10.0.0.0", "::", "2001:db8::", "2001:db8::8000:0")),
-    fc.nat(130),
-  );
+  const IPV6 = { "::": 0n, "2001:db8::": 0x20010db8n << 96n, "2001:db8::8000:0": (0x20010db8n << 96n) + (1n << 31n) };
+  const numberOf = (address: string) => address.split(".").reduce((sum, octet) => 256n * sum + BigInt(octet), 0n);
+  const ranges = fc.tuple(fc.oneof(fc.ipV4(), fc.constantFrom("10.0.0.0", ...Object.keys(IPV6))), fc.nat(130));
   fc.assert(
     fc.property(ranges, ([address, prefix]) => {
-      const parsed = parseCidr(`${address}/${prefix}`);
-      expect(isRange(`${address}/${prefix}`)).toBe(parsed !== undefined && parsed.address === parsed.first);
+      const [bits, value] = IPV6[address] === undefined ? [32, numberOf(address)] : [128, IPV6[address]];
+      expect(isRange(`${address}/${prefix}`)).toBe(prefix <= bits && value % (1n << BigInt(bits - prefix)) === 0n);
     }),
     { seed: 1, numRuns: 1000 },
   );
