@@ -1,17 +1,19 @@
-// The sandbox's private CA, made with the stand-in for the tls provider.
+// The sandbox's private CA, whose certificates the tls stand-in's code writes.
 import { createPrivateKey, generateKeyPairSync } from "node:crypto";
-import { isIPv4 } from "node:net";
+import { isIP } from "node:net";
 import path from "node:path";
 import { writeFile } from "../files";
-import { selfSign, signRequest } from "../plugins/tls/certificate";
-import { writeRequest } from "../plugins/tls/request";
 
 export interface KeyPair {
   cert: string;
   key: string;
 }
 
-const termsFor = (days: number) => ({ validityPeriodHours: 24 * days, earlyRenewalHours: 0, setSubjectKeyId: true });
+// These two load the ASN.1 libraries, which only the start of a sandbox needs.
+const requests = (): typeof import("../plugins/tls/request") => require("../plugins/tls/request");
+const certificates = (): typeof import("../plugins/tls/certificate") => require("../plugins/tls/certificate");
+
+const TERMS = { validityPeriodHours: 3650 * 24, earlyRenewalHours: 0, setSubjectKeyId: true, setAuthorityKeyId: true };
 
 export function newKey(): string {
   const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
@@ -20,23 +22,25 @@ export function newKey(): string {
 
 export function newAuthority(): KeyPair {
   const key = newKey();
-  const identity = { privateKeyPem: key, subject: { commonName: "Croft sandbox CA" }, setAuthorityKeyId: true };
-  const terms = { ...termsFor(3650), isCaCertificate: true, allowedUses: ["cert_signing", "crl_signing"] };
-  return { cert: String(selfSign({ ...identity, ...terms }, createPrivateKey(key)).outputs.certPem), key };
+  const identity = { privateKeyPem: key, subject: { commonName: "Croft sandbox CA" } };
+  const terms = { ...TERMS, isCaCertificate: true, allowedUses: ["cert_signing", "crl_signing"] };
+  const { outputs } = certificates().selfSign({ ...identity, ...terms }, createPrivateKey(key));
+  return { cert: outputs.certPem as string, key };
 }
 
-/** A certificate for `localhost` and the given names and IPv4 addresses, good for a server and for a client. */
+/** A certificate for `localhost` and the given names and addresses, good for a server and for a client. */
 export function newCertificate(ca: KeyPair, hosts: string[]): KeyPair {
   const key = newKey();
-  const names = { dnsNames: ["localhost", ...hosts.filter((it) => !isIPv4(it))], ipAddresses: hosts.filter(isIPv4) };
-  const identity = { privateKeyPem: key, subject: { commonName: "Croft sandbox" }, ...names };
-  const pems = { certRequestPem: writeRequest(identity, createPrivateKey(key)), caCertPem: ca.cert };
-  const terms = {
-    ...termsFor(365),
-    isCaCertificate: false,
-    allowedUses: ["digital_signature", "server_auth", "client_auth"],
-  };
-  return { cert: String(signRequest({ ...pems, ...terms }, createPrivateKey(ca.key)).outputs.certPem), key };
+  const names = { dnsNames: ["localhost", ...hosts.filter((host) => !isIP(host))], ipAddresses: hosts.filter(isIP) };
+  const identity = { ...names, privateKeyPem: key, subject: { commonName: "Croft sandbox" } };
+  const certRequestPem = requests().writeRequest(identity, createPrivateKey(key));
+  const allowedUses = ["digital_signature", "server_auth", "client_auth"];
+  const terms = { ...TERMS, validityPeriodHours: 365 * 24, isCaCertificate: false, allowedUses };
+  const { outputs } = certificates().signRequest(
+    { ...terms, certRequestPem, caCertPem: ca.cert },
+    createPrivateKey(ca.key),
+  );
+  return { cert: outputs.certPem as string, key };
 }
 
 /** Writes a new certificate and its key into a folder, and returns their paths. MinIO insists on these names. */

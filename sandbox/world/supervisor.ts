@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import { poll } from "../../components/core/retry";
 import { report, SandboxError } from "../errors";
 import { RUN_VARIABLE } from "./reaper";
 
@@ -53,12 +53,9 @@ export class Supervisor {
 
   /** Polls until `ready` holds, and gives up at once if a server stops. */
   async until(what: string, ready: () => Promise<boolean>): Promise<void> {
-    const deadline = Date.now() + START_TIMEOUT_MS;
-    while (!(await ready().catch(() => false))) {
-      if (this.failure) throw new SandboxError(this.failure);
-      if (Date.now() > deadline) throw new SandboxError(`${what} did not get ready. See ${this.dir}/logs.`);
-      await sleep(100);
-    }
+    const check = (): Promise<boolean> => ready().catch(() => false);
+    if (await poll(check, { pauses: [100], timeout: START_TIMEOUT_MS }, (isReady) => isReady || !!this.failure)) return;
+    throw new SandboxError(this.failure ?? `${what} did not get ready. See ${this.dir}/logs.`);
   }
 
   /** Adds a step to `stop`. The one that was added last runs first. */

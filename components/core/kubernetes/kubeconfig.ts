@@ -46,8 +46,10 @@ function load(text: string, file?: string): Source {
   const [config, folder] = [newConfig(), path.resolve(path.dirname(file ?? "."))];
   try {
     const raw = fieldsOf((require("yaml") as typeof import("yaml")).parse(text, { logLevel: "error", merge: true }));
-    // A name may look like a number.
-    const json = JSON.stringify(raw, (_, value: unknown) => (typeof value === "number" ? String(value) : value));
+    // A name may look like a number, and only the library knows a key token-file.
+    const json = JSON.stringify(raw, (key, value: unknown) =>
+      key === "token-file" ? undefined : typeof value === "number" ? String(value) : value,
+    );
     config.loadFromString(json, { onInvalidEntry: "filter" });
     config.makePathsAbsolute(folder);
     return { config, raw, folder };

@@ -104,12 +104,11 @@ function exchange({ endpoint, ca, accessKey, secretKey, sessionToken }: Store, r
         )
       : { headers };
 
-  return httpRequest(endpoint.url, {
+  const host = isIP(endpoint.host) === 6 ? `[${endpoint.host}]` : prefix + endpoint.host;
+  return httpRequest(`${endpoint.tls === "none" ? "http" : "https"}://${host}:${endpoint.port}`, {
     method,
     // Apart from the URL, whose parser would resolve a key's "..".
     path,
-    hostname: prefix + endpoint.host,
-    port: endpoint.port,
     headers: signed.headers,
     body,
     ca: endpoint.tls === "ca" ? ca : undefined,

@@ -9,7 +9,7 @@ import { annotation, asObject, asProps, checkpoint, flagged, fromCheckpoint, idO
 import { isPatch, kindOf, mark, normalize } from "./objects";
 import { CREATOR, fieldManagerOf, keepIgnored, relinquish, takeOver } from "./ownership";
 import { notModelled, type Settings } from "./settings";
-import { poll, readinessOf } from "./wait";
+import { awaitObject, readinessOf } from "./wait";
 
 const RETRY_PAUSES_MS = [100, 200, 400, 800, 1600];
 const DELETE_MAY_SKIP_AWAIT = ["Namespace", "Pod", "DaemonSet", "Deployment", "StatefulSet", "Job"];
@@ -54,7 +54,7 @@ async function settle(
   let latest = written;
   const ready = readinessOf(inputs);
   try {
-    if (ready) await poll(client, written, operation, (live) => live !== undefined && ready((latest = live)));
+    if (ready) await awaitObject(client, written, operation, (live) => live !== undefined && ready((latest = live)));
     return outputsOf(latest);
   } catch (error) {
     const message = `"${idOf(written)}" failed to fully initialize or become live: ${explain(error)}`;
@@ -154,5 +154,5 @@ export async function remove(request: Api.DeleteRequest, { client }: Settings): 
   const body = { propagationPolicy: propagationPolicy ?? "Foreground" };
   await client.call("DELETE", live, { body }).catch(unlessMissing);
   if (flagged(inputs, "skipAwait") && DELETE_MAY_SKIP_AWAIT.includes(live.kind)) return;
-  await poll(client, live, request, (found) => found?.metadata.uid !== live.metadata.uid);
+  await awaitObject(client, live, request, (found) => found?.metadata.uid !== live.metadata.uid);
 }

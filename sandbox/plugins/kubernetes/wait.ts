@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
+import { backoff, poll } from "../../../components/core/retry";
 import type { KubeClient, KubeObject } from "../../kubernetes/client";
 import type { Operation } from "../provider";
 import type { Props, Value } from "../values";
@@ -77,17 +77,15 @@ export function readinessOf(inputs: KubeObject): Readiness | undefined {
 }
 
 /** Reads the object again and again until `done` holds or the resource's time is up. */
-export async function poll(
+export async function awaitObject(
   client: KubeClient,
   object: KubeObject,
   { timeoutSeconds, signal }: Operation,
   done: (live: KubeObject | undefined) => boolean,
 ): Promise<void> {
   const seconds = timeoutSeconds ?? (Number(annotation(object, "timeoutSeconds")) || DEFAULT_TIMEOUT_SECONDS);
-  const deadline = Date.now() + seconds * 1000;
-  for (let pause = 20; !done(await client.find(object)); pause = Math.min(pause * 2, 250)) {
-    signal.throwIfAborted();
-    if (Date.now() > deadline) throw new Error(`timed out waiting for the condition on "${idOf(object)}"`);
-    await sleep(pause);
-  }
+  const check = async (): Promise<boolean> => done(await client.find(object));
+  if (await poll(check, { pauses: backoff(20, 250), timeout: seconds * 1000 }, (met) => met || signal.aborted)) return;
+  signal.throwIfAborted();
+  throw new Error(`timed out waiting for the condition on "${idOf(object)}"`);
 }
