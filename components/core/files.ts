@@ -3,6 +3,7 @@ import { closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
 import path from "node:path";
 import type * as Encoding from "@exodus/bytes/encoding-lite.js" with { "resolution-mode": "import" };
 import { CroftError } from "./errors";
+import { requireEsm } from "./es-modules";
 import { formatBytes, LIMITS } from "./schema/limits";
 
 const READ_ERRORS: Record<string, string> = {
@@ -53,7 +54,7 @@ function readBounded(file: string): Buffer {
 
 /** UTF-8, or UTF-16 with a byte order mark, as text with Unix line ends. */
 export function decodeText(bytes: Uint8Array): string {
-  const { legacyHookDecode } = require("@exodus/bytes/encoding-lite.js") as typeof Encoding;
+  const { legacyHookDecode } = requireEsm<typeof Encoding>("@exodus/bytes/encoding-lite.js");
   const text = legacyHookDecode(bytes).replace(/\r\n?/g, "\n");
   if (text.includes("\0"))
     throw new Error("it has NUL characters, as UTF-16 with no byte order mark and UTF-32 do; save it as UTF-8");

@@ -50,3 +50,5 @@ export function isRange(text: string): boolean {
 /** For IPv4. */
 export const isPrivateRange = (text: string): boolean =>
   isRange(text) && PRIVATE_RANGES.some((block) => within(cidr(text), block));
+
+export const toCidr = (range: string): string => (range.includes("/") ? range : `${range}/${isIPv4(range) ? 32 : 128}`);

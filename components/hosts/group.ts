@@ -10,6 +10,7 @@ import { provided } from "../core/pulumi/mocked";
 import { placeholderPublicKey } from "../core/pulumi/placeholders";
 import { scopeOf } from "../core/pulumi/scope";
 import { type Transform, transformed } from "../core/pulumi/transform";
+import { holds } from "../core/ranges";
 import { duplicates } from "../core/schema/suggest";
 import { lazy } from "../core/values";
 import { S3Bucket } from "../s3/bucket";
@@ -19,7 +20,6 @@ import type { Offer } from "./hetzner/offers";
 import { lookUpOffers } from "./hetzner/server-types";
 import { DEFAULT_LOCATION, type Location, locationsIn, type Placed, PRIVATE_RANGE, ZONES } from "./placement";
 import { checkPlacement, checkZone } from "./placement-rules";
-import { holds } from "./ranges";
 import { HostGuard } from "./resources";
 import { type KeyPair, lastingKey } from "./ssh/keys";
 

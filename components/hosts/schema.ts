@@ -1,5 +1,6 @@
 // The keys that all services on hosts share.
 import { z } from "zod";
+import { isPrivateRange, isRange } from "../core/ranges";
 import { domainName, hostOrAddress } from "../core/schema/domain-name";
 import { amountOf, checked, duration, input, mark, name, object, port, text, textWhere } from "../core/schema/parts";
 import { CONTAINER_VARIABLE } from "../core/schema/patterns";
@@ -7,7 +8,6 @@ import { backupSettings } from "./backup-schema";
 import { acme } from "./base/acme-schema";
 import { extras } from "./base/extras-schema";
 import { type Location, MAX_INSTANCES, MAX_VOLUME_SIZE, ZONES } from "./placement";
-import { isPrivateRange, isRange } from "./ranges";
 import { hostKey, privateKey, publicKey } from "./ssh/key-schema";
 
 export const location = z.enum(Object.keys(ZONES) as [Location, ...Location[]]);

@@ -1,7 +1,7 @@
 // Reads what a stack's services run, for the commands and the policy pack.
 import { at, croftKind, fromJson, listAt, required, type Resource, textAt, UNKNOWN } from "../core/planned";
+import { isPrivateRange } from "../core/ranges";
 import { dynamicIn, type StackResource } from "../core/stack";
-import { isPrivateRange } from "../hosts/ranges";
 import { backupCommand, OWN_SLOT, type Slot, slotOf } from "../hosts/slot";
 import { type ReachedHost, reachedIn, releasesIn } from "../hosts/state";
 import type { PlannedSecret } from "../secrets/state";

@@ -14,7 +14,7 @@ import { parseDuration } from "../../components/core/duration";
 import { CroftError } from "../../components/core/errors";
 import { readKubeconfig } from "../../components/core/kubernetes/kubeconfig";
 import { mapLeaves } from "../../components/core/values";
-import { isPrivateRange, isRange } from "../../components/hosts/ranges";
+import { isPrivateRange, isRange } from "../../components/core/ranges";
 import { isCron } from "../../components/scans/native/cron";
 import { parseNmap } from "../../components/scans/reports/nmap";
 import { domainOf, rangeOf } from "../../components/scans/cascades/scope-limiter";

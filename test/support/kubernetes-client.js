@@ -1,5 +1,4 @@
-// @kubernetes/client-node's KubeConfig as one CommonJS file. Jest cannot require the package, which is an ES module, and
-// its hundreds of files would slow down each Pulumi run that has a cluster.
+// @kubernetes/client-node's KubeConfig as one CommonJS file. Its hundreds of files would slow down each Pulumi run that has a cluster.
 const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");

@@ -4,6 +4,7 @@ import os from "node:os";
 import path from "node:path";
 import type * as Kubernetes from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import { CroftError } from "../errors";
+import { requireEsm } from "../es-modules";
 import { readText } from "../files";
 import type { HttpOptions } from "../http";
 import { isPlainObject } from "../values";
@@ -32,7 +33,7 @@ const UNSUPPORTED = ["auth-provider", "as", "as-uid", "as-groups", "as-user-extr
 
 /** The library is slow to load, and few programs need it. */
 const newConfig = (): Kubernetes.KubeConfig =>
-  new (require("@kubernetes/client-node") as typeof Kubernetes).KubeConfig();
+  new (requireEsm<typeof Kubernetes>("@kubernetes/client-node").KubeConfig)();
 
 const isTrue = (setting: unknown): boolean => /^(true|yes|on)$/i.test(textOf(setting));
 const isSet = (value: unknown): boolean =>

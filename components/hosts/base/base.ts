@@ -1,6 +1,6 @@
 // What every server has, whatever its services: a firewall, key-only SSH, upkeep and, where any has a route, the proxy.
 import type { Input } from "@pulumi/pulumi";
-import { toCidr } from "../ranges";
+import { toCidr } from "../../core/ranges";
 import type { HostsConfig } from "../schema";
 import { combine, template, type Workload } from "../workload";
 import { firewall, SSH_PORT } from "./firewall";

@@ -1,7 +1,6 @@
 // What keeps a host's private address up. First contact installs it, as a release command needs it before any release.
 import { dirname } from "node:path";
 import { envFile, script, unitFile } from "../formats";
-import { gatewayOf } from "../ranges";
 
 export const NETWORK_UNIT = "croft-network.service";
 /** `job-lib.sh` names this too. */
@@ -13,6 +12,9 @@ export interface Membership {
   /** The whole network's, in CIDR form. */
   range: string;
 }
+
+/** A Hetzner network's gateway has its first address. No network is smaller than a /24. */
+const gatewayOf = (range: string): string => range.replace(/\d+\/\d+$/, "1");
 
 /** Their content by path. */
 export function networkFiles({ address, mac, range }: Membership): Record<string, string> {

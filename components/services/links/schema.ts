@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { isPrivateRange } from "../../core/ranges";
 import { mark, object, text, textWhere } from "../../core/schema/parts";
 import { SHELL_VARIABLE } from "../../core/schema/patterns";
-import { isPrivateRange } from "../../hosts/ranges";
 
 const linkOptionsShape = {
   /**

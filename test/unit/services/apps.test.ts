@@ -5,7 +5,7 @@ import { domainsOf } from "../../../components/hosts/domains/names";
 import { ruleset } from "../../../components/hosts/base/firewall";
 import { routeFiles } from "../../../components/hosts/base/proxy";
 import { provider as stop, type StopProps } from "../../../components/hosts/hetzner/stop-provider";
-import { isRange } from "../../../components/hosts/ranges";
+import { isRange } from "../../../components/core/ranges";
 import { load, mistakes } from "../../support/files";
 import { OWN_SLOT } from "../../../components/hosts/slot";
 
