@@ -7,7 +7,6 @@ import { renderScope, Unusable } from "./mustache";
 import type { ScopeLimiter } from "./schema";
 
 /** Starts the names of the annotations that hold a scan's scope. */
-export const SCOPE_PREFIX = "scope.cascading.securecodebox.io/";
 
 type Requirement = NonNullable<ScopeLimiter["allOf"]>[number];
 /** Undefined where the value is not of the kind that the test is about. */
