@@ -83,7 +83,8 @@ export function caddyfile(
   acme: HostsConfig["acme"] = {},
   options: ProxyOptions = {},
 ): string {
-  // Naming the issuer keeps Caddy from falling back to a second, public one.
+  // Naming the issuer keeps Caddy from falling back to a second, public one. It is there with no domain too, as a slot
+  // keeps its old routes until its own release.
   const issuer = nested("cert_issuer acme", [
     `dir ${acme.directory ?? LETS_ENCRYPT}`,
     ...(acme.email ? [`email ${acme.email}`] : []),
@@ -96,7 +97,7 @@ export function caddyfile(
       `storage file_system ${storageOf(options)}`,
       // HTTP/3 would be advertised on a UDP port that is closed.
       ...nested("servers", ["protocols h1 h2"]),
-      ...(domainsIn(routes).length > 0 ? issuer : []),
+      ...issuer,
       "grace_period 10s",
     ]),
     [`import ${ROUTES}/*.caddy`],

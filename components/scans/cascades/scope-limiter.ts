@@ -6,8 +6,6 @@ import type { RawFinding } from "../model";
 import { renderScope, Unusable } from "./mustache";
 import type { ScopeLimiter } from "./schema";
 
-/** Starts the names of the annotations that hold a scan's scope. */
-
 type Requirement = NonNullable<ScopeLimiter["allOf"]>[number];
 /** Undefined where the value is not of the kind that the test is about. */
 type Test = (scope: string, value: string) => boolean | undefined;

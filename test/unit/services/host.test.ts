@@ -65,14 +65,14 @@ describe("a Docker host", () => {
     expect(output).toContain("ip6 daddr fe80::a9fe:a9fe meta skuid != 0 drop");
   });
 
-  test("Caddy has one issuer, and none without a domain", () => {
+  test("Caddy has one issuer, also while a slot has a domain that the base no longer knows", () => {
     const acme = { directory: "https://ca.example/dir", email: "ops@acme.example" };
     const config = caddyfile([{ domain: "web.example", upstream: 8080 }], acme);
     expect(config).toMatch(/cert_issuer acme \{\s+dir https:\/\/ca.example\/dir\s+email ops@acme.example\s+\}/);
     expect(text(workload({ endpoints }, "web.example"), "/etc/croft/routes/croft.caddy")).toContain(
       "web.example {\n\treverse_proxy 127.0.0.1:8080",
     );
-    expect(caddyfile([{ upstream: 8080 }], acme)).not.toContain("acme");
+    expect(caddyfile([{ upstream: 8080 }], acme)).toBe(config);
   });
 
   // Caddy 2.6.2 reads its accounts from these paths.
