@@ -73,6 +73,6 @@ test("the example of a plugin is validated, deployed and changed", async () => {
 
   project.write({ "cloud.yaml": config.replace(/( +)name: speed/, "$&\n$1port: 5202") });
   const { steps } = await project.up();
-  expect(changes(steps)).toEqual(["update platform-speed-0-release", "update platform-speed-firewall"]);
+  expect(changes(steps)).toEqual(["0-base", "0-release", "firewall"].map((name) => `update platform-speed-${name}`));
   expect(hostFile(project, host, "etc/systemd/system/iperf.service")).toContain("iperf3 --server --port 5202");
 });
