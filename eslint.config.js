@@ -18,16 +18,16 @@ const USES = {
 /** The only files that may import Pulumi's SDK. All others import its types at most. */
 const WITH_SDK = [
   "components/{platform,speed}.ts",
-  "components/core/{withheld,kubernetes/{cluster,in-place,objects}}.ts",
+  "components/core/{withheld,kubernetes/{in-place,objects}}.ts",
   "components/core/pulumi/{arguments,component,dynamic,inventory,mocked,outputs,scope}.ts",
   "components/guid/guid.ts",
   "components/secrets/{data,declare,generated-secret,record/{candidates,live,mocked-values,resource}}.ts",
-  "components/s3/{access,bucket,connection,store,kubernetes/{claim,publish,stackable}}.ts",
+  "components/s3/{access,bucket,component,connection,kubernetes/{claim,publish,stackable}}.ts",
   "components/hosts/{group,host,servers,base/extras,release/content,ssh/keys}.ts",
   "components/hosts/hetzner/{addresses,dns,finders,machine,orphans,server,server-types,survey,volumes}.ts",
   "components/services/{fleet,*/service,backup/{declare,keyring},databases/{external,secret},links/targets}.ts",
   "components/services/docker/{command,variables}.ts",
-  "components/scans/{base,catalog,definitions,scan,native/objects}.ts",
+  "components/scans/{catalog,component,definitions,scan,native/objects}.ts",
   "cli/**/*-program.ts",
   "policy/{index,values}.ts",
 ];

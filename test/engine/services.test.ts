@@ -98,11 +98,11 @@ test("Docker services are created, changed, rebuilt and destroyed", async () => 
   const edited = await project.up(given({ web: edit, added: true }, rotated));
   const others = edited.steps.filter(({ name }) => !name.startsWith("added"));
   expect(changes(others)).toEqual(
-    ["data", "release", "server", "setup", "stop"].map((child) => `update web-0-${child}`),
+    ["base", "data", "release", "server", "setup", "stop"].map((child) => `update web-0-${child}`),
   );
-  expect(others.map(({ name }) => name).filter((name) => /^web-0-(stop|server|setup|release)$/.test(name))).toEqual(
-    ["stop", "server", "setup", "release"].map((child) => `web-0-${child}`),
-  );
+  expect(
+    others.map(({ name }) => name).filter((name) => /^web-0-(stop|server|setup|base|release)$/.test(name)),
+  ).toEqual(["stop", "server", "setup", "base", "release"].map((child) => `web-0-${child}`));
   expect(server?.userData.replace(key, 'ed25519_private: "[secret]"\n')).not.toBe(hostFile("user-data.yaml"));
   const running = hetzner().servers;
   expect(running).toHaveLength(4);

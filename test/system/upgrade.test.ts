@@ -152,7 +152,7 @@ describe.each(RELEASES)("from %s", (commit) => {
   test("a base that fails, or is killed while it is split from the old release, harms nothing", async () => {
     await configure();
     const refusal = "/etc/systemd/system/croft-proxy.service.d/refuse.conf";
-    await hosts.web.sh(`install -D /dev/stdin ${refusal}; systemctl daemon-reload`, {
+    await hosts.web.sh(`mkdir ${path.dirname(refusal)}; cat >${refusal}; systemctl daemon-reload`, {
       input: "[Service]\nExecStartPre=/bin/sh -c '! grep import /etc/croft/Caddyfile'\n",
     });
     await hosts.worker.sh("install -D /dev/null /var/lib/croft/base/releases/1");
