@@ -191,11 +191,7 @@ async function restartIsolated(options: SandboxOptions): Promise<number> {
   toolsFor(options);
   // The lock is a port, so it keeps others out only in the network that they share.
   const unlock = await lock(dir, await openWorld(dir), "");
-  try {
-    return await isolate();
-  } finally {
-    unlock();
-  }
+  return isolate().finally(unlock);
 }
 
 /**

@@ -8,5 +8,5 @@ const RANDOM = /^random:.*:Random(Password|String|Bytes|Id|Uuid4?)$/;
 export async function generate({ type, name, inputs }: Question): Promise<Answer> {
   const provider = type.startsWith("tls:") ? tls : RANDOM.test(type) ? random : undefined;
   const { signal } = new AbortController();
-  return (await provider?.create({ urn: "", type, name, inputs, preview: false, signal })) ?? {};
+  return (await provider?.create({ type, name, inputs, preview: false, signal })) ?? {};
 }

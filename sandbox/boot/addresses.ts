@@ -4,7 +4,7 @@
 export const OUTSIDE = "192.0.2.1";
 export const OUTSIDE_V6 = "2001:db8::1";
 
-/** As at Hetzner. */
+/** The gateway of every server's public interface, as at Hetzner. */
 export const GATEWAY = "172.31.1.1";
 export const GATEWAY_V6 = "fe80::1";
 

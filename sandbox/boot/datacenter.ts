@@ -1,9 +1,9 @@
 // Makes the Hetzner stand-in's records come true.
 import { spawn } from "node:child_process";
-import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { digest } from "../../components/core/names";
 import { SandboxError } from "../errors";
 import { readProject } from "../plugins/hcloud/project";
 import type { Context } from "../world/part";
@@ -17,7 +17,7 @@ const POLL_MS = 50;
 
 /** The guests' cgroup, once those of an earlier run are gone. */
 function holdCgroup({ dir, supervisor }: Context): Promise<string> {
-  const name = `croft-${createHash("sha256").update(dir).digest("hex").slice(0, 12)}`;
+  const name = `croft-${digest(dir).slice(0, 12)}`;
   const keeper = spawn("bash", [scriptPath("keep.sh"), path.join(dir, "guests.lock"), name], {
     detached: true,
     env: { PATH: process.env.PATH },

@@ -1,5 +1,4 @@
 // One server at Hetzner, as a container that boots systemd.
-import { type ChildProcess, spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -8,6 +7,7 @@ import { writeFile } from "../files";
 import { hasFault } from "../plugins/hcloud/faults";
 import { primaryIpOf } from "../plugins/hcloud/primary-ip";
 import type { Project, Server } from "../plugins/hcloud/project";
+import { type Daemon, startDaemon } from "../world/daemon";
 import { publicInterface } from "./addresses";
 import { type Disk, type Disks, isMounted } from "./disks";
 import { record } from "./events";
@@ -37,7 +37,7 @@ function findLeader(parent: number | undefined): number | undefined {
 }
 
 export class Guest {
-  private machine?: { child: ChildProcess; ended: Promise<unknown>; leader?: number };
+  private machine?: Daemon & { leader?: number };
   private wantsPower = true;
   private lateUntil = 0;
   private boots = 0;
@@ -128,16 +128,9 @@ export class Guest {
   private async powerOn(): Promise<void> {
     const { id, name } = this.server;
     const log = path.join(this.dir, "logs", `${name}-${id}.log`);
-    const output = fs.openSync(log, "a");
     const script = [scriptPath("power-on.sh"), guestFolder(this.dir, id), this.cgroup, name, publicInterface(id)];
-    const child = spawn("unshare", ["--mount", "bash", ...script], {
-      detached: true,
-      stdio: ["ignore", output, output],
-      env: { PATH: process.env.PATH },
-    });
-    fs.closeSync(output);
-    this.machine = { child, ended: new Promise((resolve) => child.on("exit", resolve).on("error", resolve)) };
-    while (!(this.machine.leader = findLeader(child.pid))) {
+    this.machine = startDaemon("unshare", ["--mount", "bash", ...script], { log: fs.openSync(log, "a") });
+    while (!(this.machine.leader = findLeader(this.machine.child.pid))) {
       if (this.hasEnded()) throw new SandboxError(`the guest ${name} did not start. See ${log}`);
       await sleep(20);
     }
@@ -176,11 +169,6 @@ export class Guest {
       this.joined.set(key, { cable, address: net.ip, slot, announced: missed });
       record(this.dir, this.server, { type: "join", address: net.ip });
     }
-    for (const link of this.joined.values()) {
-      link.announced ||= await announce(leader, link.cable).then(
-        () => true,
-        () => false,
-      );
-    }
+    for (const link of this.joined.values()) link.announced ||= await announce(leader, link.cable);
   }
 }

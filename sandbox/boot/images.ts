@@ -53,7 +53,7 @@ async function buildLayer({ packages = [], files = {} }: ImageSpec): Promise<Buf
   });
 }
 
-async function trustLayer(dir: string): Promise<Buffer> {
+function trustLayer(dir: string): Promise<Buffer> {
   return inScratch(async (folder) => {
     const [tar, rename] = [path.join(folder, "layer.tar"), "--transform=s,.*,etc/ssl/certs/ca-certificates.crt,"];
     await run(["tar", "--create", "--file", tar, "--mode=644", rename, "-C", dir, path.basename(trustFile(dir))]);

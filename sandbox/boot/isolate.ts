@@ -43,10 +43,9 @@ export function checkMachine(more: Record<string, string> = {}): void {
       "--boot needs Linux and root. Run it with sudo, or leave --boot out to have hosts rendered.",
     );
   }
-  const missing = Object.entries({ ...PROGRAMS, ...more }).flatMap(([program, name]) =>
-    onPath(program) ? [] : [name],
-  );
-  for (const [file, name] of Object.entries(FILES)) if (!fs.existsSync(file)) missing.push(name);
+  const programs = Object.entries({ ...PROGRAMS, ...more }).filter(([program]) => !onPath(program));
+  const files = Object.entries(FILES).filter(([file]) => !fs.existsSync(file));
+  const missing = [...programs, ...files].map(([, name]) => name);
   if (missing.length === 0) return;
   throw new SandboxError(
     `--boot needs packages that this machine lacks. On Debian or Ubuntu, run:\n  apt-get install --no-install-recommends ${missing.join(" ")}`,
@@ -54,7 +53,7 @@ export function checkMachine(more: Record<string, string> = {}): void {
 }
 
 /** Runs this same program again in new namespaces, and returns its status. It dies if this process does. */
-export function isolate(): Promise<number> {
+export async function isolate(): Promise<number> {
   buildRoot();
   const again = [process.execPath, ...process.execArgv, ...process.argv.slice(1)];
   const env = { ...process.env, [ISOLATED_VARIABLE]: namespaceOf("self") };

@@ -41,4 +41,4 @@ export async function plugIn(serverId: number, { ipv4, ipv6 }: PublicAddresses):
 }
 
 /** The kernel frees a dead guest's interfaces too, but only some time later. */
-export const unplug = (name: string): Promise<unknown> => ip([`link delete ${name}`]).catch(() => undefined);
+export const unplug = (name: string, enter?: string[]) => ip([`link delete ${name}`], enter).catch(() => undefined);

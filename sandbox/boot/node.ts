@@ -1,13 +1,13 @@
 // The cluster's one node: a kubelet and containerd, with a network for pods.
-import { spawn } from "node:child_process";
-import { createHash } from "node:crypto";
 import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
 import { readKubeconfig } from "../../components/core/kubernetes/kubeconfig";
+import { digest } from "../../components/core/names";
 import { writeFile } from "../files";
 import { KubeClient } from "../kubernetes/client";
+import { startDaemon } from "../world/daemon";
 import type { Context, Part } from "../world/part";
 import { API_SERVICE, LOOPBACK } from "../world/state";
 import { OUTSIDE, PAUSE_IMAGE, REGISTRY } from "./addresses";
@@ -97,23 +97,15 @@ export async function startNode(context: Context, kubelet: string, kubeconfig: s
     kubeconfig: fs.readFileSync(kubeconfig, "utf8"),
   };
   for (const [name, text] of Object.entries(files)) writeFile(path.join(folder, name), text);
-  await ip([
-    "link add node up type bridge",
-    ...[NODE_IP, API_SERVICE].map((address) => `address add ${address}/32 dev node`),
-  ]);
+  const addresses = [NODE_IP, API_SERVICE].map((address) => `address add ${address}/32 dev node`);
+  await ip(["link add node up type bridge", ...addresses]);
   await serveApi(context);
 
   const log = path.join(dir, "logs", "node.log");
-  const output = fs.openSync(log, "w");
-  const name = `croft-node-${createHash("sha256").update(dir).digest("hex").slice(0, 12)}`;
+  const name = `croft-node-${digest(dir).slice(0, 12)}`;
   const since = Date.now();
-  const node = spawn("bash", [scriptPath("node.sh"), folder, name, kubelet], {
-    detached: true,
-    stdio: ["pipe", output, output],
-    env: { PATH: process.env.PATH, NODE_IP },
-  });
-  fs.closeSync(output);
-  const ended = once(node, "exit");
+  const options = { env: { NODE_IP }, stdin: "pipe", log: fs.openSync(log, "w") } as const;
+  const { child: node, ended } = startDaemon("bash", [scriptPath("node.sh"), folder, name, kubelet], options);
   supervisor.atStop(async () => {
     node.stdin?.on("error", () => undefined).end();
     await ended;

@@ -5,6 +5,7 @@ import { writeFile } from "../files";
 import { hasFault } from "../plugins/hcloud/faults";
 import type { Network, PrivateNet, Server } from "../plugins/hcloud/project";
 import { enterCommand } from "./guest-files";
+import { unplug } from "./network";
 import { ip, run } from "./run";
 
 const MTU = 1450;
@@ -20,7 +21,7 @@ async function enterGateway(dir: string, network: Network): Promise<string[]> {
   await run(["unshare", `--net=${writeFile(file, "")}`, "tee", "/proc/sys/net/ipv4/ip_forward"], "1");
   await run([...enter, "tee", ...["all", "default"].map((on) => `/proc/sys/net/ipv4/conf/${on}/send_redirects`)], "0");
   const address = `${gatewayOf(network)}/${network.ipRange.split("/")[1]}`;
-  await run([...enter, "ip", "-batch", "-"], `link add network up type bridge\naddress add ${address} dev network\n`);
+  await ip(["link add network up type bridge", `address add ${address} dev network`], enter);
   return enter;
 }
 
@@ -33,15 +34,15 @@ export interface Cable {
 
 /** Hands the outer end of a server's cable, which is in the sandbox's own namespace, to the network's gateway. */
 async function wire(dir: string, network: Network, net: PrivateNet, outer: string): Promise<Cable["unplug"]> {
-  const gateway = [...(await enterGateway(dir, network)), "ip", "-batch", "-"];
+  const gateway = await enterGateway(dir, network);
   await run(["ip", "link", "set", outer, "netns", path.join(dir, "devices", `gateway${network.id}`)]);
   const commands = [
     `link set ${outer} master network mtu ${MTU} up`,
     `link set ${outer} type bridge_slave isolated on`,
     `neighbour replace ${net.ip} lladdr ${net.macAddress} dev network`,
   ];
-  await run(gateway, `${commands.join("\n")}\n`);
-  return () => run(gateway, `link delete ${outer}\n`).catch(() => undefined);
+  await ip(commands, gateway);
+  return () => unplug(outer, gateway);
 }
 
 let cables = 0;
@@ -60,9 +61,11 @@ export async function join(
   await ip([`link add ${outer} type veth peer name ${name} address ${net.macAddress} netns ${leader}`]);
   if (!hasFault("interface-deaf", server.name, dir)) return { name, unplug: await wire(dir, network, net, outer) };
   await ip([`link set ${outer} up`]);
-  return { name, unplug: () => ip([`link delete ${outer}`]).catch(() => undefined) };
+  return { name, unplug: () => unplug(outer) };
 }
 
-/** Does what the udev rule of Hetzner's image does for a new interface. It fails until the guest's systemd listens. */
-export const announce = (leader: number, { name }: Cable): Promise<unknown> =>
-  run([...enterCommand(leader), "systemctl", "restart", "--no-block", `hc-net-ifup@${name}.service`]);
+/** Does what the udev rule of Hetzner's image does for a new interface. It is false until the guest's systemd listens. */
+export function announce(leader: number, { name }: Cable): Promise<boolean> {
+  const restart = run([...enterCommand(leader), "systemctl", "restart", "--no-block", `hc-net-ifup@${name}.service`]);
+  return restart.then(() => true).catch(() => false);
+}

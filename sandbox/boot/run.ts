@@ -16,10 +16,7 @@ export function run(command: string[], input = ""): Promise<string> {
   });
 }
 
-/** Runs `ip` commands, in the network namespace of a process if one is given. */
-export function ip(commands: string[], pid?: number): Promise<string> {
-  return run(
-    [...(pid ? ["nsenter", "--net", `--target=${pid}`] : []), "ip", "-batch", "-"],
-    `${commands.join("\n")}\n`,
-  );
+/** Runs `ip` commands. `enter` is a command that enters another network namespace first. */
+export function ip(commands: string[], enter: string[] = []): Promise<string> {
+  return run([...enter, "ip", "-batch", "-"], `${commands.join("\n")}\n`);
 }

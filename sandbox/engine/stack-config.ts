@@ -57,9 +57,7 @@ export function syncStackConfig(project: string, source: string, copy: string): 
   if (document.contents === null || isScalar(document.contents)) document.contents = new YAMLMap();
   document.set("config", config);
   writeFile(copy, document.toString());
-  writeFile(
-    baseFile,
-    JSON.stringify({ salt, values: Object.fromEntries(plain.map(([key, { value }]) => [key, value])) }),
-  );
+  const values = Object.fromEntries(plain.map(([key, { value }]) => [key, value]));
+  writeFile(baseFile, JSON.stringify({ salt, values }));
   return all.filter(([key, { value }]) => holdsCiphertext(value) && !merged.has(key)).map(([key]) => key);
 }

@@ -1,12 +1,11 @@
 // Turns a table of kinds into a provider that plans as Pulumi's Terraform bridge does.
 import { createHash } from "node:crypto";
 import type { z } from "zod";
-import { equal } from "./kind";
-import type { AnyKind, AnyLookup } from "./kind";
+import { mapValues } from "../../components/core/values";
+import { type AnyKind, type AnyLookup, equal } from "./kind";
 import { PartialFailure } from "./provider";
 import type { Change, CheckRequest, Created, DiffRequest, Existing, Failure, Provider, ReadResult } from "./provider";
-import { UNKNOWN, hasUnknown, isObject, isUnknown, mapValues, markLike, reveal, secret } from "./values";
-import type { Props, Value } from "./values";
+import { hasUnknown, isObject, isUnknown, markLike, type Props, reveal, secret, UNKNOWN, type Value } from "./values";
 
 /** Lists the inputs that the provider made up. */
 const DEFAULTS = "__defaults";
@@ -107,7 +106,7 @@ function idOf(kind: AnyKind, { id, olds, oldInputs }: Existing): string {
 async function create(kind: AnyKind, inputs: Props, preview: boolean): Promise<Created> {
   const wanted = valid(kind.inputs, inputs);
   const finish = (made: Created) => ({
-    id: made.id,
+    ...made,
     outputs: marked(kind, { ...wanted, ...outputsOf(kind, made) }, inputs),
   });
   if (preview) {
@@ -139,16 +138,11 @@ async function adopt(kind: AnyKind, { id, type }: Existing): Promise<ReadResult 
   const found = await kind.import(id);
   if (!found) return undefined;
   const outputs = marked(kind, { ...parse(kind.inputs, {}).values, ...outputsOf(kind, found) }, {});
-  const isSet = (key: string) => outputs[key] !== 0 && outputs[key] !== "";
-  const inputs = Object.fromEntries(
-    Object.keys(kind.inputs)
-      .filter(isSet)
-      .map((key) => [key, outputs[key]]),
-  );
-  return { id: found.id, outputs, inputs };
+  const given = Object.keys(kind.inputs).filter((key) => outputs[key] !== 0 && outputs[key] !== "");
+  return { id: found.id, outputs, inputs: Object.fromEntries(given.map((key) => [key, outputs[key]])) };
 }
 
-export interface Bridged {
+interface Bridged {
   name: string;
   version: string;
   /** By class name, such as `RandomPassword`. */

@@ -1,7 +1,7 @@
 // How a stand-in describes one resource type of a provider that Pulumi bridges from Terraform.
 import { z } from "zod";
-import type { Created } from "./provider";
-import { isObject } from "./values";
+import { canonicalJson } from "../../components/core/values";
+import type { Answer, Created } from "./provider";
 import type { Props, Value } from "./values";
 
 export type Inputs<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
@@ -30,18 +30,18 @@ export interface Kind<Shape extends z.ZodRawShape> {
    */
   autoName?: "sdk" | "framework";
   /** Like `update`, returns the outputs that differ from the inputs. */
-  create(inputs: Inputs<Shape>): Created | Promise<Created>;
-  update?(id: string, inputs: Inputs<Shape>, state: Props): Props | Promise<Props>;
+  create(inputs: Inputs<Shape>): Answer<Created>;
+  update?(id: string, inputs: Inputs<Shape>, state: Props): Answer<Props>;
   /** Returns the outputs that may have changed, or nothing if the resource is gone. Without it, none has. */
-  read?(id: string, state: Props): Created | undefined | Promise<Created | undefined>;
+  read?(id: string, state: Props): Answer<Created | undefined>;
   /** Finds a resource by the id that the user gives. */
-  import?(id: string): Created | undefined | Promise<Created | undefined>;
-  delete?(id: string, state: Props): void | Promise<void>;
+  import?(id: string): Answer<Created | undefined>;
+  delete?(id: string, state: Props): Answer<void>;
 }
 
 export interface Lookup<Shape extends z.ZodRawShape> {
   inputs: Shape;
-  call(inputs: Inputs<Shape>): Props | Promise<Props>;
+  call(inputs: Inputs<Shape>): Answer<Props>;
 }
 
 export type AnyKind = Kind<Record<string, z.ZodType>>;
@@ -50,19 +50,12 @@ export type AnyLookup = Lookup<Record<string, z.ZodType>>;
 export const kind = <Shape extends z.ZodRawShape>(definition: Kind<Shape>) => definition as unknown as AnyKind;
 export const lookup = <Shape extends z.ZodRawShape>(definition: Lookup<Shape>) => definition as unknown as AnyLookup;
 
-const compare = (a: string, b: string) => (a < b ? -1 : Number(a > b));
-
-const canonical = (value: Value): string =>
-  JSON.stringify(value ?? null, (_key, item: Value) =>
-    isObject(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => compare(a, b))) : item,
-  );
-
-export const equal = (a: Value, b: Value): boolean => canonical(a) === canonical(b);
+export const equal = (a: Value, b: Value): boolean => canonicalJson(a ?? null) === canonicalJson(b ?? null);
 
 /** Drops repeats and fixes the order, so that two sets are equal when their lists are. */
 export function asSet<T extends Value>(items: T[]): T[] {
-  const unique = new Map(items.map((item) => [canonical(item), item]));
-  return [...unique].sort(([a], [b]) => compare(a, b)).map(([, item]) => item);
+  const unique = new Map(items.map((item) => [canonicalJson(item), item]));
+  return [...unique].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, item]) => item);
 }
 
 export const setOf = <T extends Value>(item: z.ZodType<T>) => z.array(item).transform((items) => asSet(items));

@@ -2,7 +2,6 @@
 import type { Props } from "./values";
 
 export interface Resource {
-  urn: string;
   /** The type token, such as `hcloud:index/server:Server`. */
   type: string;
   /** The logical name. */
@@ -52,8 +51,6 @@ export interface Change {
   path: string;
   kind: "add" | "delete" | "update";
   replace?: boolean;
-  /** The old value to show is the old input, and not the old output. */
-  inputDiff?: boolean;
 }
 
 export interface DiffResult {
@@ -80,20 +77,20 @@ export interface Created {
 }
 
 export interface ReadResult extends Created {
-  inputs?: Props;
+  inputs: Props;
 }
 
 /** Thrown by `create` or `update` when the resource exists but is not ready: the engine keeps it in the state. */
 export class PartialFailure extends Error {
   constructor(
     message: string,
-    readonly resource: ReadResult,
+    readonly resource: Created,
   ) {
     super(message);
   }
 }
 
-type Answer<T> = T | Promise<T>;
+export type Answer<T> = T | Promise<T>;
 
 /** An error that a method throws reaches the user as its message alone. */
 export interface Provider {

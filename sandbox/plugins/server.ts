@@ -1,26 +1,19 @@
 // Serves a Provider to the Pulumi engine. A plugin starts for every command, so this loads none of the SDK's index.
-import { createRequire } from "node:module";
 import type * as Grpc from "@grpc/grpc-js";
-import type * as Messages from "@pulumi/pulumi/proto/provider_pb";
+import { PluginInfo } from "@pulumi/pulumi/proto/plugin_pb";
+import { ResourceProviderService } from "@pulumi/pulumi/proto/provider_grpc_pb";
+import * as pb from "@pulumi/pulumi/proto/provider_pb";
+import type * as Anys from "google-protobuf/google/protobuf/any_pb";
+import type * as Empties from "google-protobuf/google/protobuf/empty_pb";
 import type { Struct } from "google-protobuf/google/protobuf/struct_pb";
-import { grpc, listen } from "../grpc";
+import { messageOf } from "../../components/core/errors";
+import { grpc, listen, requireFromSdk } from "../grpc";
 import { PartialFailure } from "./provider";
 import type { CheckRequest, CheckResult, DiffRequest, DiffResult, Existing, Provider, Resource } from "./provider";
 import type { Props } from "./values";
 
-export * from "./provider";
-export * from "./values";
-
-// These must be the very copies that the SDK's generated code uses, wherever the package manager put them.
-const sdk = createRequire(require.resolve("@pulumi/pulumi/package.json"));
-const pb: typeof Messages = sdk("./proto/provider_pb");
-const structs: { Struct: typeof Struct } = sdk("google-protobuf/google/protobuf/struct_pb");
-const { Empty }: typeof import("google-protobuf/google/protobuf/empty_pb") = sdk(
-  "google-protobuf/google/protobuf/empty_pb",
-);
-const { PluginInfo }: typeof import("@pulumi/pulumi/proto/plugin_pb") = sdk("./proto/plugin_pb");
-const { ResourceProviderService }: { ResourceProviderService: Grpc.ServiceDefinition } =
-  sdk("./proto/provider_grpc_pb");
+const structs: { Struct: typeof Struct } = requireFromSdk("google-protobuf/google/protobuf/struct_pb");
+const { Empty }: typeof Empties = requireFromSdk("google-protobuf/google/protobuf/empty_pb");
 
 const decode = (struct: Struct | undefined): Props => (struct?.toJavaScript() ?? {}) as Props;
 // The trip through JSON drops `undefined`, which a Struct cannot hold.
@@ -28,36 +21,34 @@ const encode = (props: Props): Struct => structs.Struct.fromJavaScript(JSON.pars
 
 /** Older engines send only the URN: `urn:pulumi:STACK::PROJECT::PARENT$TYPE::NAME`. */
 function resource(request: { getUrn(): string }): Resource {
-  const urn = request.getUrn();
-  const [, , types = "", ...name] = urn.split("::");
-  return { urn, type: types.slice(types.lastIndexOf("$") + 1), name: name.join("::") };
+  const [, , types = "", ...name] = request.getUrn().split("::");
+  return { type: types.slice(types.lastIndexOf("$") + 1), name: name.join("::") };
 }
 
 function existing(request: { getUrn(): string; getId(): string }, olds?: Struct, oldInputs?: Struct): Existing {
   return { ...resource(request), id: request.getId(), olds: decode(olds), oldInputs: decode(oldInputs) };
 }
 
-const checkRequest = (request: Messages.CheckRequest): CheckRequest => ({
+const checkRequest = (request: pb.CheckRequest): CheckRequest => ({
   ...resource(request),
   olds: decode(request.getOlds()),
   news: decode(request.getNews()),
   randomSeed: request.getRandomseed_asU8(),
 });
 
-const diffRequest = (request: Messages.DiffRequest | Messages.UpdateRequest): DiffRequest => ({
+const diffRequest = (request: pb.DiffRequest | pb.UpdateRequest): DiffRequest => ({
   ...existing(request, request.getOlds(), request.getOldInputs()),
   news: decode(request.getNews()),
   ignoreChanges: request.getIgnorechangesList(),
 });
 
-function checkResponse({ inputs, failures = [] }: CheckResult): Messages.CheckResponse {
-  const list = failures.map(({ property = "", reason }) =>
-    new pb.CheckFailure().setProperty(property).setReason(reason),
-  );
-  return new pb.CheckResponse().setInputs(encode(inputs)).setFailuresList(list);
+function checkResponse({ inputs, failures = [] }: CheckResult): pb.CheckResponse {
+  const response = new pb.CheckResponse().setInputs(encode(inputs));
+  for (const { property = "", reason } of failures) response.addFailures().setProperty(property).setReason(reason);
+  return response;
 }
 
-function diffResponse({ changes, deleteBeforeReplace = false }: DiffResult): Messages.DiffResponse {
+function diffResponse({ changes, deleteBeforeReplace = false }: DiffResult): pb.DiffResponse {
   const { Kind } = pb.PropertyDiff;
   const inPlace = { add: Kind.ADD, delete: Kind.DELETE, update: Kind.UPDATE };
   const replacing = { add: Kind.ADD_REPLACE, delete: Kind.DELETE_REPLACE, update: Kind.UPDATE_REPLACE };
@@ -68,24 +59,20 @@ function diffResponse({ changes, deleteBeforeReplace = false }: DiffResult): Mes
     .setReplacesList(roots(changes.filter((change) => change.replace)))
     .setDeletebeforereplace(deleteBeforeReplace)
     .setHasdetaileddiff(true);
-  for (const { path, kind, replace, inputDiff = false } of changes) {
-    const diff = new pb.PropertyDiff().setKind((replace ? replacing : inPlace)[kind]).setInputdiff(inputDiff);
-    response.getDetaileddiffMap().set(path, diff);
+  for (const { path, kind, replace } of changes) {
+    response.getDetaileddiffMap().set(path, new pb.PropertyDiff().setKind((replace ? replacing : inPlace)[kind]));
   }
   return response;
 }
 
 function status(error: unknown): Partial<Grpc.StatusObject> {
-  const details = error instanceof Error ? error.message : String(error);
+  const details = messageOf(error);
   const metadata = new grpc.Metadata();
   if (error instanceof PartialFailure) {
-    const { Any }: typeof import("google-protobuf/google/protobuf/any_pb") = sdk(
-      "google-protobuf/google/protobuf/any_pb",
-    );
-    const { Status } = sdk("./proto/status_pb");
-    const { id, outputs, inputs } = error.resource;
+    const { Any }: typeof Anys = requireFromSdk("google-protobuf/google/protobuf/any_pb");
+    const { Status } = requireFromSdk("./proto/status_pb");
+    const { id, outputs } = error.resource;
     const failed = new pb.ErrorResourceInitFailed().setId(id).setProperties(encode(outputs)).setReasonsList([details]);
-    if (inputs) failed.setInputs(encode(inputs));
     const packed = new Any();
     packed.pack(failed.serializeBinary(), "pulumirpc.ErrorResourceInitFailed");
     const rich = new Status().setCode(grpc.status.UNKNOWN).setMessage(details).setDetailsList([packed]);
@@ -94,9 +81,7 @@ function status(error: unknown): Partial<Grpc.StatusObject> {
   return { code: grpc.status.UNKNOWN, details, metadata };
 }
 
-function unary<Request, Response>(
-  answer: (request: Request) => Promise<Response>,
-): Grpc.handleUnaryCall<Request, Response> {
+function unary<Request>(answer: (request: Request) => Promise<unknown>): Grpc.handleUnaryCall<Request, unknown> {
   return (call, reply) => {
     answer(call.request).then(
       (response) => reply(null, response),
@@ -118,20 +103,20 @@ function methods(provider: Provider): Grpc.UntypedServiceImplementation {
       cancellation.abort(new Error("the operation was cancelled"));
       return new Empty();
     }),
-    checkConfig: unary(async (message: Messages.CheckRequest) => {
+    checkConfig: unary(async (message: pb.CheckRequest) => {
       const request = checkRequest(message);
       return checkResponse((await provider.checkConfig?.(request)) ?? { inputs: request.news });
     }),
-    diffConfig: unary(async (request: Messages.DiffRequest) =>
+    diffConfig: unary(async (request: pb.DiffRequest) =>
       provider.diffConfig ? diffResponse(await provider.diffConfig(diffRequest(request))) : new pb.DiffResponse(),
     ),
-    configure: unary(async (request: Messages.ConfigureRequest) => {
+    configure: unary(async (request: pb.ConfigureRequest) => {
       await provider.configure?.(decode(request.getArgs()));
       return new pb.ConfigureResponse().setAcceptsecrets(true).setSupportspreview(true);
     }),
-    check: unary(async (request: Messages.CheckRequest) => checkResponse(await provider.check(checkRequest(request)))),
-    diff: unary(async (request: Messages.DiffRequest) => diffResponse(await provider.diff(diffRequest(request)))),
-    create: unary(async (request: Messages.CreateRequest) => {
+    check: unary(async (request: pb.CheckRequest) => checkResponse(await provider.check(checkRequest(request)))),
+    diff: unary(async (request: pb.DiffRequest) => diffResponse(await provider.diff(diffRequest(request)))),
+    create: unary(async (request: pb.CreateRequest) => {
       const { id, outputs } = await provider.create({
         ...resource(request),
         ...operation(request),
@@ -140,28 +125,22 @@ function methods(provider: Provider): Grpc.UntypedServiceImplementation {
       });
       return new pb.CreateResponse().setId(id).setProperties(encode(outputs));
     }),
-    update: unary(async (request: Messages.UpdateRequest) => {
-      const outputs = await provider.update({
-        ...diffRequest(request),
-        ...operation(request),
-        preview: request.getPreview(),
-      });
-      return new pb.UpdateResponse().setProperties(encode(outputs));
+    update: unary(async (message: pb.UpdateRequest) => {
+      const request = { ...diffRequest(message), ...operation(message), preview: message.getPreview() };
+      return new pb.UpdateResponse().setProperties(encode(await provider.update(request)));
     }),
-    read: unary(async (request: Messages.ReadRequest) => {
+    read: unary(async (request: pb.ReadRequest) => {
       const found = await provider.read(existing(request, request.getProperties(), request.getInputs()));
       if (!found) return new pb.ReadResponse();
-      const response = new pb.ReadResponse().setId(found.id).setProperties(encode(found.outputs));
-      return found.inputs ? response.setInputs(encode(found.inputs)) : response;
+      const { id, outputs, inputs } = found;
+      return new pb.ReadResponse().setId(id).setProperties(encode(outputs)).setInputs(encode(inputs));
     }),
-    delete: unary(async (request: Messages.DeleteRequest) => {
-      await provider.delete({
-        ...existing(request, request.getProperties(), request.getOldInputs()),
-        ...operation(request),
-      });
+    delete: unary(async (request: pb.DeleteRequest) => {
+      const stored = existing(request, request.getProperties(), request.getOldInputs());
+      await provider.delete({ ...stored, ...operation(request) });
       return new Empty();
     }),
-    invoke: unary(async (request: Messages.InvokeRequest) => {
+    invoke: unary(async (request: pb.InvokeRequest) => {
       if (!provider.invoke) throw new Error(`the sandbox's stand-in has no function ${request.getTok()}`);
       const result = await provider.invoke(request.getTok(), decode(request.getArgs()));
       return new pb.InvokeResponse().setReturn(encode(result));

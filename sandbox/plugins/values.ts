@@ -1,4 +1,5 @@
 // Property values as they travel between the engine and a plugin: JSON, plus secrets and unknowns.
+import { mapValues } from "../../components/core/values";
 
 export type Value = null | undefined | boolean | number | string | Value[] | Props;
 export interface Props {
@@ -35,9 +36,6 @@ function contains(value: Value, test: (value: Value) => boolean): boolean {
 
 export const hasUnknown = (value: Value): boolean => contains(value, isUnknown);
 const hasSecret = (value: Value): boolean => contains(value, isSecret);
-
-export const mapValues = (props: Props, change: (value: Value, key: string) => Value): Props =>
-  Object.fromEntries(Object.entries(props).map(([key, value]) => [key, change(value, key)]));
 
 /** Marks a value as secret, so that the engine encrypts it in the state and masks it on screen. */
 export function secret(value: Value): Value {

@@ -3,15 +3,12 @@ import { createPrivateKey, generateKeyPairSync } from "node:crypto";
 import { isIP } from "node:net";
 import path from "node:path";
 import { writeFile } from "../files";
+import { certificates, requests } from "../plugins/tls/provider";
 
 export interface KeyPair {
   cert: string;
   key: string;
 }
-
-// These two load the ASN.1 libraries, which only the start of a sandbox needs.
-const requests = (): typeof import("../plugins/tls/request") => require("../plugins/tls/request");
-const certificates = (): typeof import("../plugins/tls/certificate") => require("../plugins/tls/certificate");
 
 const TERMS = { validityPeriodHours: 3650 * 24, earlyRenewalHours: 0, setSubjectKeyId: true, setAuthorityKeyId: true };
 
@@ -36,10 +33,8 @@ export function newCertificate(ca: KeyPair, hosts: string[]): KeyPair {
   const certRequestPem = requests().writeRequest(identity, createPrivateKey(key));
   const allowedUses = ["digital_signature", "server_auth", "client_auth"];
   const terms = { ...TERMS, validityPeriodHours: 365 * 24, isCaCertificate: false, allowedUses };
-  const { outputs } = certificates().signRequest(
-    { ...terms, certRequestPem, caCertPem: ca.cert },
-    createPrivateKey(ca.key),
-  );
+  const request = { ...terms, certRequestPem, caCertPem: ca.cert };
+  const { outputs } = certificates().signRequest(request, createPrivateKey(ca.key));
   return { cert: outputs.certPem as string, key };
 }
 

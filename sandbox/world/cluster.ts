@@ -1,6 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { readKubeconfig } from "../../components/core/kubernetes/kubeconfig";
+import { toBase64 } from "../../components/core/text";
 import { SandboxError } from "../errors";
 import { writeFile } from "../files";
 import { KubeClient } from "../kubernetes/client";
@@ -25,15 +26,12 @@ function writeCredentials({ dir, world }: Context) {
   const write = (name: string, content: string) => writeFile(path.join(dir, "kubernetes", name), content);
   const { cert, key } = newCertificate(world.ca, [LOOPBACK, API_SERVICE]);
   const { token, serviceAccountKey } = world.kubernetes;
-  const cluster = {
-    server: `https://${LOOPBACK}:${world.ports.kubernetes}`,
-    "certificate-authority-data": Buffer.from(world.ca.cert).toString("base64"),
-  };
+  const server = `https://${LOOPBACK}:${world.ports.kubernetes}`;
   const name = "croft-sandbox";
   const kubeconfig = {
     apiVersion: "v1",
     kind: "Config",
-    clusters: [{ name, cluster }],
+    clusters: [{ name, cluster: { server, "certificate-authority-data": toBase64(world.ca.cert) } }],
     users: [{ name, user: { token } }],
     contexts: [{ name, context: { cluster: name, user: name } }],
     "current-context": name,
@@ -113,10 +111,10 @@ async function prepare({ supervisor }: Context, kubeconfig: string, starting: bo
   }
 }
 
-const clientEnv = (dir: string, kubeconfig: string) => ({
-  KUBECONFIG: kubeconfig,
-  KUBECACHEDIR: path.join(dir, "kubernetes", "cache"),
-});
+function clusterPart({ dir }: Context, kubeconfig: string, summary: string): Part {
+  const env = { KUBECONFIG: kubeconfig, KUBECACHEDIR: path.join(dir, "kubernetes", "cache") };
+  return { env, lines: [["Kubernetes", summary]] };
+}
 
 export async function startCluster(context: Context, tools: Tools): Promise<Part> {
   await requirePorts(context.dir, context.world, ["etcd", "etcdPeer", "kubernetes"]);
@@ -139,15 +137,8 @@ export async function startCluster(context: Context, tools: Tools): Promise<Part
       "service-account-private-key-file": files.serviceAccountKey,
     }),
   );
-  return {
-    env: clientEnv(context.dir, files.kubeconfig),
-    lines: [
-      [
-        "Kubernetes",
-        `real: API server ${version} and etcd ${await etcd}${scheduler ? "" : "; no node, so no pod runs"}`,
-      ],
-    ],
-  };
+  const summary = `real: API server ${version} and etcd ${await etcd}${scheduler ? "" : "; no node, so no pod runs"}`;
+  return clusterPart(context, files.kubeconfig, summary);
 }
 
 /** Uses the cluster that the user named, in place of the sandbox's own. */
@@ -157,8 +148,5 @@ export async function attachCluster(context: Context, file: string): Promise<Par
     throw new SandboxError(`--kubeconfig: there is no file ${kubeconfig}.`);
   }
   const version = await prepare(context, kubeconfig, false);
-  return {
-    env: clientEnv(context.dir, kubeconfig),
-    lines: [["Kubernetes", `real: your cluster ${version} at ${readKubeconfig(kubeconfig).server}`]],
-  };
+  return clusterPart(context, kubeconfig, `real: your cluster ${version} at ${readKubeconfig(kubeconfig).server}`);
 }

@@ -4,19 +4,16 @@ import { sign } from "aws4";
 import { httpRequest } from "../../components/core/http";
 import { SandboxError } from "../errors";
 
-export interface Keys {
-  accessKey: string;
-  secretKey: string;
-}
+type Keys = { accessKey: string; secretKey: string };
+type Root = Keys & { url: string; region: string; ca?: string };
 
 /** MinIO's admin API takes a request that is encrypted with the caller's secret key, as the final piece of a `sio` stream. */
 function sealed(request: object, secretKey: string): Buffer {
   const [salt, nonce] = [randomBytes(32), randomBytes(8)];
   const key = pbkdf2Sync(secretKey, salt, 8192, 32, "sha256");
   const piece = (number: number, text: string, header: Buffer): Buffer => {
-    const cipher = createCipheriv("aes-256-gcm", key, Buffer.concat([nonce, Buffer.of(number, 0, 0, 0)])).setAAD(
-      header,
-    );
+    const iv = Buffer.concat([nonce, Buffer.of(number, 0, 0, 0)]);
+    const cipher = createCipheriv("aes-256-gcm", key, iv).setAAD(header);
     return Buffer.concat([cipher.update(text), cipher.final(), cipher.getAuthTag()]);
   };
   const [FINAL, PBKDF2_AES] = [0x80, 2];
@@ -25,11 +22,7 @@ function sealed(request: object, secretKey: string): Buffer {
 }
 
 /** Adds a key, unless it is there. With no policy, it has the rights of the root keys. */
-export async function addKey(
-  root: Keys & { url: string; region: string; ca?: string },
-  keys: Keys,
-  policy?: object,
-): Promise<void> {
+export async function addKey(root: Root, keys: Keys, policy?: object): Promise<void> {
   const call = (method: string, path: string, body?: Buffer): ReturnType<typeof httpRequest> => {
     const request = { host: new URL(root.url).host, path: `/minio/admin/v3/${path}`, method, body };
     const credentials = { accessKeyId: root.accessKey, secretAccessKey: root.secretKey };

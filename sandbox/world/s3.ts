@@ -30,9 +30,8 @@ export async function startS3({ dir, world, supervisor }: Context, minio: string
     MINIO_BROWSER: "off",
   });
   const version = versionOf(minio, ["--version"]);
-  await supervisor.until("MinIO", async () => {
-    return (await httpRequest(`${url}/minio/health/cluster`, { ca: world.ca.cert })).status === 200;
-  });
+  const health = `${url}/minio/health/cluster`;
+  await supervisor.until("MinIO", async () => (await httpRequest(health, { ca: world.ca.cert })).status === 200);
 
   const endpoint = { url, host, port: world.ports.s3, region: REGION, accessStyle: "path", tls: "ca" } as const;
   const bucket = new BucketClient({ endpoint, ca: world.ca.cert, ...world.s3 }, STATE);

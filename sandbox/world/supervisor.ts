@@ -1,30 +1,18 @@
-import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { poll } from "../../components/core/retry";
 import { report, SandboxError } from "../errors";
+import { type Daemon, startDaemon } from "./daemon";
 import { RUN_VARIABLE } from "./reaper";
 
 const START_TIMEOUT_MS = 180_000;
 
-interface Server {
-  child: ChildProcess;
-  ended: Promise<unknown>;
-}
-
-const ending = (child: ChildProcess) => new Promise((resolve) => child.on("exit", resolve).on("error", resolve));
-
 /** Starts the servers of one run of the sandbox, and sees to it that nothing outlives the run. */
 export class Supervisor {
   readonly run = randomUUID();
-  private readonly servers: Server[] = [];
-  private readonly reaper = spawn(process.execPath, [require.resolve("./reaper"), this.run], {
-    detached: true,
-    stdio: ["pipe", "ignore", "ignore"],
-    env: { PATH: process.env.PATH },
-  });
-  private readonly reaped = ending(this.reaper);
+  private readonly servers: Daemon[] = [];
+  private readonly reaper = startDaemon(process.execPath, [require.resolve("./reaper"), this.run], { stdin: "pipe" });
   private readonly cleanUps: (() => Promise<void>)[] = [];
   private failure?: string;
 
@@ -35,15 +23,8 @@ export class Supervisor {
     if (this.failure) throw new SandboxError(this.failure);
     const log = path.join(this.dir, "logs", `${name}.log`);
     fs.mkdirSync(path.dirname(log), { recursive: true });
-    const output = fs.openSync(log, "w");
-    const child = spawn(program, args, {
-      cwd: this.dir,
-      detached: true,
-      stdio: ["ignore", output, output],
-      env: { PATH: process.env.PATH, HOME: this.dir, [RUN_VARIABLE]: this.run, ...env },
-    });
-    fs.closeSync(output);
-    const ended = ending(child);
+    const variables = { HOME: this.dir, [RUN_VARIABLE]: this.run, ...env };
+    const { child, ended } = startDaemon(program, args, { cwd: this.dir, env: variables, log: fs.openSync(log, "w") });
     this.servers.push({ child, ended });
     void ended.then((status) => {
       const tail = fs.existsSync(log) ? fs.readFileSync(log, "utf8").trim().split("\n").slice(-5).join("\n") : "";
@@ -69,7 +50,7 @@ export class Supervisor {
     for (const { child } of this.servers) child.kill("SIGKILL");
     await Promise.all(this.servers.map(({ ended }) => ended));
     for (const cleanUp of this.cleanUps) await cleanUp().catch(report);
-    this.reaper.stdin?.end();
-    await this.reaped;
+    this.reaper.child.stdin?.end();
+    await this.reaper.ended;
   }
 }

@@ -1,15 +1,14 @@
 // Calls a stand-in in this process, in the order that the engine would.
 import { randomBytes } from "node:crypto";
 import type { Provider } from "../../sandbox/plugins/provider";
-import { reveal } from "../../sandbox/plugins/values";
-import type { Props } from "../../sandbox/plugins/values";
+import { type Props, reveal } from "../../sandbox/plugins/values";
 
 export interface Made {
   id: string;
   /** Without secret marks. */
   outputs: Props;
   /** As the state would hold them. */
-  state: { urn: string; type: string; name: string; id: string; olds: Props; oldInputs: Props };
+  state: { type: string; name: string; id: string; olds: Props; oldInputs: Props };
 }
 
 /** A refusal that a preview would show. */
@@ -18,7 +17,7 @@ export class CheckFailed extends Error {}
 export function drive(pkg: string, provider: Provider) {
   const operation = { signal: new AbortController().signal };
   const token = (name: string) => `${pkg}:index/${name.charAt(0).toLowerCase()}${name.slice(1)}:${name}`;
-  const blank = (kind: string, id = "") => ({ urn: "", type: token(kind), name: "it", id, olds: {}, oldInputs: {} });
+  const blank = (kind: string, id = "") => ({ type: token(kind), name: "it", id, olds: {}, oldInputs: {} });
   const made = (state: Made["state"]): Made => ({ id: state.id, outputs: reveal(state.olds), state });
 
   async function check(state: Made["state"], news: Props): Promise<Props> {
@@ -34,7 +33,7 @@ export function drive(pkg: string, provider: Provider) {
 
   async function read(state: Made["state"]): Promise<Made | undefined> {
     const found = await provider.read(state);
-    return found && made({ ...state, id: found.id, olds: found.outputs, oldInputs: found.inputs ?? {} });
+    return found && made({ ...state, id: found.id, olds: found.outputs, oldInputs: found.inputs });
   }
 
   return {

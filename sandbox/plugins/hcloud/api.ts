@@ -2,8 +2,7 @@
 import { z } from "zod";
 import type { Created } from "../provider";
 import type { Props } from "../values";
-import { changeProject, readProject } from "./project";
-import type { Labels, Named, Project } from "./project";
+import { changeProject, type Labels, type Named, type Project, readProject } from "./project";
 
 /** An error of the API. The provider prints its code in brackets. */
 export class Refusal extends Error {

@@ -63,12 +63,10 @@ export const isAvailable = (type: string, location: string, sandbox?: string): b
 export const setAvailable = (type: string, location: string, available: boolean, sandbox?: string): void =>
   setFault("sold-out", `${type}-${location}`, !available, sandbox);
 
+type Order = { name: string; location: string };
+
 /** Refuses to give this type to the server of that name. */
-export function checkOffered(
-  type: ServerType,
-  { name, location }: { name: string; location: string },
-  sandbox?: string,
-): void {
+export function checkOffered(type: ServerType, { name, location }: Order, sandbox?: string): void {
   demand(type.locations.includes(location), "server_type", `${type.name} is not offered in ${location}`);
   if (!isAvailable(type.name, location, sandbox) || hasFault("no-capacity", `${name}-${location}`, sandbox)) {
     refuse("resource_unavailable", "error during placement");

@@ -2,6 +2,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { writeFile } from "../../files";
+import { type Created, PartialFailure } from "../provider";
 
 export type Fault =
   /** For `TYPE-LOCATION`: it is listed as unavailable. Its servers go on running, but none can be made or changed to it. */
@@ -33,4 +34,9 @@ export const hasFault = (fault: Fault, subject: string, sandbox?: string): boole
 export function setFault(fault: Fault, subject: string, on: boolean, sandbox?: string): void {
   if (on) writeFile(fileOf(fault, subject, sandbox), "");
   else fs.rmSync(fileOf(fault, subject, sandbox), { force: true });
+}
+
+/** A create is several calls. Once the first has made the resource, this stands for those that protect it and read it. */
+export function followUp(name: string, created: Created): void {
+  if (hasFault("fails-once-made", name)) throw new PartialFailure("the service is unavailable (unavailable)", created);
 }

@@ -1,14 +1,12 @@
 import { z } from "zod";
 import { lookup } from "../kind";
 import type { Props } from "../values";
-import { selector } from "./api";
-import type { Records } from "./api";
+import { type Records, selector } from "./api";
 import { LOCATIONS, SERVER_TYPES, isAvailable } from "./catalog";
 import { firewalls } from "./firewall";
 import { networks } from "./network";
 import { primaryIps } from "./primary-ip";
-import { changeProject, readProject } from "./project";
-import type { Named } from "./project";
+import { changeProject, type Labels, type Named, readProject } from "./project";
 import { servers } from "./server";
 import { sshKeys } from "./ssh-key";
 import { volumes } from "./volume";
@@ -22,34 +20,29 @@ function only(noun: string, items: Props[], args: Props): Props {
   const [key, value] = Object.entries(args).find(([, given]) => given !== undefined && given !== "") ?? [];
   if (key === undefined) throw new Error(`to look up a ${noun}, give one of ${Object.keys(args).join(", ")}`);
   const selects = key === "withSelector" && selector(String(value));
-  const [found, ...more] = items.filter((item) =>
-    selects ? selects(item.labels as Named["labels"]) : item[key] === value,
-  );
+  const [found, ...more] = items.filter((item) => (selects ? selects(item.labels as Labels) : item[key] === value));
   if (!found) throw new Error(`${noun} not found: ${key}=${value}`);
   if (more.length > 0) throw new Error(`more than one ${noun} found: ${key}=${value}`);
   return { ...found, [key]: value };
 }
 
-function getOne<T extends Named>({ noun, listOf, view }: Records<T>, args: Props): Props {
+function viewAll<T extends Named>({ listOf, view }: Records<T>): Props[] {
   const project = readProject();
-  const items = listOf(project).map((item) => ({ ...view(item, project, {}), id: item.id }));
-  return only(noun, items, args);
+  return listOf(project).map((item) => ({ ...view(item, project, {}), id: item.id }));
 }
 
 const get = <T extends Named>(records: Records<T>, more: Record<string, typeof text> = {}) =>
-  lookup({ inputs: { ...identity, ...more, withSelector: text }, call: (args) => getOne(records, args) });
+  lookup({
+    inputs: { ...identity, ...more, withSelector: text },
+    call: (args) => only(records.noun, viewAll(records), args),
+  });
 
-const getAll = <T extends Named>(key: string, { listOf, view }: Records<T>) =>
+const getAll = <T extends Named>(key: string, records: Records<T>) =>
   lookup({
     inputs: { withSelector: z.string() },
     call({ withSelector }) {
-      const project = readProject();
-      const found = listOf(project).filter(({ labels }) => selector(withSelector)(labels));
-      return {
-        id: withSelector,
-        withSelector,
-        [key]: found.map((item) => ({ ...view(item, project, {}), id: item.id })),
-      };
+      const found = viewAll(records).filter(({ labels }) => selector(withSelector)(labels as Labels));
+      return { id: withSelector, withSelector, [key]: found };
     },
   });
 
@@ -57,13 +50,8 @@ const getZone = lookup({
   inputs: { ...identity, withSelector: text },
   async call(args) {
     await changeProject((project) => findZone(project, args.name ?? ""));
-    return getOne(zones, args);
+    return only(zones.noun, viewAll(zones), args);
   },
-});
-
-const getZones = lookup({
-  inputs: {},
-  call: () => ({ id: "zones", zones: readProject().zones.map(({ name }) => getOne(zones, { name })) }),
 });
 
 const getZoneRrsets = lookup({
@@ -105,5 +93,5 @@ export const lookups = {
   getVolumes: getAll("volumes", volumes),
   getZone,
   getZoneRrsets,
-  getZones,
+  getZones: lookup({ inputs: {}, call: () => ({ id: "zones", zones: viewAll(zones) }) }),
 };

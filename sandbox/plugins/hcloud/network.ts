@@ -1,13 +1,10 @@
 import { z } from "zod";
-import { cidr, holds, within } from "../../../components/core/ranges";
+import { cidr, holds, isPrivateRange, within } from "../../../components/core/ranges";
 import { kind } from "../kind";
 import { demand, find, get, labels, off, records, remove } from "./api";
 import { NETWORK_ZONES } from "./catalog";
 import { boundsOf, formatCidr, parseCidr, toAddress } from "./cidr";
-import { changeProject, readProject } from "./project";
-import type { Network as NetworkRecord, Project } from "./project";
-
-const PRIVATE_RANGES = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"].map(cidr);
+import { changeProject, type Network as NetworkRecord, type Project, readProject } from "./project";
 
 export const networks = records<NetworkRecord>(
   "network",
@@ -30,9 +27,9 @@ export const Network = kind({
   create: (inputs) =>
     networks.create(() => {
       const range = cidr(inputs.ipRange);
-      const isPrivate = PRIVATE_RANGES.some((allowed) => within(range, allowed));
-      demand(isPrivate && range.prefix <= 24, "ip_range", "must be a private IPv4 range, /24 or larger");
-      return { ...inputs, ipRange: formatCidr(range), subnets: [] };
+      const ipRange = formatCidr(range);
+      demand(isPrivateRange(ipRange) && range.prefix <= 24, "ip_range", "must be a private IPv4 range, /24 or larger");
+      return { ...inputs, ipRange, subnets: [] };
     }),
   update: (id, inputs) => networks.update(id, (network) => Object.assign(network, inputs)),
   delete: (id) =>

@@ -3,9 +3,8 @@ import { z } from "zod";
 import { kind } from "../kind";
 import { add, datacenter, demand, find, get, labels, off, records, refuse, remove } from "./api";
 import { checkLocation } from "./catalog";
-import { followUp } from "./follow-up";
-import { changeProject } from "./project";
-import type { IpType, PrimaryIp as PrimaryIpRecord, Project, Server } from "./project";
+import { followUp } from "./faults";
+import { changeProject, type IpType, type PrimaryIp as PrimaryIpRecord, type Project, type Server } from "./project";
 
 const IPV4_POOL = ["203.0.113", "198.51.100"].flatMap((net) =>
   Array.from({ length: 254 }, (_, i) => `${net}.${i + 1}`),
@@ -24,19 +23,16 @@ function allocate(project: Project, type: IpType): string {
 export const primaryIpOf = (project: Project, server: Server, type: IpType): PrimaryIpRecord | undefined =>
   project.primaryIps.find((ip) => ip.serverId === server.id && ip.type === type);
 
+function newIp(project: Project, type: IpType, location: string) {
+  return { type, ipAddress: allocate(project, type), location, deleteProtection: false };
+}
+
 /** Gives a server that is switched off the Primary IP with this id, or else a new one that is deleted with it. */
 export function assign(project: Project, server: Server, type: IpType, id?: number): void {
+  const own = { name: `primary_ip-${project.lastId + 1}`, labels: {}, autoDelete: true };
   const ip = id
     ? get(project.primaryIps, id, "Primary IP")
-    : add(project, project.primaryIps, {
-        name: `primary_ip-${project.lastId + 1}`,
-        labels: {},
-        type,
-        ipAddress: allocate(project, type),
-        location: server.location,
-        autoDelete: true,
-        deleteProtection: false,
-      });
+    : add(project, project.primaryIps, { ...own, ...newIp(project, type, server.location) });
   if (ip.type !== type) refuse("primary_ip_version_mismatch", `Primary IP '${ip.name}' is not ${type}`);
   if (ip.serverId) refuse("primary_ip_assigned", `Primary IP '${ip.name}' is already assigned to a server`);
   if (ip.location !== server.location) {
@@ -86,15 +82,7 @@ export const PrimaryIp = kind({
     const created = await primaryIps.create((project) => {
       demand(type === "ipv4" || type === "ipv6", "type", "must be ipv4 or ipv6");
       const place = checkLocation(location ?? refuseAssignee(project, assigneeId));
-      return {
-        name,
-        labels,
-        type,
-        ipAddress: allocate(project, type),
-        location: place,
-        autoDelete,
-        deleteProtection: false,
-      };
+      return { name, labels, autoDelete, ...newIp(project, type, place) };
     });
     followUp(name, created);
     if (!deleteProtection) return created;

@@ -1,6 +1,6 @@
 // The one Hetzner project of a sandbox, as `hetzner.json` holds it. Every stack and every plugin process shares it.
-import fs from "node:fs";
 import path from "node:path";
+import { readIfPresent, writeFile } from "../../files";
 import { withLock } from "./lock";
 
 export type Labels = Record<string, string>;
@@ -86,8 +86,8 @@ function projectFile(sandbox = process.env.CROFT_SANDBOX_DIR): string {
 
 /** What exists now in the given sandbox folder, by default CROFT_SANDBOX_DIR. */
 export function readProject(sandbox?: string): Project {
-  const file = projectFile(sandbox);
-  if (fs.existsSync(file)) return JSON.parse(fs.readFileSync(file, "utf8"));
+  const stored = readIfPresent(projectFile(sandbox));
+  if (stored !== undefined) return JSON.parse(stored);
   const lists = { sshKeys: [], networks: [], firewalls: [], primaryIps: [], volumes: [], servers: [] };
   return { lastId: 100_000_000, ...lists, zones: [], rrsets: [] };
 }
@@ -102,8 +102,7 @@ export function changeProject<T>(change: (project: Project) => T, sandbox?: stri
     const project = readProject(sandbox);
     const result = change(project);
     // Written by rename, so that readers need no lock.
-    fs.writeFileSync(`${file}.new`, `${JSON.stringify(project, null, 2)}\n`, { mode: 0o600 });
-    fs.renameSync(`${file}.new`, file);
+    writeFile(file, `${JSON.stringify(project, null, 2)}\n`);
     return result;
   });
 }

@@ -9,12 +9,8 @@ import { changeProject, type Project, readProject, type Server } from "./project
 const SLOW_ACTION_MS = 500;
 
 /** Where the server is a booted guest, the call ends only once that has lost its power. */
-export async function withPowerCut(
-  id: string,
-  call: () => Promise<unknown>,
-  sandbox: string = process.env.CROFT_SANDBOX_DIR ?? "",
-): Promise<void> {
-  const leader = (): number | undefined => leaderOf(sandbox, Number(id));
+export async function withPowerCut(id: string, call: () => Promise<unknown>, sandbox?: string): Promise<void> {
+  const leader = (): number | undefined => leaderOf(sandbox ?? process.env.CROFT_SANDBOX_DIR ?? "", Number(id));
   const before = leader();
   await call();
   while (before !== undefined && leader() === before) await sleep(50);

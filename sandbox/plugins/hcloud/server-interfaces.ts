@@ -7,8 +7,7 @@ import { remove } from "./api";
 import { parseSubnetId } from "./network";
 import { assign, primaryIpOf } from "./primary-ip";
 import type { Project, Server } from "./project";
-import { join, leave, membership, networkOf, privateNet, setAliases } from "./server-network";
-import type { Membership } from "./server-network";
+import { join, leave, membership, type Membership, networkOf, privateNet, setAliases } from "./server-network";
 
 export const IP_TYPES = ["ipv4", "ipv6"] as const;
 

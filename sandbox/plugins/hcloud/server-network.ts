@@ -1,18 +1,16 @@
 // A server's place in a private network, whether a ServerNetwork or the server's own `networks` asks for it.
 import { z } from "zod";
 import { holds } from "../../../components/core/ranges";
+import { GATEWAY } from "../../boot/addresses";
 import { kind, setOf } from "../kind";
 import { demand, find, get, refuse } from "./api";
 import { NETWORK_ZONES } from "./catalog";
 import { boundsOf, toAddress } from "./cidr";
 import { parseSubnetId } from "./network";
-import { changeProject, readProject } from "./project";
-import type { PrivateNet, Project, Server, Subnet } from "./project";
+import { changeProject, type PrivateNet, type Project, readProject, type Server, type Subnet } from "./project";
 import { locking } from "./server-actions";
 
 const MAX_NETWORKS = 3;
-/** The gateway of every server's public interface. */
-const PUBLIC_GATEWAY = "172.31.1.1";
 
 export const membership = {
   networkId: z.int().optional(),
@@ -35,7 +33,7 @@ export function leave(server: Server, networkId: number | undefined): void {
 }
 
 function isReserved(subnet: Subnet, ip: string): boolean {
-  return [...boundsOf(subnet.ipRange).map(toAddress), subnet.gateway, PUBLIC_GATEWAY].includes(ip);
+  return [...boundsOf(subnet.ipRange).map(toAddress), subnet.gateway, GATEWAY].includes(ip);
 }
 
 function firstFree(subnet: Subnet, taken: Set<string>): string {

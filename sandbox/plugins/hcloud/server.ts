@@ -1,7 +1,6 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
-import { asSet, equal, kind, setOf } from "../kind";
-import type { Inputs } from "../kind";
+import { asSet, equal, type Inputs, kind, setOf } from "../kind";
 import { PartialFailure } from "../provider";
 import type { Props, Value } from "../values";
 import { datacenter, demand, find, findByIdOrName, isHostname, labels, off, records, refuse, remove } from "./api";
@@ -9,8 +8,7 @@ import { IMAGES, checkLocation, checkOffered, serverType } from "./catalog";
 import { hasFault } from "./faults";
 import { dropFirewalls, firewallsOf, setFirewalls } from "./firewall";
 import { assign, primaryIpOf } from "./primary-ip";
-import { changeProject } from "./project";
-import type { Project, Server as ServerRecord } from "./project";
+import { changeProject, type Project, type Server as ServerRecord } from "./project";
 import { changeType, powerOff, withPowerCut } from "./server-actions";
 import { DEFAULT_PUBLIC_NET, IP_TYPES, inlineNetworks, publicNetSteps, publicNets } from "./server-interfaces";
 import { networksConflict, networksView, sameNetworks, setNetworks } from "./server-interfaces";

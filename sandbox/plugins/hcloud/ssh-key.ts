@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { z } from "zod";
 import { kind } from "../kind";
+import { md5Fingerprint } from "../tls/openssh";
 import { demand, fieldsOf, labels, records, refuse } from "./api";
 
 export const sshKeys = records("SSH key", (project) => project.sshKeys, fieldsOf);
@@ -9,10 +9,7 @@ function fingerprintOf(publicKey: string): string {
   const { utils }: typeof import("ssh2") = require("ssh2");
   const key = /^(ssh|ecdsa)-\S+ \S+[^\n]*$/.test(publicKey.trim()) && utils.parseKey(publicKey.trim());
   demand(key && !(key instanceof Error), "public_key", "must be one public key in OpenSSH's format");
-  return createHash("md5")
-    .update(key.getPublicSSH())
-    .digest("hex")
-    .replace(/..(?!$)/g, "$&:");
+  return md5Fingerprint(key.getPublicSSH());
 }
 
 export const SshKey = kind({

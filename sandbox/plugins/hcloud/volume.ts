@@ -2,20 +2,17 @@ import { z } from "zod";
 import { kind } from "../kind";
 import { demand, find, get, isWord, labels, off, records, refuse } from "./api";
 import { checkLocation } from "./catalog";
-import { readProject } from "./project";
-import type { Project, Volume as VolumeRecord } from "./project";
+import { type Project, readProject, type Volume as VolumeRecord } from "./project";
 import { locking } from "./server-actions";
 
 const MAX_PER_SERVER = 16;
 
+const deviceOf = (id: number): string => `/dev/disk/by-id/scsi-0HC_Volume_${id}`;
+
 export const volumes = records<VolumeRecord>(
   "volume",
   (project) => project.volumes,
-  ({ id, format: _format, serverId, ...fields }) => ({
-    ...fields,
-    serverId,
-    linuxDevice: `/dev/disk/by-id/scsi-0HC_Volume_${id}`,
-  }),
+  ({ id, format: _format, serverId, ...fields }) => ({ ...fields, serverId, linuxDevice: deviceOf(id) }),
 );
 
 function check({ name, size }: VolumeRecord): void {
@@ -26,11 +23,8 @@ function check({ name, size }: VolumeRecord): void {
 function attach(project: Project, volume: VolumeRecord, serverId: number): void {
   const server = get(project.servers, serverId, "server");
   if (volume.serverId) refuse("volume_already_attached", `volume '${volume.name}' is already attached to a server`);
-  demand(
-    volume.location === server.location,
-    "server",
-    `it is in ${server.location}, the volume in ${volume.location}`,
-  );
+  const { location } = server;
+  demand(volume.location === location, "server", `it is in ${location}, the volume in ${volume.location}`);
   if (project.volumes.filter((other) => other.serverId === serverId).length >= MAX_PER_SERVER) {
     refuse("resource_limit_exceeded", `a server can have ${MAX_PER_SERVER} volumes`);
   }

@@ -3,9 +3,8 @@ import { z } from "zod";
 import { equal, kind, setOf } from "../kind";
 import type { Props } from "../values";
 import { add, checkLabels, demand, fieldsOf, findByIdOrName, isHostname, labels, records, refuse, remove } from "./api";
-import { followUp } from "./follow-up";
-import { changeProject, readProject } from "./project";
-import type { Project, Rrset, Zone as ZoneRecord } from "./project";
+import { followUp } from "./faults";
+import { changeProject, type Project, readProject, type Rrset, type Zone as ZoneRecord } from "./project";
 
 const DEFAULT_TTL = 3600;
 const MAX_RECORDS = 50;

@@ -62,10 +62,6 @@ async function settle(
   }
 }
 
-/** A namespace or a CRD that was made a moment ago may not be usable yet. */
-const retryMissing = (write: () => Promise<KubeObject>): Promise<KubeObject> =>
-  retry(write, { pauses: RETRY_PAUSES_MS }, isMissing);
-
 export async function create(request: Api.CreateRequest, settings: Settings): Promise<Api.Created> {
   const { client } = settings;
   const { preview } = request;
@@ -83,7 +79,8 @@ export async function create(request: Api.CreateRequest, settings: Settings): Pr
       : client.call("POST", inputs, { body: inputs, query });
   let written: KubeObject;
   try {
-    written = await (preview ? write() : retryMissing(write));
+    // A namespace or a CRD that was made a moment ago may not be usable yet.
+    written = await retry(write, { pauses: preview ? [] : RETRY_PAUSES_MS }, isMissing);
   } catch (error) {
     const mayPassLater = error instanceof ApiError && ["AlreadyExists", "Forbidden"].includes(error.reason);
     if (preview && (isMissing(error) || mayPassLater)) return unforeseeable;

@@ -1,6 +1,8 @@
 // How Kubernetes objects are laid out in Pulumi's inputs and state.
+import { toBase64 } from "../../../components/core/text";
+import { mapValues } from "../../../components/core/values";
 import type { KubeObject, Reference } from "../../kubernetes/client";
-import { hasUnknown, isObject, mapValues, markLike, type Props, reveal, secret, type Value } from "../values";
+import { hasUnknown, isObject, markLike, type Props, reveal, secret, type Value } from "../values";
 
 export const asObject = (props: Props) => reveal(props) as unknown as KubeObject;
 export const asProps = (object: Reference) => object as unknown as Props;
@@ -30,8 +32,7 @@ export function normalize(given: KubeObject): KubeObject {
   const texts = Object.entries(stringData ?? {});
   const foldable = texts.length > 0 && texts.every(([, text]) => typeof text === "string");
   if (!isSecretKind(object) || hasUnknown(asProps(object)) || !foldable) return object;
-  const encoded = texts.map(([key, text]) => [key, Buffer.from(text as string).toString("base64")]);
-  return { ...rest, data: { ...rest.data, ...Object.fromEntries(encoded) } };
+  return { ...rest, data: { ...rest.data, ...mapValues(stringData as Record<string, string>, toBase64) } };
 }
 
 /** Of a Secret, the data is always secret and nothing else ever is. Other kinds keep the marks of their inputs. */

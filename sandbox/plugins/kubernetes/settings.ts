@@ -40,13 +40,8 @@ export function diffConfig(request: DiffRequest): DiffResult {
   const identified = olds.clusterIdentifier !== undefined && news.clusterIdentifier !== undefined;
   const moves = (key: string) =>
     CLUSTER_KEYS.includes(key) && (hasUnknown(news[key]) || connectionOf(olds).server !== connectionOf(news).server);
-  return {
-    changes: changed.map((path) => ({
-      path,
-      kind: "update",
-      replace: identified ? path === "clusterIdentifier" : moves(path),
-    })),
-  };
+  const replaces = (key: string) => (identified ? key === "clusterIdentifier" : moves(key));
+  return { changes: changed.map((path) => ({ path, kind: "update", replace: replaces(path) })) };
 }
 
 export function readSettings(marked: Props): Settings {

@@ -1,6 +1,5 @@
 // Issues certificates with the fields and extensions that Go's x509 package gives upstream's.
-import { randomBytes } from "node:crypto";
-import type { KeyObject } from "node:crypto";
+import { type KeyObject, randomBytes } from "node:crypto";
 import { AsnConvert, OctetString } from "@peculiar/asn1-schema";
 import * as x509 from "@peculiar/asn1-x509";
 import type { Created } from "../provider";
@@ -8,8 +7,7 @@ import type { Identity, Terms } from "./inputs";
 import { publicDer, sha1 } from "./keys";
 import { signed } from "./openssh";
 import { pem, unpem } from "./pem";
-import { applicant, arrayBuffer, der, extension, findExtension, readRequest, signer } from "./request";
-import type { Applicant } from "./request";
+import { applicant, type Applicant, arrayBuffer, der, extension, findExtension, readRequest, signer } from "./request";
 import { EXTENDED_USES, KEY_USES } from "./uses";
 
 const ED25519 = "1.3.101.112";

@@ -1,9 +1,7 @@
-import { createHash, createPrivateKey, createPublicKey, generateKeyPair } from "node:crypto";
-import type { KeyObject } from "node:crypto";
+import { createHash, createPrivateKey, createPublicKey, generateKeyPair, type KeyObject } from "node:crypto";
 import { promisify } from "node:util";
 import { z } from "zod";
-import { kind } from "../kind";
-import type { Inputs } from "../kind";
+import { type Inputs, kind } from "../kind";
 import { opensshOutputs } from "./openssh";
 import { unpem } from "./pem";
 

@@ -1,6 +1,5 @@
 // Writes keys in OpenSSH's formats, which Node's crypto module does not.
-import { createHash, randomBytes } from "node:crypto";
-import type { KeyObject } from "node:crypto";
+import { createHash, type KeyObject, randomBytes } from "node:crypto";
 import { pem } from "./pem";
 
 function uint32(value: number): Buffer {
@@ -33,6 +32,11 @@ function fields(key: KeyObject): { type: string; open: (Buffer | string)[]; all:
   return { type: `ecdsa-sha2-${curve}`, open, all: [...open, ...numbers(d)] };
 }
 
+export function md5Fingerprint(publicKey: Buffer): string {
+  const hex = createHash("md5").update(publicKey).digest("hex");
+  return hex.replace(/..(?!$)/g, "$&:");
+}
+
 /** SSH has no P-224, so for such a key all four are empty. */
 export function opensshOutputs(key: KeyObject): Record<string, string> {
   if (key.asymmetricKeyDetails?.namedCurve === "secp224r1") {
@@ -49,13 +53,10 @@ export function opensshOutputs(key: KeyObject): Record<string, string> {
     uint32(1),
     strings(publicKey, Buffer.concat([body, padding])),
   ]);
-  const hash = (algorithm: string) => createHash(algorithm).update(publicKey);
   return {
     privateKeyOpenssh: pem("OPENSSH PRIVATE KEY", file),
     publicKeyOpenssh: `${type} ${publicKey.toString("base64")}\n`,
-    publicKeyFingerprintMd5: hash("md5")
-      .digest("hex")
-      .replace(/..(?!$)/g, "$&:"),
-    publicKeyFingerprintSha256: `SHA256:${hash("sha256").digest("base64").replace(/=+$/, "")}`,
+    publicKeyFingerprintMd5: md5Fingerprint(publicKey),
+    publicKeyFingerprintSha256: `SHA256:${createHash("sha256").update(publicKey).digest("base64").replace(/=+$/, "")}`,
   };
 }

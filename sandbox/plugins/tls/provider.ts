@@ -7,8 +7,8 @@ import { identity, off, terms } from "./inputs";
 import { PrivateKey, readKey, sha1 } from "./keys";
 
 // These two load the ASN.1 libraries, which a preview never needs.
-const requests = (): typeof import("./request") => require("./request");
-const certificates = (): typeof import("./certificate") => require("./certificate");
+export const requests = (): typeof import("./request") => require("./request");
+export const certificates = (): typeof import("./certificate") => require("./certificate");
 
 const isDue = (state: Props, { earlyRenewalHours }: Props) =>
   Date.parse(String(state.validityEndTime)) - Number(earlyRenewalHours) * 3_600_000 <= Date.now();

@@ -1,6 +1,5 @@
 // Who a certificate is for, and the signing request that carries this to a CA.
-import { sign } from "node:crypto";
-import type { KeyObject } from "node:crypto";
+import { type KeyObject, sign } from "node:crypto";
 import { isIP } from "node:net";
 import { Attributes, CertificationRequest, CertificationRequestInfo } from "@peculiar/asn1-csr";
 import { AsnConvert, OctetString } from "@peculiar/asn1-schema";
@@ -63,12 +62,8 @@ export function signer(key: KeyObject) {
 }
 
 function namePart(type: string, text: string): x509.AttributeTypeAndValue {
-  const form =
-    type === EMAIL
-      ? "ia5String"
-      : /^[\w '()+,./:=?-]*$/.test(text) && !text.includes("_")
-        ? "printableString"
-        : "utf8String";
+  const isPrintable = /^[A-Za-z0-9 '()+,./:=?-]*$/.test(text);
+  const form = type === EMAIL ? "ia5String" : isPrintable ? "printableString" : "utf8String";
   return new x509.AttributeTypeAndValue({ type, value: new x509.AttributeValue({ [form]: text }) });
 }
 
@@ -84,10 +79,8 @@ function distinguishedName(subject: Identity["subject"] = {}): x509.Name {
   );
 }
 
-export function applicant(
-  { subject, dnsNames = [], ipAddresses = [], uris = [] }: Identity,
-  key: KeyObject,
-): Applicant {
+export function applicant(identity: Identity, key: KeyObject): Applicant {
+  const { subject, dnsNames = [], ipAddresses = [], uris = [] } = identity;
   const badIp = ipAddresses.find((ip) => !isIP(ip));
   if (badIp) throw new Error(`invalid IP address: ${badIp}`);
   const badName = dnsNames.find((name) => /\P{ASCII}/u.test(name));

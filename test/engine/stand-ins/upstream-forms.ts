@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { X509Certificate, createPrivateKey, createPublicKey } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
-import { mapValues } from "../../../sandbox/plugins/values";
+import { mapValues } from "../../../components/core/values";
 import type { Props, Value } from "../../../sandbox/plugins/values";
 import { findPrograms } from "../../../sandbox/tools";
 import { LONG } from "./upstream-cases";

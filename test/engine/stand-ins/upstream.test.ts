@@ -3,14 +3,13 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { compareSync } from "bcryptjs";
+import { mapValues } from "../../../components/core/values";
 import { random } from "../../../sandbox/plugins/random/provider";
 import { tls } from "../../../sandbox/plugins/tls/provider";
-import { isObject, mapValues } from "../../../sandbox/plugins/values";
-import type { Props, Value } from "../../../sandbox/plugins/values";
+import { isObject, type Props, type Value } from "../../../sandbox/plugins/values";
 import { CheckFailed, drive } from "../../support/plugin-driver";
 import { openTofu } from "../../support/tofu";
-import { CASES, FIXTURES } from "./upstream-cases";
-import type { Case } from "./upstream-cases";
+import { type Case, CASES, FIXTURES } from "./upstream-cases";
 import { inspectors } from "./upstream-forms";
 
 type Outcome = { refused: "at preview" | "at create" } | { outputs: Props } | { plan: string };

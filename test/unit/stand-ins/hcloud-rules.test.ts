@@ -1,6 +1,5 @@
 import { readProject } from "../../../sandbox/plugins/hcloud/project";
-import { UNKNOWN, isSecret, secret } from "../../../sandbox/plugins/values";
-import type { Props } from "../../../sandbox/plugins/values";
+import { isSecret, type Props, secret, UNKNOWN } from "../../../sandbox/plugins/values";
 import { CheckFailed } from "../../support/plugin-driver";
 import { IP, SERVER, VOLUME, cloud, freshProjects, server } from "./hcloud-support";
 

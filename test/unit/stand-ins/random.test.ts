@@ -1,9 +1,7 @@
 // What the comparison with upstream cannot see: Pulumi's secrets, unknowns and imports.
 import { random } from "../../../sandbox/plugins/random/provider";
-import { UNKNOWN, isSecret, secret } from "../../../sandbox/plugins/values";
-import type { Props } from "../../../sandbox/plugins/values";
-import { drive } from "../../support/plugin-driver";
-import type { Made } from "../../support/plugin-driver";
+import { isSecret, type Props, secret, UNKNOWN } from "../../../sandbox/plugins/values";
+import { drive, type Made } from "../../support/plugin-driver";
 
 const driver = drive("random", random);
 
