@@ -7,6 +7,15 @@ export function readIfPresent(file: string): string | undefined {
   return fs.existsSync(file) ? fs.readFileSync(file, "utf8") : undefined;
 }
 
+/** For a file that may vanish at any moment or be another user's, as those of a process may. */
+export function readOrEmpty(file: string): string {
+  try {
+    return fs.readFileSync(file, "utf8");
+  } catch {
+    return "";
+  }
+}
+
 /** Writes a private file by rename, so that a reader in another process never sees half of it. */
 export function writeFile(file: string, content: string, mode = 0o600): string {
   if (readIfPresent(file) === content) return file;

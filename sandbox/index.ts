@@ -99,14 +99,11 @@ function accounts({ dir, world }: Context): Part {
 /** A kubeconfig that is not there, so that no tool falls back on the user's own. */
 const noCluster = ({ dir }: Context): Part => ({ lines: [], env: { KUBECONFIG: path.join(dir, "no-cluster") } });
 
-const toolsFor = ({ kubeconfig, boot }: SandboxOptions) =>
-  findTools(
-    "pulumi",
-    "kubectl",
-    "minio",
-    ...(kubeconfig === undefined ? CLUSTER_TOOLS : []),
-    ...(boot ? (["garage", "kube-scheduler", "kubelet"] as const) : []),
-  );
+function toolsFor({ kubeconfig, boot }: SandboxOptions) {
+  const forCluster = kubeconfig === undefined ? CLUSTER_TOOLS : [];
+  const forBoot = boot ? (["garage", "kube-scheduler", "kubelet"] as const) : [];
+  return findTools("pulumi", "kubectl", "minio", ...forCluster, ...forBoot);
+}
 
 async function startParts(context: Context, options: SandboxOptions): Promise<Part[]> {
   const { kubeconfig, official = false, boot, guests = true, cluster = true } = options;
@@ -128,10 +125,9 @@ async function startParts(context: Context, options: SandboxOptions): Promise<Pa
 
 function environment({ dir, supervisor }: Context, parts: Part[], boot = false): NodeJS.ProcessEnv {
   const direct = [process.env.NO_PROXY ?? process.env.no_proxy, LOOPBACK, "localhost"].filter(Boolean).join(",");
+  const inherited = Object.entries(process.env).filter(([name]) => !AMBIENT.test(name) && !(boot && PROXY.test(name)));
   return {
-    ...Object.fromEntries(
-      Object.entries(process.env).filter(([name]) => !AMBIENT.test(name) && !(boot && PROXY.test(name))),
-    ),
+    ...Object.fromEntries(inherited),
     ...Object.fromEntries(parts.flatMap(({ env }) => Object.entries(env))),
     PATH: [path.join(dir, "bin"), process.env.PATH].join(path.delimiter),
     NO_PROXY: direct,

@@ -17,6 +17,7 @@ const PACKAGES = {
   garage: "garage=2.2.0",
 };
 const NPM_CLI_VERSION = "3.248.0";
+const NPM_CLI = `pulumi-npm=${NPM_CLI_VERSION}`;
 
 export type Tool = keyof typeof PACKAGES;
 
@@ -42,7 +43,7 @@ export const cacheFolder = (name: string) =>
   path.join(process.env.XDG_CACHE_HOME || path.join(os.homedir(), ".cache"), "croft", name);
 const cache = () => cacheFolder("tools");
 const entryOf = (spec: string) => path.join(cache(), spec.replace("=", "-"));
-const npmCli = () => path.join(entryOf(`pulumi-npm=${NPM_CLI_VERSION}`), "versions", NPM_CLI_VERSION, "bin", "pulumi");
+const npmCli = () => path.join(entryOf(NPM_CLI), "versions", NPM_CLI_VERSION, "bin", "pulumi");
 
 function locate(program: string, spec: string): string | undefined {
   const cached = [path.join(entryOf(spec), "bin", program), ...(program === "pulumi" ? [npmCli()] : [])];
@@ -93,15 +94,11 @@ function installFromConda(specs: string[]): string | undefined {
 /** Pulumi's npm package holds no binary. Its first run downloads the release into PULUMI_HOME. */
 function installCliFromNpm(): string | undefined {
   console.error(`Installing pulumi@${NPM_CLI_VERSION} from npm into ${cache()}`);
-  return install(
-    [`pulumi-npm=${NPM_CLI_VERSION}`],
-    (prefix) =>
-      attempt("npm", ["install", "--prefix", prefix, "--ignore-scripts", `pulumi@${NPM_CLI_VERSION}`]) ??
-      attempt(path.join(prefix, "node_modules/.bin/pulumi"), ["version"], {
-        PULUMI_HOME: prefix,
-        PULUMI_SKIP_UPDATE_CHECK: "true",
-      }),
-  );
+  return install([NPM_CLI], (prefix) => {
+    const env = { PULUMI_HOME: prefix, PULUMI_SKIP_UPDATE_CHECK: "true" };
+    const failure = attempt("npm", ["install", "--prefix", prefix, "--ignore-scripts", `pulumi@${NPM_CLI_VERSION}`]);
+    return failure ?? attempt(path.join(prefix, "node_modules/.bin/pulumi"), ["version"], env);
+  });
 }
 
 /** Finds programs, each given with its pinned conda-forge package, and installs those that are missing. */

@@ -10,9 +10,8 @@ function installed() {
   return Object.entries(packages).every(([folder, { version, optional }]) => {
     if (folder === "" || optional) return true;
     const manifest = path.join(root, folder, "package.json");
-    return (
-      fs.existsSync(manifest) && JSON.parse(fs.readFileSync(manifest, "utf8")).version.replace(/^v/, "") === version
-    );
+    if (!fs.existsSync(manifest)) return false;
+    return JSON.parse(fs.readFileSync(manifest, "utf8")).version.replace(/^v/, "") === version;
   });
 }
 

@@ -39,7 +39,7 @@ class Datacenter {
   readonly guests = new Map<number, Guest>();
   readonly disks: Disks;
   private rules = "";
-  private readonly complaints = new Set<string>();
+  private readonly reported = new Set<string>();
 
   constructor(
     private readonly dir: string,
@@ -49,9 +49,9 @@ class Datacenter {
   }
 
   /** One guest's trouble is told once, and does not hold up the others. */
-  complain = ({ message }: Error): void => {
-    if (!this.complaints.has(message)) console.error(`croft sandbox: ${message}`);
-    this.complaints.add(message);
+  reportOnce = ({ message }: Error): void => {
+    if (!this.reported.has(message)) console.error(`croft sandbox: ${message}`);
+    this.reported.add(message);
   };
 
   async follow(): Promise<void> {
@@ -70,7 +70,7 @@ class Datacenter {
     for (const server of project.servers) {
       const guest = this.guests.get(server.id) ?? new Guest(this.dir, this.cgroup, this.disks, server);
       this.guests.set(server.id, Object.assign(guest, { server }));
-      await guest.follow(project).catch(this.complain);
+      await guest.follow(project).catch(this.reportOnce);
     }
     this.disks.keepOnly(project.volumes);
     for (const entry of fs.readdirSync(path.join(this.dir, "guests"))) {
@@ -90,7 +90,7 @@ export async function startGuests(context: Context): Promise<number> {
   let stopping = false;
   const first = datacenter.follow();
   const following = first.then(async () => {
-    while (!stopping) await sleep(POLL_MS).then(() => datacenter.follow().catch(datacenter.complain));
+    while (!stopping) await sleep(POLL_MS).then(() => datacenter.follow().catch(datacenter.reportOnce));
   });
   supervisor.atStop(async () => {
     stopping = true;

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { readIfPresent } from "../files";
 
-type Happening =
+type EventDetails =
   /** `off` is a guest that stopped or died by itself, and `delete` a server that Hetzner no longer has. */
   | { type: "boot" | "off" | "delete" }
   | { type: "join" | "leave"; address: string }
@@ -12,12 +12,12 @@ type Happening =
   /** Hetzner has cut the power, as for a change of server type. */
   | { type: "poweroff"; mounted: boolean };
 
-export type GuestEvent = Happening & { time: string; server: string; serverId: number };
+export type GuestEvent = EventDetails & { time: string; server: string; serverId: number };
 
 const logFile = (dir: string) => path.join(dir, "events.jsonl");
 
-export function record(dir: string, server: { id: number; name: string }, happening: Happening): void {
-  const event = { time: new Date().toISOString(), server: server.name, serverId: server.id, ...happening };
+export function record(dir: string, server: { id: number; name: string }, details: EventDetails): void {
+  const event = { time: new Date().toISOString(), server: server.name, serverId: server.id, ...details };
   fs.appendFileSync(logFile(dir), `${JSON.stringify(event)}\n`);
 }
 

@@ -1,7 +1,7 @@
 // A guest's disk: a folder with what it has written over the shared root.
 import fs from "node:fs";
 import path from "node:path";
-import { writeFile } from "../files";
+import { readOrEmpty, writeFile } from "../files";
 import type { Server } from "../plugins/hcloud/project";
 import { GATEWAY, GATEWAY_V6, OUTSIDE, REGISTRY } from "./addresses";
 import { rootFolder } from "./root";
@@ -16,11 +16,7 @@ export const trustFile = (dir: string) => path.join(dir, "trust.pem");
 
 /** The process id of a running guest's systemd. */
 export function leaderOf(dir: string, serverId: number): number | undefined {
-  try {
-    return Number(fs.readFileSync(leaderFile(dir, serverId), "utf8"));
-  } catch {
-    return undefined;
-  }
+  return Number(readOrEmpty(leaderFile(dir, serverId))) || undefined;
 }
 
 /** What to put before a command to run it in a guest, as root. */

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { SandboxError } from "../errors";
-import { writeFile } from "../files";
+import { readOrEmpty, writeFile } from "../files";
 import { hasFault } from "../plugins/hcloud/faults";
 import { primaryIpOf } from "../plugins/hcloud/primary-ip";
 import type { Project, Server } from "../plugins/hcloud/project";
@@ -17,7 +17,7 @@ import { announce, type Cable, join } from "./private-network";
 import { run, scriptPath } from "./run";
 
 /** How long after a first boot has begun its volumes and networks appear. */
-const LATE_MS = 3000;
+const ATTACH_DELAY_MS = 3000;
 /** How systemd-nspawn ends when its guest asks for a reboot. */
 const REBOOT = 133;
 
@@ -28,18 +28,14 @@ function addressesOf(project: Project, server: Server): PublicAddresses {
 
 /** The child that has become the guest's init. */
 function findLeader(parent: number | undefined): number | undefined {
-  try {
-    const children = fs.readFileSync(`/proc/${parent}/task/${parent}/children`, "utf8").split(" ").filter(Boolean);
-    return children.map(Number).find((pid) => fs.readFileSync(`/proc/${pid}/comm`, "utf8") === "systemd\n");
-  } catch {
-    return undefined;
-  }
+  const children = readOrEmpty(`/proc/${parent}/task/${parent}/children`).split(" ").filter(Boolean);
+  return children.map(Number).find((pid) => readOrEmpty(`/proc/${pid}/comm`) === "systemd\n");
 }
 
 export class Guest {
   private machine?: Daemon & { leader?: number };
   private wantsPower = true;
-  private lateUntil = 0;
+  private attachAfter = 0;
   private boots = 0;
   private addresses: PublicAddresses = {};
   private readonly attached = new Map<number, Disk>();
@@ -88,11 +84,11 @@ export class Guest {
     }
     if (!this.machine && this.wantsPower) {
       this.addresses = addresses;
-      if (prepareDisk(this.dir, this.server, addresses)) this.lateUntil = Date.now() + LATE_MS;
+      if (prepareDisk(this.dir, this.server, addresses)) this.attachAfter = Date.now() + ATTACH_DELAY_MS;
       else await this.attach(project);
       await this.powerOn();
     }
-    if (Date.now() < this.lateUntil) return;
+    if (Date.now() < this.attachAfter) return;
     await this.attach(project);
     if (this.machine?.leader) await this.connect(project, this.machine.leader);
   }

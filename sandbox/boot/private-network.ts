@@ -45,15 +45,13 @@ async function wire(dir: string, network: Network, net: PrivateNet, outer: strin
   return () => unplug(outer, gateway);
 }
 
+type Running = { dir: string; server: Server; leader: number };
+
 let cables = 0;
 
 /** Gives a running guest its interface in a private network. It arrives down, and with no address. */
-export async function join(
-  { dir, server, leader }: { dir: string; server: Server; leader: number },
-  network: Network,
-  net: PrivateNet,
-  slot: number,
-): Promise<Cable> {
+export async function join(guest: Running, network: Network, net: PrivateNet, slot: number): Promise<Cable> {
+  const { dir, server, leader } = guest;
   const [outer, name] = [`private${cables++}`, `enp${7 + slot}s0`];
   const lease = path.join(dir, "devices", String(server.id), `${name}.lease`);
   if (hasFault("no-lease", server.name, dir)) fs.rmSync(lease, { force: true });

@@ -55,11 +55,9 @@ export async function setUpEngine({ dir, world }: Context, cli: string, official
   // Nothing else is running here, so any lock is that of a run which was killed.
   fs.rmSync(path.join(backend, ".pulumi", "locks"), { recursive: true, force: true });
   const plugins = installPlugins(home, official);
-  writeScript(
-    path.join(dir, "bin", "pulumi"),
-    // Where its S3 backend finds no keys, the AWS SDK would ask a metadata service for some.
-    `export AWS_EC2_METADATA_DISABLED=true\nplan=$(${shellWords([...nodeModule("wrapper"), cli])} "$@") || exit\neval "$plan"`,
-  );
+  const plan = `plan=$(${shellWords([...nodeModule("wrapper"), cli])} "$@") || exit`;
+  // Where its S3 backend finds no keys, the AWS SDK would ask a metadata service for some.
+  writeScript(path.join(dir, "bin", "pulumi"), `export AWS_EC2_METADATA_DISABLED=true\n${plan}\neval "$plan"`);
 
   const env = {
     PULUMI_HOME: home,

@@ -33,13 +33,10 @@ function definition([apiVersion, kind, scope]: (typeof KINDS)[number]): KubeObje
 
 /** Adds the definitions that the cluster lacks. One that is there, perhaps the real one, is left alone. */
 export async function installCrds(client: KubeClient): Promise<void> {
-  await Promise.all(
-    KINDS.map(definition).map((body) =>
-      client.call("POST", body, { body }).catch((error: unknown) => {
-        if (!(error instanceof ApiError && error.reason === "AlreadyExists")) throw error;
-      }),
-    ),
-  );
+  const unlessThere = (error: unknown): void => {
+    if (!(error instanceof ApiError && error.reason === "AlreadyExists")) throw error;
+  };
+  await Promise.all(KINDS.map(definition).map((body) => client.call("POST", body, { body }).catch(unlessThere)));
 }
 
 export async function crdsAreServed(client: KubeClient): Promise<boolean> {

@@ -116,13 +116,9 @@ function methods(provider: Provider): Grpc.UntypedServiceImplementation {
     }),
     check: unary(async (request: pb.CheckRequest) => checkResponse(await provider.check(checkRequest(request)))),
     diff: unary(async (request: pb.DiffRequest) => diffResponse(await provider.diff(diffRequest(request)))),
-    create: unary(async (request: pb.CreateRequest) => {
-      const { id, outputs } = await provider.create({
-        ...resource(request),
-        ...operation(request),
-        inputs: decode(request.getProperties()),
-        preview: request.getPreview(),
-      });
+    create: unary(async (message: pb.CreateRequest) => {
+      const request = { ...resource(message), ...operation(message), preview: message.getPreview() };
+      const { id, outputs } = await provider.create({ ...request, inputs: decode(message.getProperties()) });
       return new pb.CreateResponse().setId(id).setProperties(encode(outputs));
     }),
     update: unary(async (message: pb.UpdateRequest) => {

@@ -3,34 +3,23 @@
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
+import { readOrEmpty } from "../files";
 
 /** Every process of a run inherits this variable. Pulumi puts plugins in groups of their own, so groups do not serve. */
 export const RUN_VARIABLE = "CROFT_RUN_ID";
 
 const GRACE_MS = 2000;
 
-function environmentOf(pid: string): string {
-  try {
-    return fs.readFileSync(`/proc/${pid}/environ`, "latin1");
-  } catch {
-    return "";
-  }
-}
-
 /** The ids of the living processes that the run started, directly or not. */
 export function processesOf(run: string): number[] {
   const mark = `${RUN_VARIABLE}=${run}`;
   if (process.platform === "linux") {
-    return fs
-      .readdirSync("/proc")
-      .filter((pid) => /^\d+$/.test(pid) && environmentOf(pid).includes(mark))
-      .map(Number);
+    const pids = fs.readdirSync("/proc").filter((entry) => /^\d+$/.test(entry));
+    return pids.filter((pid) => readOrEmpty(`/proc/${pid}/environ`).includes(mark)).map(Number);
   }
   const { stdout } = spawnSync("ps", ["-xEww", "-o", "pid=,command="], { encoding: "utf8", maxBuffer: 1 << 28 });
-  return stdout
-    .split("\n")
-    .filter((line) => line.includes(mark))
-    .map((line) => parseInt(line, 10));
+  const marked = stdout.split("\n").filter((line) => line.includes(mark));
+  return marked.map((line) => parseInt(line, 10));
 }
 
 /** Sends a signal, and tells whether the process was there to get it. */

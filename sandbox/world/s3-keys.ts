@@ -8,7 +8,7 @@ type Keys = { accessKey: string; secretKey: string };
 type Root = Keys & { url: string; region: string; ca?: string };
 
 /** MinIO's admin API takes a request that is encrypted with the caller's secret key, as the final piece of a `sio` stream. */
-function sealed(request: object, secretKey: string): Buffer {
+function encrypt(request: object, secretKey: string): Buffer {
   const [salt, nonce] = [randomBytes(32), randomBytes(8)];
   const key = pbkdf2Sync(secretKey, salt, 8192, 32, "sha256");
   const piece = (number: number, text: string, header: Buffer): Buffer => {
@@ -30,6 +30,6 @@ export async function addKey(root: Root, keys: Keys, policy?: object): Promise<v
     return httpRequest(root.url + request.path, { method, headers, ca: root.ca, body });
   };
   if ((await call("GET", `info-service-account?accessKey=${keys.accessKey}`)).status === 200) return;
-  const { status, body } = await call("PUT", "add-service-account", sealed({ ...keys, policy }, root.secretKey));
+  const { status, body } = await call("PUT", "add-service-account", encrypt({ ...keys, policy }, root.secretKey));
   if (status !== 200) throw new SandboxError(`MinIO did not add a key: ${status} ${body}`);
 }

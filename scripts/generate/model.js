@@ -27,15 +27,8 @@ module.exports = function readModel() {
     const { place, description, fallback } = commentOf(schema) ?? { place: path };
     if (!description) undocumented.add(`${place}: ${name}`);
     const required = !schema.safeParse(undefined).success;
-    return {
-      name,
-      place,
-      description,
-      fallback,
-      required,
-      secret: fieldOf(schema).marks.secret,
-      forms: formsOf(schema, path),
-    };
+    const { secret } = fieldOf(schema).marks;
+    return { name, place, description, fallback, required, secret, forms: formsOf(schema, path) };
   }
 
   function shapeOf(form, path) {

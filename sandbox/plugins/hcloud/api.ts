@@ -59,12 +59,14 @@ export function remove<T extends Named & { deleteProtection?: boolean }>(list: T
   return item;
 }
 
-/** What is common to the types that are one record with a numeric id. `view` gives a record's outputs. */
-export function records<T extends Named>(
-  noun: string,
-  listOf: (project: Project) => T[],
-  view: (item: T, project: Project, state: Props) => Props,
-) {
+type ListName = Exclude<keyof Project, "lastId" | "rrsets">;
+/** Gives a record's outputs. */
+type View<T> = (item: T, project: Project, state: Props) => Props;
+
+/** What is common to the types that are one record with a numeric id. */
+export function records<List extends ListName>(list: List, noun: string, view: View<Project[List][number]>) {
+  type T = Project[List][number];
+  const listOf = (project: Project): T[] => project[list];
   const describe = (item: T, project: Project, state: Props = {}): Created => ({
     id: String(item.id),
     outputs: view(item, project, state),
@@ -76,8 +78,11 @@ export function records<T extends Named>(
   };
   return {
     noun,
-    listOf,
-    view,
+    /** The outputs of every record, as a lookup gives them. */
+    all(): Props[] {
+      const project = readProject();
+      return listOf(project).map((item) => ({ ...view(item, project, {}), id: item.id }));
+    },
     /** To spread into a kind. */
     reading: { read, import: read },
     create: (make: (project: Project) => Omit<T, "id">, check?: (item: T, project: Project) => void) =>
@@ -97,7 +102,6 @@ export function records<T extends Named>(
     delete: (id: string) => changeProject((project) => void remove(listOf(project), id, noun)),
   };
 }
-export type Records<T extends Named> = ReturnType<typeof records<T>>;
 
 export const fieldsOf = <T extends Named>({ id: _id, ...fields }: T) => fields;
 

@@ -86,7 +86,7 @@ function check(firewall: FirewallRecord, project: Project): void {
   if (project.firewalls.length > LIMITS.total) refuse("resource_limit_exceeded", "the project has too many firewalls");
 }
 
-export const firewalls = records("firewall", (project) => project.firewalls, fieldsOf);
+export const firewalls = records("firewalls", "firewall", fieldsOf);
 
 export const Firewall = kind({
   inputs: { name: z.string(), labels, rules: setOf(rule).default([]), applyTos: setOf(target).optional() },

@@ -3,7 +3,7 @@ import type { IncomingMessage, RequestListener } from "node:http";
 import { json } from "node:stream/consumers";
 import { z } from "zod";
 import { get, Refusal, refuse } from "./api";
-import { changeProject, readProject } from "./project";
+import { changeProject, type Project, readProject } from "./project";
 import { changeType, powerOff, powerOn } from "./server-actions";
 
 const STATUS: Record<string, number> = { unauthorized: 401, not_found: 404, unavailable: 501 };
@@ -47,9 +47,8 @@ export function hetznerApi(sandbox: string): RequestListener {
     },
     async "POST /v1/primary_ips/ID/actions/change_protection"(id, request) {
       const body = z.strictObject({ delete: z.boolean() }).parse(await json(request));
-      return begin(
-        changeProject(({ primaryIps }) => (get(primaryIps, id, "Primary IP").deleteProtection = body.delete), sandbox),
-      );
+      const protect = ({ primaryIps }: Project) => (get(primaryIps, id, "Primary IP").deleteProtection = body.delete);
+      return begin(changeProject(protect, sandbox));
     },
   };
 

@@ -1,12 +1,12 @@
 import { z } from "zod";
 import { lookup } from "../kind";
 import type { Props } from "../values";
-import { type Records, selector } from "./api";
+import { selector } from "./api";
 import { LOCATIONS, SERVER_TYPES, isAvailable } from "./catalog";
 import { firewalls } from "./firewall";
 import { networks } from "./network";
 import { primaryIps } from "./primary-ip";
-import { changeProject, type Labels, type Named, readProject } from "./project";
+import { changeProject, type Labels, readProject } from "./project";
 import { servers } from "./server";
 import { sshKeys } from "./ssh-key";
 import { volumes } from "./volume";
@@ -26,22 +26,19 @@ function only(noun: string, items: Props[], args: Props): Props {
   return { ...found, [key]: value };
 }
 
-function viewAll<T extends Named>({ listOf, view }: Records<T>): Props[] {
-  const project = readProject();
-  return listOf(project).map((item) => ({ ...view(item, project, {}), id: item.id }));
-}
+type Records = { noun: string; all(): Props[] };
 
-const get = <T extends Named>(records: Records<T>, more: Record<string, typeof text> = {}) =>
+const get = (records: Records, more: Record<string, typeof text> = {}) =>
   lookup({
     inputs: { ...identity, ...more, withSelector: text },
-    call: (args) => only(records.noun, viewAll(records), args),
+    call: (args) => only(records.noun, records.all(), args),
   });
 
-const getAll = <T extends Named>(key: string, records: Records<T>) =>
+const getAll = (key: string, records: Records) =>
   lookup({
     inputs: { withSelector: z.string() },
     call({ withSelector }) {
-      const found = viewAll(records).filter(({ labels }) => selector(withSelector)(labels as Labels));
+      const found = records.all().filter(({ labels }) => selector(withSelector)(labels as Labels));
       return { id: withSelector, withSelector, [key]: found };
     },
   });
@@ -50,7 +47,7 @@ const getZone = lookup({
   inputs: { ...identity, withSelector: text },
   async call(args) {
     await changeProject((project) => findZone(project, args.name ?? ""));
-    return only(zones.noun, viewAll(zones), args);
+    return only(zones.noun, zones.all(), args);
   },
 });
 
@@ -93,5 +90,5 @@ export const lookups = {
   getVolumes: getAll("volumes", volumes),
   getZone,
   getZoneRrsets,
-  getZones: lookup({ inputs: {}, call: () => ({ id: "zones", zones: viewAll(zones) }) }),
+  getZones: lookup({ inputs: {}, call: () => ({ id: "zones", zones: zones.all() }) }),
 };

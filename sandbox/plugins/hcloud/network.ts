@@ -4,13 +4,9 @@ import { kind } from "../kind";
 import { demand, find, get, labels, off, records, remove } from "./api";
 import { NETWORK_ZONES } from "./catalog";
 import { boundsOf, formatCidr, parseCidr, toAddress } from "./cidr";
-import { changeProject, type Network as NetworkRecord, type Project, readProject } from "./project";
+import { changeProject, type Project, readProject } from "./project";
 
-export const networks = records<NetworkRecord>(
-  "network",
-  (project) => project.networks,
-  ({ id: _id, subnets: _subnets, ...fields }) => fields,
-);
+export const networks = records("networks", "network", ({ id: _id, subnets: _subnets, ...fields }) => fields);
 
 export const Network = kind({
   inputs: {

@@ -41,16 +41,12 @@ export function assign(project: Project, server: Server, type: IpType, id?: numb
   ip.serverId = server.id;
 }
 
-export const primaryIps = records<PrimaryIpRecord>(
-  "Primary IP",
-  (project) => project.primaryIps,
-  ({ id: _id, serverId, ...fields }) => ({
-    ...fields,
-    ipNetwork: fields.type === "ipv6" ? `${fields.ipAddress}/64` : undefined,
-    assigneeId: serverId ?? 0,
-    assigneeType: serverId ? "server" : "unassigned",
-  }),
-);
+export const primaryIps = records("primaryIps", "Primary IP", ({ id: _id, serverId, ...fields }) => ({
+  ...fields,
+  ipNetwork: fields.type === "ipv6" ? `${fields.ipAddress}/64` : undefined,
+  assigneeId: serverId ?? 0,
+  assigneeType: serverId ? "server" : "unassigned",
+}));
 
 /** This resource never switches a server off, and servers are always running. */
 function refuseAssignee(project: Project, serverId: number): never {

@@ -41,24 +41,20 @@ const digest = (userData: Value) =>
   userData ? createHash("sha1").update(String(userData)).digest("base64") : undefined;
 
 /** The user data, the SSH keys and `publicNets` cannot be read back. */
-export const servers = records<ServerRecord>(
-  "server",
-  (project) => project.servers,
-  (server, project, state) => {
-    const { id: _id, userData: _userData, authorizedKeys: _keys, privateNets: _nets, off, ...fields } = server;
-    const [ipv4, ipv6] = IP_TYPES.map((type) => primaryIpOf(project, server, type)?.ipAddress);
-    return {
-      ...fields,
-      status: off ? "off" : "running",
-      backupWindow: server.backups ? "22-02" : "",
-      ipv4Address: ipv4 ?? "",
-      ipv6Address: ipv6 ? `${ipv6}1` : "",
-      ipv6Network: ipv6 ? `${ipv6}/64` : "<nil>",
-      firewallIds: asSet(firewallsOf(project, server).map(({ id }) => id)),
-      networks: networksView(server, state.networks),
-    };
-  },
-);
+export const servers = records("servers", "server", (server, project, state) => {
+  const { id: _id, userData: _userData, authorizedKeys: _keys, privateNets: _nets, off, ...fields } = server;
+  const [ipv4, ipv6] = IP_TYPES.map((type) => primaryIpOf(project, server, type)?.ipAddress);
+  return {
+    ...fields,
+    status: off ? "off" : "running",
+    backupWindow: server.backups ? "22-02" : "",
+    ipv4Address: ipv4 ?? "",
+    ipv6Address: ipv6 ? `${ipv6}1` : "",
+    ipv6Network: ipv6 ? `${ipv6}/64` : "<nil>",
+    firewallIds: asSet(firewallsOf(project, server).map(({ id }) => id)),
+    networks: networksView(server, state.networks),
+  };
+});
 
 function settings({ name, labels, backups, deleteProtection, rebuildProtection }: Wanted) {
   demand(isHostname(name), "name", "must be a valid hostname");

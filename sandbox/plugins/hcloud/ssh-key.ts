@@ -3,7 +3,7 @@ import { kind } from "../kind";
 import { md5Fingerprint } from "../tls/openssh";
 import { demand, fieldsOf, labels, records, refuse } from "./api";
 
-export const sshKeys = records("SSH key", (project) => project.sshKeys, fieldsOf);
+export const sshKeys = records("sshKeys", "SSH key", fieldsOf);
 
 function fingerprintOf(publicKey: string): string {
   const { utils }: typeof import("ssh2") = require("ssh2");

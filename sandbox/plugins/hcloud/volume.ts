@@ -7,13 +7,11 @@ import { locking } from "./server-actions";
 
 const MAX_PER_SERVER = 16;
 
-const deviceOf = (id: number): string => `/dev/disk/by-id/scsi-0HC_Volume_${id}`;
-
-export const volumes = records<VolumeRecord>(
-  "volume",
-  (project) => project.volumes,
-  ({ id, format: _format, serverId, ...fields }) => ({ ...fields, serverId, linuxDevice: deviceOf(id) }),
-);
+export const volumes = records("volumes", "volume", ({ id, format: _format, serverId, ...fields }) => ({
+  ...fields,
+  serverId,
+  linuxDevice: `/dev/disk/by-id/scsi-0HC_Volume_${id}`,
+}));
 
 function check({ name, size }: VolumeRecord): void {
   demand(isWord(name, 64), "name", "at most 64 letters, digits, '-', '_' and '.', with a letter or digit at each end");

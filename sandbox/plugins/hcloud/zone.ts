@@ -32,17 +32,13 @@ export function findZone(project: Project, idOrName: string): ZoneRecord | undef
 
 const checkTtl = (ttl = DEFAULT_TTL) => demand(ttl >= 60, "ttl", "must be at least 60");
 
-export const zones = records<ZoneRecord>(
-  "zone",
-  (project) => project.zones,
-  (zone) => ({
-    ...fieldsOf(zone),
-    mode: "primary",
-    registrar: "other",
-    primaryNameservers: [],
-    authoritativeNameservers: { assigneds: NAMESERVERS },
-  }),
-);
+export const zones = records("zones", "zone", (zone) => ({
+  ...fieldsOf(zone),
+  mode: "primary",
+  registrar: "other",
+  primaryNameservers: [],
+  authoritativeNameservers: { assigneds: NAMESERVERS },
+}));
 
 export const Zone = kind({
   inputs: {

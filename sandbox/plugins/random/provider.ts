@@ -39,6 +39,10 @@ function text(describe: (result: string) => Created, secrets: string[]) {
   });
 }
 
+const passwordOutputs = (result: string): Created => ({ id: "none", outputs: { bcryptHash: bcryptHash(result) } });
+const RandomPassword = text(passwordOutputs, ["result", "bcryptHash"]);
+const RandomString = text((result) => ({ id: result, outputs: {} }), []);
+
 const bytesOutputs = (bytes: Buffer): Created => ({
   id: "none",
   outputs: { length: bytes.length, base64: bytes.toString("base64"), hex: bytes.toString("hex") },
@@ -104,15 +108,5 @@ const RandomUuid = uuid(() =>
 export const random = bridge({
   name: "random",
   version: "4.21.6",
-  kinds: {
-    RandomPassword: text(
-      (result) => ({ id: "none", outputs: { bcryptHash: bcryptHash(result) } }),
-      ["result", "bcryptHash"],
-    ),
-    RandomString: text((result) => ({ id: result, outputs: {} }), []),
-    RandomBytes,
-    RandomId,
-    RandomUuid,
-    RandomUuid4: uuid(randomUUID),
-  },
+  kinds: { RandomPassword, RandomString, RandomBytes, RandomId, RandomUuid, RandomUuid4: uuid(randomUUID) },
 });

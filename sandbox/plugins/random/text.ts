@@ -21,15 +21,13 @@ export type TextInputs = Inputs<typeof textInputs>;
 export const hasDigits = (inputs: { numeric?: unknown; number?: unknown }): boolean =>
   (inputs.numeric ?? inputs.number) !== false;
 
+const SPECIAL = "!@#$%&*()-_=+[]{}<>:?";
+
 const classesOf = (inputs: TextInputs) => [
   { characters: "ABCDEFGHIJKLMNOPQRSTUVWXYZ", enabled: inputs.upper, minimum: inputs.minUpper },
   { characters: "abcdefghijklmnopqrstuvwxyz", enabled: inputs.lower, minimum: inputs.minLower },
   { characters: "0123456789", enabled: hasDigits(inputs), minimum: inputs.minNumeric },
-  {
-    characters: inputs.overrideSpecial || "!@#$%&*()-_=+[]{}<>:?",
-    enabled: inputs.special,
-    minimum: inputs.minSpecial,
-  },
+  { characters: inputs.overrideSpecial || SPECIAL, enabled: inputs.special, minimum: inputs.minSpecial },
 ];
 
 export function textConflict(inputs: TextInputs): string | undefined {

@@ -33,11 +33,9 @@ const SelfSignedCert = kind({
   },
 });
 
+const signing = { certRequestPem: z.string(), caCertPem: z.string(), caPrivateKeyPem: z.string() };
 const LocallySignedCert = kind({
-  ...certificate(
-    { ...terms, certRequestPem: z.string(), caCertPem: z.string(), caPrivateKeyPem: z.string() },
-    "caKeyAlgorithm",
-  ),
+  ...certificate({ ...terms, ...signing }, "caKeyAlgorithm"),
   secrets: ["caPrivateKeyPem"],
   create(inputs) {
     const { key, algorithm } = readKey(inputs.caPrivateKeyPem);
