@@ -5,23 +5,15 @@ const path = require("node:path");
 
 const root = path.join(__dirname, "..");
 const dist = path.join(root, "dist");
-const stampFile = path.join(dist, ".stamp.json");
+const settingsFile = path.join(root, "tsconfig.json");
+const stampFile = path.join(dist, ".stamp");
 const runtimeFile = path.join(dist, "components/scans/runtime.cjs");
-const read = (file) => fs.readFileSync(path.join(root, file));
-const outputOf = (file) => path.join(dist, file.replace(/\.ts$/, ".js"));
+const outputOf = (file) => path.join(dist, path.relative(root, file).replace(/\.ts$/, ".js"));
 
-/** Every file that goes into dist/, with a digest of its content and of the compiler's settings. */
-function digests() {
-  const settings = read("tsconfig.json");
-  const files = JSON.parse(settings)
-    .include.filter((folder) => fs.existsSync(path.join(root, folder)))
-    // With the types, Node has no need to look at each entry. Every command and provider in a checkout runs this.
-    .flatMap((folder) => fs.readdirSync(path.join(root, folder), { recursive: true, withFileTypes: true }))
-    .filter(({ name }) => /\.(ts|sh)$/.test(name))
-    .map(({ parentPath, name }) => path.relative(root, path.join(parentPath, name)));
-  return Object.fromEntries(
-    files.map((file) => [file, createHash("sha256").update(settings).update(read(file)).digest("hex")]),
-  );
+function filesIn(folder, pattern) {
+  // With the types, Node has no need to look at each entry. Every command and provider in a checkout runs this.
+  const entries = fs.existsSync(folder) ? fs.readdirSync(folder, { recursive: true, withFileTypes: true }) : [];
+  return entries.filter(({ name }) => pattern.test(name)).map(({ parentPath, name }) => path.join(parentPath, name));
 }
 
 /** Writes by rename, because the program and the dynamic provider may both be building. */
@@ -32,44 +24,35 @@ function write(file, content) {
   fs.renameSync(temporary, file);
 }
 
-function compile(file) {
-  if (!file.endsWith(".ts")) return read(file);
-  const ts = require("typescript");
-  const { options } = ts.convertCompilerOptionsFromJson(JSON.parse(read("tsconfig.json")).compilerOptions, root);
-  const { outputText, diagnostics } = ts.transpileModule(read(file).toString(), {
-    fileName: path.join(root, file),
-    reportDiagnostics: true,
-    compilerOptions: { ...options, module: ts.ModuleKind.CommonJS },
-  });
-  if (diagnostics.length > 0) {
-    const host = { getCanonicalFileName: String, getCurrentDirectory: () => root, getNewLine: () => "\n" };
-    throw new Error(`Croft's sources do not compile:\n${ts.formatDiagnostics(diagnostics, host)}`);
-  }
-  return outputText;
-}
-
-/** Recompiles the files that changed since the last build, without type checks, and drops those that are gone. */
+/** If any source has changed since the last build, compiles them all without type checks, and drops those that are gone. */
 function refresh() {
-  const before = fs.existsSync(stampFile) ? JSON.parse(fs.readFileSync(stampFile, "utf8")) : {};
-  const now = digests();
-  const changed = Object.keys(now).filter((file) => now[file] !== before[file] || !fs.existsSync(outputOf(file)));
-  const gone = Object.keys(before).filter((file) => !(file in now));
-  if (changed.length + gone.length === 0 && fs.existsSync(runtimeFile)) return;
-  // Until the last line the stamp vouches for none of these, so an interrupted build is done again.
-  write(stampFile, JSON.stringify({ ...before, ...Object.fromEntries([...changed, ...gone].map((f) => [f, ""])) }));
-  for (const file of gone) fs.rmSync(outputOf(file), { force: true });
-  for (const file of changed) write(outputOf(file), compile(file));
+  const sources = require(settingsFile).include.flatMap((folder) => filesIn(path.join(root, folder), /\.(ts|sh)$/));
+  const outputs = [...sources.map(outputOf), runtimeFile];
+  const hash = createHash("sha256");
+  for (const file of [settingsFile, ...sources]) hash.update(path.relative(root, file)).update(fs.readFileSync(file));
+  const stamp = hash.digest("hex");
+  if ([stampFile, ...outputs].every(fs.existsSync) && fs.readFileSync(stampFile, "utf8") === stamp) return;
+
+  const options = { platform: "node", target: "node20", format: "cjs", loader: { ".sh": "copy" }, write: false };
+  const { outputFiles } = require("esbuild").buildSync({
+    ...options,
+    entryPoints: sources,
+    outbase: root,
+    outdir: dist,
+  });
+  // Until the last line the stamp vouches for nothing, so an interrupted build is done again.
+  write(stampFile, "");
+  for (const file of filesIn(dist, /\.(js|sh)$/)) if (!outputs.includes(file)) fs.rmSync(file, { force: true });
+  for (const { path: file, contents } of outputFiles) write(file, contents);
   write(runtimeFile, require("./bundle")());
-  write(stampFile, JSON.stringify(now));
+  write(stampFile, stamp);
 }
 
-/** The compiler writes the code and its declarations, and `refresh` what is then still missing. */
+/** What is published is TypeScript's own code, which replaces esbuild's, with its declarations. */
 function build() {
-  const now = digests();
   fs.rmSync(dist, { recursive: true, force: true });
-  if (!require("./compile")(root)) process.exit(1);
-  write(stampFile, JSON.stringify(now));
   refresh();
+  if (!require("./compile")(root)) process.exit(1);
 }
 
 module.exports = { refresh };

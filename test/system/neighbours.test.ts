@@ -5,9 +5,11 @@ import { served, tempDir } from "../support/system";
 
 const program = `
 if (process.env.NEWER) {
-  const template = require(${JSON.stringify(path.join(checkout, "dist/components/hosts/base/user-data"))});
-  const { userData } = template;
-  template.userData = (...args) => userData(...args) + "final_message: newer\\n";
+  const file = require.resolve(${JSON.stringify(path.join(checkout, "dist/components/hosts/base/user-data"))});
+  const template = require(file);
+  const userData = (...args) => template.userData(...args) + "final_message: newer\\n";
+  // A module's exports are read-only.
+  require.cache[file].exports = { ...template, userData };
 }
 const { loadConfig, Platform } = require("pulumi-croft");
 new Platform("p", loadConfig("cloud.yaml", { environment: require("@pulumi/pulumi").getStack() }));
