@@ -19,7 +19,7 @@ const PACKAGES = {
 const NPM_CLI_VERSION = "3.248.0";
 const NPM_CLI = `pulumi-npm=${NPM_CLI_VERSION}`;
 
-export type Tool = keyof typeof PACKAGES;
+type Tool = keyof typeof PACKAGES;
 
 function isExecutable(file: string): boolean {
   try {

@@ -33,13 +33,9 @@ function refresh() {
   const stamp = hash.digest("hex");
   if ([stampFile, ...outputs].every(fs.existsSync) && fs.readFileSync(stampFile, "utf8") === stamp) return;
 
+  const { buildSync } = require("esbuild");
   const options = { platform: "node", target: "node20", format: "cjs", loader: { ".sh": "copy" }, write: false };
-  const { outputFiles } = require("esbuild").buildSync({
-    ...options,
-    entryPoints: sources,
-    outbase: root,
-    outdir: dist,
-  });
+  const { outputFiles } = buildSync({ ...options, entryPoints: sources, outbase: root, outdir: dist });
   // Until the last line the stamp vouches for nothing, so an interrupted build is done again.
   write(stampFile, "");
   for (const file of filesIn(dist, /\.(js|sh)$/)) if (!outputs.includes(file)) fs.rmSync(file, { force: true });

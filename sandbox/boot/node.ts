@@ -114,7 +114,6 @@ export async function startNode(context: Context, kubelet: string, kubeconfig: s
   await supervisor
     .until("The node", async () => node.exitCode !== null || isReady(client, since))
     .finally(() => client.close());
-  const state =
-    node.exitCode === null ? "real: a kubelet with containerd, so Jobs run" : `none, as it did not start. See ${log}`;
-  return { env: {}, lines: [["Node", state]] };
+  if (node.exitCode !== null) return { env: {}, lines: [["Node", `none, as it did not start. See ${log}`]] };
+  return { env: {}, lines: [["Node", "real: a kubelet with containerd, so Jobs run"]] };
 }

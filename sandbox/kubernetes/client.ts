@@ -76,13 +76,11 @@ export class KubeClient {
 
   async request<Result>(method: string, path: string, { body, contentType, query }: Call = {}): Promise<Result> {
     const access = await this.connection.options();
-    const search = new URLSearchParams(
-      Object.entries(query ?? {}).filter((pair): pair is [string, string] => !!pair[1]),
-    );
+    const given = Object.entries(query ?? {}).filter((pair): pair is [string, string] => !!pair[1]);
     const headers = { ...access.headers, "content-type": contentType ?? "application/json" };
     const options = { ...access, method, headers, agent: access.agent ?? this.agent, body: JSON.stringify(body) };
     const { status, body: bytes } = await retry(
-      () => httpRequest(`${this.connection.server}${path}?${search}`, options),
+      () => httpRequest(`${this.connection.server}${path}?${new URLSearchParams(given)}`, options),
       { pauses: method === "GET" ? READ_PAUSES : [] },
       ({ code }) => code === "ECONNRESET",
     );

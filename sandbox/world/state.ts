@@ -15,7 +15,7 @@ export const LOOPBACK = "127.0.0.1";
 export const API_SERVICE = "10.215.0.1";
 
 const PORT_NAMES = ["lock", "etcd", "etcdPeer", "kubernetes", "s3"] as const;
-export type PortName = (typeof PORT_NAMES)[number];
+type PortName = (typeof PORT_NAMES)[number];
 
 /** What is chosen once, so that every later run finds the same world. */
 export interface World {

@@ -84,11 +84,13 @@ test("with no programs and no installer, one message names the command to run", 
   expect(stderr).not.toMatch(/^\s+at /m);
 });
 
-function withDependencies(name: string): string[] {
-  const { dependencies = {} } = JSON.parse(
-    fs.readFileSync(path.join(checkout, "node_modules", name, "package.json"), "utf8"),
+/** The folders of the packages that an install of Croft brings, but for Pulumi's, which a sandbox starts without. */
+function installedPackages(): string[] {
+  const { packages } = JSON.parse(read(checkout, "package-lock.json")) as { packages: Record<string, { dev?: true }> };
+  return Object.keys(packages).filter(
+    (folder) =>
+      folder && !packages[folder]?.dev && !folder.includes("@pulumi/") && fs.existsSync(path.join(checkout, folder)),
   );
-  return [name, ...Object.keys(dependencies).flatMap(withDependencies)];
 }
 
 // For anyone else, the tests above have shown it already.
@@ -102,18 +104,7 @@ asRoot("it needs no root", async () => {
     for (const [name, file] of Object.entries({ ...tools, node: process.execPath })) {
       fs.copyFileSync(file, path.join(dir, "tools", name));
     }
-    for (const part of [
-      "dist",
-      ...[
-        "yaml",
-        "zod",
-        "bcryptjs",
-        "dns-packet",
-        "@leichtgewicht",
-        "aws4",
-        ...withDependencies("fast-xml-parser"),
-      ].map((name) => `node_modules/${name}`),
-    ]) {
+    for (const part of ["dist", ...installedPackages()]) {
       fs.cpSync(path.join(checkout, part), path.join(dir, part), { recursive: true });
     }
     fs.writeFileSync(path.join(dir, "Pulumi.yaml"), "name: mine\nruntime: nodejs\n");

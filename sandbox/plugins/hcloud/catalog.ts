@@ -49,7 +49,7 @@ export const SERVER_TYPES = FAMILIES.flatMap(({ prefix, locations, sizes }) =>
     return { name: `${prefix}${number}`, cores, memory, disk, architecture, cpuType, locations };
   }),
 );
-export type ServerType = (typeof SERVER_TYPES)[number];
+type ServerType = (typeof SERVER_TYPES)[number];
 
 export function serverType(name: string): ServerType {
   const type = SERVER_TYPES.find((candidate) => candidate.name === name);

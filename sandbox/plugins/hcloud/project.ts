@@ -21,7 +21,7 @@ export type FirewallRule = {
   description: string;
 };
 /** One of the two is set; the other is 0 or empty. */
-export type FirewallTarget = { server: number; labelSelector: string };
+type FirewallTarget = { server: number; labelSelector: string };
 export type Firewall = Named & { rules: FirewallRule[]; applyTos: FirewallTarget[] };
 
 export type IpType = "ipv4" | "ipv6";

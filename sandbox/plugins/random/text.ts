@@ -16,7 +16,7 @@ export const textInputs = {
   minSpecial: z.int().default(0),
   overrideSpecial: z.string().optional(),
 };
-export type TextInputs = Inputs<typeof textInputs>;
+type TextInputs = Inputs<typeof textInputs>;
 
 export const hasDigits = (inputs: { numeric?: unknown; number?: unknown }): boolean =>
   (inputs.numeric ?? inputs.number) !== false;
