@@ -57,3 +57,23 @@ export const resourcesIn = ({ deployment }: Export): StackResource[] =>
 export function readStack(stack: string | undefined, { reveal: open = false } = {}): StackResource[] {
   return reveal(resourcesIn(exportStack(stack, open)));
 }
+
+export interface Step {
+  op: string;
+  urn: string;
+  /** In the inputs of both, each secret is the text `[secret]`. */
+  oldState?: StackResource;
+  newState?: StackResource;
+}
+
+/** Runs the stack's own program in a preview, for the steps that an update would take. */
+export function preview(stack: string | undefined, env: NodeJS.ProcessEnv = process.env): Step[] {
+  const { ok, stdout, stderr } = pulumi(stack, ["preview", "--json"], { env });
+  const { steps = [], diagnostics = [] } = JSON.parse(stdout.slice(stdout.search(/^\{|$/)) || "{}") as {
+    steps?: Step[];
+    diagnostics?: { message: string; severity: string }[];
+  };
+  if (ok) return steps;
+  const errors = diagnostics.filter(({ severity }) => severity === "error").map(({ message }) => message.trim());
+  throw new CroftError(["The preview failed:", ...errors, stderr].join("\n").trim());
+}

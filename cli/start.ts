@@ -60,15 +60,8 @@ async function deploy(env: NodeJS.ProcessEnv): Promise<number> {
   const booted = env.CROFT_SANDBOX_CA;
   const urls = booted ? Object.values(summary.services).flatMap((service) => service.urls) : [];
   const answers = await Promise.all(urls.filter((url) => url.startsWith("https:")).map((url) => ask(url, booted)));
-  console.log(
-    [
-      "",
-      describe(summary, booted !== undefined),
-      ...answers,
-      "",
-      ...(booted ? nextWhenBooted(urls, summary) : next(summary)),
-    ].join("\n"),
-  );
+  const hints = booted ? nextWhenBooted(urls, summary) : next(summary);
+  console.log(["", describe(summary, booted !== undefined), ...answers, "", ...hints].join("\n"));
   return 0;
 }
 

@@ -1,15 +1,19 @@
+export type Cells = readonly (string | number | null | undefined)[];
+
 /** Prints rows in aligned columns under a header. */
-export function printTable(header: readonly string[], rows: readonly (readonly (string | undefined)[])[]): void {
+export function printTable(header: readonly string[], rows: readonly Cells[]): void {
   // A cell may come from a cluster, and must not steer the terminal.
-  const cells = [header, ...rows].map((row) => row.map((cell) => (cell ?? "-").replace(/\p{Cc}/gu, " ")));
+  const cells = [header, ...rows].map((row) => row.map((cell) => String(cell ?? "-").replace(/\p{Cc}/gu, " ")));
   const widths = header.map((_, column) => Math.max(...cells.map((row) => row[column]?.length ?? 0)));
-  for (const row of cells)
-    console.log(
-      row
-        .map((cell, column) => cell.padEnd((widths[column] ?? 0) + 2))
-        .join("")
-        .trimEnd(),
-    );
+  const pad = (cell: string, column: number): string => cell.padEnd((widths[column] ?? 0) + 2);
+  for (const row of cells) console.log(row.map(pad).join("").trimEnd());
+}
+
+/** A further table, after an empty line. One with no rows is left out. */
+export function printSection(header: readonly string[], rows: readonly Cells[]): void {
+  if (rows.length === 0) return;
+  console.log();
+  printTable(header, rows);
 }
 
 /** What `--json` prints. */

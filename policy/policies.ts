@@ -2,6 +2,7 @@
 import type { PolicyConfigSchema, ResourceValidationArgs, ResourceValidationPolicy } from "@pulumi/policy";
 import { CroftError } from "../components/core/errors";
 import { at, entriesAt, type Resource, Unreadable } from "../components/core/planned";
+import { formatRefusal } from "../components/core/pulumi/holdings";
 import type { Rule, Violation } from "./rule";
 import { backupRules, protectedVolumes } from "./rules/data";
 import { pinnedImages } from "./rules/images";
@@ -62,19 +63,13 @@ function policyOf(rule: Rule, profile: Profile): ResourceValidationPolicy {
     validateResource(args: ResourceValidationArgs, report) {
       const { type, name: child, urn, opts } = args;
       const { exemptions = [], ...config } = args.getConfig<{ exemptions?: { resource: string }[] }>();
-      const resource = {
-        type,
-        name: child,
-        urn,
-        props: known(args.props),
-        protect: opts.protect,
-        secrets: marks.get(urn) ?? [],
-      };
+      const props = known(args.props);
+      const resource = { type, name: child, urn, props, protect: opts.protect, secrets: marks.get(urn) ?? [] };
       // A rule may take note of one resource to judge another, so it sees the exempt ones too.
       const violations = violationsOf(rule, resource, config);
-      const names = [urn, child, at(resource.props, "name"), at(resource.props, "metadata", "name")];
+      const names = [urn, child, at(props, "name"), at(props, "metadata", "name")];
       if (exemptions.some((exemption) => names.includes(exemption.resource))) return;
-      for (const { message, fix } of violations) report(`${message}\n    fix: ${fix}`);
+      for (const violation of violations) report(formatRefusal(violation));
     },
   };
   if (!readsSecretMarks) return policy;

@@ -1,11 +1,9 @@
 import type { EnforcementLevel, PolicyConfigSchema } from "@pulumi/policy";
 import type { Resource } from "../components/core/planned";
+import type { Refusal } from "../components/core/pulumi/holdings";
 
 /** Neither text holds a secret's value. */
-export interface Violation {
-  message: string;
-  fix: string;
-}
+export type Violation = Refusal;
 
 /** Every rule judges single resources, as Pulumi judges a whole stack only after an update has made it. */
 export interface Rule {

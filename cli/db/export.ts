@@ -1,7 +1,7 @@
 // `croft db export`. A file gets its name only once pg_dump has succeeded.
 import fs from "node:fs";
 import { Writable } from "node:stream";
-import { CroftError, messageOf } from "../../components/core/errors";
+import { CroftError, messageOf, orFail } from "../../components/core/errors";
 import { FAILED, SIGNALS } from "../exits";
 import type { Selection } from "../hosts/select";
 import { printJson } from "../table";
@@ -46,12 +46,7 @@ async function dump(session: Session, format: Format, out: Writable): Promise<nu
 async function dumpToFile(session: Session, format: Format, file: string): Promise<number> {
   const draft = `${file}.${process.pid}.partial`;
   const remove = (): void => fs.rmSync(draft, { force: true });
-  let fd: number;
-  try {
-    fd = fs.openSync(draft, "wx", 0o600);
-  } catch (error) {
-    throw new CroftError(`Cannot write ${file}: ${messageOf(error)}`);
-  }
+  const fd = orFail(`Cannot write ${file}`, () => fs.openSync(draft, "wx", 0o600));
   for (const signal of SIGNALS) process.once(signal, () => (remove(), process.kill(process.pid, signal)));
   try {
     const bytes = await dump(session, format, fs.createWriteStream(draft, { fd, autoClose: false }));

@@ -102,11 +102,8 @@ function bucketEdges({ s3, namespace }: Config): GraphEdge[] {
     const name = bucket.connection && referenceOf(bucket.connection);
     if (!name) return [];
     const key = entryKey({ ...bucket, name }, namespace);
-    return edge(
-      `bucket:${entryKey(bucket, namespace)}`,
-      connections.has(key) ? `connection:${key}` : `service:${name}`,
-      "in",
-    );
+    const store = connections.has(key) ? `connection:${key}` : `service:${name}`;
+    return edge(`bucket:${entryKey(bucket, namespace)}`, store, "in");
   });
 }
 

@@ -74,11 +74,9 @@ async function tabulate(
   }
   if (json) printJson(rows);
   else if (rows[0]) {
+    const header = Object.keys(rows[0]).map((key) => key.toUpperCase());
     const cells = rows.map((row) => Object.values(row).map(String));
-    printTable(
-      Object.keys(rows[0]).map((key) => key.toUpperCase()),
-      cells,
-    );
+    printTable(header, cells);
   }
   return rows;
 }
@@ -93,13 +91,7 @@ export async function now(name: string | undefined, options: Options): Promise<v
 
 export async function list(name: string | undefined, options: Options): Promise<void> {
   const rows = await tabulate(hostsOf(name, options), options, ["list"], ({ facts }) =>
-    facts("backup").map(([repository, time, type, bytes, id]) => ({
-      repository,
-      time,
-      type,
-      bytes: Number(bytes),
-      id,
-    })),
+    facts("backup").map(([repository, time, type, size, id]) => ({ repository, time, type, bytes: Number(size), id })),
   );
   if (rows.length === 0 && !options.json && !process.exitCode) console.log("There are no backups yet.");
 }
@@ -135,12 +127,8 @@ export async function restore(name: string, options: Options): Promise<void> {
   const target = to ? `what it was at ${to}, or at the last backup before that` : "its newest backup";
   if (!options.yes)
     await confirm(`This stops ${host.server} briefly, and replaces its data with ${target}.`, host.server);
-  const words = [
-    "restore",
-    ...(to ? ["--to", to] : []),
-    ...source(options),
-    ...(options.allowOlder ? ["--allow-older"] : []),
-  ];
+  const words = ["restore", ...(to ? ["--to", to] : []), ...source(options)];
+  if (options.allowOlder) words.push("--allow-older");
   let waiting = false;
   const rows = await tabulate([host], options, words, ({ facts }) => {
     waiting = facts("waiting").length > 0;

@@ -1,13 +1,14 @@
 // `croft restart` and `croft update`. Both stop at the first host that fails, so that the others keep serving.
 import { setTimeout as sleep } from "node:timers/promises";
-import { SECOND } from "../../components/core/duration";
+import { MINUTE, SECOND } from "../../components/core/duration";
+import { poll } from "../../components/core/retry";
 import { JOBS } from "../../components/hosts/commands";
 import type { StackHost } from "../../components/services/state";
 import { UNREACHABLE } from "../exits";
 import { announce, during } from "../progress";
 import { printable, printJson } from "../table";
 import { type Report, reportOf, runOn } from "./job";
-import { REBOOT_TIMEOUT, selectHosts, type Selection } from "./select";
+import { selectHosts, type Selection } from "./select";
 
 interface Result<Details> {
   report: Report;
@@ -53,12 +54,10 @@ export function restart(name: string, options: Selection): Promise<void> {
 async function reboot(host: StackHost): Promise<Report> {
   const asked = await runOn(host, JOBS.reboot);
   if (asked.status !== 0) return asked;
-  for (const deadline = Date.now() + REBOOT_TIMEOUT; Date.now() < deadline;) {
-    await sleep(2 * SECOND);
-    const report = await runOn(host, JOBS.rebooted);
-    if (report.facts("rebooted").length > 0) return report;
-  }
-  return reportOf(UNREACHABLE, "It has not come back from its reboot.");
+  await sleep(2 * SECOND);
+  const isBack = ({ facts }: Report): boolean => facts("rebooted").length > 0;
+  const report = await poll(() => runOn(host, JOBS.rebooted), { pauses: [2 * SECOND], timeout: 10 * MINUTE }, isBack);
+  return isBack(report) ? report : reportOf(UNREACHABLE, "It has not come back from its reboot.");
 }
 
 export function update(name: string | undefined, options: Selection & { reboot?: boolean }): Promise<void> {

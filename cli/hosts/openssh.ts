@@ -4,7 +4,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { CroftError, messageOf } from "../../components/core/errors";
+import { CroftError, orFail } from "../../components/core/errors";
 import { toLabel } from "../../components/core/names";
 import type { Jump } from "../../components/hosts/commands";
 import type { StackHost } from "../../components/services/state";
@@ -69,16 +69,14 @@ function writeConfig(folder: string, hosts: readonly StackHost[]): { file: strin
     [knownHosts, entries.map(({ alias, hostKey }) => `${alias} ${hostKey.trim()}\n`).join("")] as const,
     [file, text] as const,
   ];
-  try {
+  orFail(`Cannot write to ${folder}`, () => {
     fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
     for (const [name, content] of files) {
       // A file that is there already would keep its mode, and a link would be followed.
       fs.rmSync(name, { force: true });
       fs.writeFileSync(name, content, { mode: 0o600, flag: "wx" });
     }
-  } catch (error) {
-    throw new CroftError(`Cannot write to ${folder}: ${messageOf(error)}`);
-  }
+  });
   return { file, text };
 }
 

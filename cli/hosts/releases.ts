@@ -47,7 +47,7 @@ export async function releases(name: string | undefined, options: Selection): Pr
     ["SERVER", "RELEASE", "TIME", "IMAGE", "NOTE"],
     rows.map(({ server, release, time, image, current, rolledBackFrom }) => {
       const notes = [current && "current", rolledBackFrom && `rolled back from ${rolledBackFrom}`];
-      return [server, String(release), time, image, notes.filter(Boolean).join(", ")];
+      return [server, release, time, image, notes.filter(Boolean).join(", ")];
     }),
   );
 }

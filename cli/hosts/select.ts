@@ -1,5 +1,5 @@
 // The hosts that a command's arguments name.
-import { MINUTE, SECOND } from "../../components/core/duration";
+import { SECOND } from "../../components/core/duration";
 import { CroftError } from "../../components/core/errors";
 import type { HostIdentity } from "../../components/hosts/state";
 import { hostsIn, type StackHost } from "../../components/services/state";
@@ -8,7 +8,6 @@ import { unknownName } from "../unknown-name";
 
 /** A person is waiting, so a host that does not answer is given up on sooner than by `up`. */
 export const CONNECT = { timeout: 10 * SECOND };
-export const REBOOT_TIMEOUT = 10 * MINUTE;
 
 export interface Selection {
   stack?: string;

@@ -2,13 +2,13 @@ import { formatDuration } from "../../components/core/duration";
 import { messageOf } from "../../components/core/errors";
 import type { StackResource } from "../../components/core/stack";
 import { goodIn, JOBS, MOUNT_POINTS, redact } from "../../components/hosts/commands";
-import { unfinishedIn } from "../../components/hosts/state";
+import { type HostIdentity, unfinishedIn } from "../../components/hosts/state";
 import { lockedOut } from "../../components/services/commands";
 import { hostsIn, type StackHost } from "../../components/services/state";
 import { FAILED, raiseExit } from "../exits";
 import { kitStatus } from "../recovery/kit-file";
 import { readStack } from "../stack";
-import { printable, printJson, printTable } from "../table";
+import { printable, printJson, printSection, printTable } from "../table";
 import { type Report, runOn } from "./job";
 import { choose, CONNECT, isNamed, type Selection } from "./select";
 
@@ -37,8 +37,8 @@ async function statusOf(resources: readonly StackResource[], host: StackHost) {
       path === MOUNT_POINTS.data ? "Raise dataSize." : "Find what fills it with: croft ssh SERVICE -- du -xhd2 /";
     return { path, bytes: Number(size), usedPercent, problem: full ? `It is ${usedPercent}% full. ${fix}` : undefined };
   });
-  const worst = Math.max(status, [...backups, ...disks].some(({ problem }) => problem) ? FAILED : 0);
-  raiseExit(worst);
+  raiseExit(status);
+  if ([...backups, ...disks].some(({ problem }) => problem)) raiseExit(FAILED);
   return {
     service: host.service,
     server: host.server,
@@ -62,12 +62,14 @@ async function statusOf(resources: readonly StackResource[], host: StackHost) {
 
 type Status = Omit<Awaited<ReturnType<typeof statusOf>>, "address"> & { address?: string };
 
-function notSetUp({ service, server }: Pick<StackHost, "service" | "server">): Status {
+function notSetUp({ service, server }: HostIdentity): Status {
   raiseExit(FAILED);
   const problem = "Its order or its first contact has failed. Run `pulumi up`, which says why.";
   const nothing = { image: undefined, rolledBackFrom: undefined, units: [], links: [], disks: [], backups: [] };
   return { service, server, status: "not set up", problem, ...nothing, rebootRequired: false };
 }
+
+const withAge = (time?: string) => time && `${time}, ${formatDuration(Date.now() - Date.parse(time))} ago`;
 
 function print(hosts: Status[]): void {
   printTable(
@@ -83,23 +85,12 @@ function print(hosts: Status[]): void {
   const links = hosts.flatMap(({ server, links }) =>
     links.map(({ to, address, port, answers }) => [server, to, `${address}:${port}`, answers ? "answers" : "dead"]),
   );
-  if (links.length > 0) {
-    console.log();
-    printTable(["SERVER", "LINKS TO", "AT", "STATUS"], links);
-  }
+  printSection(["SERVER", "LINKS TO", "AT", "STATUS"], links);
   const backups = hosts.flatMap(({ server, backups }) => backups.map((backup) => ({ server, ...backup })));
-  if (backups.length > 0) {
-    console.log();
-    printTable(
-      ["SERVER", "REPOSITORY", "STATUS", "LAST SUCCESS"],
-      backups.map(({ server, repository, status, lastSuccess: time }) => [
-        server,
-        repository,
-        status,
-        time && `${time}, ${formatDuration(Date.now() - Date.parse(time))} ago`,
-      ]),
-    );
-  }
+  printSection(
+    ["SERVER", "REPOSITORY", "STATUS", "LAST SUCCESS"],
+    backups.map(({ server, repository, status, lastSuccess }) => [server, repository, status, withAge(lastSuccess)]),
+  );
   console.log();
   for (const { server, problem } of hosts) if (problem) console.log(printable(`${server}: ${problem}`));
   for (const { server, disks, image, rolledBackFrom } of hosts) {
@@ -115,20 +106,16 @@ function print(hosts: Status[]): void {
 export async function status(name: string | undefined, options: Selection & { kit?: string }): Promise<void> {
   const resources = readStack(options.stack, { reveal: true });
   const all = hostsIn(resources);
-  const unfinished = unfinishedIn(resources, all).filter((host) => isNamed(host, name, options.instance));
+  const isWanted = (host: HostIdentity): boolean => isNamed(host, name, options.instance);
+  const unfinished = unfinishedIn(resources, all).filter(isWanted);
   // A stack with no host to reach may still need a kit.
-  const hostless =
-    name === undefined &&
-    resources.length > 0 &&
-    unfinished.length === 0 &&
-    all.every(({ renderTo }) => renderTo !== undefined);
-  const unreached = unfinished.length > 0 && !all.some((host) => isNamed(host, name, options.instance));
-  const chosen = hostless || unreached ? [] : choose(all, name, options.instance);
+  const hostless = name === undefined && resources.length > 0 && all.every(({ renderTo }) => renderTo !== undefined);
+  const noneToAsk = unfinished.length > 0 ? !all.some(isWanted) : hostless;
+  const chosen = noneToAsk ? [] : choose(all, name, options.instance);
   const hosts = [...(await Promise.all(chosen.map((host) => statusOf(resources, host)))), ...unfinished.map(notSetUp)];
   const kit = kitStatus(resources, options.kit);
   if (options.json) return printJson({ hosts, kit });
-  if (hostless)
-    console.log(all.length > 0 ? "This stack's hosts are only rendered to a folder." : "This stack has no hosts.");
-  else print(hosts);
+  if (hosts.length > 0) print(hosts);
+  else console.log(all.length > 0 ? "This stack's hosts are only rendered to a folder." : "This stack has no hosts.");
   console.log(kit.message);
 }

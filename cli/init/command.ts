@@ -8,16 +8,10 @@ function init(dir: string, { name, json }: { name?: string; json?: boolean }): v
   const project = writeProject(dir, name);
   const next = nextCommands(dir);
   if (json) return printJson({ ...project, next });
-  console.log(
-    [
-      `Wrote the project "${project.name}": ${project.files.join(", ")}.`,
-      "",
-      "Try it in the sandbox, which needs no account:",
-      ...next.map((command) => `  ${command}`),
-      "",
-      "Then edit cloud.yaml. Its first lines say how to deploy it for real.",
-    ].join("\n"),
-  );
+  console.log(`Wrote the project "${project.name}": ${project.files.join(", ")}.`);
+  console.log("\nTry it in the sandbox, which needs no account:");
+  for (const command of next) console.log(`  ${command}`);
+  console.log("\nThen edit cloud.yaml. Its first lines say how to deploy it for real.");
 }
 
 export const initCommand = withExits(new Command("init"), {

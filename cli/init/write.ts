@@ -1,7 +1,7 @@
 // Writes a new project, whole or not at all.
 import fs from "node:fs";
 import path from "node:path";
-import { CroftError, messageOf } from "../../components/core/errors";
+import { CroftError, messageOf, orFail } from "../../components/core/errors";
 import { decodeText } from "../../components/core/files";
 import { toLabel } from "../../components/core/names";
 import { manifestOf, projectFiles } from "./files";
@@ -25,13 +25,8 @@ function chooseName(dir: string, given: string | undefined): string {
 }
 
 function checkManifest(file: string): void {
-  let type: unknown;
-  try {
-    ({ type } = JSON.parse(decodeText(fs.readFileSync(file))) as { type?: unknown });
-  } catch (error) {
-    throw new CroftError(`Cannot read ${file}: ${messageOf(error)}\n    fix: repair it, or choose an empty folder`);
-  }
-  if (type !== "module") return;
+  const readType = (): unknown => (JSON.parse(decodeText(fs.readFileSync(file))) as { type?: unknown }).type;
+  if (orFail(`Cannot read ${file}`, readType, "repair it, or choose an empty folder") !== "module") return;
   throw new CroftError(`${file} has "type": "module", but the program is CommonJS.\n    fix: remove that line`);
 }
 
@@ -62,13 +57,11 @@ function entriesOf(dir: string): string[] {
 
 /** Adds the lines that a file lacks. */
 function addMissingLines(file: string, wanted: string): void {
-  try {
+  orFail(`Cannot add to ${file}`, () => {
     const text = fs.readFileSync(file, "utf8");
     const lacking = wanted.split("\n").filter((line) => line && !text.split(/\r?\n/).includes(line));
     if (lacking.length > 0) fs.appendFileSync(file, `${/[^\n]$/.test(text) ? "\n" : ""}${lacking.join("\n")}\n`);
-  } catch (error) {
-    throw new CroftError(`Cannot add to ${file}: ${messageOf(error)}`);
-  }
+  });
 }
 
 /** A package.json that is there stays as it is, and a .gitignore gets the lines that it lacks. */

@@ -5,14 +5,14 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { CroftError } from "../../components/core/errors";
 import { ADOPTION, readFound } from "../../components/core/pulumi/adoption";
+import { nameOf } from "../../components/core/stack";
+import { newlyGenerated } from "../../components/secrets/state";
 import { confirm } from "../ask";
-import { preview, type Step } from "../preview";
 import { announce } from "../progress";
-import { exportStack, importStack, pulumi } from "../stack";
+import { exportStack, importStack, preview, pulumi, type Step } from "../stack";
 import { printJson } from "../table";
-import { destructive, toCreate, toGenerate } from "./adoption-steps";
 import type { KitOptions } from "./kit";
-import { merge } from "./kit-contents";
+import { isGenerated, isLasting, merge } from "./kit-contents";
 import { kitPath, readKit, unseal } from "./kit-file";
 
 export interface AdoptOptions extends KitOptions {
@@ -69,6 +69,29 @@ function search({ stack, json }: AdoptOptions, env: NodeJS.ProcessEnv, folder: s
     if (count === before) return steps;
     announce(`Found ${count} so far, and looking further`, json);
   }
+}
+
+/** The secrets, GUIDs and names that would be generated, as nothing from before `began` holds them. */
+function toGenerate(steps: readonly Step[], began: string): string[] {
+  return steps.flatMap(({ op, urn, oldState, newState }) => {
+    if (!newState || !["create", "update"].includes(op)) return [];
+    return op === "create" && isLasting(newState) ? [nameOf(urn)] : newlyGenerated(oldState, newState, began);
+  });
+}
+
+/** The steps that would delete something outside the state. */
+function destructive(steps: readonly Step[]): string[] {
+  return steps.flatMap(({ op, urn, oldState, newState: resource = oldState }) => {
+    const onlyInState = resource && (isGenerated(resource) || /^(pulumi:providers|croft):/.test(resource.type));
+    return /^(delete|replace|import-replacement)$/.test(op) && !onlyInState ? [`${op} ${nameOf(urn)}`] : [];
+  });
+}
+
+/** What Hetzner lacks, and would be made. */
+function toCreate(steps: readonly Step[]): string[] {
+  return steps
+    .filter(({ op, newState }) => op === "create" && /^hcloud:(?!.*ServerNetwork)/.test(newState?.type ?? ""))
+    .map(({ urn }) => nameOf(urn));
 }
 
 function refuseLosses(steps: readonly Step[], began: string, generate: boolean | undefined): void {

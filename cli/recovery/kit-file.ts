@@ -1,7 +1,7 @@
 // A recovery kit on disk: a plain header, and the contents in age's format.
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import type * as Age from "age-encryption" with { "resolution-mode": "import" };
-import { CroftError, messageOf } from "../../components/core/errors";
+import { CroftError, messageOf, orFail } from "../../components/core/errors";
 import { decodeText, readText } from "../../components/core/files";
 import { ask } from "../ask";
 import { placeOf, type StackResource } from "../../components/core/stack";
@@ -50,12 +50,10 @@ export function readKit(file: string): Kit | undefined {
 }
 
 export function writeKit(file: string, kit: Kit): void {
-  try {
+  orFail(`Cannot write ${file}`, () => {
     writeFileSync(`${file}.new`, `${JSON.stringify(kit, undefined, 2)}\n`, { mode: 0o600, flush: true });
     renameSync(`${file}.new`, file);
-  } catch (error) {
-    throw new CroftError(`Cannot write ${file}: ${messageOf(error)}`);
-  }
+  });
 }
 
 /** It needs no passphrase. */

@@ -50,27 +50,18 @@ export async function save(options: KitOptions & { recipient?: string[]; identit
   const { all, needed } = old ? await carryOver(old, contents, () => open(old)) : { all: contents, needed: false };
   const sealed = await seal(all, encryption);
   // The state may be a new one, and the old kit the only place that still has the old secrets.
-  const createdAt = contents[0].created;
+  const born = contents[0].created;
   let aside: string | undefined;
-  if (old && (needed || old.born !== createdAt)) {
+  if (old && (needed || old.born !== born)) {
     aside = `${file}.${old.savedAt.replace(/\D/g, "")}`;
     writeKit(aside, old);
     const why =
-      old.born === createdAt ? "may hold a backup key that the state lacks" : "is from an earlier life of this stack";
+      old.born === born ? "may hold a backup key that the state lacks" : "is from an earlier life of this stack";
     if (!json) console.log(`The kit that was there ${why}, and is now ${aside}.`);
   }
   const savedAt = new Date().toISOString();
   const fingerprint = fingerprintOf(contents);
-  writeKit(file, {
-    format: 1,
-    project,
-    stack,
-    born: createdAt,
-    savedAt,
-    fingerprint,
-    backupKeys: marksIn(all),
-    sealed,
-  });
+  writeKit(file, { format: 1, project, stack, born, savedAt, fingerprint, backupKeys: marksIn(all), sealed });
   if (json) printJson({ file, savedAt, earlierKit: aside });
   else console.log(`Saved ${file}. Keep it, and what opens it, apart from the state.`);
 }

@@ -4,8 +4,8 @@ import { scopeLabels } from "../../components/core/names";
 import { hasUnknown } from "../../components/core/pulumi/provider";
 import { inputsOf, providerOf, type StackResource } from "../../components/core/stack";
 import { canonicalJson } from "../../components/core/values";
-import type { Step } from "../preview";
 import { askProviders } from "../scratch";
+import type { Step } from "../stack";
 import type { Labelled, Search } from "./labelled-program";
 
 /** The inputs by which a resource is looked for. */

@@ -1,12 +1,11 @@
 // `croft repair`: makes the state true again after an update that was killed, or a create that failed. It deploys nothing.
 import { writeFileSync } from "node:fs";
-import { CroftError, messageOf } from "../../components/core/errors";
+import { CroftError, messageOf, orFail } from "../../components/core/errors";
 import { nameOf, placeOf, type StackResource } from "../../components/core/stack";
 import { canonicalJson } from "../../components/core/values";
 import { lacksSubnet } from "../../components/hosts/state";
 import { ask } from "../ask";
-import { preview, type Step } from "../preview";
-import { type Export, exportStack, importStack, pulumi } from "../stack";
+import { type Export, exportStack, importStack, preview, pulumi, type Step } from "../stack";
 import { printJson } from "../table";
 import { removeEmptyFiles } from "./empty-files";
 import { findHalfMade, type HalfMade, isForeign } from "./half-made";
@@ -75,13 +74,8 @@ function saveCopy({ stack, copy }: RepairOptions): string | undefined {
   const first = resourcesOf(state)[0] ?? state.deployment?.pending_operations?.[0]?.resource;
   if (!first) return undefined;
   const file = copy ?? `croft-state.${placeOf(first.urn).stack}.${new Date().toISOString().replace(/\D/g, "")}.json`;
-  try {
-    writeFileSync(file, `${JSON.stringify(state, undefined, 2)}\n`, { mode: 0o600, flag: "wx" });
-  } catch (error) {
-    throw new CroftError(
-      `Cannot save a copy of the state, so nothing was changed: ${messageOf(error)}\n    fix: name a new file with --copy`,
-    );
-  }
+  const write = () => writeFileSync(file, `${JSON.stringify(state, undefined, 2)}\n`, { mode: 0o600, flag: "wx" });
+  orFail("Cannot save a copy of the state, so nothing was changed", write, "name a new file with --copy");
   console.error(`Saved the state as it was in ${file}.`);
   return file;
 }

@@ -12,7 +12,7 @@ import {
   toSarif,
 } from "../../components/scans/commands";
 import { type Finding, type RunRecord, SEVERITIES } from "../../components/scans/state";
-import { printable, printJson, printTable } from "../table";
+import { type Cells, printable, printJson, printSection, printTable } from "../table";
 import { findScans, type Source } from "./select";
 
 const FOUND = 2;
@@ -46,44 +46,35 @@ export async function list(
   printTable(["SCAN", "RUN", "STARTED", "TOOK", "STATE", "SCANS", "FINDINGS", "REASON"], rows.map(cellsOf));
 }
 
-function cellsOf(row: Row): (string | undefined)[] {
+function cellsOf(row: Row): Cells {
   const { scan, id, startedAt, finishedAt, state = "never run", scans, findings, incomplete, reason } = row;
   const took = finishedAt && formatDuration(Date.parse(finishedAt) - Date.parse(startedAt ?? ""));
   const status = state === "done" && incomplete ? "incomplete" : state;
-  return [scan, id, startedAt, took, status, scans?.toString(), findings?.toString(), reason?.slice(0, 100)];
+  return [scan, id, startedAt, took, status, scans, findings, reason?.slice(0, 100)];
 }
 
 export function thresholdOf({ failOn }: Output): number {
-  const level = SEVERITIES.findIndex((severity) => severity === failOn?.toUpperCase());
-  if (failOn === undefined || level >= 0) return failOn === undefined ? Infinity : level;
+  if (failOn === undefined) return Infinity;
+  const level = SEVERITIES.findIndex((severity) => severity === failOn.toUpperCase());
+  if (level >= 0) return level;
   throw new CroftError(`--fail-on got "${failOn}", but must be one of: ${SEVERITIES.join(", ").toLowerCase()}.`);
 }
 
 function printRun(run: RunRecord, findings: readonly Compared[], previous: string | undefined): void {
-  const rows = findings.map(({ change, severity, scan, name, location }) => [
-    change,
-    severity,
-    scan.scan_type,
-    name,
-    location ?? undefined,
-  ]);
+  const rows = findings.map((it) => [it.change, it.severity, it.scan.scan_type, it.name, it.location]);
   if (rows.length > 0) printTable(["CHANGE", "SEVERITY", "SCANNER", "FINDING", "LOCATION"], rows);
   const decisions = run.scans.flatMap(({ name, decisions = [] }) =>
     decisions.map(({ rule, started, skipped }) => {
       const reasons = Object.entries(skipped).map(([reason, count]) => `${reason} (${count})`);
-      return [name, rule, String(started.length), reasons.join("; ") || undefined];
+      return [name, rule, started.length, reasons.join("; ") || undefined];
     }),
   );
-  if (decisions.length > 0) {
-    console.log();
-    printTable(["AFTER", "RULE", "STARTED", "SKIPPED, WITH THE NUMBER OF FINDINGS"], decisions);
-  }
-  const count = (change: string): string =>
-    `${findings.filter((finding) => finding.change === change).length} ${change}`;
-  const since = previous ? `since the run ${previous}` : "with no earlier run to compare";
-  console.log(
-    `\nThe run ${run.id} of ${run.startedAt}: ${["new", "unchanged", "fixed"].map(count).join(", ")}, ${since}.`,
+  printSection(["AFTER", "RULE", "STARTED", "SKIPPED, WITH THE NUMBER OF FINDINGS"], decisions);
+  const counts = ["new", "unchanged", "fixed"].map(
+    (it) => `${findings.filter(({ change }) => change === it).length} ${it}`,
   );
+  const since = previous ? `since the run ${previous}` : "with no earlier run to compare";
+  console.log(`\nThe run ${run.id} of ${run.startedAt}: ${counts.join(", ")}, ${since}.`);
 }
 
 /** Why a run's findings may not be all. */
@@ -99,10 +90,8 @@ export async function report({ results }: FoundScan, run: RunRecord, options: Ou
   const [current, baseline] = [await results.allFindings(run), await baselineOf(results, run)];
   const findings = compare(current, baseline.findings, run.state === "done" && isComplete(current));
   if (options.format === "table") printRun(run, findings, baseline.id);
-  else {
-    const data = options.format === "sarif" ? toSarif(run, findings) : { run, previousRun: baseline.id, findings };
-    printJson(data);
-  }
+  else if (options.format === "sarif") printJson(toSarif(run, findings));
+  else printJson({ run, previousRun: baseline.id, findings });
   const threshold = thresholdOf(options);
   if (current.some(({ severity }) => SEVERITIES.indexOf(severity) >= threshold)) process.exitCode = FOUND;
   const warnings = warningsOf(run, current);

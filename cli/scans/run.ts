@@ -1,7 +1,7 @@
 // `croft scan run`: a Job from the template in the scan's CronJob.
-import { setTimeout as sleep } from "node:timers/promises";
 import { MINUTE, SECOND } from "../../components/core/duration";
 import { CroftError } from "../../components/core/errors";
+import { poll } from "../../components/core/retry";
 import { compact } from "../../components/core/values";
 import { type Caller, type CallerOptions, kubeCaller } from "../../components/guid/commands";
 import {
@@ -32,10 +32,8 @@ async function request<T>(caller: Caller, path: string, body?: object): Promise<
 
 async function start(caller: Caller, { namespace, cronJob }: FoundScan): Promise<LiveJob> {
   const batch = `/apis/batch/v1/namespaces/${namespace}`;
-  const { metadata, spec } = await request<LiveJob & { spec: { jobTemplate: { metadata: object; spec: object } } }>(
-    caller,
-    `${batch}/cronjobs/${cronJob}`,
-  );
+  type CronJob = LiveJob & { spec: { jobTemplate: { metadata: object; spec: object } } };
+  const { metadata, spec } = await request<CronJob>(caller, `${batch}/cronjobs/${cronJob}`);
   // As its owner, the CronJob clears it away with its other old Jobs.
   const owner = { apiVersion: "batch/v1", kind: "CronJob", name: metadata.name, uid: metadata.uid, controller: true };
   const { jobTemplate } = spec;
@@ -65,14 +63,15 @@ async function printNewJobs({ results }: FoundScan, { metadata }: LiveJob, told:
 
 /** Returns why the coordinator failed, if it did. */
 async function awaitEnd(caller: Caller, scan: FoundScan, started: LiveJob): Promise<string | undefined> {
-  const [{ namespace }, { metadata }, steps] = [scan, started, new Set<string>()];
-  const selector = encodeURIComponent(`batch.kubernetes.io/controller-uid=${metadata.uid}`);
-  for (let activeAt = Date.now(), told = ""; ; await sleep(SECOND)) {
-    const job = await request<LiveJob>(caller, `/apis/batch/v1/namespaces/${namespace}/jobs/${metadata.name}`);
-    const { items: pods } = await request<{ items: LivePod[] }>(
-      caller,
-      `/api/v1/namespaces/${namespace}/pods?labelSelector=${selector}`,
-    );
+  const { name, uid } = started.metadata;
+  const selector = encodeURIComponent(`batch.kubernetes.io/controller-uid=${uid}`);
+  const podsPath = `/api/v1/namespaces/${scan.namespace}/pods?labelSelector=${selector}`;
+  const steps = new Set<string>();
+  let [activeAt, told] = [Date.now(), ""];
+  /** False while the Job goes on. */
+  const check = async (): Promise<string | undefined | false> => {
+    const job = await request<LiveJob>(caller, `/apis/batch/v1/namespaces/${scan.namespace}/jobs/${name}`);
+    const { items: pods } = await request<{ items: LivePod[] }>(caller, podsPath);
     await printNewJobs(scan, started, steps);
     if (hasEnded(job)) return failureOf(job, pods);
     if (isRunning(pods)) activeAt = Date.now();
@@ -80,7 +79,9 @@ async function awaitEnd(caller: Caller, scan: FoundScan, started: LiveJob): Prom
     if (Date.now() - activeAt > PENDING_TIMEOUT) return holdUp;
     if (Date.now() - activeAt > 30 * SECOND && told !== holdUp)
       console.error(printable(`The coordinator is not running: ${(told = holdUp)}`));
-  }
+    return false;
+  };
+  return (await poll(check, { pauses: [SECOND], timeout: Infinity }, (outcome) => outcome !== false)) || undefined;
 }
 
 export async function run(

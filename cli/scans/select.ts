@@ -1,5 +1,5 @@
 // Finds scans and their results: in a stack's state, or in a bucket alone.
-import { CroftError, messageOf } from "../../components/core/errors";
+import { CroftError, orFail } from "../../components/core/errors";
 import { readText } from "../../components/core/files";
 import { type FoundScan, nativeScans, scansAt } from "../../components/scans/commands";
 import { storedScans } from "../../components/scans/state";
@@ -22,13 +22,7 @@ function inStack(stack: string | undefined): FoundScan[] {
   );
 }
 
-function caOf(file: string | undefined): string | undefined {
-  try {
-    return file ? readText(file) : undefined;
-  } catch (error) {
-    throw new CroftError(`AWS_CA_BUNDLE: ${messageOf(error)}`);
-  }
-}
+const caOf = (file?: string): string | undefined => (file ? orFail("AWS_CA_BUNDLE", () => readText(file)) : undefined);
 
 /** All, or the one of that name, which may be `NAMESPACE/NAME`. */
 export async function findScans(name: string | undefined, { stack, from }: Source): Promise<FoundScan[]> {

@@ -130,14 +130,11 @@ function byHand({ dir, stack, variables }: Scratch, cloud: string): string {
 
 function describe({ checks, interrupted, left }: Report): string {
   const failure = interrupted ? "stopped" : "FAILED";
-  return [
-    ...checks.map(({ name, passed }) => `${(passed ? "ok" : failure).padEnd(9)}${name}`),
-    left === null
-      ? "Hetzner could not be asked what is left."
-      : left.length > 0
-        ? ["These are still at Hetzner, and may cost money:", ...left].join("\n  ")
-        : "Nothing is left at Hetzner.",
-  ].join("\n");
+  const lines = checks.map(({ name, passed }) => `${(passed ? "ok" : failure).padEnd(9)}${name}`);
+  if (left === null) lines.push("Hetzner could not be asked what is left.");
+  else if (left.length === 0) lines.push("Nothing is left at Hetzner.");
+  else lines.push("These are still at Hetzner, and may cost money:", ...left.map((item) => `  ${item}`));
+  return lines.join("\n");
 }
 
 export async function smoke(given: SmokeOptions): Promise<void> {

@@ -71,3 +71,12 @@ export function formatProblem({ path, message, fix, location }: Problem): string
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** The result of `work`, whose failure is one that the user can mend. `what` goes before its message. */
+export function orFail<T>(what: string, work: () => T, fix?: string): T {
+  try {
+    return work();
+  } catch (error) {
+    throw new CroftError(formatProblem({ path: [], message: `${what}: ${messageOf(error)}`, fix }));
+  }
+}

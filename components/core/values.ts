@@ -11,15 +11,17 @@ export function mapValues<T, U>(map: Readonly<Record<string, T>>, f: (value: T, 
   return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, f(value, key)]));
 }
 
+/** A map's value for a key. One that it lacks is made, and kept. */
+export function getOrAdd<Key, T>(map: Map<Key, T>, key: Key, make: () => NoInfer<T>): T {
+  const value = map.get(key) ?? make();
+  map.set(key, value);
+  return value;
+}
+
 /** `Map.groupBy`, which Node 20 lacks. */
 export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
   const groups = new Map<Key, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key) ?? [];
-    groups.set(key, group);
-    group.push(item);
-  }
+  for (const item of items) getOrAdd(groups, keyOf(item), () => []).push(item);
   return groups;
 }
 

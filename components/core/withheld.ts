@@ -3,24 +3,14 @@
 import * as pulumi from "@pulumi/pulumi";
 import { holdsKey, KEEP_APART } from "./backup-key-rule";
 import { CroftError } from "./errors";
+import { perDeployment } from "./pulumi/scope";
 
-interface Known {
-  keys: Set<string>;
-  /** Each value, with the words that say who gets it. */
-  handed: [value: string, how: string][];
-}
+/** Each value, with the words that say who gets it. */
+type Handed = [value: string, how: string][];
 
-/** By deployment, as one process may run many under the Automation API. */
-const deployments = new WeakMap<object, Known>();
+const known = perDeployment(() => ({ keys: new Set<string>(), handed: [] as Handed }));
 
-function known(): Known {
-  const deployment = pulumi.runtime.getMonitor() ?? deployments;
-  const values = deployments.get(deployment) ?? { keys: new Set(), handed: [] };
-  deployments.set(deployment, values);
-  return values;
-}
-
-function compare(keys: Iterable<string>, handed: Known["handed"]): void {
+function compare(keys: Iterable<string>, handed: Handed): void {
   for (const key of keys) {
     const [, how] = handed.find(([value]) => holdsKey(value, key)) ?? [];
     if (how) throw new CroftError(`${how} a key that can delete the backups.\n    fix: ${KEEP_APART}`);

@@ -1,6 +1,7 @@
 import { CroftError, messageOf, type Problem, refuse } from "../core/errors";
 import { httpRequest } from "../core/http";
 import { ambientKubeconfig, readKubeconfig } from "../core/kubernetes/kubeconfig";
+import { fromJson } from "../core/planned";
 import { unknownKey } from "../core/schema/suggest";
 
 export interface ApiAnswer {
@@ -80,15 +81,6 @@ function checkedToken(token: unknown): string {
   );
 }
 
-/** A proxy's answer may be no JSON. */
-function parsed(body: Buffer): unknown {
-  try {
-    return JSON.parse(body.toString());
-  } catch {
-    return {};
-  }
-}
-
 /** A caller from a kubeconfig. An option gets its default only where its key is left out. */
 export function kubeCaller(options: CallerOptions = {}): Caller {
   refuse("kubeCaller", checkOptions(options));
@@ -105,7 +97,9 @@ export function kubeCaller(options: CallerOptions = {}): Caller {
       const answer = await httpRequest(connection.server + path, request).catch((error: unknown) => {
         throw new CroftError(`Cannot reach the API server at ${connection.server}: ${messageOf(error)}`);
       });
-      return { status: answer.status, body: parsed(answer.body) };
+      // A proxy's answer may be no JSON.
+      const json = fromJson(answer.body.toString());
+      return { status: answer.status, body: json === undefined ? {} : json };
     },
   };
 }

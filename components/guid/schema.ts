@@ -1,8 +1,7 @@
 import { z } from "zod";
 import type { Problem } from "../core/errors";
-import { needsNamespace } from "../core/kubernetes/needs-namespace";
 import { input, metadataShape, name, object, scopeShape, text, textWhere } from "../core/schema/parts";
-import { duplicates } from "../core/schema/suggest";
+import { duplicates, needsNamespace } from "../core/schema/suggest";
 
 const guidShape = {
   /** What starts the name, such as `cf-org-`. It is part of the GUID, and not to be parsed. */

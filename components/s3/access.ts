@@ -4,6 +4,7 @@ import { objectId, readSecret, type SecretData } from "../core/kubernetes/object
 import { provided } from "../core/pulumi/mocked";
 import { placeholderCertificate, placeholderText } from "../core/pulumi/placeholders";
 import { fromBase64, toBase64 } from "../core/text";
+import { getOrAdd } from "../core/values";
 import { regionIn } from "./api/region";
 import type { ConnectionSpec } from "./connection-schema";
 import { type ClassUse, withClasses } from "./kubernetes/secret-classes";
@@ -41,11 +42,8 @@ export function managedThrough(connection: ConnectionSpec): ConnectionSpec {
 }
 
 /** Undefined unless both keys are given. */
-export function keysOf({
-  accessKey,
-  secretKey,
-  sessionToken,
-}: Partial<Record<keyof S3Keys, pulumi.Input<string>>>): S3Keys | undefined {
+export function keysOf(given: Partial<Record<keyof S3Keys, pulumi.Input<string>>>): S3Keys | undefined {
+  const { accessKey, secretKey, sessionToken } = given;
   if (!accessKey || !secretKey) return undefined;
   const keys = { accessKey: pulumi.secret(accessKey), secretKey: pulumi.secret(secretKey) };
   return sessionToken ? { ...keys, sessionToken: pulumi.secret(sessionToken) } : keys;
@@ -96,11 +94,10 @@ export class ClassReader {
   }
 
   values({ name, wants }: Omit<ClassUse, "path">, secretName: string = name): object {
-    if (this.namespace === undefined) throw new CroftError(`Reading the secret class "${name}" needs a namespace.`);
-    const data =
-      this.#secrets.get(name) ??
-      readSecret(`${this.name}-class-${name}`, objectId(this.namespace, secretName), this.opts).data;
-    this.#secrets.set(name, data);
+    const { namespace, opts } = this;
+    if (namespace === undefined) throw new CroftError(`Reading the secret class "${name}" needs a namespace.`);
+    const read = () => readSecret(`${this.name}-class-${name}`, objectId(namespace, secretName), opts).data;
+    const data = getOrAdd(this.#secrets, name, read);
     const value = (key: string): pulumi.Output<string> =>
       secretValue(data, key, `The Secret of the secret class "${name}"`);
     if (wants === "ca") return { ca: value("ca.crt") };

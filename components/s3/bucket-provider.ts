@@ -84,11 +84,8 @@ function afterFailure(state: BucketState, before?: BucketState): BucketState {
 }
 
 /** Whether the same request may pass later, and may have taken effect. */
-function isTransient(error: unknown): boolean {
-  return (
-    error instanceof NoAnswer || error instanceof StillLagging || (error instanceof S3Error && error.status >= 500)
-  );
-}
+const isTransient = (error: unknown): boolean =>
+  error instanceof NoAnswer || error instanceof StillLagging || (error instanceof S3Error && error.status >= 500);
 
 async function removeIfEmpty(client: BucketClient): Promise<boolean> {
   if (await client.holdsObjects()) return false;
@@ -169,22 +166,15 @@ export const provider: dynamic.ResourceProvider<BucketState, BucketState> = {
     if (state.reference || state.unfinished) return { id, props: state };
     const client = clientOf(state);
     if (!(await client.found())) return {};
+    const props = { ...state };
+    const [readVersioning, readLifecycle] = [() => client.versioning(), () => client.lifecycle()];
     const { versioning: keeps, rules: declared } = state;
-    const versioning =
-      keeps === undefined
-        ? keeps
-        : await doubting(
-            () => client.versioning(),
-            (live) => live === keeps,
-          );
-    const live =
-      declared &&
-      (await doubting(
-        () => client.lifecycle(),
-        ({ rules }) => sameRules(rules, declared),
-      ));
-    const rules = live && !sameRules(live.rules, declared) ? live.rules : declared;
-    return { id, props: compact({ ...state, versioning, rules }) };
+    if (keeps !== undefined) props.versioning = await doubting(readVersioning, (live) => live === keeps);
+    if (declared) {
+      const { rules } = await doubting(readLifecycle, (live) => sameRules(live.rules, declared));
+      if (!sameRules(rules, declared)) props.rules = rules;
+    }
+    return { id, props: compact(props) };
   },
 
   async update(_id, olds, news) {

@@ -161,11 +161,8 @@ export class S3Bucket extends S3Component {
     const known = [...common, ...declaredConnections.of(cluster)].map((it) => ({ ...it.entry(), component: it }));
     // A bucket that names no namespace takes its connection's.
     const wanted = namespace ?? known.findLast(({ name }) => name === reference)?.namespace;
-    const found = findConnection(
-      reference,
-      wanted,
-      namespace ? known : known.map((entry) => ({ ...entry, namespace: wanted })),
-    );
+    const candidates = namespace ? known : known.map((entry) => ({ ...entry, namespace: wanted }));
+    const found = findConnection(reference, wanted, candidates);
     if ("component" in found) return found.component;
     const isNamed = (component: S3Connection): boolean => component.entry().name === reference;
     const foreign = !known.some(({ component }) => isNamed(component)) && declaredConnections.all().some(isNamed);

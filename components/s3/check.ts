@@ -1,8 +1,7 @@
 // The rules that span the entries of a config's `s3` section.
 import { type Problem, under } from "../core/errors";
-import { needsNamespace } from "../core/kubernetes/needs-namespace";
 import { entryKey, scopedName } from "../core/names";
-import { duplicates } from "../core/schema/suggest";
+import { duplicates, needsNamespace } from "../core/schema/suggest";
 import type { BucketEntry } from "./bucket-schema";
 import { classUses } from "./kubernetes/secret-classes";
 import { BUCKET_NAME_RULE, isBucketName, SUFFIX_LENGTH } from "./names";
@@ -74,14 +73,9 @@ export function checkS3(
     const services = stores.map((name) => ({ name, namespace: bucket.namespace }));
     const found = reference && findConnection(reference, bucket.namespace, [...connections, ...services]);
     if (found && "message" in found) problems.push(found);
-    if (names.has(identity(bucket)) || bucket.name.length > 63) {
-      const message =
-        bucket.name.length > 63
-          ? `"${bucket.name}" is longer than 63 characters`
-          : `another bucket is already named "${bucket.name}"`;
-      problems.push({ path: ["name"], message, fix: "rename it" });
-      return problems;
-    }
+    const misnamed = (message: string): Problem[] => [...problems, { path: ["name"], message, fix: "rename it" }];
+    if (bucket.name.length > 63) return misnamed(`"${bucket.name}" is longer than 63 characters`);
+    if (names.has(identity(bucket))) return misnamed(`another bucket is already named "${bucket.name}"`);
     names.add(identity(bucket));
     if (bucket.claim?.existing) return problems;
     const bucketName = bucket.bucketName ?? scopedName({ cloud, environment }, bucket.name);

@@ -108,11 +108,8 @@ type AddressFields = { [K in keyof typeof addressShape]?: unknown };
 
 function checkAddress(value: AddressFields, required: boolean): Problem[] {
   const problems = [...exclusive(value, ["url", "host"], required), ...exclusive(value, ["url", "port"])];
-  if (
-    typeof value.url === "string" &&
-    value.tls !== undefined &&
-    /^https/i.test(value.url) === (value.tls === "none")
-  ) {
+  const { url, tls } = value;
+  if (typeof url === "string" && tls !== undefined && /^https/i.test(url) === (tls === "none")) {
     problems.push({ path: ["tls"], message: "contradicts the scheme of the URL", fix: "change one of the two" });
   }
   return problems;

@@ -83,11 +83,8 @@ export function declareS3(section: S3Section, place: Placement, { stores, unreac
       const connection = reference
         ? (store?.() ?? connections[place.key({ ...entry, name: reference })])
         : args.connection;
-      return new S3Bucket(
-        place.name(entry),
-        { ...args, connection, ...(store && unreachable && REFERENCE_ONLY) },
-        place.opts,
-      );
+      const overrides = store && unreachable && REFERENCE_ONLY;
+      return new S3Bucket(place.name(entry), { ...args, connection, ...overrides }, place.opts);
     });
   }
   return { connections, buckets };

@@ -82,11 +82,8 @@ function inline(bucket: BucketReference<unknown>, connections: readonly Connecti
   const choice = bucket.connection;
   const reference = referenceOf(choice);
   if (reference === undefined) {
-    return typeof choice === "string"
-      ? { url: choice }
-      : "inline" in choice
-        ? choice.inline
-        : (choice as ConnectionSpec);
+    if (typeof choice === "string") return { url: choice };
+    return "inline" in choice ? choice.inline : (choice as ConnectionSpec);
   }
   const found = findConnection(reference, bucket.namespace, connections);
   if ("message" in found) refuse("The bucket", [found]);

@@ -1,8 +1,7 @@
 // The rules that span the entries of a config's `scans` section.
 import { type Problem, under } from "../core/errors";
-import { needsNamespace } from "../core/kubernetes/needs-namespace";
 import { entryKey } from "../core/names";
-import { dangling, duplicates } from "../core/schema/suggest";
+import { dangling, duplicates, needsNamespace } from "../core/schema/suggest";
 import { bucketsOf } from "../s3/references";
 import type { S3Section } from "../s3/schema";
 import type { Catalog, Plan, ScanModel } from "./model";
@@ -79,14 +78,10 @@ function checkRun(config: ScansConfig, run: RunEntry): Problem[] {
   }
   for (const key of ["exposureOf", "bucket"] as const) if (run[key]) problems.push({ path: [key], ...NEEDS_NATIVE });
   if (run.externalType || typeof run.scanType !== "string" || findType(run.scanType, catalog)) return problems;
-  const problem = dangling(["scanType"], "scan type", run.scanType, [
-    ...catalog.types.map(({ name }) => name),
-    ...PRESET_NAMES,
-  ]);
-  return [
-    ...problems,
-    { ...problem, fix: `${problem.fix} (for a type that is installed already, set "externalType: true")` },
-  ];
+  const known = [...catalog.types.map(({ name }) => name), ...PRESET_NAMES];
+  const problem = dangling(["scanType"], "scan type", run.scanType, known);
+  const fix = `${problem.fix} (for a type that is installed already, set "externalType: true")`;
+  return [...problems, { ...problem, fix }];
 }
 
 /** A component is named `NAMESPACE.NAME` outside the platform's namespace, and a name with a dot can be the same. */

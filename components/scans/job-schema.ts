@@ -26,10 +26,8 @@ const toleration = object({
 const affinity = object({
   /** The nodes to run on, as Kubernetes writes it. */
   nodeAffinity: fragment.optional(),
-
   /** The pods to run near, as Kubernetes writes it. */
   podAffinity: fragment.optional(),
-
   /** The pods to keep away from, as Kubernetes writes it. */
   podAntiAffinity: fragment.optional(),
 });

@@ -6,6 +6,7 @@
 //   <run>/<scan>/contacts.json       for nuclei: which addresses answered
 import { CroftError } from "../core/errors";
 import { LIMITS } from "../core/schema/limits";
+import { mapValues } from "../core/values";
 import { parseXml, S3Error, send, sendBytes, type Store } from "../s3/api/http";
 import { DEFAULT_REGION } from "../s3/api/region";
 import { resolveEndpoint } from "../s3/references";
@@ -29,19 +30,9 @@ export class Bucket {
     const region = env.AWS_REGION || undefined;
     const url = env.AWS_ENDPOINT_URL || `https://s3.${region ?? DEFAULT_REGION}.amazonaws.com`;
     const accessStyle = env.AWS_S3_FORCE_PATH_STYLE === "false" ? "virtualHosted" : "path";
-    const tls = url.startsWith("http:")
-      ? "none"
-      : env.BUCKET_TLS === "unverified"
-        ? "unverified"
-        : ca
-          ? { ca }
-          : "webPki";
-    const keys = { accessKey: env[KEY_NAMES.accessKey], secretKey: env[KEY_NAMES.secretKey] };
-    const sessionToken = env[KEY_NAMES.sessionToken];
-    return new Bucket(
-      { endpoint: resolveEndpoint({ url, region, accessStyle }, tls), ca, ...keys, sessionToken },
-      name,
-    );
+    const check = env.BUCKET_TLS === "unverified" ? "unverified" : ca ? { ca } : "webPki";
+    const endpoint = resolveEndpoint({ url, region, accessStyle }, url.startsWith("http:") ? "none" : check);
+    return new Bucket({ endpoint, ca, ...mapValues(KEY_NAMES, (variable) => env[variable]) }, name);
   }
 
   /** Undefined where there is no such object. */

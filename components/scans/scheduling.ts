@@ -36,15 +36,12 @@ export interface Inheritance {
 /** The layers that count for a scan that these rules led to. A flag that is false leaves only the last rule's value. */
 export function layersOf<L extends Scheduling>(scan: L, rules: readonly L[], flags: Inheritance = {}): L[] {
   const { inheritAffinity = true, inheritTolerations = true } = flags;
-  return [scan, ...rules].map((layer, depth) =>
-    depth === rules.length
-      ? layer
-      : {
-          ...layer,
-          affinity: inheritAffinity ? layer.affinity : undefined,
-          tolerations: inheritTolerations ? layer.tolerations : undefined,
-        },
-  );
+  const inherited = (layer: L): L => ({
+    ...layer,
+    affinity: inheritAffinity ? layer.affinity : undefined,
+    tolerations: inheritTolerations ? layer.tolerations : undefined,
+  });
+  return [scan, ...rules].map((layer, depth) => (depth === rules.length ? layer : inherited(layer)));
 }
 
 /** What `resolveScheduling` decides, each value with the source of the layer that it came from. */

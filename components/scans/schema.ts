@@ -13,8 +13,11 @@ import {
   metadataShape,
   name,
   object,
+  scopeShape,
+  secretText,
+  text,
+  textWhere,
 } from "../core/schema/parts";
-import { scopeShape, secretText, text, textWhere } from "../core/schema/parts";
 import { isHttpUrl } from "../core/schema/patterns";
 import { cascades, matches, selector, templateText } from "./cascades/schema";
 import { SCOPE_PREFIX } from "./cascades/syntax";
@@ -82,7 +85,6 @@ const hookShape = {
     header: object({
       /** The header's name. */
       name: textWhere(/^[\w-]+$/, "must be a header's name", "write it like X-Token"),
-
       /** Its value. It is kept in a Secret. */
       value: secretText,
     }).optional(),
@@ -134,7 +136,6 @@ const coordinator = object({
    * @default docker.io/library/node:24.16.0-alpine
    */
   image: input(imageReference).optional(),
-
   /** The Secrets that hold the logins for that image's registry. */
   imagePullSecrets: templateShape.imagePullSecrets,
   ...schedulingShape,

@@ -1,6 +1,6 @@
 // The annotations of GitLab's proposed secrets operator, which Croft reads and writes.
 import { fromBase64 } from "../core/text";
-import { compact, mapValues } from "../core/values";
+import { compact } from "../core/values";
 import type { SecretSpec } from "./fields";
 import { keysOf, type KeyPlan } from "./key-plans";
 import type { Dates, History, Request, Values } from "./record/rotation";
@@ -38,9 +38,7 @@ export function annotationsOf(
     "regenerated-at": seconds(history?.regeneratedAt),
     "regenerated-times": history?.generatedAt && history.regeneratedTimes,
   });
-  return Object.fromEntries(
-    Object.entries(mapValues(annotations, String)).map(([key, value]) => [PREFIX + key, value]),
-  );
+  return Object.fromEntries(Object.entries(annotations).map(([key, value]) => [PREFIX + key, String(value)]));
 }
 
 function datesOf(annotations: Readonly<Record<string, string>>): Dates {

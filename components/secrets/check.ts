@@ -1,9 +1,8 @@
 // The rules that span a config's secrets.
 import { type Path, type Problem, under } from "../core/errors";
-import { needsNamespace } from "../core/kubernetes/needs-namespace";
 import { entryKey } from "../core/names";
 import { SecretText } from "../core/schema/deferred";
-import { dangling, duplicates } from "../core/schema/suggest";
+import { dangling, duplicates, needsNamespace } from "../core/schema/suggest";
 import { mapLeaves } from "../core/values";
 import { authorityOf, issuersOf, valueKeysOf } from "./key-plans";
 import type { SecretEntry } from "./schema";

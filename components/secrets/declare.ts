@@ -9,11 +9,11 @@ import { splitSecretPath } from "./check";
 import { GeneratedSecret } from "./generated-secret";
 import { issuersOf } from "./key-plans";
 import type { SecretEntry } from "./schema";
-import { openStore, type Store } from "./store";
+import { openStore, type PassStore } from "./store";
 import { secretStoreOf } from "./store-choice";
 
 /** A secret that someone put in the stack's config, which is Pulumi's own store, or else in the chosen store. */
-function givenSecret(path: string, store: Store | undefined): pulumi.Output<string> {
+function givenSecret(path: string, store: PassStore | undefined): pulumi.Output<string> {
   const value = new pulumi.Config("secret").getSecret(path);
   if (value) return value;
   const text = store?.read(path);

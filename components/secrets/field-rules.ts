@@ -13,11 +13,8 @@ const ROTATION_SETTINGS = ["age", "overlap", "revision", "renewBefore"] as const
 function checkKey(key: KeySpec, { recipe, policy }: KeyPlan, secret: SecretSpec, keyPath: Path): Problem[] {
   const problems: Problem[] = [];
   const add = (setting: keyof Settings, message: string, fix: string): void => {
-    problems.push({
-      path: key[setting] === undefined && secret[setting] !== undefined ? [setting] : [...keyPath, setting],
-      message,
-      fix,
-    });
+    const inherited = key[setting] === undefined && secret[setting] !== undefined;
+    problems.push({ path: inherited ? [setting] : [...keyPath, setting], message, fix });
   };
   const { format, algorithm, bits, validityHours } = recipe;
   for (const setting of FORMAT_SETTINGS) {
@@ -32,11 +29,8 @@ function checkKey(key: KeySpec, { recipe, policy }: KeyPlan, secret: SecretSpec,
     add("alphabet", "is required by the format", "list the characters");
   if (algorithm && bits !== undefined && !SIZES[algorithm].includes(bits)) {
     const sizes = SIZES[algorithm].toSorted((a, b) => a - b).join(", ");
-    add(
-      "bits",
-      `got ${bits}, but ${algorithm} keys have ${sizes || "one size"}`,
-      sizes ? "use one of those, or set the algorithm" : "remove it, or set the algorithm",
-    );
+    const fix = `${sizes ? "use one of those" : "remove it"}, or set the algorithm`;
+    add("bits", `got ${bits}, but ${algorithm} keys have ${sizes || "one size"}`, fix);
   }
   if (validityHours !== undefined && !Number.isInteger(validityHours))
     add("validity", "must be whole hours", "write it like 90d or 12h");

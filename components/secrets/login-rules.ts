@@ -1,5 +1,5 @@
 // What the API server and a registry demand of a Secret that holds a login.
-import type { Problem } from "../core/errors";
+import type { Path, Problem } from "../core/errors";
 import { fromBase64 } from "../core/text";
 import type { SecretSpec } from "./fields";
 import { dataKeysOf, givenKeysOf, type KeyPlan } from "./key-plans";
@@ -20,28 +20,18 @@ function checkOwnFile({ static: texts, staticBase64, templates = [] }: SecretSpe
 function checkDerivedFile(secret: SecretSpec, plans: readonly KeyPlan[]): Problem[] {
   const known = [...plans.flatMap(dataKeysOf), ...givenKeysOf(secret)];
   const { username } = secret.static ?? {};
-  const problems = [
-    ...["username", "password"].map(
-      (key) =>
-        !known.includes(key) && {
-          path: ["registries"],
-          message: `needs the key "${key}" to log in with`,
-          fix: `add it, as in static: { ${key}: ... }`,
-        },
-    ),
-    typeof username === "string" &&
-      !/^[^:]+$/.test(username) && {
-        path: ["static", "username"],
-        message: "must not be empty or have a colon",
-        fix: "give the registry's user name",
-      },
-    plans.some(({ name, recipe }) => /^(username|password)$/.test(name) && recipe.format === "bytes") && {
-      path: ["registries"],
-      message: "needs a login that is text, and no raw bytes",
-      fix: "use the format base64url or hex",
-    },
-  ];
-  return problems.filter((problem) => problem !== false);
+  const problems: Problem[] = [];
+  const add = (path: Path, message: string, fix: string): number => problems.push({ path, message, fix });
+  for (const key of ["username", "password"].filter((key) => !known.includes(key))) {
+    add(["registries"], `needs the key "${key}" to log in with`, `add it, as in static: { ${key}: ... }`);
+  }
+  if (typeof username === "string" && !/^[^:]+$/.test(username)) {
+    add(["static", "username"], "must not be empty or have a colon", "give the registry's user name");
+  }
+  if (plans.some(({ name, recipe }) => /^(username|password)$/.test(name) && recipe.format === "bytes")) {
+    add(["registries"], "needs a login that is text, and no raw bytes", "use the format base64url or hex");
+  }
+  return problems;
 }
 
 export function checkLogin(secret: SecretSpec, plans: readonly KeyPlan[]): Problem[] {

@@ -3,9 +3,9 @@ import { DAY } from "../core/duration";
 import { at, entriesAt, fromJson, isChildOf, lacks, required, type Resource, textAt, UNKNOWN } from "../core/planned";
 import { dynamicIn, dynamicType, nameOf, reveal, type StackResource } from "../core/stack";
 import { fromBase64 } from "../core/text";
+import type { Status } from "./annotations";
 import type { ClockState } from "./record/clock-provider";
 import type { History, Request, Values } from "./record/rotation";
-import { type KeyStatus, keyStatuses } from "./record/status";
 import type { StoreSettings } from "./store";
 
 export interface RecordState {
@@ -56,6 +56,30 @@ export function storedSecret({ type, urn, outputs = {} }: StackResource): Stored
   const value = (key: string): string => fromBase64(values[KEY_PREFIX + key] ?? "");
   // A name that came from a secret output is encrypted.
   return { component: componentOf(urn), label: typeof label === "string" ? label : nameOf(urn), history, store, value };
+}
+
+/** Where one key stands. It holds no value. */
+export interface KeyStatus {
+  secret: string;
+  key: string;
+  status: Status;
+  /** When the value's age began. */
+  since: string;
+  /** When it is due to rotate, or null if never. */
+  dueAt: string | null;
+  due: boolean;
+  failure?: string;
+}
+
+/** `ticks` are those of the secret's clock. One that the record has not seen tells of a run that did not finish. */
+export function keyStatuses(secret: string, history: History, ticks: ClockState["ticks"], now: number): KeyStatus[] {
+  return Object.entries(history.keys).map(([key, { since, dueAt, tick, rotated, failure: stored }]) => {
+    const due = Date.parse(dueAt ?? "") <= now;
+    const unfinished = due && ticks?.[key] !== undefined && ticks[key].at !== tick;
+    const failure = stored ?? (unfinished ? "The last pulumi up began to rotate it, and did not finish." : undefined);
+    const status = failure ? "failed" : rotated ? "regenerated" : "generated";
+    return { secret, key, status, since, dueAt: dueAt ?? null, due, failure };
+  });
 }
 
 export function keyStatusesIn(resources: readonly StackResource[], now: number): KeyStatus[] {

@@ -11,13 +11,7 @@ import type { SecretRecord } from "./record/rotation";
 /** Which store to use. It is kept in state, so `directory` is relative to the program's folder. */
 export type StoreSettings = { type: "pulumi" } | { type: "pass"; directory?: string };
 
-export interface Store {
-  /** An entry's text, or undefined if there is no such entry. A store that cannot be read throws. */
-  read(entry: string): string | undefined;
-  write(entry: string, text: string): void;
-}
-
-class PassStore implements Store {
+export class PassStore {
   readonly #env: NodeJS.ProcessEnv;
 
   constructor(directory: string | undefined) {
@@ -25,20 +19,14 @@ class PassStore implements Store {
   }
 
   #run(args: readonly string[], input?: string): { ok: boolean; stdout: Buffer; stderr: string } {
-    const { status, stdout, stderr, error } = spawnSync("pass", args, {
-      env: this.#env,
-      input,
-      timeout: 120_000,
-    });
+    const { status, stdout, stderr, error } = spawnSync("pass", args, { env: this.#env, input, timeout: 120_000 });
     if (!error) return { ok: status === 0, stdout, stderr: stderr.toString().trim() };
-    const missing = (error as NodeJS.ErrnoException).code === "ENOENT";
-    throw new CroftError(
-      missing
-        ? "The secret store is pass, which is not installed. Install it."
-        : `pass did not finish: ${error.message}`,
-    );
+    if ((error as NodeJS.ErrnoException).code !== "ENOENT")
+      throw new CroftError(`pass did not finish: ${error.message}`);
+    throw new CroftError("The secret store is pass, which is not installed. Install it.");
   }
 
+  /** An entry's text, or undefined if there is no such entry. A store that cannot be read throws. */
   read(entry: string): string | undefined {
     const { ok, stdout, stderr } = this.#run(["show", "--", entry]);
     const { PASSWORD_STORE_DIR: directory = path.join(homedir(), ".password-store") } = this.#env;
@@ -61,11 +49,11 @@ class PassStore implements Store {
 }
 
 /** Undefined for Pulumi's own store, which is the state itself. */
-export function openStore(settings: StoreSettings | undefined): Store | undefined {
+export function openStore(settings: StoreSettings | undefined): PassStore | undefined {
   return settings?.type === "pass" ? new PassStore(settings.directory) : undefined;
 }
 
-export function readRecord(store: Store, entry: string): SecretRecord | undefined {
+export function readRecord(store: PassStore, entry: string): SecretRecord | undefined {
   const text = store.read(entry);
   if (text === undefined) return undefined;
   // JSON's own error would quote the entry.

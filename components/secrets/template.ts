@@ -20,15 +20,12 @@ export function placeholdersOf(template: Template): string[] {
 /** Fills in a template. JSON and YAML are filled in as data and then written out, so no value can break their syntax. */
 export function render(template: Template, values: Readonly<Record<string, string | undefined>>): string {
   const syntax = syntaxOf(template);
-  const fill = (leaf: unknown): unknown =>
-    typeof leaf !== "string"
-      ? leaf
-      : leaf.replace(PLACEHOLDER, (_, key: string) => {
-          const value = Object.hasOwn(values, key) ? values[key] : undefined;
-          if (value === undefined)
-            throw new CroftError(`The template "${template.name}" names "${key}", which has no value.`);
-          return syntax === "url" ? percentEncode(value) : value;
-        });
+  const valueOf = (_placeholder: string, key: string): string => {
+    const value = Object.hasOwn(values, key) ? values[key] : undefined;
+    if (value !== undefined) return syntax === "url" ? percentEncode(value) : value;
+    throw new CroftError(`The template "${template.name}" names "${key}", which has no value.`);
+  };
+  const fill = (leaf: unknown): unknown => (typeof leaf === "string" ? leaf.replace(PLACEHOLDER, valueOf) : leaf);
   const filled = mapLeaves(template[syntax], fill);
   if (syntax === "json") return JSON.stringify(filled);
   if (syntax !== "yaml") return String(filled);

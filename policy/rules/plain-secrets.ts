@@ -1,6 +1,6 @@
 // Secrets in places that are not kept secret.
 import type { Path } from "../../components/core/errors";
-import { at, entriesAt, hcloudKind, kubernetesKind, type Resource, textAt } from "../../components/core/planned";
+import { entriesAt, hcloudKind, kubernetesKind, type Resource, textAt } from "../../components/core/planned";
 import { SECRET_NAME, URL_WITH_PASSWORD } from "../../components/core/schema/patterns";
 import { fromBase64 } from "../../components/core/text";
 import { ownUserData } from "../../components/hosts/state";

@@ -52,17 +52,11 @@ const isUnlimited = (holder: unknown): boolean =>
 function judgeContainer(pod: unknown, container: unknown): Violation[] {
   const name = `The container ${textAt(container, "name") ?? "with no name"}`;
   const setting = (key: string): unknown => at(container, "securityContext", key) ?? at(pod, "securityContext", key);
+  const mayBeRoot = setting("runAsNonRoot") === undefined && setting("runAsUser") === undefined;
+  const mayEscalate = setting("allowPrivilegeEscalation") === undefined;
   return [
-    ...where(
-      setting("runAsNonRoot") === undefined && setting("runAsUser") === undefined,
-      `${name} may run as root.`,
-      "set runAsNonRoot: true",
-    ),
-    ...where(
-      setting("allowPrivilegeEscalation") === undefined,
-      `${name} may gain privileges.`,
-      "set allowPrivilegeEscalation: false",
-    ),
+    ...where(mayBeRoot, `${name} may run as root.`, "set runAsNonRoot: true"),
+    ...where(mayEscalate, `${name} may gain privileges.`, "set allowPrivilegeEscalation: false"),
     ...where(isUnlimited(container), `${name} has no limit on CPU or memory.`, "set resources.limits.cpu and .memory"),
   ];
 }
@@ -105,10 +99,9 @@ export const scopedCascades: Rule = {
   check(resource) {
     const spec = /Scan$/.test(kubernetesKind(resource) ?? "") ? operatorSpec(resource) : undefined;
     const cascades = planOf(resource)?.plan.cascades ?? at(spec, "cascades") ?? at(spec, "scanSpec", "cascades");
+    if (cascades === undefined || cascades === UNKNOWN) return [];
     return where(
-      cascades !== undefined &&
-        cascades !== UNKNOWN &&
-        ["allOf", "anyOf"].every((key) => lacks(cascades, "scopeLimiter", key)),
+      ["allOf", "anyOf"].every((key) => lacks(cascades, "scopeLimiter", key)),
       "Its cascades have no scope, so a finding could start a scan of anyone's host.",
       "give cascades.scopeLimiter an allOf or anyOf that names your ranges or domains",
     );

@@ -38,11 +38,8 @@ export const strongSecrets: Rule = {
     if (isBytes(resource)) return judge("It", at(props, "length"), 8);
     if (isPlain(resource, "tls:index/privateKey:PrivateKey")) {
       const bits = at(props, "rsaBits");
-      return where(
-        at(props, "algorithm") === "RSA" && typeof bits === "number" && bits < 2048,
-        "It is a short RSA key.",
-        "set rsaBits to 3072",
-      );
+      const isShort = at(props, "algorithm") === "RSA" && typeof bits === "number" && bits < 2048;
+      return where(isShort, "It is a short RSA key.", "set rsaBits to 3072");
     }
     if (kubernetesKind(resource) === "Secret" && !isChildOf(resource)) {
       const decoded = entriesAt(props, "data").map(

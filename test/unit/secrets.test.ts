@@ -6,7 +6,7 @@ import { seedOf } from "../../components/secrets/annotations";
 import { advanceClock } from "../../components/secrets/record/clock-provider";
 import { advance, type SecretRecord } from "../../components/secrets/record/rotation";
 import { provider } from "../../components/secrets/record/provider";
-import { keyStatuses } from "../../components/secrets/record/status";
+import { keyStatuses } from "../../components/secrets/state";
 import { render } from "../../components/secrets/template";
 import { newAuthority } from "../../sandbox/world/certificates";
 import { load, mistakes } from "../support/files";

@@ -1,5 +1,7 @@
 // Which cluster a component's objects go to. A program knows a cluster only by its provider.
-import * as pulumi from "@pulumi/pulumi";
+import type * as pulumi from "@pulumi/pulumi";
+import { perDeployment } from "../pulumi/scope";
+import { getOrAdd } from "../values";
 
 /** A Kubernetes provider, or undefined for the default one. */
 export type Cluster = pulumi.ProviderResource | undefined;
@@ -13,22 +15,11 @@ export const SAME_PROVIDER = "give both the same provider, through provider, pro
 
 /** What a program has declared so far, for components that find each other by name. */
 export class Declarations<Entry> {
-  /** By deployment, as one process may run many under the Automation API or under mocks. */
-  readonly #deployments = new WeakMap<object, Map<Cluster, Entry[]>>();
-
-  #clusters(): Map<Cluster, Entry[]> {
-    const deployment = pulumi.runtime.getMonitor() ?? this;
-    const clusters = this.#deployments.get(deployment) ?? new Map<Cluster, Entry[]>();
-    this.#deployments.set(deployment, clusters);
-    return clusters;
-  }
+  readonly #clusters = perDeployment(() => new Map<Cluster, Entry[]>());
 
   /** The entries of one cluster, oldest first. Later ones are added to the same list. */
   of(cluster: Cluster): Entry[] {
-    const clusters = this.#clusters();
-    const entries = clusters.get(cluster) ?? [];
-    clusters.set(cluster, entries);
-    return entries;
+    return getOrAdd(this.#clusters(), cluster, () => []);
   }
 
   /** The entries of every cluster. */

@@ -17,7 +17,8 @@ export type LiveSecret = k8s.core.v1.Secret | k8s.core.v1.SecretPatch;
 export type LiveConfigMap = k8s.core.v1.ConfigMap | k8s.core.v1.ConfigMapPatch;
 
 type Metadata = k8s.types.input.meta.v1.ObjectMeta;
-type Declare<Args, Made> = new (name: string, args: Args, opts: pulumi.CustomResourceOptions) => Made;
+type Options = pulumi.CustomResourceOptions;
+type Declare<Args, Made> = new (name: string, args: Args, opts: Options) => Made;
 
 interface Kind<Args, Shell, Patch> {
   Shell: Declare<Args, Shell>;
@@ -41,7 +42,7 @@ function declare<Args extends ObjectArgs, Shell extends { metadata: pulumi.Outpu
   { Shell, Patch, dataFields }: Kind<Args, Shell, Patch>,
   name: string,
   args: Args,
-  opts: pulumi.CustomResourceOptions,
+  opts: Options,
 ): Shell | Patch {
   // The API server lets nothing fill an immutable object, and wants a typed Secret's keys from the start.
   if (args.immutable || (args.type ?? "Opaque") !== "Opaque") return new Shell(name, args, opts);
@@ -67,20 +68,12 @@ function declare<Args extends ObjectArgs, Shell extends { metadata: pulumi.Outpu
   return new Patch(name, { ...args, metadata: named }, options);
 }
 
-export function declareSecret(
-  name: string,
-  args: k8s.core.v1.SecretArgs,
-  opts: pulumi.CustomResourceOptions,
-): LiveSecret {
+export function declareSecret(name: string, args: k8s.core.v1.SecretArgs, opts: Options): LiveSecret {
   const kind = { Shell: k8s.core.v1.Secret, Patch: k8s.core.v1.SecretPatch, dataFields: ["data", "stringData"] };
   return declare(kind, name, args, opts);
 }
 
-export function declareConfigMap(
-  name: string,
-  args: k8s.core.v1.ConfigMapArgs,
-  opts: pulumi.CustomResourceOptions,
-): LiveConfigMap {
+export function declareConfigMap(name: string, args: k8s.core.v1.ConfigMapArgs, opts: Options): LiveConfigMap {
   const kind = { Shell: k8s.core.v1.ConfigMap, Patch: k8s.core.v1.ConfigMapPatch, dataFields: ["data", "binaryData"] };
   return declare(kind, name, args, opts);
 }

@@ -54,10 +54,7 @@ export function validateArgs<S extends z.ZodType>(subject: string, schema: S, ar
     return leaf.validated(subject, path);
   });
   // An object schema with no required key would take an output for an empty map, and lose it.
-  const lost = given.filter((path) => !kept.has(JSON.stringify(path)));
-  refuse(
-    subject,
-    lost.map((path) => ({ path, ...NOT_DEFERRABLE })),
-  );
+  const lost = given.filter((path) => !kept.has(JSON.stringify(path))).map((path) => ({ path, ...NOT_DEFERRABLE }));
+  refuse(subject, lost);
   return value as z.output<S>;
 }

@@ -62,10 +62,8 @@ export abstract class Component extends pulumi.ComponentResource {
     children: readonly string[] = [],
   ): z.output<S> {
     const unknown = Object.keys(transform ?? {}).filter((child) => !children.includes(child));
-    refuse(
-      this.#subject,
-      unknown.map((child) => unknownKey(["transform"], child, children)),
-    );
+    const problems = unknown.map((child) => unknownKey(["transform"], child, children));
+    refuse(this.#subject, problems);
     return validateArgs(this.#subject, schema, args);
   }
 }

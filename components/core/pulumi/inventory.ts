@@ -45,12 +45,8 @@ export class Inventory {
     return { ...opts, transformations: [...(opts.transformations ?? []), (child) => this.#admit(child)] };
   }
 
-  #admit({
-    resource,
-    type,
-    props,
-    opts,
-  }: pulumi.ResourceTransformationArgs): pulumi.ResourceTransformationResult | undefined {
+  #admit(child: pulumi.ResourceTransformationArgs): pulumi.ResourceTransformationResult | undefined {
+    const { resource, type, props, opts } = child;
     inventories.set(resource, this);
     this.#owner ??= resource;
     // A check may need a plugin's provider, and so its component.

@@ -14,3 +14,13 @@ export function organizationName(): string {
     return "organization";
   }
 }
+
+/** One value for each deployment, as one process may run many under the Automation API or under mocks. */
+export function perDeployment<T>(make: () => T): () => T {
+  const values = new WeakMap<object, T>();
+  return () => {
+    const deployment = pulumi.runtime.getMonitor() ?? values;
+    if (!values.has(deployment)) values.set(deployment, make());
+    return values.get(deployment) as T;
+  };
+}

@@ -71,6 +71,11 @@ export function dangling(path: Path, kind: string, name: string, known: readonly
   return problem;
 }
 
+/** The problem of something that needs a cluster, in a config that names none. `what` is a subject and its verb. */
+export function needsNamespace(path: Path, what: string = "needs"): Problem {
+  return { path, message: `${what} a Kubernetes namespace`, fix: "set namespace", missing: "namespace" };
+}
+
 /** One problem for each entry whose name an earlier entry of the list has taken. */
 export function duplicates<T extends { name: string }>(
   path: Path,

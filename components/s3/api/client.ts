@@ -11,10 +11,7 @@ import { DEFAULT_REGION } from "./region";
 const MARK_OBJECT = ".croft-owner";
 const MARK_TAG = "croft/owner";
 
-interface ObjectVersion {
-  Key: string;
-  VersionId?: string;
-}
+type ObjectVersion = { Key: string; VersionId?: string };
 
 type Xml = string | number | undefined | readonly Xml[] | { readonly [tag: string]: Xml };
 
@@ -50,12 +47,8 @@ export class BucketClient {
   }
 
   #sendOnce(method: Request["method"], purpose: string, rest: Parts = {}): Promise<string> {
-    return send(this.store, {
-      method,
-      bucket: this.bucket,
-      purpose: `${purpose} the bucket "${this.bucket}"`,
-      ...rest,
-    });
+    const { store, bucket } = this;
+    return send(store, { method, bucket, purpose: `${purpose} the bucket "${bucket}"`, ...rest });
   }
 
   #send(method: Request["method"], purpose: string, rest?: Parts): Promise<string> {
@@ -162,10 +155,8 @@ export class BucketClient {
     if (rules.length === 0) return void (await this.#send("DELETE", "remove the expiry rules of", { query }));
     const put = (stored: XmlRule[]): Promise<string> => {
       const Rule = stored.map((rule, index) => ({ ID: `${write}-${index}`, ...rule }));
-      return this.#send("PUT", "set the expiry rules of", {
-        query,
-        body: document("LifecycleConfiguration", { Rule }),
-      });
+      const body = document("LifecycleConfiguration", { Rule });
+      return this.#send("PUT", "set the expiry rules of", { query, body });
     };
     await put(rules.map(toXml)).catch((error: unknown) => {
       // Backblaze B2 refuses an expiry without such a rule beside it. Other stores need none, and not all know it.
@@ -181,12 +172,8 @@ export class BucketClient {
     const text =
       (await this.#find("list", { query: { versions: "", ...encoded } })) ??
       (await this.#send("GET", "list", { query: { "list-type": "2", ...encoded } }));
-    const {
-      Version = [],
-      DeleteMarker = [],
-      Contents = [],
-      EncodingType,
-    } = parseXml<Record<string, ObjectVersion[]>>(text);
+    const listing = parseXml<Record<string, ObjectVersion[]>>(text);
+    const { Version = [], DeleteMarker = [], Contents = [], EncodingType } = listing;
     const decode = (key: string): string => (EncodingType ? decodeURIComponent(key.replaceAll("+", " ")) : key);
     return [...Version, ...DeleteMarker, ...Contents].map(({ Key, VersionId }) => ({ Key: decode(Key), VersionId }));
   }
@@ -200,10 +187,7 @@ export class BucketClient {
     for (let last = ""; ;) {
       const page = (await this.#page()).filter(({ Key }) => objectsToo || Key === MARK_OBJECT);
       if (page.length === 0) break;
-      const body = document("Delete", {
-        Quiet: "true",
-        Object: page.map(({ Key, VersionId }) => ({ Key, VersionId })),
-      });
+      const body = document("Delete", { Quiet: "true", Object: page });
       const answer = await this.#send("POST", "empty", { query: { delete: "" }, body });
       const [failure] = parseXml<{ Error: { Code: string; Message: string }[] }>(answer).Error ?? [];
       if (failure || body === last) {

@@ -88,11 +88,8 @@ function exchange({ endpoint, ca, accessKey, secretKey, sessionToken }: Store, r
   const prefix = inHost ? `${bucket}.` : "";
   const headers: OutgoingHttpHeaders = { Host: prefix + new URL(endpoint.url).host };
   if (method === "PUT" || method === "POST") {
-    headers["Content-Type"] = !key
-      ? "application/xml"
-      : key.endsWith(".json")
-        ? "application/json"
-        : "application/octet-stream";
+    const objectType = key?.endsWith(".json") ? "application/json" : "application/octet-stream";
+    headers["Content-Type"] = key ? objectType : "application/xml";
     headers["Content-Length"] = Buffer.byteLength(body);
     headers["Content-MD5"] = createHash("md5").update(body).digest("base64");
   }
@@ -143,10 +140,7 @@ function refusal(store: Store, status: number, text: string): { code: string; ca
   const strike = (words: string): string =>
     words.replaceAll(store.sessionToken || "\0", "[secret]").replaceAll(store.accessKey ?? "\0", "[secret]");
   const said = (error.Message === undefined ? strike(text).slice(0, 200) : strike(error.Message)).trim();
-  const explained = (cause: string): { code: string; cause: string } => ({
-    code,
-    cause: `${cause} (${code}: ${said})`,
-  });
+  const explained = (cause: string) => ({ code, cause: `${cause} (${code}: ${said})` });
   if (/AuthorizationHeaderMalformed|InvalidRegion|LocationConstraint|PermanentRedirect/.test(code)) {
     const expected = error.Region && error.Region !== store.endpoint.region ? ` to "${error.Region}"` : "";
     return explained(`the region "${store.endpoint.region}" is wrong. Set the connection's region${expected}.`);
@@ -164,13 +158,8 @@ function refusal(store: Store, status: number, text: string): { code: string; ca
   if (unknownKey) return explained("the store does not know the access key.");
   if (code === "SignatureDoesNotMatch" || /invalid signature/i.test(said)) return explained("the secret key is wrong.");
   if (code === "RequestTimeTooSkewed") return explained("this machine's clock is off.");
-  if (status === 403) {
-    return explained(
-      store.accessKey
-        ? "the key lacks the right, or the bucket is someone else's."
-        : "it is not allowed without credentials. Give the connection keys.",
-    );
-  }
+  if (status === 403 && store.accessKey) return explained("the key lacks the right, or the bucket is someone else's.");
+  if (status === 403) return explained("it is not allowed without credentials. Give the connection keys.");
   if (/HTTP request to an HTTPS/i.test(said))
     return explained('it expects TLS. Remove "tls: none", or use an https URL.');
   return explained("the store refused.");

@@ -31,16 +31,8 @@ export function markerRules(rules: readonly LifecycleRule[]): XmlRule[] {
   return [...prefixes].map((prefix) => ({ ...toXml({ prefix }), Expiration: { ExpiredObjectDeleteMarker: "true" } }));
 }
 
-function readRule({
-  ID,
-  Status,
-  Prefix,
-  Filter,
-  Expiration,
-  NoncurrentVersionExpiration,
-  AbortIncompleteMultipartUpload,
-  ...other
-}: XmlRule): LifecycleRule & { markers: boolean } {
+function readRule({ ID, Status, Prefix, Filter, ...actions }: XmlRule): LifecycleRule & { markers: boolean } {
+  const { Expiration, NoncurrentVersionExpiration, AbortIncompleteMultipartUpload, ...other } = actions;
   const { And, ...filter } = typeof Filter === "object" ? Filter : {};
   const { Prefix: prefix, ...filters } = { ...filter, ...And };
   const { Days, ExpiredObjectDeleteMarker, ...expiration } = Expiration ?? {};

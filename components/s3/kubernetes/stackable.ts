@@ -1,21 +1,26 @@
 // Stackable's custom resources.
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
-import { refuse } from "../../core/errors";
+import { type Problem, refuse } from "../../core/errors";
 import { declareSecret, type LiveSecret } from "../../core/kubernetes/in-place";
 import { owned } from "../../core/kubernetes/objects";
 import { shorten } from "../../core/names";
 import { compact } from "../../core/values";
 import { endpointOf } from "../access";
 import type { ConnectionSpec } from "../connection-schema";
-import {
-  CLASS_LABEL,
-  CLASS_NAME_LIMIT,
-  NO_SESSION_TOKEN,
-  SECRET_CLASS_SPEC,
-  STACKABLE_SECRETS,
-  stackableConnection,
-} from "./stackable-specs";
+import { CLASS_LABEL, stackableConnection } from "./stackable-specs";
+
+/** Stackable's operators name a volume `<class>-s3-credentials`, which must fit 63 characters. */
+const CLASS_NAME_LIMIT = 48;
+
+/** Each pod finds the class's Secret in its own namespace, so a class never crosses namespaces either. */
+const SECRET_CLASS_SPEC = { backend: { k8sSearch: { searchNamespace: { pod: {} } } } };
+
+const NO_SESSION_TOKEN: Problem = {
+  path: ["credentials", "sessionToken"],
+  message: "cannot go to Stackable, whose products read only accessKey and secretKey",
+  fix: "give it keys that last, or turn stackable off; temporary keys for Croft's own calls go under management",
+};
 
 export interface ClassSecret {
   className: pulumi.Input<string>;
@@ -39,13 +44,8 @@ export function declareClassSecret(name: string, args: ClassSecret, opts: pulumi
     labels: { ...labels, [CLASS_LABEL]: className },
     annotations: owned<string>(),
   };
-  const sessionToken = args.sessionToken && pulumi.output(args.sessionToken).apply((token) => token || undefined);
-  const stringData: pulumi.Inputs = compact({
-    accessKey,
-    secretKey,
-    sessionToken: sessionToken || undefined,
-    "ca.crt": ca,
-  });
+  const sessionToken = args.sessionToken ? pulumi.output(args.sessionToken).apply((it) => it || undefined) : undefined;
+  const stringData: pulumi.Inputs = compact({ accessKey, secretKey, sessionToken, "ca.crt": ca });
   return declareSecret(name, { metadata, stringData }, opts);
 }
 
@@ -55,7 +55,7 @@ export function declareSecretClass(
   opts: pulumi.CustomResourceOptions,
 ): k8s.apiextensions.CustomResource {
   const args = {
-    apiVersion: STACKABLE_SECRETS,
+    apiVersion: "secrets.stackable.tech/v1alpha1",
     kind: "SecretClass",
     metadata: { name: className, labels, annotations: owned<string>() },
   };

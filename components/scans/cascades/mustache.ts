@@ -91,12 +91,10 @@ export function renderScope(template: string, finding: RawFinding, aliases: Reco
   const view = { ...finding, $: { hostOrIP: hostOrIp(finding) } };
   const values: string[] = [];
   const filler = new Filler((value) => (values.push(value), value));
-  if (helper === undefined) return [filler.render(inner, view)];
-  if (helper === "split")
-    return filler
-      .render(inner, view)
-      .split(",")
-      .map((part) => part.trim());
+  if (helper === undefined || helper === "split") {
+    const text = filler.render(inner, view);
+    return helper ? text.split(",").map((part) => part.trim()) : [text];
+  }
   filler.render(`{{#${list}}}{{${item}}}{{/${list}}}`, view);
   if (values.length === 0) throw new Unusable(`the finding has no ${list}`);
   return values;

@@ -159,19 +159,14 @@ export const matches = object({
         object({
           /** A pattern for the finding's name. */
           name: pattern,
-
           /** A pattern for its category, such as `Open Port`. */
           category: pattern,
-
           /** A pattern for its description. */
           description: pattern,
-
           /** A pattern for its location. */
           location: pattern,
-
           /** A pattern for its severity, such as `HIGH`. */
           severity: pattern,
-
           /** A pattern for its OSI layer, such as `NETWORK`. */
           osi_layer: pattern,
           /** Attributes that it must have, such as `port`. A number matches only a number. */

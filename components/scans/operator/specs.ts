@@ -47,13 +47,8 @@ export function scanTypeSpec(given: TypeModel): object {
 }
 
 /** What the operator takes as it is, of a parser, a hook and a scan alike. */
-function podSettings({
-  env,
-  volumes,
-  volumeMounts,
-  nodeSelector,
-  resources,
-}: ParserModel | HookModel | Target): object {
+function podSettings(given: ParserModel | HookModel | Target): object {
+  const { env, volumes, volumeMounts, nodeSelector, resources } = given;
   return nonEmpty({ env: envList(env), volumes, volumeMounts, nodeSelector, resources });
 }
 
@@ -136,11 +131,9 @@ const NATIVE_ONLY = "only the native backend has";
 const given = (fields: object): string[] => Object.keys(compact(fields));
 
 export function templateWarnings(kind: string, { timeout, retries }: ParserModel): string[] {
-  if (kind === "ScanType")
-    return timeout
-      ? ["the operator does not notice a Job that runs past its timeout, and the scan then never ends"]
-      : [];
-  return given({ timeout, retries }).map((key) => `${NATIVE_ONLY} ${key} here`);
+  if (kind !== "ScanType") return given({ timeout, retries }).map((key) => `${NATIVE_ONLY} ${key} here`);
+  const warning = "the operator does not notice a Job that runs past its timeout, and the scan then never ends";
+  return timeout ? [warning] : [];
 }
 
 /** Where the operator will not do what the scan says, and nothing that Croft could emit would make it. */
@@ -152,11 +145,8 @@ export function scanWarnings(scan: ScanModel, rules: readonly RuleModel[]): stri
   if (!cascades) return warnings;
   const chosen = chosenRules(cascades, rules);
   const setters = chosen.filter(setsTolerations);
-  if (
-    inheritTolerations &&
-    setters.length < chosen.length &&
-    setters.length + Number(Boolean(scan.tolerations?.length)) > 1
-  ) {
+  const sources = setters.length + (scan.tolerations?.length ? 1 : 0);
+  if (inheritTolerations && setters.length < chosen.length && sources > 1) {
     warnings.push(
       `the operator adds the tolerations of ${setters.map(({ name }) => `"${name}"`).join(", ")} to those that are inherited, ` +
         "and does not replace them. Give every chosen rule its own, or set inheritTolerations to false",

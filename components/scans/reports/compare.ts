@@ -56,14 +56,9 @@ function hostsOf({ location, attributes }: Finding): unknown[] {
 
 /** A host of a range may be switched off. It is gone then, but nothing on it is known to be fixed. */
 function wasSeenAgain(current: readonly Finding[], previous: readonly Finding[]): (finding: Finding) => boolean {
-  const [now, before] = [current, previous].map(
-    (findings) =>
-      new Set(
-        findings
-          .filter(({ category, attributes }) => category === HOST && attributes?.answered !== false)
-          .flatMap(hostsOf),
-      ),
-  ) as [Set<unknown>, Set<unknown>];
+  const isUp = ({ category, attributes }: Finding): boolean => category === HOST && attributes?.answered !== false;
+  const now = new Set(current.filter(isUp).flatMap(hostsOf));
+  const before = new Set(previous.filter(isUp).flatMap(hostsOf));
   return (finding) =>
     finding.category === HOST ||
     hostsOf(finding).some((host) => now.has(host)) ||

@@ -42,11 +42,7 @@ function endpointOf(target: string): { host: string; port: string; isWeb: boolea
   if (!URL.canParse(url)) return undefined;
   const { protocol, hostname, port } = new URL(url);
   const usual = { "http:": "80", "https:": "443" }[protocol];
-  return {
-    host: unbracketed(hostname.toLowerCase()),
-    port: port || (usual ?? ""),
-    isWeb: usual !== undefined,
-  };
+  return { host: unbracketed(hostname.toLowerCase()), port: port || (usual ?? ""), isWeb: usual !== undefined };
 }
 
 /** Those that the parameters name one by one. A range, an AS number or a variable's value has no line of its own. */
@@ -64,12 +60,8 @@ const best = (...lists: readonly Contact[][]): Contact[] => lists.find((list) =>
 
 function gapsIn(contacts: readonly Contact[], location?: string, isWeb: boolean = false): RawFinding[] {
   const web = contacts.filter(({ type }) => isWeb && type === "http");
-  const telling = best(
-    web,
-    contacts.filter(({ type }) => DIRECT.includes(type)),
-    [...contacts],
-  );
-  const answered = telling.filter((contact) => contact.answered);
+  const direct = contacts.filter(({ type }) => DIRECT.includes(type));
+  const answered = best(web, direct, [...contacts]).filter((contact) => contact.answered);
   if (answered.length === 0) return [unreached("nuclei got no answer to any request.", location)];
   const lost = answered.every(({ errors, refused }) => refused || errors >= MAX_ERRORS);
   return lost ? [unreached("It stopped answering, so nuclei skipped the rest of its templates.", location)] : [];

@@ -28,14 +28,8 @@ async function load<F>(module: string, name: string): Promise<F> {
   return exported[name] as F;
 }
 
-export async function parse({
-  folder,
-  scan,
-  module,
-  binary,
-  exposure,
-  own,
-}: Extract<Task, { action: "parse" }>): Promise<void> {
+export async function parse(task: Extract<Task, { action: "parse" }>): Promise<void> {
+  const { folder, scan, module, binary, exposure, own } = task;
   const raw = readFileSync(join(folder, RAW));
   const parser = module
     ? await load<(content: string | Buffer, scan: ScanObject) => unknown>(module, "parse")

@@ -24,11 +24,8 @@ function latest(
   subject: string,
 ): SecretRecord | undefined {
   if (!inState || !inStore) return inState ?? inStore;
-  if (
-    inState.history.generatedAt &&
-    inStore.history.generatedAt &&
-    inState.history.generatedAt !== inStore.history.generatedAt
-  ) {
+  const [ours, theirs] = [inState.history.generatedAt, inStore.history.generatedAt];
+  if (ours && theirs && ours !== theirs) {
     throw new CroftError(
       `${subject} was generated twice: the secret store has other values than the state. Move the store's entry aside to keep the state's.`,
     );
@@ -57,14 +54,8 @@ export const provider: dynamic.ResourceProvider<RecordState, RecordState> = {
     const givenChanged = olds.history !== undefined && canonicalJson(olds.given) !== canonicalJson(news.given);
     const record = advance(old, { ...request, givenChanged }, Date.now());
     const saves = store && (olds.saves ?? 0) + Number(canonicalJson(stored) !== canonicalJson(record));
-    return {
-      inputs: compact({
-        ...news,
-        history: record.history,
-        values: mapKeys(record.values, (key) => KEY_PREFIX + key),
-        saves,
-      }),
-    };
+    const values = mapKeys(record.values, (key) => KEY_PREFIX + key);
+    return { inputs: compact({ ...news, history: record.history, values, saves }) };
   },
   create: async (state) => ({ id: "record", outs: save(state) }),
   update: async (_id, _olds, news) => ({ outs: save(news) }),
