@@ -25,6 +25,8 @@ import { type KeyPair, lastingKey } from "./ssh/keys";
 
 registerFinders(FINDERS);
 
+type Named = { name: string; labels: Record<string, string> };
+
 export interface HostGroupArgs extends z.input<typeof hostGroupSchema> {
   /**
    * A bucket that every service backs up to, beside its backup volume. It needs TLS, keys and `onDelete: "retain"`. A
@@ -91,44 +93,57 @@ export class HostGroup extends Component {
       name: scopedName(this.scope, ...(settings.name ? [settings.name] : [])),
       labels: scopeLabels(this.scope),
     };
+    this.guard = this.#declareGuard(name, named, opts?.parent);
+    this.authorizedKeys = this.#findAuthorizedKeys(name);
+    this.key = lastingKey(`${name}-key`, `${named.name}-ssh-key`, this.scope, this);
+    const upload = { ...named, publicKey: this.key.publicKey };
+    const sshKey = new hcloud.SshKey(...transformed(transform?.sshKey, `${name}-ssh-key`, upload, this.#unique));
+
+    const foreign = settings.hosts?.network;
+    if (foreign === undefined) {
+      const own = this.#declareNetwork(name, named, transform);
+      this.range = provided(own.network.ipRange, PRIVATE_RANGE);
+      this.nodes = { ...own, sshKey };
+    } else {
+      this.#foreignNetwork = this.#find("network", foreign, hcloud.getNetwork, "correct hosts.network");
+      this.range = this.#foreignNetwork.then((found) => found?.ipRange ?? PRIVATE_RANGE);
+      this.nodes = { sshKey };
+    }
+    this.registerOutputs();
+  }
+
+  /** The options of a child whose name Hetzner allows only once. */
+  get #unique(): pulumi.CustomResourceOptions {
+    return { parent: this, deleteBeforeReplace: true, dependsOn: this.guard };
+  }
+
+  #declareGuard(name: string, named: Named, owner: pulumi.Resource | undefined): HostGuard {
     const existing = hcloud
       .getSshKeys({ withSelector: selectorOf(named.labels) }, { parent: this })
       .then((found) => (found?.sshKeys?.some((key) => key.name === named.name) ? [`the SSH key ${named.name}`] : []));
-    const guard = (this.guard = new HostGuard(`${name}-guard`, existing, { parent: this }));
-    inventoryOf(this)?.requireGuard(guard, opts?.parent);
-    const unique = { parent: this, deleteBeforeReplace: true, dependsOn: this.guard };
-    const { authorizedKeys = [], hetznerSshKeys = [], network: foreign } = settings.hosts ?? {};
+    const guard = new HostGuard(`${name}-guard`, existing, { parent: this });
+    inventoryOf(this)?.requireGuard(guard, owner);
+    return guard;
+  }
+
+  #findAuthorizedKeys(name: string): pulumi.Input<string>[] {
+    const { authorizedKeys = [], hetznerSshKeys = [] } = this.settings.hosts ?? {};
     const keys = hetznerSshKeys.map((key) =>
       this.#find("SSH key", key, hcloud.getSshKey, "correct hosts.hetznerSshKeys"),
     );
-    this.authorizedKeys = [
+    return [
       ...authorizedKeys,
       ...keys.map((key) => provided(pulumi.output(key).publicKey, placeholderPublicKey(name))),
     ];
-    this.key = lastingKey(`${name}-key`, `${named.name}-ssh-key`, this.scope, this);
-    const sshKey = new hcloud.SshKey(
-      ...transformed(transform?.sshKey, `${name}-ssh-key`, { ...named, publicKey: this.key.publicKey }, unique),
-    );
-    this.nodes = { sshKey };
+  }
 
-    if (foreign !== undefined) {
-      this.#foreignNetwork = this.#find("network", foreign, hcloud.getNetwork, "correct hosts.network");
-      this.range = this.#foreignNetwork.then((found) => found?.ipRange ?? PRIVATE_RANGE);
-    } else {
-      const network = new hcloud.Network(
-        ...transformed(transform?.network, `${name}-network`, { ...named, ipRange: PRIVATE_RANGE }, unique),
-      );
-      this.range = provided(network.ipRange, PRIVATE_RANGE);
-      const subnetArgs = {
-        networkId: network.id.apply(Number),
-        type: "cloud",
-        networkZone: ZONES[this.#networkLocation],
-        ipRange: PRIVATE_RANGE,
-      };
-      const subnet = new hcloud.NetworkSubnet(...transformed(transform?.subnet, `${name}-subnet`, subnetArgs, unique));
-      this.nodes = { network, subnet, sshKey };
-    }
-    this.registerOutputs();
+  #declareNetwork(name: string, named: Named, transform: HostGroupArgs["transform"]) {
+    const whole = { ...named, ipRange: PRIVATE_RANGE };
+    const network = new hcloud.Network(...transformed(transform?.network, `${name}-network`, whole, this.#unique));
+    const networkZone = ZONES[this.#networkLocation];
+    const part = { networkId: network.id.apply(Number), type: "cloud", networkZone, ipRange: PRIVATE_RANGE };
+    const subnet = new hcloud.NetworkSubnet(...transformed(transform?.subnet, `${name}-subnet`, part, this.#unique));
+    return { network, subnet };
   }
 
   /** @internal Its guard must not wait for an inventory. */
