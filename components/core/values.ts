@@ -12,7 +12,11 @@ export function mapValues<T, U>(map: Readonly<Record<string, T>>, f: (value: T, 
 }
 
 /** A map's value for a key. One that it lacks is made, and kept. */
-export function getOrAdd<Key, T>(map: Map<Key, T>, key: Key, make: () => NoInfer<T>): T {
+export function getOrAdd<Key, T>(
+  map: { get(key: Key): T | undefined; set(key: Key, value: T): unknown },
+  key: Key,
+  make: () => NoInfer<T>,
+): T {
   const value = map.get(key) ?? make();
   map.set(key, value);
   return value;

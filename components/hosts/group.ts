@@ -12,7 +12,7 @@ import { scopeOf } from "../core/pulumi/scope";
 import { type Transform, transformed } from "../core/pulumi/transform";
 import { holds } from "../core/ranges";
 import { duplicates } from "../core/schema/suggest";
-import { lazy } from "../core/values";
+import { getOrAdd, lazy } from "../core/values";
 import { S3Bucket } from "../s3/bucket";
 import { hostGroupSchema } from "./group-schema";
 import { FINDERS, selectorOf } from "./hetzner/finders";
@@ -154,10 +154,8 @@ export class HostGroup extends Component {
   /** A DNS zone's name, once Hetzner has confirmed that it exists. The default is the zone of the root domain. */
   zone(name: string = this.settings.dnsZone ?? this.settings.rootDomain ?? ""): pulumi.Output<string> {
     const fix = "name the zone that holds the domain: in dnsZone, or in the zone of an entry of domains";
-    const zone =
-      this.#zones.get(name) ?? pulumi.output(this.#find("DNS zone", name, hcloud.getZone, fix).then(() => name));
-    this.#zones.set(name, zone);
-    return zone;
+    const find = () => pulumi.output(this.#find("DNS zone", name, hcloud.getZone, fix).then(() => name));
+    return getOrAdd(this.#zones, name, find);
   }
 
   /** The bucket that a service backs up to, if any. */

@@ -37,13 +37,9 @@ function checkNames(scope: Scope, { instances = 1, ...names }: Placed): Problem[
   const longest = scopedName(scope, originalName(names), instances - 1, "backup");
   const excess = longest.length - MAX_VOLUME_NAME;
   if (excess <= 0) return [];
-  return [
-    {
-      path: ["name"],
-      message: `makes the volume name "${longest}", but Hetzner allows at most ${MAX_VOLUME_NAME} characters`,
-      fix: `shorten the names of the service, platform or environment by ${excess} in all`,
-    },
-  ];
+  const message = `makes the volume name "${longest}", but Hetzner allows at most ${MAX_VOLUME_NAME} characters`;
+  const fix = `shorten the names of the service, platform or environment by ${excess} in all`;
+  return [{ path: ["name"], message, fix }];
 }
 
 /** A server's name is the longest that a service gets under the root domain. */

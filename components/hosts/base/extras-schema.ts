@@ -1,5 +1,6 @@
 // The packages, files and units that users add to hosts.
 import { z } from "zod";
+import type { Problem } from "../../core/errors";
 import { checked, input, mark, object, textWhere } from "../../core/schema/parts";
 import { DEBIAN_PACKAGE } from "../../core/schema/patterns";
 import { duplicates } from "../../core/schema/suggest";
@@ -64,6 +65,20 @@ const unit = object({
   content: content.optional(),
 });
 
+type File = z.output<typeof file>;
+
+function checkFile({ path, group, secret }: File, index: number, files: File[]): Problem[] {
+  const problems: Problem[] = [];
+  const add = (key: string, message: string, fix: string) =>
+    problems.push({ path: ["files", index, key], message, fix });
+  if (files.findIndex((other) => other.path === path) < index)
+    add("path", `${path} is listed already`, "remove one of the two");
+  if (files.some((other) => other.path.startsWith(`${path}/`)))
+    add("path", `${path} is the folder of another file`, "give the file's own path");
+  if (group !== undefined && !secret) add("group", "has an effect only on a secret", "add secret: true");
+  return problems;
+}
+
 export const extras = checked(
   object({
     /** Debian packages. One that leaves the list stays installed. */
@@ -73,26 +88,7 @@ export const extras = checked(
     /** Units to enable and keep running. A release in which one does not run is rolled back. */
     units: z.array(unit).default([]),
   }),
-  ({ files, units }) => [
-    ...files.flatMap(({ path, group, secret }, index) => [
-      ...(files.findIndex((other) => other.path === path) < index
-        ? [{ path: ["files", index, "path"], message: `${path} is listed already`, fix: "remove one of the two" }]
-        : []),
-      ...(files.some((other) => other.path.startsWith(`${path}/`))
-        ? [
-            {
-              path: ["files", index, "path"],
-              message: `${path} is the folder of another file`,
-              fix: "give the file's own path",
-            },
-          ]
-        : []),
-      ...(group !== undefined && !secret
-        ? [{ path: ["files", index, "group"], message: "has an effect only on a secret", fix: "add secret: true" }]
-        : []),
-    ]),
-    ...duplicates(["units"], "unit", units),
-  ],
+  ({ files, units }) => [...files.flatMap(checkFile), ...duplicates(["units"], "unit", units)],
 );
 
 export type Extras = z.output<typeof extras>;

@@ -50,6 +50,9 @@ async function setUp(props: SetupProps, olds?: SetupProps): Promise<void> {
   showNotices(props.server, outcome, []);
 }
 
+/** The commands, and the deletion of this step, reach the host by these. */
+const LOGIN_KEYS = ["server", "address", "hostKey", "clientKey", "connectTimeout", "renderTo", "jump"] as const;
+
 const attached = ({ volumes }: SetupProps): string => canonicalJson(volumes.map(({ role, id }) => [role, id]));
 
 export const provider: dynamic.ResourceProvider<SetupProps, SetupProps> = {
@@ -57,18 +60,7 @@ export const provider: dynamic.ResourceProvider<SetupProps, SetupProps> = {
     // An unknown value counts as another, which is what puts this delete before those of the attachments and the server.
     const moved = !Array.isArray(news.volumes) || attached(olds) !== attached(news);
     const replaces = [...changedKeys(olds, news, ["serverId"]), ...(moved ? ["volumes"] : [])];
-    const keys = [
-      "server",
-      "address",
-      "hostKey",
-      "clientKey",
-      "connectTimeout",
-      "renderTo",
-      "jump",
-      "volumes",
-      "network",
-      "stoppedAt",
-    ] as const;
+    const keys = [...LOGIN_KEYS, "volumes", "network", "stoppedAt"] as const;
     return { changes: replaces.length + changedKeys(olds, news, keys).length > 0, replaces, deleteBeforeReplace: true };
   },
 

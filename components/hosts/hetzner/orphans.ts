@@ -3,7 +3,7 @@
 import * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import { UNKNOWN } from "../../core/pulumi/provider";
-import { lazy } from "../../core/values";
+import { getOrAdd, lazy } from "../../core/values";
 import { selectorOf } from "./finders";
 import type { Survey } from "./survey";
 
@@ -29,9 +29,8 @@ function describer(withSelector: string, parent: pulumi.Resource, survey?: Surve
     }
     if (hcloud.ZoneRrset.isInstance(resource)) {
       return pulumi.all([resource.zone, resource.name, resource.type]).apply(async ([zone, name, type]) => {
-        const answer = zones.get(zone) ?? ask(hcloud.getZoneRrsets({ zone, withSelector }, { parent }));
-        zones.set(zone, answer);
-        const { rrsets = [] } = await answer;
+        const list = () => ask(hcloud.getZoneRrsets({ zone, withSelector }, { parent }));
+        const { rrsets = [] } = await getOrAdd(zones, zone, list);
         return rrsets.some((set) => set.name === name && set.type === type) && `the record set ${name}/${type}`;
       });
     }

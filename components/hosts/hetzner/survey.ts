@@ -3,6 +3,7 @@
 import * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import { messageOf, ValidationError } from "../../core/errors";
+import { getOrAdd } from "../../core/values";
 import type { HostGroup } from "../group";
 import { DEFAULT_INSTANCE_TYPE, type Location } from "../placement";
 import { selectorOf } from "./finders";
@@ -32,11 +33,6 @@ interface Precondition {
   checked: pulumi.Output<unknown>;
   /** Takes the output of the check, which is declared after what waits for it. */
   follow(check: pulumi.Output<unknown>): void;
-}
-
-function newPrecondition(): Precondition {
-  const [checked, follow] = pulumi.deferredOutput<unknown>();
-  return { checked, follow };
 }
 
 export class Survey {
@@ -148,9 +144,10 @@ export class Survey {
 
   /** Holds back what must not change before it is known that the server of that name can be built. */
   precondition(server: string): Precondition {
-    const precondition = this.#preconditions.get(server) ?? newPrecondition();
-    this.#preconditions.set(server, precondition);
-    return precondition;
+    return getOrAdd(this.#preconditions, server, () => {
+      const [checked, follow] = pulumi.deferredOutput<unknown>();
+      return { checked, follow };
+    });
   }
 
   /** The id of a volume that another tool made, if the server of that name can use it. */

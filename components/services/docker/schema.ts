@@ -170,56 +170,28 @@ export function checkImage(
       .map((key) => ({ path: [key], message: 'cannot stand beside "from"', fix: "set it on that service" }));
   }
   if (image === undefined) {
-    return [
-      {
-        path: ["image"],
-        message: "is required",
-        fix: 'add it, or share another service\'s with "from"',
-        missing: "image",
-      },
-    ];
+    const fix = 'add it, or share another service\'s with "from"';
+    return [{ path: ["image"], message: "is required", fix, missing: "image" }];
   }
   if (tag === undefined || typeof image !== "string" || !splitImage(image).version) return [];
   const fix = `write it as ${splitImage(image).repository}, or remove tag`;
   return [{ path: ["image"], message: 'has a tag of its own, which "tag" would override', fix }];
 }
 
-function checkDocker({
-  healthCheck,
-  endpoints,
-  domains,
-  stateless,
-  existingVolumes,
-  backup,
-}: Omit<DockerConfig, "name">): Problem[] {
-  const worker = endpoints.length === 0;
-  const problems = [
-    worker &&
-      healthCheck.path !== undefined && {
-        path: ["healthCheck", "path"],
-        message: "needs an endpoint to ask",
-        fix: "add one, or remove the path",
-      },
-    worker &&
-      domains.length > 0 && {
-        path: ["domains"],
-        message: "needs an endpoint to serve",
-        fix: "add one, or remove the domains",
-      },
-    stateless &&
-      existingVolumes !== undefined && {
-        path: ["existingVolumes"],
-        message: 'cannot stand beside "stateless"',
-        fix: "remove one of the two",
-      },
-    stateless &&
-      backup !== undefined && {
-        path: ["backup"],
-        message: 'cannot stand beside "stateless"',
-        fix: "remove one of the two",
-      },
-  ];
-  return problems.filter((problem) => problem !== false);
+function checkDocker(config: Omit<DockerConfig, "name">): Problem[] {
+  const problems: Problem[] = [];
+  if (config.endpoints.length === 0) {
+    const fix = "add one, or remove the";
+    if (config.healthCheck.path !== undefined)
+      problems.push({ path: ["healthCheck", "path"], message: "needs an endpoint to ask", fix: `${fix} path` });
+    if (config.domains.length > 0)
+      problems.push({ path: ["domains"], message: "needs an endpoint to serve", fix: `${fix} domains` });
+  }
+  for (const key of ["existingVolumes", "backup"] as const) {
+    if (config.stateless && config[key] !== undefined)
+      problems.push({ path: [key], message: 'cannot stand beside "stateless"', fix: "remove one of the two" });
+  }
+  return problems;
 }
 
 /** An entry of `services`. */

@@ -23,15 +23,8 @@ export const docker: ServiceType<typeof dockerEntrySchema> = {
     if (!source && services.some((other) => other.name === from && other.type !== "docker")) {
       return [{ path: ["from"], message: `"${from}" is no docker service`, fix: "to use it, list it under links" }];
     }
-    if (!source)
-      return [
-        dangling(
-          ["from"],
-          "other docker service",
-          from,
-          others.map((other) => other.name),
-        ),
-      ];
+    const names = others.map((other) => other.name);
+    if (!source) return [dangling(["from"], "other docker service", from, names)];
     if (source.from === undefined) return [];
     return [
       { path: ["from"], message: `"${from}" has no image of its own`, fix: "name the service that has the image" },

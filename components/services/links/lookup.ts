@@ -1,6 +1,7 @@
 // From the names in a config's `links` to what they stand for.
 import type { Problem } from "../../core/errors";
 import { dangling } from "../../core/schema/suggest";
+import { getOrAdd } from "../../core/values";
 import type { LinkEntry, LinkOptions } from "./schema";
 import { checkAccess, checkClashes, type LinkKind, type Named, prefixOf } from "./variables";
 
@@ -30,18 +31,15 @@ const indexes = new WeakMap<readonly Candidate[], Map<string, Candidate[]>>();
 
 /** The candidates that a name could mean, in their order. */
 function called(name: string, candidates: readonly Candidate[]): Candidate[] {
-  let index = indexes.get(candidates);
-  if (!index) {
-    indexes.set(candidates, (index = new Map()));
+  const build = (): Map<string, Candidate[]> => {
+    const index = new Map<string, Candidate[]>();
     for (const candidate of candidates) {
-      for (const key of new Set([candidate.entry, candidate.member ?? candidate.entry, pathOf(candidate)])) {
-        const namesakes = index.get(key) ?? [];
-        index.set(key, namesakes);
-        namesakes.push(candidate);
-      }
+      const keys = new Set([candidate.entry, candidate.member ?? candidate.entry, pathOf(candidate)]);
+      for (const key of keys) getOrAdd(index, key, () => []).push(candidate);
     }
-  }
-  return index.get(name) ?? [];
+    return index;
+  };
+  return getOrAdd(indexes, candidates, build).get(name) ?? [];
 }
 
 /** Each thing that a name can mean. A service's name means all that it offers. */
@@ -65,9 +63,9 @@ export function resolveLinks(
   const names = new Map<string | undefined, string[]>();
   const namesOf = (kind: string | undefined): string[] => {
     const fits = (candidate: Candidate): boolean => isOther(candidate) && (kind ?? candidate.kind) === candidate.kind;
-    const known = names.get(kind) ?? [...new Set(candidates.filter(fits).flatMap((one) => [one.entry, pathOf(one)]))];
-    names.set(kind, known);
-    return known;
+    return getOrAdd(names, kind, () => [
+      ...new Set(candidates.filter(fits).flatMap((one) => [one.entry, pathOf(one)])),
+    ]);
   };
   const problems: Problem[] = [];
   const links = consumer.links.flatMap((entry, index): ResolvedLink[] => {
