@@ -77,7 +77,7 @@ module.exports = ts.config(
   ...restrict("components/*.ts", callers),
   ...layers,
   ...restrict("policy/**/*.ts", only("\\w+/state")),
-  ...restrict("cli/**/*.ts", only("\\w+/(state|commands)|config/load")),
+  ...restrict("cli/**/*.ts", only("\\w+/(state|commands)|config/(load|print)")),
   // These run inside a preview, and look things up at Hetzner.
   ...restrict("cli/**/*-program.ts", only("hosts/hetzner/[\\w-]+")),
   { files: ["test/**"], languageOptions: { globals: globals.jest } },

@@ -284,3 +284,13 @@ test("a dead server is replaced", async () => {
   expect(await lasting()).toEqual(before);
   expect(await environment()).toMatchObject(AWKWARD);
 });
+
+test("a release that fails to remove the endpoint keeps the proxy, and one that passes leaves it no port", async () => {
+  const worker = { endpoints: [], healthCheck: { timeout: "1s" }, hosts: { ...hostSettings, minHealthyTime: "1s" } };
+  const { output } = await up({ ...worker, image: appImage("broken") }, { mayFail: true });
+  expect(output).toContain("The previous release is serving again.");
+  expect(await web.sh("curl --silent localhost:8000")).toMatch(/^Hello from/);
+
+  await up(worker);
+  expect(await web.sh("ss -Hltnp | grep caddy || true; systemctl is-enabled croft-proxy || true")).toBe("disabled");
+});

@@ -13,21 +13,32 @@ link() {
   sync "$SLOT_STATE"
 }
 
+# The base is released first, so the service may still have files that one of its units reads, such as routes.
+is_still_used() {
+  is_base && grep --quiet --line-regexp --fixed-strings "$1" <<<"$(listed "$(release_at current "${BASE_STATE%/*}")" RESTARTS)"
+}
+
 # Stops the units and removes the files that only the outgoing release has. Units that read those files join `restart`.
+# A unit that is still used keeps its files, and runs until the next boot.
 retire() {
-  local unit i files readers
+  local unit i files readers used=()
   [[ $1 ]] || return 0
   for unit in $(listed "$1" UNITS); do
     contains "$unit" "${UNITS[@]}" && continue
+    if is_still_used "$unit"; then
+      systemctl disable --quiet "$unit"
+      used+=("$unit")
+      continue
+    fi
     systemctl disable --quiet --now "$unit" || true
     systemctl reset-failed "$unit" 2>/dev/null || true
   done
   mapfile -t files < <(listed "$1" PATHS)
   mapfile -t readers < <(listed "$1" RESTARTS)
   for i in "${!files[@]}"; do
-    contains "${files[i]}" "${PATHS[@]}" && continue
-    take_back "${files[i]}"
     unit=${readers[i]}
+    if contains "${files[i]}" "${PATHS[@]}" || contains "$unit" "${used[@]}"; then continue; fi
+    take_back "${files[i]}"
     [[ -z $unit || $(systemctl is-active "$unit") == inactive ]] || restart+=("$unit")
   done
 }

@@ -1,4 +1,4 @@
-// What holds of the resolvers for every input.
+// What holds of the pure rules for every input.
 import fs from "node:fs";
 import fc from "fast-check";
 import { stringify } from "yaml";
