@@ -20,8 +20,6 @@ export const releaseScripts = (): Record<string, string> =>
 
 /** The last release of a slot that has passed, as its host tells it. */
 export interface GoodRelease {
-  /** Empty where there is none. */
-  number: string;
   /** What it runs, where its hooks have recorded that. */
   version?: string;
   /** The version that a rollback has left. */
@@ -29,8 +27,8 @@ export interface GoodRelease {
 }
 
 export function goodIn(facts: (kind: string) => string[][]): GoodRelease {
-  const [number = "", version, heldBack] = facts("good")[0] ?? [];
-  return { number, version: version || undefined, heldBack: heldBack || undefined };
+  const [version, heldBack] = facts("good")[0] ?? [];
+  return { version: version || undefined, heldBack: heldBack || undefined };
 }
 
 /** It waits for a release that is under way. */
@@ -64,27 +62,35 @@ function filesOf(props: ReleaseProps, more?: Settings): Job["files"] {
   return { ...Object.fromEntries(contents), "release.env": settings };
 }
 
-/** With `planned`, the host refuses it unless that is still its last good release, and records what is held back. */
+/**
+ * `hold` has what the plan takes a rollback to have left, and what this release is to record as left. Where the host knows
+ * better, it changes nothing, and its word is returned.
+ */
 export async function release(
   props: ReleaseProps,
   olds?: ReleaseProps,
-  planned?: Omit<GoodRelease, "version">,
-): Promise<void> {
+  hold?: { expected?: string; next?: string },
+): Promise<GoodRelease | undefined> {
   if (olds) unrender(olds, props);
-  if (props.renderTo !== undefined) return render(props);
+  if (props.renderTo !== undefined) {
+    render(props);
+    return undefined;
+  }
   const outcome = await run(props, {
     folder: __dirname,
     script: "release.sh",
     values: {
       DEPLOYED_BEFORE: olds && olds.renderTo === undefined ? "yes" : "",
-      ...(planned && { FOLLOWS: planned.number }),
+      ...(hold && { EXPECTED_HOLD: hold.expected ?? "" }),
     },
-    files: { ...releaseScripts(), ...filesOf(props, { HELD_BACK: planned?.heldBack ?? "" }) },
+    files: { ...releaseScripts(), ...filesOf(props, { HELD_BACK: hold?.next ?? "" }) },
     timeout: RELEASE_TIMEOUT,
   });
   const secrets = [...props.secrets, ...(olds?.secrets ?? [])];
   expectSuccess(`release to ${props.server}`, outcome, secrets);
   showNotices(props.server, outcome, secrets);
+  const { facts } = splitFacts(outcome.output);
+  return facts("good").length > 0 ? goodIn(facts) : undefined;
 }
 
 /** How the host differs. The state's word stands where the host cannot say: a refresh must get past a dead one. */

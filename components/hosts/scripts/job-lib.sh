@@ -46,11 +46,11 @@ kept_releases() {
   find "$SLOT_STATE/releases" -mindepth 1 -maxdepth 1 | sort --version-sort --reverse
 }
 
-# Says which release has passed last, what it runs, and what a rollback has left.
+# Says what the last good release runs, and what a rollback has left.
 report_good() {
   local good
   good=$(release_at good)
-  fact good "${good##*/}" "$(version_of "$good")" "$(listed "$good" HELD_BACK)"
+  fact good "$(version_of "$good")" "$(listed "$good" HELD_BACK)"
 }
 
 install_packages() {

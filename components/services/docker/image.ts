@@ -27,7 +27,7 @@ export function withTag(image: string, tag: string): string {
 
 /**
  * The one place that decides, from what is wanted and what is deployed. A preview asks with what the state knows. A
- * release and a release command ask again with what the host says, as the state may not have heard of a rollback.
+ * release and a release command also ask with what the host says, as the state may not have heard of a rollback.
  */
 export function chooseImage(server: string, old: DeployedImage, { image, keepTag }: WantedImage): DeployedImage {
   if (image === undefined) return {};

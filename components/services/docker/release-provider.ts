@@ -2,7 +2,7 @@
 import type { dynamic } from "@pulumi/pulumi";
 import { compact } from "../../core/values";
 import type { ReleaseProps } from "../../hosts/release/props";
-import { goodRelease, observe, provider as plain, release } from "../../hosts/release/provider";
+import { observe, provider as plain, release } from "../../hosts/release/provider";
 import { slotOf } from "../../hosts/slot";
 import { redact } from "../../hosts/ssh/output";
 import { chooseImage, type DeployedImage, type WantedImage } from "./image";
@@ -28,21 +28,17 @@ function withImageFile(props: ImageProps): ReleaseProps {
 const running = (props: ImageProps, { image, heldBack }: DeployedImage): ImageProps =>
   compact({ ...props, image, heldBack: props.imageOf === undefined ? heldBack : undefined });
 
-async function apply(props: ImageProps, olds?: ImageProps): Promise<ImageProps> {
-  const former = olds && withImageFile(olds);
-  if (props.image === undefined || props.renderTo !== undefined) {
-    await release(withImageFile(props), former);
-    return props;
-  }
-  const { number, version, heldBack } = await goodRelease(props);
-  const held = chooseImage(props.server, { image: version, heldBack }, props);
+/** `deployed` is the state's word at first, and the host's where that knows of another rollback. */
+async function apply(props: ImageProps, olds?: ImageProps, deployed: DeployedImage = olds ?? {}): Promise<ImageProps> {
+  const held = chooseImage(props.server, deployed, props);
   const chosen = held.heldBack ? held : props;
   if (held.heldBack) {
-    const notice = `It stays on ${version}, as it was rolled back from ${heldBack}. Run \`pulumi refresh\` to record that.`;
+    const notice = `It stays on ${held.image}, as it was rolled back from ${held.heldBack}. Run \`pulumi refresh\` to record that.`;
     console.warn(`${props.server}: ${redact(notice, props.secrets)}`);
   }
-  await release(withImageFile({ ...props, ...chosen }), former, { number, heldBack: chosen.heldBack });
-  return running(props, chosen);
+  const hold = { expected: deployed.heldBack, next: chosen.heldBack };
+  const told = await release(withImageFile({ ...props, ...chosen }), olds && withImageFile(olds), hold);
+  return told ? apply(props, olds, { image: told.version, heldBack: told.heldBack }) : running(props, chosen);
 }
 
 export const provider: dynamic.ResourceProvider<ImageProps, ImageProps> = {

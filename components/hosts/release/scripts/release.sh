@@ -2,7 +2,7 @@
 # Stages a release, switches to it and checks it. If it fails, the last good one is put back.
 #
 # Inputs: files/, release.env, which is kept with them, and from job.env:
-#   FOLLOWS           if set, the number of the release that this one was planned after
+#   EXPECTED_HOLD     if set, the version that the plan takes a rollback to have left, or nothing
 #   DEPLOYED_BEFORE   set where the state knows of an earlier release
 source job-lib.sh
 source split-base.sh
@@ -16,7 +16,11 @@ if is_base; then split_base; fi
 
 PREVIOUS=$(release_at good)
 export PREVIOUS DEPLOYED_BEFORE
-[[ ${FOLLOWS-${PREVIOUS##*/}} == "${PREVIOUS##*/}" ]] || fail "Another release has come between, so nothing was switched. Run this again."
+if [[ -v EXPECTED_HOLD && $EXPECTED_HOLD != "$(listed "$PREVIOUS" HELD_BACK)" ]]; then
+  # The caller plans again with this.
+  report_good
+  exit
+fi
 interrupted=
 [[ $(release_at current) == "$PREVIOUS" ]] || interrupted=yes
 release=$(next_release)
