@@ -10,7 +10,9 @@ function run(cwd, [program, ...args], PATH = process.env.PATH) {
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_|^NODE$/.test(name)));
   const quiet = { npm_config_audit: "false", npm_config_fund: "false", npm_config_update_notifier: "false" };
   try {
-    return execFileSync(program, args, { cwd, env: { ...env, ...quiet, PATH }, encoding: "utf8", stdio: "pipe" });
+    // A stack's exported state is larger than Node's default buffer of 1 MiB.
+    const output = { encoding: "utf8", stdio: "pipe", maxBuffer: 1 << 28 };
+    return execFileSync(program, args, { cwd, env: { ...env, ...quiet, PATH }, ...output });
   } catch (error) {
     throw new Error(`${program} ${args.join(" ")} failed:\n${error.stdout}${error.stderr}`);
   }
