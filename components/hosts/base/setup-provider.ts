@@ -26,7 +26,7 @@ export interface SetupProps extends Target {
 /** How long a host has to answer before it is taken for dead. */
 const DEAD_AFTER = 30 * SECOND;
 
-function job(script: string, { volumes, network = {} }: SetupProps, files?: Job["files"]): Job {
+function job(script: string, { volumes, network = {} }: SetupProps): Job {
   const values = {
     DEVICES: volumes.map(({ device }) => device),
     SIZES: volumes.map(({ size }) => size),
@@ -34,18 +34,17 @@ function job(script: string, { volumes, network = {} }: SetupProps, files?: Job[
     NETWORK_FILES: Object.keys(network),
     ...mountSettings(volumes.map(({ role }) => role)),
   };
-  return { folder: __dirname, script, values, files, timeout: 30 * MINUTE };
+  return { folder: __dirname, script, values, timeout: 30 * MINUTE };
 }
 
 async function setUp(props: SetupProps, olds?: SetupProps): Promise<void> {
   if (props.renderTo !== undefined) return;
   const units = props.volumes.map(({ role, device }) => [mountUnitName(role), mountUnit(role, device).content]);
-  const network = Object.entries(props.network ?? {}).map(([path, content]) => [`files${path}`, content]);
-  const files = { ...Object.fromEntries([...units, ...network]), host_key: props.hostPrivateKey };
+  const files = { ...Object.fromEntries(units), host_key: props.hostPrivateKey };
   const booting = !olds || olds.renderTo !== undefined;
   // An earlier try may have replaced the key already, so the new one is accepted too.
   const options = { hostKeys: [booting ? props.bootstrapKey : olds.hostKey, props.hostKey], booting };
-  const outcome = await run(props, job("setup.sh", props, files), options);
+  const outcome = await run(props, { ...job("setup.sh", props), files, hostFiles: props.network }, options);
   expectSuccess(`set up ${props.server}`, outcome);
   showNotices(props.server, outcome, []);
 }

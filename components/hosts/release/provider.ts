@@ -1,10 +1,10 @@
 // Delivers a slot's packages, files and units as one release, which the host checks and, failing that, rolls back.
 import type { dynamic } from "@pulumi/pulumi";
 import { HOUR, MINUTE, SECOND } from "../../core/duration";
-import { canonicalJson, compact } from "../../core/values";
+import { canonicalJson, compact, mapValues } from "../../core/values";
 import { envFile, scripts, type Settings } from "../formats";
 import { ConnectError } from "../ssh/connect";
-import { type Job, run } from "../ssh/jobs";
+import { run } from "../ssh/jobs";
 import { expectSuccess, showNotices, splitFacts } from "../ssh/output";
 import type { Target } from "../ssh/target";
 import type { Stage } from "../workload";
@@ -38,11 +38,13 @@ export async function goodRelease(target: Target): Promise<GoodRelease> {
   return goodIn(splitFacts(outcome.output).facts);
 }
 
-function filesOf(props: ReleaseProps, more?: Settings): Job["files"] {
+const contentsOf = ({ files }: ReleaseProps): Record<string, string> => mapValues(files, ({ content }) => content);
+
+function releaseEnv(props: ReleaseProps, more?: Settings): string {
   const entries = Object.entries(props.files);
   const hooks = (...stages: Stage[]): string[] =>
     stages.flatMap((stage) => (props.hooks ?? []).filter((hook) => hook.stage === stage).map(({ path }) => path));
-  const settings = envFile({
+  return envFile({
     PACKAGES: props.packages,
     MASKED: props.masked,
     UNITS: props.units,
@@ -58,8 +60,6 @@ function filesOf(props: ReleaseProps, more?: Settings): Job["files"] {
     CLEAN: hooks("clean"),
     ...more,
   });
-  const contents = entries.map(([path, { content }]) => [`files${path}`, content] as const);
-  return { ...Object.fromEntries(contents), "release.env": settings };
 }
 
 /**
@@ -83,7 +83,8 @@ export async function release(
       DEPLOYED_BEFORE: olds && olds.renderTo === undefined ? "yes" : "",
       ...(hold && { EXPECTED_HOLD: hold.expected ?? "" }),
     },
-    files: { ...releaseScripts(), ...filesOf(props, { HELD_BACK: hold?.next ?? "" }) },
+    files: { ...releaseScripts(), "release.env": releaseEnv(props, { HELD_BACK: hold?.next ?? "" }) },
+    hostFiles: contentsOf(props),
     timeout: RELEASE_TIMEOUT,
   });
   const secrets = [...props.secrets, ...(olds?.secrets ?? [])];
@@ -97,7 +98,8 @@ export async function release(
 export async function observe(props: ReleaseProps): Promise<{ drift?: string; good?: GoodRelease }> {
   if (props.renderTo !== undefined) return { drift: isRendered(props) ? undefined : "rendered files differ" };
   try {
-    const job = { folder: __dirname, script: "drift.sh", files: filesOf(props), timeout: MINUTE };
+    const files = { "release.env": releaseEnv(props) };
+    const job = { folder: __dirname, script: "drift.sh", files, hostFiles: contentsOf(props), timeout: MINUTE };
     const { status, output } = await run(props, job, { timeout: Math.min(props.connectTimeout, 10 * SECOND) });
     const { facts, text } = splitFacts(output);
     return { drift: status === 0 ? undefined : text || "the host differs", good: goodIn(facts) };

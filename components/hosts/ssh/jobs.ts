@@ -24,6 +24,8 @@ export interface Job {
   /** For job.env. */
   values?: Settings;
   files?: Record<string, string>;
+  /** Files that are meant for the host, by their paths there. The job finds them under files/. */
+  hostFiles?: Record<string, string>;
   /** In milliseconds. */
   timeout: number;
   /** Jobs on a slot take turns, but for those that change nothing. */
@@ -31,9 +33,11 @@ export interface Job {
 }
 
 /** What `receive.sh` reads. Content travels on standard input, so it shows in no process's arguments. */
-function pack(target: Login & Partial<Target>, { folder, script: name, values, files, readOnly }: Job): string {
+function pack(target: Login & Partial<Target>, job: Job): string {
+  const { folder, script: name, values, files, hostFiles = {}, readOnly } = job;
   const slot = slotOf(target);
   const all = {
+    ...Object.fromEntries(Object.entries(hostFiles).map(([path, content]) => [`files${path}`, content])),
     ...files,
     ...library(slot),
     ...(!readOnly && { lock: slot.lock }),

@@ -45,12 +45,12 @@ async function execute(props: CommandProps): Promise<CommandState> {
   const { server, settings, secrets, timeout, renderTo } = props;
   const image = renderTo === undefined && (await comingImage(props));
   if (image) {
-    const files = Object.entries(props.files).map(([path, content]) => [`files${path}`, content] as const);
     const outcome = await run(props, {
       folder: __dirname,
       script: "release-command.sh",
       values: { PACKAGES, IMAGE: image, LIMIT: Math.ceil(timeout / SECOND) },
-      files: { ...Object.fromEntries(files), ...scripts(__dirname, "containers.sh") },
+      files: scripts(__dirname, "containers.sh"),
+      hostFiles: props.files,
       // The job may also have to install Docker, and to pull the image.
       timeout: timeout + HOUR,
     });
