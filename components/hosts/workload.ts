@@ -49,21 +49,23 @@ export interface Route {
   upstream: number;
 }
 
-export type Stage =
+export const STAGES = [
   /** While the previous release, `$PREVIOUS`, still serves. If a hook fails here or in the next two, nothing is switched. */
-  | "prepare"
+  "prepare",
   /** Fills an empty data volume from a backup. */
-  | "restore"
+  "restore",
   /** Makes what a service needs where there was nothing to restore. */
-  | "initialize"
+  "initialize",
   /** After the switch. If a hook fails, the previous release is put back. */
-  | "check"
+  "check",
   /** In `croft status`, after the check. If a hook fails, the service is unhealthy, and its output says why. */
-  | "status"
+  "status",
   /** Once the release has passed. A hook cannot fail it. */
-  | "finish"
+  "finish",
   /** Last, from the release that serves: removes what releases that are no longer kept have left. */
-  | "clean";
+  "clean",
+] as const;
+export type Stage = (typeof STAGES)[number];
 
 /** A bash script that runs from its release's own folder, `$RELEASE`. `up` shows its lines that start with "notice: ". */
 export interface Hook {

@@ -6,10 +6,8 @@ import { type Dependencies, withMore } from "../../core/pulumi/outputs";
 import { compact } from "../../core/values";
 import { OWN_SLOT, type Slot } from "../slot";
 import type { Target } from "../ssh/target";
-import { type Hook, type HostFile, type Stage, template, type Workload } from "../workload";
+import { type Hook, type HostFile, STAGES, template, type Workload } from "../workload";
 import { contentOf, maskedContentOf, secretsOf } from "./content";
-
-const STAGES: readonly Stage[] = ["prepare", "restore", "initialize", "check", "status", "finish", "clean"];
 
 function modeOf({ secret, group, executable }: HostFile): string {
   if (secret && executable) return group ? `750:${group}` : "700";
