@@ -2,11 +2,12 @@
 import { posix } from "node:path";
 import { seconds } from "../../core/duration";
 import { toBase64 } from "../../core/text";
-import { FIREWALL_UNIT, privatePort } from "../../hosts/base/firewall";
+import { privatePort } from "../../hosts/base/firewall";
 import { envFile, scripts, unitFile } from "../../hosts/formats";
-import { nameIn, needsRelease, portIn, scriptFiles, type Slot } from "../../hosts/slot";
+import { nameIn, portIn, scriptFiles, type Slot } from "../../hosts/slot";
 import { combine, type HostFile, template, type Workload } from "../../hosts/workload";
 import type { ServiceData } from "../backup/engine";
+import { containerNeeds } from "../container-unit";
 import { isAbsentToken } from "../links/bucket-variables";
 import { endpointPort } from "../links/endpoint";
 import { linkFiles, linkMounts, linkPortsFiles } from "../links/workload";
@@ -80,10 +81,7 @@ function appUnit(slot: Slot, { stopGracePeriod, stateless }: DockerConfig): Host
   return unitFile(unit, {
     Unit: {
       Description: "Croft container",
-      Requires: "docker.service",
-      Wants: FIREWALL_UNIT,
-      After: `docker.service ${FIREWALL_UNIT}`,
-      ...needsRelease(slot, { data: !stateless }),
+      ...containerNeeds(slot, { data: !stateless }),
     },
     Service: {
       ExecStartPre: `/bin/bash ${slot.scripts}/create-container.sh`,

@@ -1,11 +1,12 @@
 // What runs on the host of an S3 service.
 import type { Input } from "@pulumi/pulumi";
 import { mapValues } from "../../core/values";
-import { FIREWALL_UNIT, privatePort } from "../../hosts/base/firewall";
+import { privatePort } from "../../hosts/base/firewall";
 import { envFile, script, scripts, unitFile } from "../../hosts/formats";
-import { nameIn, needsRelease, portIn, scriptFiles, type Slot, slotOf } from "../../hosts/slot";
+import { nameIn, portIn, scriptFiles, type Slot, slotOf } from "../../hosts/slot";
 import { combine, type HostFile, type Route, template, type Workload } from "../../hosts/workload";
 import type { ServiceData } from "../backup/engine";
+import { containerNeeds } from "../container-unit";
 import type { BucketConfig, GarageConfig } from "./schema";
 
 const PORTS = { s3: 3900, rpc: 3901, web: 3902, admin: 3903 } as const;
@@ -71,10 +72,7 @@ function serverUnit(slot: Slot): HostFile {
   return unitFile(unit, {
     Unit: {
       Description: "Croft S3 store",
-      Requires: "docker.service",
-      Wants: FIREWALL_UNIT,
-      After: `docker.service ${FIREWALL_UNIT}`,
-      ...needsRelease(slot, { data: true }),
+      ...containerNeeds(slot, { data: true }),
     },
     Service: {
       ExecStart: `/bin/bash ${slot.scripts}/${START}`,
