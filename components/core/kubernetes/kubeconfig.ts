@@ -7,6 +7,7 @@ import { CroftError } from "../errors";
 import { requireEsm } from "../es-modules";
 import { readText } from "../files";
 import type { HttpOptions } from "../http";
+import { toBase64 } from "../text";
 import { isPlainObject } from "../values";
 import { type Plugin, pluginCredentials, tokenFrom } from "./credentials";
 
@@ -83,7 +84,7 @@ function clusterInfo({ server, caData, caFile, skipTLSVerify }: Kubernetes.Clust
     server,
     "tls-server-name": fields["tls-server-name"],
     "insecure-skip-tls-verify": skipTLSVerify || undefined,
-    "certificate-authority-data": caFile ? Buffer.from(readText(caFile)).toString("base64") : caData,
+    "certificate-authority-data": caFile ? toBase64(readText(caFile)) : caData,
     "proxy-url": fields["proxy-url"],
     config: named(fields.extensions, PLUGIN_EXTENSION)?.extension ?? null,
   };
