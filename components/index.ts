@@ -7,6 +7,8 @@ export { ExternalDatabase, type ExternalDatabaseArgs } from "./services/database
 export { DatabaseSecret, type DatabaseSecretArgs, type DatabaseWorkload } from "./services/databases/secret";
 export { HostGroup, type HostGroupArgs } from "./hosts/group";
 export { hostShape } from "./hosts/schema";
+export { Server, type ServerArgs } from "./hosts/shared/server";
+export { type Slot, slotFor } from "./hosts/slot";
 export { declareFleet, type Fleet, summarize } from "./services/fleet";
 export type { ServiceData } from "./services/backup/engine";
 export { template, type Workload } from "./hosts/workload";

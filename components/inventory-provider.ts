@@ -3,12 +3,13 @@
 import type { dynamic } from "@pulumi/pulumi";
 import { CroftError } from "./core/errors";
 import { checkObjects, formatRefusal, type HeldObject, type Holdings, type Refusal } from "./core/pulumi/holdings";
+import type { HeldHosts } from "./hosts/placement";
 import { checkBuckets, type HeldBucket } from "./s3/holdings";
 import { checkFixedKeys, hasFixedKey, type HeldSecret } from "./secrets/holdings";
 import * as services from "./services/holdings";
 
 export interface Sections {
-  services?: Holdings<services.HeldService>;
+  services?: Holdings<HeldHosts>;
   members?: Holdings<services.HeldMember>;
   clusters?: Holdings<services.HeldCluster>;
   buckets?: Holdings<HeldBucket>;

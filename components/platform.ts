@@ -20,6 +20,8 @@ import { Placement } from "./core/pulumi/placement";
 import { scopeOf } from "./core/pulumi/scope";
 import { mapValues } from "./core/values";
 import { Guid } from "./guid/guid";
+import { declareKeyring } from "./hosts/keyring";
+import type { Server } from "./hosts/shared/server";
 import type { S3Bucket } from "./s3/bucket";
 import type { S3Connection } from "./s3/connection";
 import { declareS3 } from "./s3/declare";
@@ -29,11 +31,11 @@ import { Secrets } from "./secrets/declare";
 import type { GeneratedSecret } from "./secrets/generated-secret";
 import { useSecretStore } from "./secrets/store-choice";
 import { withheldEntries } from "./services/backup/exposure";
-import { declareKeyring } from "./services/backup/keyring";
 import type { Plugin, Registry, Service, ServiceSummary } from "./services/contract";
 import { declareDatabaseSecrets, declareExternalDatabases } from "./services/databases/declare";
 import type { DatabaseSecret } from "./services/databases/secret";
 import { planServices } from "./services/declare";
+import { withoutDisabled } from "./services/enabled";
 import { registry } from "./services/registry";
 import { storesOf } from "./services/schema";
 
@@ -65,6 +67,7 @@ export interface PlatformSummary {
  * @example new Platform("acme", loadConfig("cloud.yaml", { environment: pulumi.getStack() }))
  */
 export class Platform extends Component {
+  readonly servers: Record<string, Server>;
   readonly services: Record<string, Service>;
   readonly connections: Record<string, S3Connection>;
   readonly buckets: Record<string, S3Bucket>;
@@ -110,7 +113,8 @@ export class Platform extends Component {
     const databases = declareExternalDatabases(filled.externalDatabases, place);
     const linkable = { secrets: this.secrets, buckets, databases };
     declareKeyring(`${name}-backup-keys`, this);
-    const services = planServices(name, filled, { registry: types, parent: this, ...linkable });
+    const { servers, services } = planServices(name, filled, { registry: types, parent: this, ...linkable });
+    this.servers = mapValues(servers, (declare) => declare());
     this.services = mapValues(services, (declare) => declare());
     this.databaseSecrets = declareDatabaseSecrets(filled.databaseSecrets, place, this.services);
     this.buckets = mapValues(buckets, (declare) => declare());
@@ -133,7 +137,8 @@ export class Platform extends Component {
     const scope = scopeOf({ cloud: valid.name, environment: valid.environment });
     const given = { ...valid, environment: scope.environment };
     refuse(this.subject, checkPlatform(given, types));
-    return { config: { ...given, s3: withLastingBuckets(given) }, scope };
+    const config = withoutDisabled(given, types);
+    return { config: { ...config, s3: withLastingBuckets(config) }, scope };
   }
 
   #chooseSecretStore(config: Config, types: Registry): void {

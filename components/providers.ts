@@ -15,6 +15,7 @@ const PROVIDERS: Record<string, () => { provider: dynamic.ResourceProvider }> = 
   HostMove: () => require("./hosts/hetzner/move-provider"),
   HostRelease: () => require("./services/docker/release-provider"),
   HostSetup: () => require("./hosts/base/setup-provider"),
+  HostSlot: () => require("./hosts/shared/slot-provider"),
   HostStop: () => require("./hosts/hetzner/stop-provider"),
   Inventory: () => require("./inventory-provider"),
   PostgresqlCluster: () => ({ provider: require("./services/postgresql/providers").cluster }),

@@ -37,7 +37,7 @@ const KEPT = 16 * 1024;
 function targetIn(resources: readonly StackResource[], name: string): Target {
   const [service = "", wanted] = name.split(/\/(.*)/s);
   const [host] = choose(hostsIn(resources), service);
-  const all = databasesOn(resources, host.server);
+  const all = databasesOn(resources, host);
   const names = all.map(({ database }) => database);
   const [found, other] = all.filter(({ database }) => database === (wanted ?? database));
   if (found && !other) return { host, database: found.database, password: found.password };

@@ -7,6 +7,7 @@ import { LIMITS } from "../core/schema/limits";
 import { object } from "../core/schema/parts";
 import { closest } from "../core/schema/suggest";
 import type { Plugin } from "../services/contract";
+import { withoutDisabled } from "../services/enabled";
 import { registry } from "../services/registry";
 import { Budget, LimitError } from "./budget";
 import { fieldOf } from "./fields";
@@ -167,5 +168,5 @@ export function loadConfig(file: string, { environment, variables = process.env 
     const location = root.keys.get("environments");
     notices.push({ path: ["environments"], location, message, fix: `did you mean "${meant}"?` });
   }
-  return { ...config, plugins, warnings: notices.map(formatProblem) };
+  return { ...withoutDisabled(config, types), plugins, warnings: notices.map(formatProblem) };
 }

@@ -12,6 +12,7 @@ import { checkSecrets } from "../secrets/check";
 import { secretEntry } from "../secrets/schema";
 import { backupBucketOf } from "../services/backup/bucket";
 import type { Registry } from "../services/contract";
+import { checkEnabled } from "../services/enabled";
 import { checkServices, servicesShape, storesOf } from "../services/schema";
 
 /** The schema of `Platform`'s arguments. It depends on which service and provider types are registered. */
@@ -97,13 +98,13 @@ export function withLastingBuckets(config: PlatformConfig & { environment: strin
 }
 
 /** The rules that span entries. */
-export function checkPlatform(config: PlatformConfig & { environment: string }, registry: Registry): Problem[] {
-  return [
+export function checkPlatform(whole: PlatformConfig & { environment: string }, registry: Registry): Problem[] {
+  return checkEnabled(whole, registry, (config) => [
     ...checkServices(config, registry),
     ...checkS3(config, storesOf(config, registry)),
     ...checkSecrets(config),
     ...checkGuids(config),
     ...checkScans(config),
     ...checkSecretNames(config),
-  ];
+  ]);
 }

@@ -49,7 +49,7 @@ export const backupSettings = object({
     /** The token that temporary keys come with. Backups fail once it expires, until an `up` brings a new one. */
     sessionToken: sessionToken.optional(),
   }).optional(),
-  /** Fetched after each backup, if all repositories are well. `{server}` in it stands for the server's name. */
+  /** Fetched after each backup, if all repositories are well. `{server}` in it stands for the server's name and, on a shared one, a hyphen and the service's. */
   heartbeatUrl: mark(input(url), { secret: true }).optional(),
 });
 

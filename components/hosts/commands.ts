@@ -2,10 +2,10 @@
 import { join } from "node:path";
 import { HOUR, MINUTE } from "../core/duration";
 import { mountSettings } from "./base/mounts";
-import { envFile } from "./formats";
 import type { Job } from "./ssh/jobs";
 
 export { MOUNT_POINTS } from "./base/mounts";
+export { commandLine } from "./formats";
 export { listOffers, type Offer, pickOffer } from "./hetzner/offers";
 export { goodIn } from "./release/provider";
 export { connect, ConnectError } from "./ssh/connect";
@@ -23,6 +23,3 @@ export const JOBS = {
   reboot: { folder, script: "reboot.sh", timeout: HOUR },
   rebooted: { folder, script: "rebooted.sh", timeout: 30 * MINUTE },
 } satisfies Record<string, Job>;
-
-/** What has the host's shell run these words, and read none of them. */
-export const commandLine = (words: readonly string[]): string => `${envFile({ WORDS: words })}exec "\${WORDS[@]}"`;

@@ -16,6 +16,9 @@ export function envFile(values: Settings): string {
     .join("");
 }
 
+/** What has the host's shell run these words, and read none of them. */
+export const commandLine = (words: readonly string[]): string => `${envFile({ WORDS: words })}exec "\${WORDS[@]}"`;
+
 /** Reads a script from the `scripts` folder beside a module. A checkout on Windows may have given it CRLF line ends. */
 export function script(folder: string, name: string): string {
   return readFileSync(join(folder, "scripts", name), "utf8").replaceAll("\r\n", "\n");

@@ -181,12 +181,17 @@ export class HostGroup extends Component {
     return { ip, networkId, subnetId: this.nodes.subnet?.id };
   }
 
-  /** Takes a service in, and returns what stands against it. */
+  /** Takes a service or a shared server in, and returns what stands against it. */
   admit(service: Placed): Problem[] {
-    const namesakes = this.#members.filter((member) => member.name === service.name);
+    const namesakes = this.#members.filter(
+      ({ name, isServer }) => name === service.name && isServer === service.isServer,
+    );
     const problems = [
-      ...duplicates([], "service", [...namesakes, service]).map((problem) => ({ ...problem, path: ["name"] })),
-      ...checkZone(service.hetznerLocation ?? this.defaultLocation, this.#networkLocation),
+      ...duplicates([], service.isServer ? "server" : "service", [...namesakes, service]).map((problem) => ({
+        ...problem,
+        path: ["name"],
+      })),
+      ...(service.server ? [] : checkZone(service.hetznerLocation ?? this.defaultLocation, this.#networkLocation)),
       ...checkPlacement(service, this.#members, { ...this.settings, ...this.scope }),
     ];
     this.#members.push(service);

@@ -31,10 +31,10 @@ export interface ServerSpec extends Pick<ServerPlace, "domain" | "privateAddress
   /** The base and the services, for cloud-init. */
   whole: Workload;
   /** The instance before it. Their proxies restart one at a time. */
-  after: Server | undefined;
+  after: DeclaredServer | undefined;
 }
 
-export interface Server extends PrimaryIps, Releasable {
+export interface DeclaredServer extends PrimaryIps, Releasable {
   /** The server's name. */
   name: string;
   /** Its DNS name, where it has one. */
@@ -49,10 +49,14 @@ export interface Server extends PrimaryIps, Releasable {
   volumes: Partial<Record<VolumeRole, hcloud.Volume>>;
   /** The step that makes first contact with the server. */
   setup: HostSetup;
+  /** What goes with the service. Then nothing is left for its steps to revoke, even on a dead host. */
+  endsWith: pulumi.Resource;
+  /** Where services share it: the name that it was first deployed under. */
+  sharedServer?: string;
 }
 
 /** A server, with one service's slot on it. */
-export interface Host extends Server {
+export interface Host extends DeclaredServer {
   /** The step that delivers the service's files and starts its units. Any further step depends on it. */
   release: Release;
 }
@@ -78,7 +82,7 @@ const toMount = ({ role, volume, attachment }: AttachedVolume): pulumi.Inputs =>
   size: volume.size,
 });
 
-export function declareServer(machine: Machine, spec: ServerSpec): Server {
+export function declareServer(machine: Machine, spec: ServerSpec): DeclaredServer {
   const { name, group, parent } = machine;
   const { domain, privateAddress } = spec;
   const ips = createPrimaryIps(machine, spec.protect);
@@ -120,6 +124,8 @@ export function declareServer(machine: Machine, spec: ServerSpec): Server {
     ...ips,
     ...{ domain, privateAddress, target, server, records, network, setup, base },
     name: machine.server,
+    // The address outlives each server.
+    endsWith: ips.ipv4,
     address: target.address,
     volumes: Object.fromEntries(volumes.map(({ role, volume }) => [role, volume])),
     releaseInputs: { ...started, renderedByBase: rendered && Object.keys(rendered) },

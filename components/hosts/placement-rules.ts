@@ -15,6 +15,7 @@ import {
   privateAddresses,
   ZONES,
 } from "./placement";
+import { checkTenant } from "./shared/rules";
 
 const MAX_VOLUME_NAME = 64;
 
@@ -114,18 +115,38 @@ function checkExistingVolumes(service: Placed, others: readonly Placed[]): Probl
   );
 }
 
-/** All that stands against a service, but for its location, given the services before it. */
-export function checkPlacement(service: Placed, others: readonly Placed[], site: Site): Problem[] {
-  const shared = checkRename(service, others);
-  if (shared.length > 0) return shared;
+/** A server is addressed by its name wherever a service is. */
+function checkNamesake({ name, isServer }: Placed, others: readonly Placed[]): Problem[] {
+  if (!others.some((other) => other.name === name && other.isServer !== isServer)) return [];
+  return [
+    { path: ["name"], message: `"${name}" names both a server and a service`, fix: "rename the newer of the two" },
+  ];
+}
+
+function checkMachines(service: Placed, others: readonly Placed[], site: Site): Problem[] {
+  const machines = others.filter(({ server }) => server === undefined);
+  const unshared = { path: ["portOffset"], message: "has an effect only on a shared server", fix: "remove it" };
   return [
     ...checkNames(site, service),
-    ...checkDomainLength(site, service),
     ...checkPrivateIp(service, site.hosts?.network),
-    ...checkAddresses(service, others),
-    ...checkExistingVolumes(service, others),
-    ...checkDomains(service, others, site),
-    ...checkCertificates(service, others, site),
+    ...checkAddresses(service, machines),
+    ...checkExistingVolumes(service, machines),
+    ...(service.portOffset === undefined ? [] : [unshared]),
+  ];
+}
+
+/** All that stands against a service or a shared server, but for its location, given those before it. Servers come first. */
+export function checkPlacement(service: Placed, others: readonly Placed[], site: Site): Problem[] {
+  const shared = [...checkNamesake(service, others), ...checkRename(service, others)];
+  if (shared.length > 0) return shared;
+  const machines = service.server === undefined ? checkMachines(service, others, site) : checkTenant(service, others);
+  if (service.isServer) return machines;
+  const services = others.filter(({ isServer }) => !isServer);
+  return [
+    ...machines,
+    ...checkDomainLength(site, service),
+    ...checkDomains(service, services, site),
+    ...checkCertificates(service, services, site),
   ];
 }
 

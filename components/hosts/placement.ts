@@ -25,14 +25,37 @@ export const PRIVATE_RANGE = "10.0.0.0/16";
 export const NAME_LABEL = "croft/name";
 export const MAX_INSTANCES = 16;
 export const MAX_VOLUME_SIZE = 10240;
+export const DEFAULT_DATA_SIZE = 16;
+/** They put a slot's ports above those of well-known programs, and below those that Linux gives to outgoing connections. */
+export const PORT_OFFSETS = { first: 10_000, last: 23_999 };
 
-/** The part of a service that decides where its hosts are. */
+/** The part of a service, or of a shared server, that decides where its hosts are. */
 export interface Placed extends Certified {
+  isServer?: boolean;
+  /** The name of the shared server that it runs on. */
+  server?: string;
+  portOffset?: number;
   renamedFrom?: string;
   instances?: number;
   privateIp?: string;
   hetznerLocation?: Location;
   existingVolumes?: Record<string, string[] | undefined>;
+}
+
+/** A service or a shared server in an inventory. Its id is the name that it was first deployed under. */
+export interface HeldHosts {
+  id: string;
+  name: string;
+  /** The first word of how errors name it. */
+  type: string;
+  scope: Scope;
+  instances: number;
+  stateless: boolean;
+  /** Whether each volume, address and key is protected, by a phrase such as `the volume acme-prod-db-0-data`. */
+  parts: Record<string, boolean>;
+  /** The id of the shared server that it runs on. */
+  on?: string;
+  movedFrom?: string;
 }
 
 /** The name that a service was first deployed under. All that holds or reaches its data keeps that one. */

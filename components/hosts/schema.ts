@@ -7,7 +7,7 @@ import { CONTAINER_VARIABLE } from "../core/schema/patterns";
 import { backupSettings } from "./backup-schema";
 import { acme } from "./base/acme-schema";
 import { extras } from "./base/extras-schema";
-import { type Location, MAX_INSTANCES, MAX_VOLUME_SIZE, ZONES } from "./placement";
+import { type Location, MAX_INSTANCES, MAX_VOLUME_SIZE, PORT_OFFSETS, ZONES } from "./placement";
 import { hostKey, privateKey, publicKey } from "./ssh/key-schema";
 
 export const location = z.enum(Object.keys(ZONES) as [Location, ...Location[]]);
@@ -128,35 +128,23 @@ export const groupShape = {
   }).optional(),
 };
 
-/** The keys of every service that runs on hosts. */
-export const hostShape = {
-  /** The service's name. Its servers are called `<cloud>-<environment>-<name>-<index>`. */
-  name,
-  /**
-   * The name that it was first deployed under. Its servers, volumes and backups keep that name, so this key stays for good.
-   * @default none: a service of another name is another service
-   */
-  renamedFrom: name.optional(),
-  /**
-   * How many servers run the service. Each has its own volumes and addresses.
-   * @default 1
-   */
-  instances: z.number().int().min(1).max(MAX_INSTANCES).default(1),
+/** The keys that describe a machine. A shared server has them in the place of its services. */
+export const machineShape = {
   /**
    * The Hetzner location. Volumes cannot move, so choose it before there is data.
-   * @default the cloud provider's defaultLocation, or else where the service is now, or fsn1
+   * @default the cloud provider's defaultLocation, or else where the server is now, or fsn1
    */
   hetznerLocation: location.optional(),
   /**
    * The Hetzner server type.
-   * @default the cloud provider's defaultInstanceType, or else the type that the service has now, or cx23
+   * @default the cloud provider's defaultInstanceType, or else the type that the server has now, or cx23
    */
   hetznerInstanceType: instanceType.optional(),
   /**
    * The size of the data volume in GB. It can grow, and never shrink.
    * @default 16
    */
-  dataSize: volumeSize.default(16),
+  dataSize: volumeSize.optional(),
   /**
    * The size of the backup volume in GB. It can grow, and never shrink.
    * @default twice dataSize
@@ -171,15 +159,11 @@ export const hostShape = {
   }).optional(),
   /** Your own packages, files and units, beside those of `hosts.extras`. */
   extras: extras.optional(),
-  /** When backups are taken, and how long they are kept. */
-  backup: backupSettings.optional(),
-  /** Solidblocks' way to set `backup.retention`. Without `backupSize`, the backup volume has this many times `dataSize`. */
-  backupFullRetentionDays: amountOf("days", 1).optional(),
   /**
    * Raise this to rebuild the servers. Volumes and addresses stay.
    * @default 1
    */
-  generation: z.number().int().min(1).default(1),
+  generation: z.number().int().min(1).optional(),
   /**
    * The first instance's address in the private network. The others follow it.
    * @default derived from the name
@@ -199,10 +183,59 @@ export const hostShape = {
     .optional(),
   /**
    * Whether Pulumi and Hetzner refuse to delete the volumes and public addresses. To delete them, set it to false and run `up` first.
-   * @default the platform's protect, or true; false for a stateless service
+   * @default the platform's protect, or true; false if stateless
    */
   protect: z.boolean().optional(),
 };
 
-export type HostConfig = z.output<z.ZodObject<typeof hostShape>>;
+/** The keys of every service that runs on hosts, in a config and in a program. */
+export const serviceShape = {
+  /** The service's name. Servers of its own are called `<cloud>-<environment>-<name>-<index>`. */
+  name,
+  /**
+   * The name that it was first deployed under. Its servers, volumes and backups keep that name, so this key stays for good.
+   * @default none: a service of another name is another service
+   */
+  renamedFrom: name.optional(),
+  /**
+   * The entry of `servers` that it runs on, beside other services. That entry then has the keys that describe the machine.
+   * @default none: it has servers of its own
+   */
+  server: name.optional(),
+  /**
+   * The server that has its data now, or the service's own name if it has one to itself. This lets `pulumi up` stop the
+   * service and copy the data to its new place.
+   * @default a service with data cannot move
+   */
+  movedFrom: name.optional(),
+  /**
+   * On a shared server: what is added to each of its ports that is not public. Set it only if a preview asks for that.
+   * @default derived from the name
+   */
+  portOffset: z.number().int().min(PORT_OFFSETS.first).max(PORT_OFFSETS.last).optional(),
+  /**
+   * How many servers of its own run the service. Each has its own volumes and addresses.
+   * @default 1
+   */
+  instances: z.number().int().min(1).max(MAX_INSTANCES).default(1),
+  ...machineShape,
+  /** When backups are taken, and how long they are kept. */
+  backup: backupSettings.optional(),
+  /** Solidblocks' way to set `backup.retention`. Without `backupSize`, a backup volume of its own has this many times `dataSize`. */
+  backupFullRetentionDays: amountOf("days", 1).optional(),
+};
+
+/** What only an entry of a config has. */
+export const entryShape = {
+  /**
+   * Set it to false to leave the entry out of an environment. That counts as removing it.
+   * @default true
+   */
+  enabled: z.boolean().optional(),
+};
+
+/** The keys of every entry of `services` that runs on hosts. */
+export const hostShape = { ...serviceShape, ...entryShape };
+
+export type HostConfig = z.output<z.ZodObject<typeof serviceShape>>;
 export type HostsConfig = NonNullable<z.output<typeof groupShape.hosts>>;

@@ -1,4 +1,4 @@
-// The servers of one service, with their firewall. What runs in their slots is released on its own.
+// The servers of one service, or one that services share, with their firewall. What runs in their slots is released on its own.
 import * as hcloud from "@pulumi/hcloud";
 import type * as pulumi from "@pulumi/pulumi";
 import { refuse } from "../core/errors";
@@ -14,8 +14,8 @@ import type { HostGroup } from "./group";
 import type { Machine, MachineTransforms } from "./hetzner/machine";
 import { Survey } from "./hetzner/survey";
 import type { VolumeSpec } from "./hetzner/volumes";
-import { declareServer, type Server } from "./host";
-import { MAX_VOLUME_SIZE, NAME_LABEL, originalName, type ServerPlace } from "./placement";
+import { declareServer, type DeclaredServer } from "./host";
+import { DEFAULT_DATA_SIZE, MAX_VOLUME_SIZE, NAME_LABEL, originalName, type ServerPlace } from "./placement";
 import { HostGuard } from "./resources";
 import type { HostConfig } from "./schema";
 import { combine, type PublicPort, type Workload } from "./workload";
@@ -48,19 +48,22 @@ export interface ServersArgs {
   protect: boolean;
   parts: Machine["parts"];
   transform?: FleetTransforms;
+  /** Set for a shared server. It resolves with the public ports of its slots. */
+  slotPorts?: Promise<PublicPort[]>;
 }
 
 export interface Servers {
   firewall: hcloud.Firewall;
-  servers: Server[];
+  servers: DeclaredServer[];
   /** All that the firewall opens. */
   ports: PublicPort[];
-  survey: Survey;
+  /** A service on a shared server has none. */
+  survey?: Survey;
   labels: Record<string, string>;
 }
 
 function volumesOf(
-  { dataSize, backupSize, backupFullRetentionDays: copies = 2, existingVolumes }: HostConfig,
+  { dataSize = DEFAULT_DATA_SIZE, backupSize, backupFullRetentionDays: copies = 2, existingVolumes }: HostConfig,
   volumes: ServersArgs["volumes"],
   index: number,
 ): VolumeSpec[] {
@@ -71,15 +74,20 @@ function volumesOf(
 }
 
 /** Works out each server's base, and refuses what Hetzner, the issuer or the group would not take. */
-function plan({ subject, group, config, places, extras, volumes }: ServersArgs) {
+function plan({ subject, group, config, places, extras, volumes, slotPorts }: ServersArgs) {
+  const shared = slotPorts !== undefined;
   const { authorizedKeys, settings } = group;
   const plans = places.map(({ workload, ...place }, index) => {
     const options = { authorizedKeys, hosts: settings.hosts, siblings: place.siblings, stateless: volumes === "none" };
-    const base = baseWorkload(workload, options);
+    const base = baseWorkload(workload, { ...options, shared });
     return { ...place, base, whole: combine(base, workload), volumes: volumesOf(config, volumes, index) };
   });
   refuse(subject, [
-    ...group.admit({ ...config, certificates: plans.flatMap(({ whole }) => domainsIn(whole.routes)) }),
+    ...group.admit({
+      ...config,
+      isServer: shared || undefined,
+      certificates: plans.flatMap(({ whole }) => domainsIn(whole.routes)),
+    }),
     ...plans.flatMap(({ whole }) => checkUserData(whole)).slice(0, 1),
     ...plans.slice(0, 1).flatMap(({ whole }) => checkExtras(extras, whole)),
   ]);
@@ -113,12 +121,13 @@ export function declareServers(name: string, args: ServersArgs, parent: pulumi.R
 
   const ports = plans.flatMap(({ base }) => base.ports);
   const renamed = id !== config.name && { [NAME_LABEL]: config.name };
-  const firewallArgs = { name: scopedName(scope, id), labels: { ...labels, ...renamed }, rules: firewallRules(ports) };
+  const rules = args.slotPorts?.then((more) => firewallRules([...ports, ...more])) ?? firewallRules(ports);
+  const firewallArgs = { name: scopedName(scope, id), labels: { ...labels, ...renamed }, rules };
   const firewall = new hcloud.Firewall(
     ...transformed(transform?.firewall, `${name}-firewall`, firewallArgs, { parent, dependsOn: guard }),
   );
 
-  const servers: Server[] = [];
+  const servers: DeclaredServer[] = [];
   const ordered = (): Promise<unknown> => Promise.all(servers.map(({ server }) => registered(server)));
   // Others wait for these servers only once it is sure that these, in turn, wait for no other service.
   if (!transform) void registered(parent).then(() => group.orders.push(ordered()));
@@ -127,7 +136,7 @@ export function declareServers(name: string, args: ServersArgs, parent: pulumi.R
   for (const [index, { server, ...spec }] of plans.entries()) {
     const serverType = config.hetznerInstanceType ?? settings.defaultInstanceType ?? survey.presentType(server);
     const machine = { ...shared, name: `${name}-${index}`, server };
-    const { generation } = config;
+    const { generation = 1 } = config;
     servers.push(declareServer(machine, { ...spec, firewall, serverType, generation, protect, after: servers.at(-1) }));
   }
   return { firewall, servers, ports, survey, labels };

@@ -1,6 +1,8 @@
 // A service's place on a server. Its workload and the host's scripts get every name, folder and port from here.
+import { digest } from "../core/names";
 import { MOUNT_POINTS } from "./base/mounts";
 import { envFile, scripts } from "./formats";
+import { originalName, type Placed, PORT_OFFSETS } from "./placement";
 import type { HostFile } from "./workload";
 
 /** State keeps this, so a key is never renamed. */
@@ -41,8 +43,49 @@ export const OWN_SLOT: Slot = {
 /** The base is released like a service, and keeps its releases apart. */
 export const BASE_SLOT: Slot = { ...OWN_SLOT, state: `${OWN_SLOT.state}/base` };
 
+/** In each of the folders of `OWN_SLOT`, this one holds a folder for each slot of a shared server. */
+const SHARED = "services";
+
+/** Its values follow from the name alone, so no neighbour has a say in them. */
+function sharedSlot(id: string, portOffset: number | undefined): Slot {
+  const { first, last } = PORT_OFFSETS;
+  const within = (folder: string): string => `${folder}/${SHARED}/${id}`;
+  // Without hyphens in the name, `croft-svc-web-*` matches nothing of a neighbour that is called `web-admin`.
+  const suffix = `-svc-${id.replaceAll("-", "_")}`;
+  return {
+    suffix,
+    settings: within(OWN_SLOT.settings),
+    scripts: within(OWN_SLOT.scripts),
+    state: within(OWN_SLOT.state),
+    data: within(OWN_SLOT.data),
+    backups: within(OWN_SLOT.backups),
+    bucketFolder: `/${id}`,
+    portOffset: portOffset ?? first + (parseInt(digest(id).slice(0, 8), 16) % (last - first + 1)),
+    lock: `/run/croft${suffix}.lock`,
+  };
+}
+
+/** The slot that a service gets. */
+export const slotFor = (service: Placed): Slot =>
+  service.server === undefined ? OWN_SLOT : sharedSlot(originalName(service), service.portOffset);
+
+export const isShared = ({ suffix }: Slot): boolean => suffix !== "";
+
+/** Starts the name of each bridge. */
+export const BRIDGES = "croft-";
+
+/** On a shared server: the Docker network of its containers, and the interface by which the firewall knows them. */
+export const networkOf = ({ suffix }: Slot): { name: string; bridge: string } => ({
+  name: `croft${suffix}`,
+  // Linux allows 15 characters.
+  bridge: (BRIDGES + digest(suffix)).slice(0, 15),
+});
+
 /** The slot that a step acts on. */
 export const slotOf = ({ slot = OWN_SLOT }: { slot?: Slot }): Slot => slot;
+
+/** How messages name the slot that a step acts on: by its server and, on a shared one, its folder. */
+export const labelOf = (target: { server: string; slot?: Slot }): string => target.server + slotOf(target).bucketFolder;
 
 /** A name of the slot's own, such as `croft-app.service` for `app.service`. */
 export const nameIn = ({ suffix }: Slot, name: string): string => `croft${suffix}-${name}`;
@@ -72,11 +115,14 @@ export function library(slot: Slot): Record<string, string> {
     SLOT_SETTINGS: slot.settings,
     SLOT_SCRIPTS: slot.scripts,
     SLOT_STATE: slot.state,
+    SLOT_DATA: slot.data,
+    SLOT_BRIDGE: isShared(slot) ? networkOf(slot).bridge : "",
     SLOT_READY: readyMark(slot),
     BACKUP_COMMAND: backupCommand(slot),
     BACKUP_LOCK: `/run/${nameIn(slot, "backup.lock")}`,
     BACKUP_STATE: `${slot.state}/backup`,
     BASE_STATE: BASE_SLOT.state,
+    SHARED_STATE: `${OWN_SLOT.state}/${SHARED}`,
     DATA_VOLUME: MOUNT_POINTS.data,
   });
   return { ...scripts(__dirname, "host-lib.sh", "slot-lib.sh"), "slot.env": values };

@@ -4,17 +4,24 @@ import { dynamicIn, dynamicType, inputsOf, placeOf, type StackResource } from ".
 import type { SetupProps } from "./base/setup-provider";
 import { NAME_LABEL } from "./placement";
 import type { ReleaseProps } from "./release/props";
+import type { SlotProps } from "./shared/slot-provider";
 import type { Login, Target } from "./ssh/target";
 
+/** A service on one server. A shared server counts as a service too, under its own name, with its extras as its release. */
 export interface HostIdentity {
   server: string;
   service: string;
   instance: number;
+  /** The name that the config has for the server, if services share it. */
+  sharedServer?: string;
 }
 
 export interface ReachedHost extends Target, HostIdentity {
   /** `<project>-<stack>` */
   stack: string;
+  /** The component's URN. Its releases and steps are below that. */
+  owner: string | undefined;
+  /** Whether it has data on a volume. */
   hasVolumes: boolean;
 }
 
@@ -22,23 +29,37 @@ function identify(resources: readonly StackResource[], parent: string | undefine
   const firewall = resources.find((it) => it.type === "hcloud:index/firewall:Firewall" && it.parent === parent);
   const labels = firewall?.outputs?.labels as Record<string, string> | undefined;
   const service = labels?.[NAME_LABEL] ?? labels?.["croft/service"] ?? server;
-  return { server, service, instance: Number(server.split("-").at(-1)) };
+  const isShared = resources.some(({ urn, type }) => urn === parent && type === "croft:index:Server");
+  return { server, service, instance: Number(server.split("-").at(-1)), ...(isShared && { sharedServer: service }) };
+}
+
+function reached({ urn, parent, state }: { urn: string; parent?: string; state: Target }) {
+  const { serverId, address, hostKey, clientKey, connectTimeout, renderTo, jump } = state;
+  const { stack, project } = placeOf(urn);
+  return {
+    serverId,
+    address,
+    hostKey,
+    clientKey,
+    connectTimeout,
+    renderTo,
+    jump,
+    stack: `${project}-${stack}`,
+    owner: parent,
+  };
 }
 
 /** A host counts from first contact on, as a failed first release is when its logs are most wanted. */
 export function reachedIn(resources: readonly StackResource[]): ReachedHost[] {
-  return dynamicIn<SetupProps>(resources, "HostSetup")
-    .map(({ urn, parent, state }) => {
-      const { server, serverId, address, hostKey, clientKey, connectTimeout, renderTo, jump, volumes } = state;
-      const { stack, project } = placeOf(urn);
-      return {
-        ...{ serverId, address, hostKey, clientKey, connectTimeout, renderTo, jump },
-        ...identify(resources, parent, server),
-        stack: `${project}-${stack}`,
-        hasVolumes: volumes.length > 0,
-      };
-    })
-    .sort((a, b) => a.service.localeCompare(b.service) || a.instance - b.instance);
+  const servers = dynamicIn<SetupProps>(resources, "HostSetup").map((step) => {
+    const identity = identify(resources, step.parent, step.state.server);
+    return { ...reached(step), ...identity, hasVolumes: step.state.volumes.length > 0 && !identity.sharedServer };
+  });
+  const slots = dynamicIn<SlotProps>(resources, "HostSlot").map((step) => {
+    const { server, service, sharedServer, slot, keepsData } = step.state;
+    return { ...reached(step), server, service, sharedServer, slot, instance: 0, hasVolumes: keepsData };
+  });
+  return [...servers, ...slots].sort((a, b) => a.service.localeCompare(b.service) || a.instance - b.instance);
 }
 
 /** The hosts whose order or first contact has failed. */
@@ -50,11 +71,15 @@ export function unfinishedIn(resources: readonly StackResource[], reached: reado
     .map(({ server, parent }) => identify(resources, parent, server));
 }
 
-/** The releases that have passed, by server. */
-export function releasesIn<Props extends ReleaseProps>(
+/** The release that has passed on a host, if any. */
+export function releaseOn<Props extends ReleaseProps>(
   resources: readonly StackResource[],
-): Map<string, Props & { urn: string }> {
-  return new Map(dynamicIn<Props>(resources, "HostRelease").map(({ urn, state }) => [state.server, { ...state, urn }]));
+  { server, owner }: ReachedHost,
+): (Props & { urn: string }) | undefined {
+  const found = dynamicIn<Props>(resources, "HostRelease").find(
+    (it) => it.parent === owner && it.state.server === server,
+  );
+  return found && { ...found.state, urn: found.urn };
 }
 
 /** The name of a server that is planned with volumes. */

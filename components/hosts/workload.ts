@@ -29,6 +29,8 @@ export interface HostFile {
   restarts?: string;
   /** Cloud-init writes it too. For fixed text only, as anyone on the host may come to read user data. */
   bootstrap?: boolean;
+  /** It is put in place before the packages are installed. */
+  early?: boolean;
 }
 
 /** A TCP port that is open to the internet. */

@@ -5,6 +5,7 @@ import type { Problem } from "../core/errors";
 import type { HostGroup } from "../hosts/group";
 import type { Site } from "../hosts/placement-rules";
 import type { HostsConfig } from "../hosts/schema";
+import type { ServerEntry } from "../hosts/shared/schema";
 import type { S3Bucket } from "../s3/bucket";
 import type { S3Connection } from "../s3/connection";
 import type { S3Section } from "../s3/schema";
@@ -37,6 +38,7 @@ export interface ServicesConfig {
   hosts?: HostsConfig;
   environmentVars?: Record<string, Input<string>>;
   providers?: readonly ProviderConfig[];
+  servers?: readonly ServerEntry[];
   services?: readonly ServiceConfig[];
   /** With `s3` and `secrets`, what links can name. */
   namespace?: string;
@@ -73,7 +75,7 @@ export interface Service extends ComponentResource {
   readonly credentials?: Record<string, Output<string>>;
   /** Where its type has `isStore`. */
   readonly connection?: S3Connection;
-  /** A step, such as a migration, that the platform's containers wait for before they switch. */
+  /** A step, such as a migration, that other containers wait for before they switch. */
   readonly releaseCommand?: Resource;
   /** One for each of its type's `offers`. */
   linkTargets?(): LinkTarget[];
@@ -86,7 +88,7 @@ export interface ServiceContext {
   links(): Link[];
   /** Another entry of `services`, which is declared now if it has not been. */
   service(name: string): Service | undefined;
-  /** Those of all services, once they are declared. */
+  /** Those that this service must wait for, once all services are declared. */
   releaseCommands: Promise<Resource[]>;
 }
 

@@ -3,12 +3,14 @@ import { CroftError } from "../core/errors";
 import { compact, lazy } from "../core/values";
 import { HostGroup } from "../hosts/group";
 import { originalName } from "../hosts/placement";
+import { Server } from "../hosts/shared/server";
 import type { S3Bucket } from "../s3/bucket";
 import type { GeneratedSecret } from "../secrets/generated-secret";
-import type { ProviderSettings, Registry, Service, ServicesConfig } from "./contract";
+import type { ProviderSettings, Registry, Service, ServiceConfig, ServicesConfig } from "./contract";
 import type { Link, Linkable, LinkSource } from "./links/link";
 import type { ResolvedLink } from "./links/lookup";
 import { planLinks } from "./links/plan";
+import { migrationOrder } from "./migrations";
 import { locationsOf } from "./schema";
 
 export interface DeclareOptions {
@@ -46,7 +48,7 @@ function declareGroup(name: string, config: ServicesConfig, { registry, parent, 
       hosts: { ...config.hosts, authorizedKeys },
       defaultLocation,
       defaultInstanceType,
-      networkLocation: locationsOf(config)[0],
+      networkLocation: locationsOf(config).network,
       backupVolume: !backupChosen || settings.some(({ backupVolume }) => backupVolume),
       backupBucket,
     },
@@ -54,16 +56,27 @@ function declareGroup(name: string, config: ServicesConfig, { registry, parent, 
   );
 }
 
-/** The services of a validated config, by name. Each is declared on first use, after those that it needs. */
+/** The shared servers and the services of a validated config, by name. Each is declared on first use, after those that it needs. */
 export function planServices(
   name: string,
   config: ServicesConfig,
   options: DeclareOptions,
-): Record<string, () => Service> {
+): { servers: Record<string, () => Server>; services: Record<string, () => Service> } {
   const { registry, parent, secrets = {}, buckets = {} } = options;
   const group = lazy(() => declareGroup(name, config, options));
+  const servers = Object.fromEntries(
+    (config.servers ?? []).map(({ enabled, ...server }) => {
+      const declare = (): Server =>
+        new Server(`${name}-${originalName(server)}`, { ...server, group: group() }, { parent });
+      return [server.name, lazy(declare)];
+    }),
+  );
+  const withServers = lazy(() => {
+    for (const declare of Object.values(servers)) declare();
+    return group();
+  });
   const { linksOf } = planLinks(config, registry);
-
+  const waitsFor = migrationOrder(registry, linksOf);
   const linkTo = ({ candidate: { section, entry, member }, prefix, plain, access }: ResolvedLink): Link => {
     const sources = {
       services: () => (services[entry]?.().linkTargets?.() ?? []).find((target) => target.member === member),
@@ -74,20 +87,26 @@ export function planServices(
     return { to: sources[section]() as LinkSource, prefix, plain, access };
   };
   // A program declares all its services before anything asynchronous runs.
-  const commands: pulumi.Resource[] = [];
-  const releaseCommands = Promise.resolve().then(() => commands);
+  const commands = new Map<ServiceConfig, pulumi.Resource>();
+  const commandsFor = (service: ServiceConfig): Promise<pulumi.Resource[]> =>
+    Promise.resolve().then(() => [...commands].flatMap(([owner, step]) => (waitsFor(service, owner) ? [step] : [])));
   const services: Record<string, () => Service> = Object.fromEntries(
     (config.services ?? []).map((service) => {
       const links = (): Link[] => linksOf(service.name).map(linkTo);
-      const context = { group, links, releaseCommands, service: (other: string) => services[other]?.() };
       const type = typeOf(registry.services, service.type);
       const declare = (): Service => {
+        const context = {
+          group: withServers,
+          links,
+          releaseCommands: commandsFor(service),
+          service: (other: string) => services[other]?.(),
+        };
         const built = type.build(`${name}-${originalName(service)}`, service, context, { parent });
-        if (built.releaseCommand) commands.push(built.releaseCommand);
+        if (built.releaseCommand) commands.set(service, built.releaseCommand);
         return built;
       };
       return [service.name, lazy(declare)];
     }),
   );
-  return services;
+  return { servers, services };
 }

@@ -1,27 +1,28 @@
 // A service on hosts: its servers, its backups and its releases. This is what a service type builds on.
 import type * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
-import { seconds } from "../core/duration";
-import { inventoryOf } from "../core/pulumi/inventory";
-import type { Dependencies } from "../core/pulumi/outputs";
+import { type Dependencies, withMore } from "../core/pulumi/outputs";
+import { compact } from "../core/values";
 import { extrasWorkload } from "../hosts/base/extras";
 import type { Domain } from "../hosts/domains/names";
 import { publish, type Published } from "../hosts/domains/publish";
 import type { HostGroup } from "../hosts/group";
+import { noteHeld } from "../hosts/held";
 import { ipv6Of } from "../hosts/hetzner/dns";
 import { warnOfOrphans } from "../hosts/hetzner/orphans";
 import type { Host } from "../hosts/host";
-import { originalName, placesOf } from "../hosts/placement";
+import { originalName } from "../hosts/placement";
 import { declareRelease } from "../hosts/release/declare";
 import type { HostConfig } from "../hosts/schema";
-import { declareServers, type FleetTransforms } from "../hosts/servers";
-import { OWN_SLOT, type Slot } from "../hosts/slot";
+import { declareServers, type FleetTransforms, type Servers, type ServersArgs } from "../hosts/servers";
+import { declareSlot, placesIn } from "../hosts/shared/declare";
+import { type Server, serverIn } from "../hosts/shared/server";
+import { slotFor } from "../hosts/slot";
 import { combine, type PublicPort, type Workload } from "../hosts/workload";
 import { declareBackups } from "./backup/declare";
-import type { ServiceData } from "./backup/engine";
+import type { HostBackups, ServiceData } from "./backup/engine";
 import { describeBackups } from "./backup/workload";
 import type { ServiceSummary } from "./contract";
-import type { HeldService } from "./holdings";
 import { slotWorkload } from "./slot-workload";
 
 export interface FleetArgs {
@@ -33,10 +34,8 @@ export interface FleetArgs {
   named: boolean;
   /** The names that all hosts answer to, over HTTPS. The workload must serve them with its `routes`. */
   domains?: readonly Domain[];
-  /** Whether the hosts go without volumes. */
+  /** Whether it keeps no data. Hosts of its own then go without volumes. */
   stateless?: boolean;
-  /** Its place on each server. Without it, the service has them to itself. */
-  slot?: Slot;
   /** What to back up. Without it there are no backups. */
   data?: ServiceData;
   /** What runs on the host with this index and DNS name. */
@@ -57,52 +56,79 @@ export interface Fleet extends Published {
   openPorts: number[];
 }
 
-/** Tells the inventory of the service, and returns the list in which its volumes and addresses are to be noted. */
-function noteHeld(args: FleetArgs, parts: HeldService["parts"], parent: pulumi.Resource): HeldService["parts"] {
-  const { subject, group, config, stateless = false } = args;
-  const [id, type = ""] = [originalName(config), subject.split(" ")[0]];
-  const held = { id, name: config.name, type, scope: group.scope, instances: config.instances, stateless, parts };
-  inventoryOf(parent)?.note("services", id, held satisfies HeldService);
-  return parts;
+interface Plan extends Pick<ServersArgs, "places" | "extras"> {
+  server: Server | undefined;
+  backups: HostBackups | undefined;
 }
 
 const numbersOf = (ports: readonly PublicPort[]): number[] => [...new Set(ports.map(({ port }) => port))];
 
-/** Declares a firewall and `config.instances` hosts under `parent`, with names that start with `name`. */
-export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resource): Fleet {
-  const { subject, group, config, transform, data, stateless = false, slot = OWN_SLOT } = args;
-  const { scope, settings } = group;
-  const protect = config.protect ?? (!stateless && settings.protect);
-  const backups = data && !stateless ? declareBackups(name, { subject, group, config, slot, data }, parent) : undefined;
-  const parts = noteHeld(args, backups ? { "its backup key": protect } : {}, parent);
+/** Its own servers with their firewall, or its slot on a shared one. */
+function declarePlaces(name: string, args: FleetArgs, plan: Plan, parent: pulumi.Resource): Servers {
+  const { subject, group, config, transform, data, stateless = false } = args;
+  const { server, places, backups, extras } = plan;
+  const common = { subject, group, config, transform };
+  const held = { ...common, stateless, on: server?.id };
+  if (server) {
+    noteHeld(held, {}, parent);
+    const place = places[0] as Plan["places"][number];
+    return declareSlot(name, { ...common, server, place, keepsData: !stateless, dataFolder: data?.folder }, parent);
+  }
+  const protect = config.protect ?? (!stateless && group.settings.protect);
+  const parts = noteHeld(held, backups ? { "its backup key": protect } : {}, parent);
+  const volumes = stateless ? "none" : backups?.local ? "both" : "data";
+  return declareServers(name, { ...common, places, extras, volumes, protect, parts }, parent);
+}
 
-  const extras = extrasWorkload(subject, settings.hosts?.extras, config.extras);
-  const places = placesOf(config, scope, args.named ? settings.rootDomain : undefined).map((place, index) => {
+/** Works out what each of its hosts runs, and declares the key of its backups. */
+function planHosts(name: string, args: FleetArgs, parent: pulumi.Resource): Plan {
+  const { subject, group, config, data, stateless } = args;
+  const { settings } = group;
+  const [server, slot] = [serverIn(group, config.server), slotFor(config)];
+  const backups =
+    data && !stateless ? declareBackups(name, { subject, group, config, server, data }, parent) : undefined;
+  const places = placesIn(group, config, args.named ? settings.rootDomain : undefined).map((place, index) => {
     const own = args.workload({ index, domain: place.domain, backedUp: backups !== undefined });
     return { ...place, workload: slotWorkload(slot, place, own, backups) };
   });
-  const volumes = stateless ? "none" : backups?.local ? "both" : "data";
-  const wanted = { subject, group, config, places, extras, volumes, protect, parts, transform } as const;
-  const { firewall, servers, ports, survey, labels } = declareServers(name, wanted, parent);
+  // A shared server releases its extras itself.
+  const extras = server ? combine() : extrasWorkload(subject, settings.hosts?.extras, config.extras);
+  return { server, places, backups, extras };
+}
 
-  const { minHealthyTime } = settings.hosts ?? {};
+/** Declares `config.instances` hosts under `parent`, with names that start with `name`, or a slot on `config.server`. */
+export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resource): Fleet {
+  const { group, config, transform, stateless } = args;
+  const plan = planHosts(name, args, parent);
+  const { firewall, servers, ports, survey, labels } = declarePlaces(name, args, plan, parent);
+  const { places, backups, extras } = plan;
+
+  const place = plan.server?.id ?? originalName(config);
   const hosts: Host[] = [];
   for (const [index, server] of servers.entries()) {
+    // One at a time, so that a bad release stops at the first host.
+    const after = index > 0 ? hosts.slice(-1).map(({ release }) => release) : (args.releaseAfter ?? []);
     const spec = {
-      slot,
+      slot: slotFor(config),
       workload: combine(places[index]?.workload ?? {}, extras),
       watched: extras.units,
-      minHealthySeconds: minHealthyTime === undefined ? undefined : seconds(minHealthyTime),
+      minHealthyTime: group.settings.hosts?.minHealthyTime,
+      data: !stateless && compact({ service: config.name, place, movedFrom: config.movedFrom }),
       described: { backups: describeBackups(backups), ...args.describe?.(hosts[0]) },
-      // One at a time, so that a bad release stops at the first host.
-      after: index > 0 ? hosts.slice(-1).map(({ release }) => release) : (args.releaseAfter ?? []),
+      after: withMore(after, () => [server.endsWith]),
     };
+    // Its name is the same on every server, so that a move is an update, which knows the last image and the old place.
     hosts.push({ ...server, ...declareRelease(`${name}-${index}-release`, server, spec, parent) });
   }
 
   const published = publish({ name, labels, group, parent, transform }, hosts, args.domains ?? []);
-  const ofHosts = hosts.flatMap(({ ipv4, ipv6, records }) => [ipv4, ipv6, ...records]);
-  warnOfOrphans([firewall, ...ofHosts, ...published.records], labels, parent, survey);
+  const machines = plan.server ? [] : [firewall, ...hosts.flatMap(({ ipv4, ipv6 }) => [ipv4, ipv6])];
+  warnOfOrphans(
+    [...machines, ...hosts.flatMap(({ records }) => records), ...published.records],
+    labels,
+    parent,
+    survey,
+  );
   const openPorts = numbersOf(ports.filter(({ from }) => !from));
   return { firewall, hosts, ports: numbersOf(ports), openPorts, ...published };
 }

@@ -1,19 +1,7 @@
 // The changes to services, and to their databases and buckets, that would delete data or leave it behind.
-import type { Scope } from "../core/names";
 import { both, checkScope, type Holdings, IF_NO_RENAME, only, quoted, type Refusal } from "../core/pulumi/holdings";
-
-/** Its id is the name that it was first deployed under. */
-export interface HeldService {
-  id: string;
-  name: string;
-  /** The first word of how errors name it. */
-  type: string;
-  scope: Scope;
-  instances: number;
-  stateless: boolean;
-  /** Whether each volume, address and key is protected, by a phrase such as `the volume acme-prod-db-0-data`. */
-  parts: Record<string, boolean>;
-}
+import { bareMove, MOVING_DOC } from "../hosts/moves";
+import type { HeldHosts } from "../hosts/placement";
 
 /** A database or bucket in a service. */
 export interface HeldMember {
@@ -31,32 +19,53 @@ export interface HeldCluster {
   protected: boolean;
 }
 
-const protectedParts = ({ parts }: HeldService): string[] => Object.keys(parts).filter((part) => parts[part]);
+const protectedParts = ({ parts }: HeldHosts): string[] => Object.keys(parts).filter((part) => parts[part]);
 
 const list = (parts: readonly string[]): string => new Intl.ListFormat("en-GB").format(parts);
 
-function renamed({ id, name }: HeldService, successors: readonly HeldService[]): Refusal {
+const kindOf = ({ type }: HeldHosts): string => (type === "Server" ? "server" : "service");
+const placeOf = ({ on, id }: HeldHosts): string => on ?? id;
+
+function renamed(old: HeldHosts, successors: readonly HeldHosts[]): Refusal {
+  const [{ id, name }, kind] = [old, kindOf(old)];
   const [first] = successors.filter((one) => one.id !== one.name);
   const cause =
-    (first && ` It has "renamedFrom: ${first.id}", but no service with data was deployed under that name.`) ||
-    (successors.some((one) => one.name === name) && " Its renamedFrom is gone, which makes it another service.");
+    (first && ` It has "renamedFrom: ${first.id}", but no ${kind} with data was deployed under that name.`) ||
+    (successors.some((one) => one.name === name) && ` Its renamedFrom is gone, which makes it another ${kind}.`);
   return {
-    message: `The service "${name}" would go with its data, and ${quoted(successors)} would start with none.${cause || ""}`,
+    message: `The ${kind} "${name}" would go ${old.on ? "and leave its data behind" : "with its data"}, and ${quoted(successors)} would start with none.${cause || ""}`,
     fix: `to keep its data under another name, give it "renamedFrom: ${id}", and leave that in place. ${IF_NO_RENAME}`,
   };
 }
 
-function removed(old: HeldService): Refusal {
+function removed(old: HeldHosts): Refusal {
   const save = old.stateless ? "" : " Save what you still need, as with croft backup now or croft db export.";
   return {
-    message: `Removing the service "${old.name}" would delete ${list(protectedParts(old))}, which are protected.`,
+    message: `Removing the ${kindOf(old)} "${old.name}" would delete ${list(protectedParts(old))}, which are protected.`,
     fix: `put it back with "protect: false", and run pulumi up.${save} Then remove it, and run pulumi up again`,
   };
 }
 
-function checkChange(old: HeldService, wanted: HeldService): Refusal[] {
+function checkMove(old: HeldHosts, wanted: HeldHosts): Refusal[] {
+  const [from, to, isProtected] = [placeOf(old), placeOf(wanted), protectedParts(old).length > 0];
+  if (old.instances > 1) {
+    const message = `Each instance of "${wanted.name}" has data of its own, and only one can move to "${to}".`;
+    return [{ message, fix: `first run pulumi up with "instances: 1". ${MOVING_DOC}` }];
+  }
+  // The last move may have failed. The release then knows that to go back is no move.
+  const isMeant = wanted.movedFrom === from || old.movedFrom === to;
+  return isMeant && !isProtected ? [] : [bareMove(wanted.name, from, to, isProtected)];
+}
+
+function checkChange(old: HeldHosts, wanted: HeldHosts): Refusal[] {
   const scope = checkScope(old.scope, wanted.scope);
   if (scope.length > 0) return old.stateless ? [] : scope;
+  const hasData = !old.stateless && !wanted.stateless;
+  if (hasData && old.type === wanted.type && placeOf(old) !== placeOf(wanted)) return checkMove(old, wanted);
+  if (!old.stateless && old.on && old.type !== wanted.type) {
+    const message = `Another type would take the folders of the service "${old.name}", which hold its data.`;
+    return [{ message, fix: "give the new service another name" }];
+  }
   const lost = protectedParts(old).filter((part) => old.type !== wanted.type || !Object.hasOwn(wanted.parts, part));
   if (lost.length === 0) return [];
   const change =
@@ -66,13 +75,13 @@ function checkChange(old: HeldService, wanted: HeldService): Refusal[] {
     "The change to its volumes or backups";
   return [
     {
-      message: `${change} would delete what the service "${wanted.name}" protects: ${list(lost)}.`,
-      fix: 'undo that. To go ahead, first run pulumi up with only "protect: false" on the service, and then make the change',
+      message: `${change} would delete what the ${kindOf(old)} "${wanted.name}" protects: ${list(lost)}.`,
+      fix: `undo that. To go ahead, first run pulumi up with only "protect: false" on the ${kindOf(old)}, and then make the change`,
     },
   ];
 }
 
-export function checkServices(olds: Holdings<HeldService>, news: Holdings<HeldService>): Refusal[] {
+export function checkServices(olds: Holdings<HeldHosts>, news: Holdings<HeldHosts>): Refusal[] {
   const added = only(news, olds).filter(({ stateless }) => !stateless);
   const gone = only(olds, news).flatMap((old) => {
     const successors = added.filter(({ type }) => type === old.type);

@@ -1,5 +1,6 @@
 // Compares the passwords and keys in a database or store with those of the state, and sets them again.
 import { dynamicType, type StackResource } from "../core/stack";
+import { labelOf } from "../hosts/slot";
 import type { Logins, StepProps } from "../hosts/ssh/step-provider";
 import type { Target } from "../hosts/ssh/target";
 import { logins as garage } from "./garage/logins";
@@ -8,10 +9,11 @@ import { logins as postgresql } from "./postgresql/logins";
 const KINDS = [postgresql, garage] as Logins<StepProps>[];
 
 /** A state lists each step after those that it needs. */
-function stepsOn(resources: readonly StackResource[], { server }: Target, kind: Logins<StepProps>) {
+function stepsOn(resources: readonly StackResource[], host: Target, kind: Logins<StepProps>) {
   const steps = resources.flatMap(({ type, outputs }) => {
     const provider = Object.entries(kind.steps).find(([name]) => dynamicType(name) === type)?.[1];
-    return provider && outputs?.server === server ? [{ provider, props: outputs as unknown as StepProps }] : [];
+    const props = outputs as unknown as StepProps | undefined;
+    return provider && props && labelOf(props) === labelOf(host) ? [{ provider, props }] : [];
   });
   return { steps, wanted: steps.map(({ props }) => props).filter(kind.isLogin) };
 }

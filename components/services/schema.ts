@@ -4,6 +4,7 @@ import { duplicates } from "../core/schema/suggest";
 import { DEFAULT_LOCATION, type Location, type Placed } from "../hosts/placement";
 import { checkDnsZone, checkPlacement, checkZone } from "../hosts/placement-rules";
 import { environmentVars, groupShape } from "../hosts/schema";
+import { serverEntry } from "../hosts/shared/schema";
 import { checkExposure } from "./backup/exposure";
 import type { ProviderConfig, Registry, ServiceConfig, ServicesConfig } from "./contract";
 import { checkDatabaseSecrets } from "./databases/login";
@@ -31,7 +32,9 @@ export function servicesShape(registry: Registry) {
     environmentVars: environmentVars.default({}),
     /** What services are built with. Each kind has a default, so the list may be empty. */
     providers: listOf<ProviderConfig>(registry.providers).default([]),
-    /** The services, each on servers of its own. */
+    /** The servers that services share. */
+    servers: z.array(serverEntry).default([]),
+    /** The services. Each runs on one of `servers`, or on servers of its own. */
     services: listOf<ServiceConfig>(registry.services).default([]),
     /** PostgreSQL databases that Croft does not manage, for services to link to. */
     externalDatabases: z.array(externalDatabaseEntry).default([]),
@@ -56,10 +59,11 @@ function checkProviders(config: ServicesConfig, registry: Registry): Problem[] {
   });
 }
 
-/** Each service's location, in the order of the list. */
-export function locationsOf({ providers = [], services = [] }: ServicesConfig): Location[] {
+/** The location of a server or a service, and the one by which the private network gets its zone. */
+export function locationsOf({ providers = [], servers = [], services = [] }: ServicesConfig) {
   const fallback = providers.find((provider) => provider.defaultLocation)?.defaultLocation ?? DEFAULT_LOCATION;
-  return services.map((service) => (service.hetznerLocation ?? fallback) as Location);
+  const of = (entry?: Placed): Location => (entry?.hetznerLocation ?? fallback) as Location;
+  return { of, network: of([...servers, ...services][0]) };
 }
 
 /** The names of the services that are S3 stores. */
@@ -71,23 +75,28 @@ export function storesOf({ services = [] }: ServicesConfig, registry: Registry):
 export function checkServices(config: ServicesConfig, registry: Registry = builtIn()): Problem[] {
   const site = { ...config, cloud: config.name };
   const services: readonly ServiceConfig[] = config.services ?? [];
+  const servers = (config.servers ?? []).map((server): Placed => ({ ...server, isServer: true }));
   const placed = services.map((service): Placed => ({
     ...service,
     certificates: registry.services.get(service.type)?.certificates?.(service, site),
   }));
   const locations = locationsOf(config);
-  const [network = DEFAULT_LOCATION] = locations;
+  const checkPlace = (entry: Placed, before: readonly Placed[]): Problem[] => [
+    ...(entry.server === undefined ? checkZone(locations.of(entry), locations.network) : []),
+    ...checkPlacement(entry, before, site),
+  ];
   const links = planLinks(config, registry);
   return [
     ...checkDnsZone(config),
     ...checkProviders(config, registry),
+    ...duplicates(["servers"], "server", servers),
+    ...servers.flatMap((server, index) => under(["servers", index], checkPlace(server, servers.slice(0, index)))),
     ...duplicates(["services"], "service", services),
     ...services.flatMap((service, index) =>
       under(
         ["services", index],
         [
-          ...checkZone(locations[index] ?? network, network),
-          ...checkPlacement(placed[index] ?? service, placed.slice(0, index), site),
+          ...checkPlace(placed[index] ?? service, [...servers, ...placed.slice(0, index)]),
           ...(registry.services.get(service.type)?.check?.(service, config) ?? []),
         ],
       ),

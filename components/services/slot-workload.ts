@@ -1,7 +1,8 @@
 // What a slot gets beside the workload of its service type, such as the page that says how to run it with Croft absent.
+import { publicPortFiles } from "../hosts/base/firewall";
 import { PROXY_UNIT, routeFiles } from "../hosts/base/proxy";
 import type { ServerPlace } from "../hosts/placement";
-import { library, nameIn, scriptFiles, type Slot } from "../hosts/slot";
+import { isShared, labelOf, library, nameIn, scriptFiles, type Slot } from "../hosts/slot";
 import { combine, type HostFile, type Workload } from "../hosts/workload";
 import { backupPlaces, type HostBackups, repositoriesOf } from "./backup/engine";
 import { backupWorkload } from "./backup/workload";
@@ -41,7 +42,7 @@ ${backups.engine.byHand(`${command} tool REPO`)}`;
 
 function manual(slot: Slot, server: string, { units, routes = [] }: Workload, backups?: HostBackups): HostFile {
   const services = [...units.filter((unit) => unit.endsWith(".service")), ...(routes.length > 0 ? [PROXY_UNIT] : [])];
-  const page = `# ${server}
+  const page = `# ${labelOf({ server, slot })}
 
 Croft set this host up, and it runs without Croft. The next \`pulumi up\` that reaches it may undo edits.
 
@@ -66,6 +67,10 @@ ${backupSection(server, backups)}
 export function slotWorkload(slot: Slot, place: ServerPlace, own: Workload, backups?: HostBackups): Workload {
   const { server } = place;
   return combine({ files: scriptFiles(slot, library(slot)) }, own, backups ? backupWorkload(backups, server) : {}, {
-    files: [...routeFiles(slot, own.routes ?? [], place), manual(slot, server, own, backups)],
+    files: [
+      ...routeFiles(slot, own.routes ?? [], place),
+      ...(isShared(slot) ? publicPortFiles(slot, own.ports) : []),
+      manual(slot, server, own, backups),
+    ],
   });
 }

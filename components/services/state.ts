@@ -2,8 +2,9 @@
 import { at, croftKind, fromJson, listAt, required, type Resource, textAt, UNKNOWN } from "../core/planned";
 import { isPrivateRange } from "../core/ranges";
 import { dynamicIn, type StackResource } from "../core/stack";
-import { backupCommand, OWN_SLOT, type Slot, slotOf } from "../hosts/slot";
-import { type ReachedHost, reachedIn, releasesIn } from "../hosts/state";
+import { backupCommand, labelOf, OWN_SLOT, type Slot, slotOf } from "../hosts/slot";
+import type { Target } from "../hosts/ssh/target";
+import { type ReachedHost, reachedIn, releaseOn } from "../hosts/state";
 import type { PlannedSecret } from "../secrets/state";
 import { BACKUP_KEY_SUFFIX } from "./backup/state";
 import type { CommandState } from "./docker/command-provider";
@@ -26,17 +27,15 @@ export interface StackHost extends ReachedHost {
 }
 
 export function hostsIn(resources: readonly StackResource[]): StackHost[] {
-  const releases = releasesIn<ImageProps>(resources);
-  const commands = dynamicIn<CommandState>(resources, "ReleaseCommand").map(({ state }) => state);
+  // A server's journal has the logs of all its slots, and of their release commands, which may have had passwords of their own.
+  const withSecrets = ["HostRelease", "ReleaseCommand"].flatMap((kind) => dynamicIn<CommandState>(resources, kind));
   return reachedIn(resources).map((host) => {
-    const found = releases.get(host.server);
+    const found = releaseOn<ImageProps>(resources, host);
     if (!found) return host;
     const slot = slotOf(found);
-    // A release command's logs are on the host too, and it may have had a password of its own.
-    const { secrets = [] } = commands.find(({ server }) => server === host.server) ?? {};
     const release = {
       ...found,
-      secrets: [...found.secrets, ...secrets],
+      secrets: withSecrets.flatMap(({ state }) => (state.server === host.server ? state.secrets : [])),
       takesBackups: backupCommand(slot) in found.files,
       runsPostgresql: found.units.includes(postgresqlPlaces(slot).unit),
     };
@@ -44,9 +43,9 @@ export function hostsIn(resources: readonly StackResource[]): StackHost[] {
   });
 }
 
-export const databasesOn = (resources: readonly StackResource[], server: string): DatabaseProps[] =>
+export const databasesOn = (resources: readonly StackResource[], host: Target): DatabaseProps[] =>
   dynamicIn<DatabaseProps>(resources, "PostgresqlDatabase").flatMap(({ state }) =>
-    state.server === server ? [state] : [],
+    labelOf(state) === labelOf(host) ? [state] : [],
   );
 
 /** A release that is planned. What a preview does not know yet is left out. */

@@ -1,7 +1,7 @@
 // The keys that services which hold data for others share: PostgreSQL and Garage.
 import { z } from "zod";
 import { duration, name, object, scopeShape } from "../core/schema/parts";
-import { groupShape, hostShape } from "../hosts/schema";
+import { groupShape, serviceShape } from "../hosts/schema";
 import { linkTargetShape } from "./links/schema";
 
 export const revision = z.union([z.string(), z.number()]);
@@ -17,7 +17,7 @@ const rotation = object({
 });
 
 export const storeShape = {
-  ...hostShape,
+  ...serviceShape,
   ...linkTargetShape,
   /** Always 1: the data is not replicated. */
   instances: z

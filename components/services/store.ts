@@ -7,11 +7,12 @@ import { dangling } from "../core/schema/suggest";
 import type { HostGroup } from "../hosts/group";
 import { originalName } from "../hosts/placement";
 import type { FleetTransforms } from "../hosts/servers";
+import type { OnServer } from "../hosts/shared/declare";
 import type { Service, ServiceSummary } from "./contract";
 import type { HeldMember } from "./holdings";
 import type { LinkTarget } from "./links/link";
 
-export interface StoreArgs {
+export interface StoreArgs extends OnServer {
   /**
    * The network, SSH key and settings to share with other services. Those that link to this one need the same.
    * @default a group of its own, made from `cloud`, `environment`, `rootDomain`, `dnsZone` and `hosts`

@@ -1,4 +1,4 @@
-// What every server has, whatever its services: a firewall, key-only SSH, upkeep and, where any has a route, the proxy.
+// What every server has, whatever its services: a firewall, key-only SSH, upkeep and, where any may have a route, the proxy.
 import type { Input } from "@pulumi/pulumi";
 import { toCidr } from "../../core/ranges";
 import type { HostsConfig } from "../schema";
@@ -57,7 +57,7 @@ function upkeep({ securityUpdates = true }: HostsConfig = {}): Partial<Workload>
 
 /** The base for the ports and routes of a server's services. Its `ports` are all that the server opens. */
 export function baseWorkload({ ports, routes = [] }: Workload, options: BaseOptions): Workload {
-  const served = routes.length > 0 ? proxy(routes, options.hosts?.acme, options) : {};
+  const served = routes.length > 0 || options.shared ? proxy(routes, options.hosts?.acme, options) : {};
   const rest = combine(sshd(options), { ports }, served, upkeep(options.hosts));
-  return combine(firewall(rest.ports), rest);
+  return combine(firewall(rest.ports, options.shared), rest);
 }

@@ -1,22 +1,25 @@
-// Opens one port of a host to the private addresses of a service that links to it.
+// Opens one port of a host to a service that links to it, or lets that service's containers out of a shared server.
 import { MINUTE } from "../../core/duration";
 import { run } from "../ssh/jobs";
 import { expectSuccess, type Outcome } from "../ssh/output";
 import { type StepProps, stepProvider } from "../ssh/step-provider";
-import { admission, FIREWALL_RULES, GRANTS } from "./firewall";
+import { admission, FIREWALL_RULES, GRANTS, OUTBOUND, passage } from "./firewall";
 
 export interface GrantProps extends StepProps {
   /** Tells this grant from the host's others. */
   grant: string;
   port: number;
+  /** The private addresses at the link's other end. */
   sources: string[];
+  /** Set at the end where the link begins: the bridge of the containers that have it. */
+  bridge?: string;
 }
 
 function act(action: "put" | "compare" | "remove", props: GrantProps): Promise<Outcome> {
-  const values = { ACTION: action, GRANT: `${GRANTS}/${props.grant}.nft`, RULES: FIREWALL_RULES };
-  const files = { rule: admission(props.sources, props.port) };
-  // The job may have to wait for a release to end.
-  return run(props, { folder: __dirname, script: "grant.sh", values, files, timeout: 30 * MINUTE });
+  const { grant, port, sources, bridge } = props;
+  const values = { ACTION: action, GRANT: `${bridge ? OUTBOUND : GRANTS}/${grant}.nft`, RULES: FIREWALL_RULES };
+  const files = { rule: bridge ? passage(bridge, sources, port) : admission(sources, port) };
+  return run(props, { folder: __dirname, script: "grant.sh", values, files, timeout: 5 * MINUTE, readOnly: true });
 }
 
 export const provider = stepProvider<GrantProps>({

@@ -12,13 +12,17 @@ import { MOUNT_POINTS } from "./mounts";
 
 export const PROXY_UNIT = "croft-proxy.service";
 const CONFIG = "/etc/croft/Caddyfile";
+/** `job-lib.sh` names this too. */
 const ROUTES = "/etc/croft/routes";
+const RUNTIME = "croft-proxy";
 const CHALLENGES = "/.well-known/acme-challenge/*";
 const RELAYED = "Croft-Relayed";
 
 export interface ProxyOptions {
   /** Whether certificates are kept on the server's own disk, as there is no volume. */
   stateless?: boolean;
+  /** Whether sites come and go. The proxy then takes them on by a reload, which lets running requests finish. */
+  shared?: boolean;
   /** The other instances that serve these names. */
   siblings?: ServerPlace["siblings"];
 }
@@ -93,7 +97,7 @@ export function caddyfile(
   ]);
   return textOf([
     nested("", [
-      "admin off",
+      options.shared ? `admin unix//run/${RUNTIME}/admin.sock` : "admin off",
       `storage file_system ${storageOf(options)}`,
       // HTTP/3 would be advertised on a UDP port that is closed.
       ...nested("servers", ["protocols h1 h2"]),
@@ -103,6 +107,17 @@ export function caddyfile(
     [`import ${ROUTES}/*.caddy`],
   ]);
 }
+
+const caddy = (verb: string): string => `/usr/bin/caddy ${verb} --config ${CONFIG} --adapter caddyfile`;
+
+const RELOADING = {
+  // Only Caddy and root reach its admin socket.
+  RuntimeDirectory: RUNTIME,
+  RuntimeDirectoryMode: "0700",
+  // A reload closes a listening socket. This hands the connections that wait there to the new one.
+  ExecStartPost: "-+/bin/sh -c 'echo 1 >/proc/sys/net/ipv4/tcp_migrate_req'",
+  ExecReload: [`-/bin/bash ${PREPARE_ACCOUNTS}`, `${caddy("reload")} --force`],
+};
 
 function unit(options: ProxyOptions, https: boolean): HostFile {
   const storage = storageOf(options);
@@ -129,7 +144,8 @@ function unit(options: ProxyOptions, https: boolean): HostFile {
         `+/usr/bin/chown -R caddy:caddy ${storage}`,
         ...(https ? repairs : []),
       ],
-      ExecStart: `/usr/bin/caddy run --config ${CONFIG} --adapter caddyfile`,
+      ExecStart: caddy("run"),
+      ...(options.shared && RELOADING),
       Restart: "always",
       RestartSec: 2,
       AmbientCapabilities: "CAP_NET_BIND_SERVICE",
@@ -141,7 +157,7 @@ function unit(options: ProxyOptions, https: boolean): HostFile {
 }
 
 export function proxy(routes: readonly Route[], acme: HostsConfig["acme"], options: ProxyOptions): Workload {
-  const https = domainsIn(routes).length > 0;
+  const https = options.shared === true || domainsIn(routes).length > 0;
   const siblings = https ? siblingsOf(options) : [];
   return {
     packages: ["caddy", "openssl"],

@@ -1,10 +1,12 @@
 // Waits for a host's certificates once its names are in DNS.
+import { setTimeout as sleep } from "node:timers/promises";
 import type { dynamic } from "@pulumi/pulumi";
-import { MINUTE } from "../../core/duration";
+import { MINUTE, SECOND } from "../../core/duration";
 import { changedKeys } from "../../core/pulumi/provider";
 import { PROXY_UNIT } from "../base/proxy";
 import { run } from "../ssh/jobs";
 import type { Target } from "../ssh/target";
+import { TTL_SECONDS } from "./names";
 
 export interface CertificatesProps extends Target {
   domains: string[];
@@ -31,8 +33,10 @@ export const provider: dynamic.ResourceProvider<CertificatesProps, CertificatesP
     return { id: props.server, outs: props };
   },
 
-  async update(_id, _olds, news) {
-    await awaitCertificates(news);
+  async update(_id, olds, news) {
+    // A service that has moved is stopped at its old place after this, and resolvers may still name that.
+    const moved = olds.server !== news.server && news.renderTo === undefined;
+    await Promise.all([awaitCertificates(news), sleep(moved ? TTL_SECONDS * SECOND : 0)]);
     return { outs: news };
   },
 };

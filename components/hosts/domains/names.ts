@@ -1,6 +1,9 @@
 // The DNS names that all instances of a service answer to.
 import type { Problem } from "../../core/errors";
 
+/** That of every record. */
+export const TTL_SECONDS = 60;
+
 /** An entry of `domains`. */
 export type DomainEntry = string | { name: string; zone?: string | false };
 

@@ -3,7 +3,7 @@ import * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import { provided } from "../../core/pulumi/mocked";
 import { transformed } from "../../core/pulumi/transform";
-import type { Domain } from "../domains/names";
+import { type Domain, TTL_SECONDS } from "../domains/names";
 import { ipv6Host, recordName } from "../placement";
 import type { Machine, PrimaryIps } from "./machine";
 
@@ -38,7 +38,7 @@ export function createRecordSets(
   const zone = group.zone(domain.zone);
   const record = zone.apply((known) => recordName(domain.name, known));
   return valuesOf(hosts).map(([type, values]) => {
-    const args = { zone, name: record, type, ttl: 60, labels, records: values.map((value) => ({ value })) };
+    const args = { zone, name: record, type, ttl: TTL_SECONDS, labels, records: values.map((value) => ({ value })) };
     const opts = { parent, dependsOn, deleteBeforeReplace: true };
     return new hcloud.ZoneRrset(...transformed(transform?.dnsRecord, `${name}-${type.toLowerCase()}`, args, opts));
   });

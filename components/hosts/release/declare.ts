@@ -1,13 +1,16 @@
 // A workload as the resource that releases it.
 import type * as hcloud from "@pulumi/hcloud";
 import type * as pulumi from "@pulumi/pulumi";
+import { seconds } from "../../core/duration";
 import { DynamicResource } from "../../core/pulumi/dynamic";
 import { type Dependencies, withMore } from "../../core/pulumi/outputs";
 import { compact } from "../../core/values";
-import { OWN_SLOT, type Slot } from "../slot";
+import { domainsIn } from "../base/proxy";
+import { isShared, type Slot } from "../slot";
 import type { Target } from "../ssh/target";
 import { type Hook, type HostFile, STAGES, template, type Workload } from "../workload";
 import { contentOf, maskedContentOf, secretsOf } from "./content";
+import type { DataPlace } from "./props";
 
 function modeOf({ secret, group, executable }: HostFile): string {
   if (secret && executable) return group ? `750:${group}` : "700";
@@ -35,7 +38,12 @@ export class Release extends DynamicResource {
     opts: pulumi.CustomResourceOptions,
   ) {
     const delivered = files.map((file) => {
-      const entry = compact({ content: contentOf(file), mode: modeOf(file), restarts: file.restarts });
+      const entry = compact({
+        content: contentOf(file),
+        mode: modeOf(file),
+        restarts: file.restarts,
+        early: file.early,
+      });
       return [file.path, entry] as const;
     });
     const secrets = secretsOf([...files, { path: "", content: template(described, String) }]);
@@ -73,7 +81,9 @@ export interface ReleaseSpec {
   workload: Workload;
   /** The units that no check covers, and how long they must keep running. */
   watched: string[];
-  minHealthySeconds: number | undefined;
+  /** `hosts.minHealthyTime` */
+  minHealthyTime: string | undefined;
+  data: DataPlace | false;
   /** More inputs, for the service's own provider and readers. */
   described: pulumi.Inputs;
   /** What must be done before it starts. */
@@ -87,10 +97,15 @@ export function declareRelease(
   spec: ReleaseSpec,
   parent: pulumi.Resource,
 ): { target: Releasable["target"]; release: Release } {
-  const { slot, workload, after, ...rest } = spec;
-  const target = { ...server.target, ...(slot !== OWN_SLOT && { slot }) };
+  const { slot, workload, after, minHealthyTime, ...rest } = spec;
+  const target = { ...server.target, ...(isShared(slot) && { slot }) };
   const rendered = target.renderTo && renderedFiles(workload.files);
-  const inputs = { ...target, ...server.releaseInputs, ...rest, hooks: hooksOf(slot, workload), rendered };
+  const inputs = {
+    ...{ ...target, ...server.releaseInputs, ...rest, rendered },
+    hooks: hooksOf(slot, workload),
+    domains: domainsIn(workload.routes ?? []),
+    minHealthySeconds: minHealthyTime === undefined ? undefined : seconds(minHealthyTime),
+  };
   // Caddy asks for a certificate as soon as it has a route, so the name must resolve by then.
   const dependsOn = withMore(after, () => [server.base, server.network, ...server.records]);
   return { target, release: new Release("HostRelease", name, workload, inputs, { parent, dependsOn }) };

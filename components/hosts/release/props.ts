@@ -2,6 +2,13 @@
 import type { Target } from "../ssh/target";
 import type { Hook } from "../workload";
 
+/** Whose data it is, and by which name `movedFrom` knows the server that has it. */
+export interface DataPlace {
+  service: string;
+  place: string;
+  movedFrom?: string;
+}
+
 export interface ReleaseProps extends Target {
   /** The id of the `HostSetup`. A new one means that the units were stopped. */
   setupId: string;
@@ -17,7 +24,11 @@ export interface ReleaseProps extends Target {
   /** How long those, and a worker, must keep running. */
   minHealthySeconds?: number;
   hooks?: Hook[];
-  files: Record<string, { content: string; mode: string; restarts?: string }>;
+  /** False where the slot has no data on the volume. Format version 1 does not say. */
+  data?: DataPlace | false;
+  /** The names that its routes need certificates for. */
+  domains?: string[];
+  files: Record<string, { content: string; mode: string; restarts?: string; early?: boolean }>;
   secrets: string[];
   /** What is written under `renderTo`, by relative path. */
   rendered?: Record<string, string>;

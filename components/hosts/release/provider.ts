@@ -3,16 +3,16 @@ import type { dynamic } from "@pulumi/pulumi";
 import { HOUR, MINUTE, SECOND } from "../../core/duration";
 import { canonicalJson, compact, mapValues } from "../../core/values";
 import { envFile, scripts, type Settings } from "../formats";
+import { labelOf } from "../slot";
 import { ConnectError } from "../ssh/connect";
-import { run } from "../ssh/jobs";
+import { type Job, run } from "../ssh/jobs";
 import { expectSuccess, showNotices, splitFacts } from "../ssh/output";
-import type { Target } from "../ssh/target";
 import type { Stage } from "../workload";
 import type { ReleaseProps } from "./props";
 import { isRendered, render, unrender } from "./render";
 
 /** A restore is part of a release, and takes as long as the data is large. */
-const RELEASE_TIMEOUT = 24 * HOUR;
+export const RELEASE_TIMEOUT = 24 * HOUR;
 
 /** What a job needs to make a release. */
 export const releaseScripts = (): Record<string, string> =>
@@ -31,13 +31,6 @@ export function goodIn(facts: (kind: string) => string[][]): GoodRelease {
   return { version: version || undefined, heldBack: heldBack || undefined };
 }
 
-/** It waits for a release that is under way. */
-export async function goodRelease(target: Target): Promise<GoodRelease> {
-  const outcome = await run(target, { folder: __dirname, script: "good.sh", timeout: RELEASE_TIMEOUT });
-  expectSuccess(`read the releases of ${target.server}`, outcome);
-  return goodIn(splitFacts(outcome.output).facts);
-}
-
 const contentsOf = ({ files }: ReleaseProps): Record<string, string> => mapValues(files, ({ content }) => content);
 
 function releaseEnv(props: ReleaseProps, more?: Settings): string {
@@ -53,6 +46,8 @@ function releaseEnv(props: ReleaseProps, more?: Settings): string {
     PATHS: entries.map(([path]) => path),
     MODES: entries.map(([, { mode }]) => mode),
     RESTARTS: entries.map(([, { restarts }]) => restarts ?? ""),
+    EARLY: entries.filter(([, { early }]) => early).map(([path]) => path),
+    STATELESS: props.data === false ? "yes" : "",
     PREPARE: hooks("prepare", "restore", "initialize"),
     CHECK: hooks("check"),
     STATUS: hooks("status"),
@@ -61,6 +56,12 @@ function releaseEnv(props: ReleaseProps, more?: Settings): string {
     ...more,
   });
 }
+
+/** What a job needs to stage this release. */
+export const stagingOf = (props: ReleaseProps, more?: Settings): Pick<Job, "files" | "hostFiles"> => ({
+  files: { ...releaseScripts(), "release.env": releaseEnv(props, more) },
+  hostFiles: contentsOf(props),
+});
 
 /**
  * `hold` has what the plan takes a rollback to have left, and what this release is to record as left. Where the host knows
@@ -83,13 +84,12 @@ export async function release(
       DEPLOYED_BEFORE: olds && olds.renderTo === undefined ? "yes" : "",
       ...(hold && { EXPECTED_HOLD: hold.expected ?? "" }),
     },
-    files: { ...releaseScripts(), "release.env": releaseEnv(props, { HELD_BACK: hold?.next ?? "" }) },
-    hostFiles: contentsOf(props),
+    ...stagingOf(props, { HELD_BACK: hold?.next ?? "" }),
     timeout: RELEASE_TIMEOUT,
   });
   const secrets = [...props.secrets, ...(olds?.secrets ?? [])];
-  expectSuccess(`release to ${props.server}`, outcome, secrets);
-  showNotices(props.server, outcome, secrets);
+  expectSuccess(`release to ${labelOf(props)}`, outcome, secrets);
+  showNotices(labelOf(props), outcome, secrets);
   const { facts } = splitFacts(outcome.output);
   return facts("good").length > 0 ? goodIn(facts) : undefined;
 }
@@ -115,6 +115,6 @@ export const provider = {
   create: (props) => release(props).then(() => ({ id: props.server, outs: props })),
   update: (_id, olds, news) => release(news, olds).then(() => ({ outs: news })),
   read: async (id, state) => ({ id, props: state && compact({ ...state, drift: (await observe(state)).drift }) }),
-  // On a real host, deleting the `HostSetup` stops the units.
+  // On a real host, deleting the `HostSetup` or the `HostSlot` stops the units.
   delete: async (_id, props) => unrender(props),
 } satisfies dynamic.ResourceProvider<ReleaseProps, ReleaseProps>;

@@ -44,6 +44,9 @@ within() {
   done
 }
 
+# in_turn NAME COMMAND...: for what the slots of a server share, such as `apt`, or the `base` with its firewall and proxy.
+in_turn() { flock --close "/run/croft-turn.$1" "${@:2}"; }
+
 # same_file FILE PATH MODE, where a mode may have a colon and a group after it.
 same_file() {
   cmp --silent "$1" "$2" && [[ $(stat --format %a:%G "$2") =~ ^"$3"(:|$) ]]
@@ -62,4 +65,4 @@ room_in() { df --block-size 1 --output=avail,size "$1" | awk 'NR == 2 { printf "
 
 is_installed() { [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 
-apt_get() { DEBIAN_FRONTEND=noninteractive apt-get --yes -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold "$@"; }
+apt_get() { DEBIAN_FRONTEND=noninteractive in_turn apt apt-get --yes -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold "$@"; }

@@ -12,6 +12,7 @@ source ./job.env
 
 export CROFT_FACTS=yes
 ID_FILE=/etc/croft/server-id
+ROUTES=/etc/croft/routes
 # A line for each service that this one links to: its private address, its port and its name.
 LINK_PORTS=$SLOT_SETTINGS/link-ports
 # A release of format version 1 does not record it.
@@ -27,6 +28,22 @@ require_this_server() { is_this_server || fail "This is not server $SERVER_ID. R
 is_base() { [[ $SLOT_STATE == "$BASE_STATE" ]]; }
 
 base_units() { is_base || listed "$(release_at current "$BASE_STATE")" UNITS; }
+
+# The units of all slots, if this is a shared server.
+shared_units() {
+  local state
+  for state in "$SHARED_STATE"/*; do listed "$(release_at current "$state")" UNITS; done
+}
+
+# For a job on the whole server: waits for the jobs of its slots, and keeps new ones waiting until this one ends.
+hold_slots() {
+  local lock descriptor
+  for lock in /run/croft-svc-*.lock; do
+    [[ -e $lock && $lock != *-backup.lock ]] || continue
+    exec {descriptor}>"$lock"
+    flock "$descriptor"
+  done
+}
 
 # Sets RELEASE and the settings of the release that is in place, with the base's units among UNITS. Fails where there is none.
 load_release() {
@@ -53,11 +70,18 @@ report_good() {
   fact good "$(version_of "$good")" "$(listed "$good" HELD_BACK)"
 }
 
+# expect_hold VERSION: ends the job, with that report, if a rollback has left another. The caller then plans again.
+expect_hold() {
+  [[ $1 != "$(listed "$(release_at good)" HELD_BACK)" ]] || return 0
+  report_good
+  exit
+}
+
 install_packages() {
   local package missing=()
   for package; do is_installed "$package" || missing+=("$package"); done
   ((${#missing[@]})) || return 0
-  { apt-get update || true; apt_get install "${missing[@]}"; } &>apt.log ||
+  { apt_get update || true; apt_get install "${missing[@]}"; } &>apt.log ||
     fail "Cannot install ${missing[*]}:"$'\n'"$(grep '^E:' apt.log || true)"$'\n'"The end of apt's log:"$'\n'"$(tail --lines 12 apt.log)"
 }
 
@@ -119,7 +143,10 @@ await_service() {
 
 restart_service() {
   local unit
-  for unit in "${UNITS[@]}"; do reset_and restart "$unit"; done
+  for unit in "${UNITS[@]}"; do
+    # On a shared server, the base serves the neighbours too.
+    [[ $SLOT_SUFFIX && $(base_units) == *"$unit"* ]] || reset_and restart "$unit"
+  done
   await_service
 }
 

@@ -8,9 +8,10 @@
 # Inputs, from the slot.env beside this file, for every script that includes it:
 #   SLOT, SLOT_SUFFIX                         the start of the names of units and images, and the end of other names
 #   SLOT_SETTINGS, SLOT_SCRIPTS, SLOT_STATE   its folders on the server's disk
-#   SLOT_READY                                the mark that its data may be used
+#   SLOT_DATA, SLOT_READY                     its folder on the data volume, and the mark that its data may be used
+#   SLOT_BRIDGE                               on a shared server, the interface of its containers
 #   BACKUP_COMMAND, BACKUP_LOCK, BACKUP_STATE its backups
-#   BASE_STATE, DATA_VOLUME                   the same for every slot
+#   BASE_STATE, SHARED_STATE, DATA_VOLUME     the same for every slot
 source "${BASH_SOURCE%/*}/host-lib.sh"
 # shellcheck source=/dev/null
 source "${BASH_SOURCE%/*}/slot.env"
@@ -19,6 +20,10 @@ source "${BASH_SOURCE%/*}/slot.env"
 FILES=
 # shellcheck disable=SC2034 # The workloads' scripts read it.
 [[ ${BASH_SOURCE[0]} != /* ]] || FILES=${BASH_SOURCE%"$SLOT_SCRIPTS"/*}
+
+# Each release has its image in this repository, with its number as the tag. Docker limits runs of underscores.
+# shellcheck disable=SC2034 # The scripts that pull and remove images read it.
+PINNED=${SLOT//_/-}-release
 
 # release_at current|good [STATE]: its folder, or nothing.
 release_at() { readlink -e "${2:-$SLOT_STATE}/$1" || true; }

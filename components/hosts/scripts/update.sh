@@ -6,8 +6,9 @@ installed() {
   dpkg-query --show --showformat '${db:Status-Status} ${Package} ${Version}\n' | sed --quiet 's/^installed //p' | sort
 }
 
+hold_slots
 installed >before
-{ apt-get update --error-on=any && apt_get --with-new-pkgs upgrade; } &>apt.log || fail "$(tail --lines 20 apt.log)"
+{ apt_get update --error-on=any && apt_get --with-new-pkgs upgrade; } &>apt.log || fail "$(tail --lines 20 apt.log)"
 
 installed | comm -13 before - >changed
 while read -r name version; do fact package "$name" "$version"; done <changed

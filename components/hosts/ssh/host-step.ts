@@ -11,17 +11,25 @@ interface StepOptions {
   dependsOn?: pulumi.Resource[];
 }
 
+/** Where a step acts, what it follows, and what leaves it nothing to undo by going. */
+export type StepHost = Pick<Host, "target" | "setup" | "endsWith"> & { release: pulumi.Resource };
+
 const SECRET_KEYS = ["clientKey", "password", "accessKey", "secretKey", "adminToken"];
 
 /** A step on a host, after its release. `type` names a provider that `stepProvider` made. */
 export class HostStep<Props extends StepProps> extends DynamicResource {
-  constructor(type: string, name: string, host: Host, own: OwnInputs<Props>, { parent, dependsOn = [] }: StepOptions) {
+  constructor(
+    type: string,
+    name: string,
+    host: StepHost,
+    own: OwnInputs<Props>,
+    { parent, dependsOn = [] }: StepOptions,
+  ) {
     const props = { ...host.target, setupId: host.setup.id, ...own };
     super(type, name, props, {
       parent,
       dependsOn: [host.release, ...dependsOn],
-      // The address outlives each server, and goes with the service. Then nothing is left to revoke, even on a dead host.
-      deletedWith: host.ipv4,
+      deletedWith: host.endsWith,
       additionalSecretOutputs: SECRET_KEYS.filter((key) => key in props),
     });
   }

@@ -28,7 +28,7 @@ export interface Job {
   hostFiles?: Record<string, string>;
   /** In milliseconds. */
   timeout: number;
-  /** Jobs on a slot take turns, but for those that change nothing. */
+  /** Jobs on a slot take turns, but for those that change nothing in it. */
   readOnly?: boolean;
 }
 

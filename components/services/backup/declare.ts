@@ -4,15 +4,16 @@ import { CroftError, refuse } from "../../core/errors";
 import { scopedName } from "../../core/names";
 import { withhold } from "../../core/withheld";
 import type { HostGroup } from "../../hosts/group";
-import { originalName } from "../../hosts/placement";
+import { keptKey } from "../../hosts/keyring";
+import { DEFAULT_DATA_SIZE, originalName } from "../../hosts/placement";
 import type { HostConfig } from "../../hosts/schema";
-import type { Slot } from "../../hosts/slot";
+import type { Server } from "../../hosts/shared/server";
+import { slotFor } from "../../hosts/slot";
 import { keysOf } from "../../s3/access";
 import type { S3Bucket } from "../../s3/bucket";
 import { GeneratedSecret } from "../../secrets/generated-secret";
 import { NEEDS_KEYS, NEEDS_TLS } from "./bucket";
 import type { BackupBucket, HostBackups, ServiceData } from "./engine";
-import { keptKey } from "./keyring";
 import { type BackupPlan, planBackups } from "./plan";
 import { restic } from "./restic";
 import { BACKUP_KEY_SUFFIX } from "./state";
@@ -21,7 +22,7 @@ export interface BackupArgs {
   subject: string;
   group: HostGroup;
   config: HostConfig;
-  slot: Slot;
+  server: Server | undefined;
   data: ServiceData;
 }
 
@@ -63,13 +64,16 @@ function valuesOf(subject: string, bucket: S3Bucket, own: BackupPlan["credential
 
 /** Undefined where the service has its backups turned off. */
 export function declareBackups(name: string, args: BackupArgs, parent: pulumi.Resource): HostBackups | undefined {
-  const { subject, group, config, slot, data } = args;
+  const { subject, group, config, server, data } = args;
   const plan = planBackups(config, group.settings.hosts?.backup);
   if (!plan.enabled) return undefined;
   const bucket = group.backupBucket(config.name);
-  const local = group.settings.backupVolume || config.existingVolumes?.backup !== undefined;
-  if (!local && !bucket) {
-    const fix = "give its group a backup volume or a bucket, or set backup.enabled to false";
+  const local = server
+    ? server.nodes.host.volumes.backup !== undefined
+    : group.settings.backupVolume || config.existingVolumes?.backup !== undefined;
+  // A server with no volume at all has a refusal of its own.
+  if (!local && !bucket && (!server || server.nodes.host.volumes.data)) {
+    const fix = `give its ${server ? "server a backupSize" : "group a backup volume"} or a bucket, or set backup.enabled to false`;
     refuse(subject, [{ path: ["backup"], message: "has nowhere to go", fix }]);
   }
   const keyName = scopedName(group.scope, originalName(config)) + BACKUP_KEY_SUFFIX;
@@ -81,18 +85,21 @@ export function declareBackups(name: string, args: BackupArgs, parent: pulumi.Re
       keys: ["key"],
       length: 48,
       rotate: false,
-      protect: config.protect ?? group.settings.protect,
+      // A service may leave a shared server at any time. Its data stays there, and its key in the keyring.
+      protect: !server && (config.protect ?? group.settings.protect),
     },
     { parent },
   ).value("key");
   const heartbeatUrl = plan.heartbeatUrl && pulumi.secret(plan.heartbeatUrl);
   return {
     plan: { ...plan, heartbeatUrl },
-    slot,
+    slot: slotFor(config),
+    service: config.name,
+    keyName,
     data,
     engine: data.engine === "restic" ? restic(data.container) : data.engine,
-    dataSize: config.dataSize,
-    key: keptKey(keyName, generated, parent),
+    dataSize: server?.dataSize ?? config.dataSize ?? DEFAULT_DATA_SIZE,
+    key: keptKey(keyName, generated, server ?? parent),
     local,
     s3: bucket && valuesOf(subject, bucket, plan.credentials),
   };

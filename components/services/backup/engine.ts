@@ -36,6 +36,9 @@ export type BackupBucket = { [Key in keyof BucketValues]: Input<string> } & { ca
 
 export interface HostBackups {
   slot: Slot;
+  /** The names of the service, and of its key. */
+  service: string;
+  keyName: string;
   plan: BackupPlan;
   data: ServiceData;
   engine: BackupEngine;

@@ -1,5 +1,6 @@
 // The backup keys in a state or a kit. One may be all that opens the backups of a service that is long gone.
 import { createHash } from "node:crypto";
+import { textAt } from "../../core/planned";
 import { conceal, dynamicIn, dynamicType, type StackResource } from "../../core/stack";
 import { storedSecret } from "../../secrets/state";
 import type { KeyringState } from "./keyring-provider";
@@ -31,7 +32,10 @@ export const markOf = (key: string): string => createHash("sha256").update(key).
 /** Whether a release has passed with the key of that name, so that backups may have been written with it. */
 export function isInUse(state: readonly StackResource[], name: string): boolean {
   const releases = state.filter(({ type }) => type === dynamicType("HostRelease"));
-  return releases.some(({ id }) => id?.replace(/-\d+$/, BACKUP_KEY_SUFFIX) === name);
+  // A release of format version 1 does not name its key, and its id is its server's name.
+  return releases.some(
+    ({ id, outputs }) => (textAt(outputs, "backups", "keyName") ?? id?.replace(/-\d+$/, BACKUP_KEY_SUFFIX)) === name,
+  );
 }
 
 /** The keyrings among the resources, with these keys too. */

@@ -2,7 +2,7 @@
 import type { Inputs } from "@pulumi/pulumi";
 import { MOUNT_POINTS, mountUnitName } from "../../hosts/base/mounts";
 import { envFile, script, scripts, unitText } from "../../hosts/formats";
-import { backupCommand, nameIn, readyMark, scriptFiles, type Slot } from "../../hosts/slot";
+import { backupCommand, isShared, labelOf, nameIn, readyMark, scriptFiles, type Slot } from "../../hosts/slot";
 import { combine, type HostFile, template, type Workload } from "../../hosts/workload";
 import { backupPlaces, type HostBackups, repositoriesOf } from "./engine";
 import { bucketUrl } from "./plan";
@@ -44,6 +44,7 @@ function settings(backups: HostBackups, server: string): string {
   return envFile({
     ENGINE: engine.name,
     SERVER: server,
+    SELECTOR: isShared(slot) ? backups.service : server,
     DATA: data.folder,
     UNIT: data.unit,
     IN_PARTS: data.inParts ? "yes" : "",
@@ -64,11 +65,11 @@ function settings(backups: HostBackups, server: string): string {
   });
 }
 
-function secrets({ key, s3, plan: { heartbeatUrl } }: HostBackups, server: string): HostFile["content"] {
+function secrets({ slot, key, s3, plan: { heartbeatUrl } }: HostBackups, server: string): HostFile["content"] {
   return template({ key, s3, heartbeatUrl }, ({ key, s3, heartbeatUrl = "" }) =>
     envFile({
       KEY: key,
-      HEARTBEAT_URL: heartbeatUrl.replaceAll("{server}", server),
+      HEARTBEAT_URL: heartbeatUrl.replaceAll("{server}", labelOf({ server, slot }).replace("/", "-")),
       ...(s3 && {
         S3_URL: s3.url,
         S3_BUCKET: s3.bucket,
@@ -120,6 +121,7 @@ export function backupWorkload(backups: HostBackups, server: string): Workload {
 /** What a release states of its backups, for `services/state.ts`. */
 export const describeBackups = (backups: HostBackups | undefined): Inputs => ({
   repositories: backups ? repositoriesOf(backups) : [],
+  keyName: backups?.keyName,
   url: backups?.s3?.url,
   tls: backups?.s3?.tls,
 });

@@ -6,7 +6,7 @@ import { DynamicResource } from "../../core/pulumi/dynamic";
 import type { Host } from "../../hosts/host";
 import { contentOf, secretsOf } from "../../hosts/release/content";
 import type { Inputs } from "../../hosts/resources";
-import type { Slot } from "../../hosts/slot";
+import { isShared, type Slot } from "../../hosts/slot";
 import type { CommandProps } from "./command-provider";
 import { type DockerConfig, SECRET_ARGUMENT } from "./schema";
 import { containerFiles } from "./workload";
@@ -61,5 +61,8 @@ export function declareReleaseCommand(name: string, args: CommandArgs, parent: p
     files: Object.fromEntries(files.map((file) => [file.path, contentOf(file)])),
     secrets: secretsOf(files),
   };
-  return new ReleaseCommand(name, props, { parent, dependsOn: [host.setup, host.network] });
+  return new ReleaseCommand(name, props, {
+    parent,
+    dependsOn: [host.setup, host.network, ...(isShared(slot) ? [host.endsWith] : [])],
+  });
 }

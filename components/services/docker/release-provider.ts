@@ -1,9 +1,10 @@
 // A slot's release, with the image of a container where it has one.
 import type { dynamic } from "@pulumi/pulumi";
 import { compact } from "../../core/values";
+import { moving, refuseBareMove } from "../../hosts/release/move";
 import type { ReleaseProps } from "../../hosts/release/props";
 import { observe, provider as plain, release } from "../../hosts/release/provider";
-import { slotOf } from "../../hosts/slot";
+import { labelOf, slotOf } from "../../hosts/slot";
 import { redact } from "../../hosts/ssh/output";
 import { chooseImage, type DeployedImage, type WantedImage } from "./image";
 import { dockerPlaces } from "./workload";
@@ -34,7 +35,7 @@ async function apply(props: ImageProps, olds?: ImageProps, deployed: DeployedIma
   const chosen = held.heldBack ? held : props;
   if (held.heldBack) {
     const notice = `It stays on ${held.image}, as it was rolled back from ${held.heldBack}. Run \`pulumi refresh\` to record that.`;
-    console.warn(`${props.server}: ${redact(notice, props.secrets)}`);
+    console.warn(`${labelOf(props)}: ${redact(notice, props.secrets)}`);
   }
   const hold = { expected: deployed.heldBack, next: chosen.heldBack };
   const told = await release(withImageFile({ ...props, ...chosen }), olds && withImageFile(olds), hold);
@@ -44,17 +45,18 @@ async function apply(props: ImageProps, olds?: ImageProps, deployed: DeployedIma
 export const provider: dynamic.ResourceProvider<ImageProps, ImageProps> = {
   // The inputs that `olds` holds are those of the last release that passed, so a tag that failed does not last.
   async check(olds, { keepTag, ...news }) {
+    refuseBareMove(olds, news);
     const { image, heldBack } = chooseImage(news.server, olds, { image: news.image, keepTag });
     if (heldBack) {
       console.warn(
-        `${news.server} stays on ${image}, as it was rolled back from ${heldBack}. A new image, or croft rollback --to, ends that.`,
+        `${labelOf(news)} stays on ${image}, as it was rolled back from ${heldBack}. A new image, or croft rollback --to, ends that.`,
       );
     }
     return { inputs: compact({ ...news, image, heldBack }) };
   },
   diff: plain.diff,
   create: async (props) => ({ id: props.server, outs: await apply(props) }),
-  update: async (_id, olds, news) => ({ outs: await apply(news, olds) }),
+  update: async (_id, olds, news) => ({ outs: await moving(olds, news, () => apply(news, olds)) }),
 
   // A rollback is no drift, and nor is a release that finished after its `up` was cut off. The state takes on the image.
   async read(id, state) {

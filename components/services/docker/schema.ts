@@ -16,7 +16,7 @@ import {
   secretText,
   textWhere,
 } from "../../core/schema/parts";
-import { environmentVars, groupShape, hostShape, processText } from "../../hosts/schema";
+import { environmentVars, groupShape, entryShape, serviceShape, processText } from "../../hosts/schema";
 import { links, linkTargetShape } from "../links/schema";
 import type { Linked } from "../links/workload";
 import { splitImage } from "./image";
@@ -75,7 +75,7 @@ const releaseCommand = object({
 });
 
 const dockerShape = {
-  ...hostShape,
+  ...serviceShape,
   ...linkTargetShape,
   /** The image to run. It is pulled when this value changes, so give each release a tag of its own. Required, except with `from`. */
   image: input(imageReference).optional(),
@@ -85,8 +85,8 @@ const dockerShape = {
    */
   tag: input(tag).optional(),
   /**
-   * A command, such as a migration, that runs once in each new release's image before any service switches. It has
-   * admin rights in the linked databases. If it fails, the deployment stops.
+   * A command, such as a migration, that runs once in each new release's image before the services that wait for it
+   * switch. It has admin rights in the linked databases. If it fails, the deployment stops.
    */
   release: z
     .union([words, releaseCommand], {
@@ -115,7 +115,7 @@ const dockerShape = {
   /** More names that every instance answers to, over HTTPS. The first is the one in `url`. */
   domains: mark(z.array(z.union([domainName, domain])), { replace: true }).default([]),
   /**
-   * Whether the service goes without volumes. All that the container writes is then lost at each restart.
+   * Whether the service keeps no data, and so needs no volume. All that the container writes is then lost at each restart.
    * @default false
    */
   stateless: z.boolean().default(false),
@@ -198,9 +198,10 @@ function checkDocker(config: Omit<DockerConfig, "name">): Problem[] {
 export const dockerEntrySchema = mark(
   checked(
     object({
-      /** A container under systemd, on a server of its own. */
+      /** A container under systemd. */
       type: z.literal("docker"),
       ...dockerShape,
+      ...entryShape,
       /** The databases, buckets, services and secrets that the container uses, by name. */
       links,
       /** Another docker service, whose image, variables and links this one shares. Its own take precedence. */

@@ -8,22 +8,23 @@ import { compact } from "../../core/values";
 import { type Domain, domainsOf } from "../../hosts/domains/names";
 import type { HostGroup } from "../../hosts/group";
 import type { Host } from "../../hosts/host";
+import { groupOf } from "../../hosts/own-group";
 import { FLEET_CHILDREN, type FleetTransforms } from "../../hosts/servers";
-import { OWN_SLOT, type Slot } from "../../hosts/slot";
+import { byName, type OnServer } from "../../hosts/shared/declare";
+import { slotFor } from "../../hosts/slot";
 import type { Service, ServiceSummary } from "../contract";
 import { declareFleet, type Fleet, type FleetArgs, summarize } from "../fleet";
 import { declareLinks } from "../links/declare";
 import { endpointPort, endpointTargets } from "../links/endpoint";
 import type { Link, LinkTarget } from "../links/link";
 import type { Linked } from "../links/workload";
-import { groupOf } from "../own-group";
 import { type CommandArgs, declareReleaseCommand, openCommands } from "./command";
 import { withTag } from "./image";
 import { checkImage, type DockerConfig, dockerServiceSchema } from "./schema";
 import { containerVariables } from "./variables";
 import { dockerData, dockerWorkload } from "./workload";
 
-export interface DockerServiceArgs extends z.input<typeof dockerServiceSchema> {
+export interface DockerServiceArgs extends Omit<z.input<typeof dockerServiceSchema>, "server">, OnServer {
   /**
    * The network, SSH key and settings to share with other services.
    * @default a group of its own, made from `cloud`, `environment`, `rootDomain`, `dnsZone` and `hosts`
@@ -66,7 +67,7 @@ function urlsOf({ hosts, ready }: Fleet, main: string | undefined) {
 }
 
 /**
- * A container on a Hetzner server of its own, run by systemd behind Caddy, with its data on a protected volume.
+ * A container on a Hetzner server of its own or a shared one, run by systemd behind Caddy, with its data on a protected volume.
  *
  * @example
  * const web = new DockerService("web", { image: "nginx:1.29", endpoints: [{ containerPort: 80 }] });
@@ -81,12 +82,12 @@ export class DockerService extends Component implements Service {
   /** The step that runs `release`, where there is one. */
   readonly releaseCommand: pulumi.Resource | undefined;
   readonly #shared: Shared | undefined;
-  readonly #slot: Slot = OWN_SLOT;
 
-  constructor(name: string, args: DockerServiceArgs, opts?: pulumi.ComponentResourceOptions) {
+  constructor(name: string, given: DockerServiceArgs, opts?: pulumi.ComponentResourceOptions) {
     super("DockerService", name, opts, true);
     const { subject } = this;
-    const own = this.#ownConfig(name, { ...args });
+    const args = byName(subject, { ...given });
+    const own = this.#ownConfig(name, args);
     const source = this.#sourceOf(args.from);
     const group = groupOf({ name, subject, config: own }, args.group ?? args.from?.nodes.group, this);
 
@@ -111,13 +112,13 @@ export class DockerService extends Component implements Service {
     if (config.release) {
       const command = { ...config, environmentVars: variables(linked.forRelease()) };
       const settings = { variables: variables(), links: linked.ids };
-      const step = { host, slot: this.#slot, image: wantedImage(config), config: command, settings };
+      const step = { host, slot: slotFor(own), image: wantedImage(config), config: command, settings };
       this.releaseCommand = declareReleaseCommand(`${name}-release-command`, step, this);
     }
 
     const urls = serves ? urlsOf(fleet, domains[0]?.name) : undefined;
     this.url = urls?.served;
-    this.linkTargets = () => endpointTargets(own, group, fleet.hosts, endpointPort(this.#slot), urls);
+    this.linkTargets = () => endpointTargets(own, group, fleet.hosts, endpointPort(slotFor(own)), urls);
     this.summary = pulumi
       .all([summarize("docker", fleet, urls?.each ?? []), this.url, fleet.foreignRecords])
       .apply(([summary, url, dnsRecords]) => compact({ ...summary, url, dnsRecords }));
@@ -145,10 +146,10 @@ export class DockerService extends Component implements Service {
     domains: Domain[],
   ): Fleet {
     const { group, from, releaseAfter = [], transform } = args;
-    const [slot, names] = [this.#slot, domains.map((domain) => domain.name)];
+    const [slot, names] = [slotFor(config), domains.map((domain) => domain.name)];
     const hosts: FleetArgs = {
-      ...{ subject: this.subject, group, config, slot, domains, transform },
-      named: config.endpoints.length > 0,
+      ...{ subject: this.subject, group, config, domains, transform },
+      named: config.endpoints.length > 0 && config.server === undefined,
       stateless: config.stateless,
       data: dockerData(slot),
       workload: ({ domain }) => dockerWorkload(slot, config, [...new Set(domain ? [...names, domain] : names)]),

@@ -14,6 +14,7 @@ export const docker: ServiceType<typeof dockerEntrySchema> = {
   certificates(config, site) {
     if (config.endpoints.length === 0) return [];
     const shared = domainsOf(config, site).map(({ name }) => name);
+    if (config.server !== undefined) return shared;
     return serverDomains(config, site).flatMap((own) => [...new Set(own ? [...shared, own] : shared)]);
   },
   check({ name, from }, { services = [] }) {
@@ -30,7 +31,7 @@ export const docker: ServiceType<typeof dockerEntrySchema> = {
       { path: ["from"], message: `"${from}" has no image of its own`, fix: "name the service that has the image" },
     ];
   },
-  build(name, { type, from, ...config }, { group, links, service, releaseCommands }, opts) {
+  build(name, { type, enabled, from, ...config }, { group, links, service, releaseCommands }, opts) {
     const { DockerService } = require("./service") as typeof import("./service");
     const source = from === undefined ? undefined : (service(from) as Docker);
     return new DockerService(

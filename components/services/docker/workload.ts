@@ -4,7 +4,7 @@ import { seconds } from "../../core/duration";
 import { toBase64 } from "../../core/text";
 import { privatePort } from "../../hosts/base/firewall";
 import { envFile, scripts, unitFile } from "../../hosts/formats";
-import { nameIn, portIn, scriptFiles, type Slot } from "../../hosts/slot";
+import { isShared, nameIn, networkOf, portIn, scriptFiles, type Slot } from "../../hosts/slot";
 import { combine, type HostFile, template, type Workload } from "../../hosts/workload";
 import type { ServiceData } from "../backup/engine";
 import { containerNeeds } from "../container-unit";
@@ -56,6 +56,7 @@ function containerSpec(slot: Slot, config: DockerConfig, env: Record<string, str
     ExposedPorts: Object.fromEntries(ports.map((port) => [port, {}])),
     StopTimeout: seconds(config.stopGracePeriod),
     HostConfig: {
+      ...(isShared(slot) && { NetworkMode: networkOf(slot).name }),
       PortBindings: Object.fromEntries(ports.map((port) => [port, binding])),
       Mounts: [...data, ...linkMounts(slot, config.linkedFiles)],
       // The unit attaches to the container, so its output is in the journal, which is bounded.

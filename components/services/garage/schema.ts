@@ -3,7 +3,7 @@ import { type Problem, under } from "../../core/errors";
 import { domainFault } from "../../core/schema/domain-name";
 import { certificatePem, checked, input, name, object, textWhere, textWithout } from "../../core/schema/parts";
 import { duplicates } from "../../core/schema/suggest";
-import { variableName } from "../../hosts/schema";
+import { entryShape, variableName } from "../../hosts/schema";
 import { BUCKET_NAME_RULE, isBucketName } from "../../s3/names";
 import { revision, storeComponentShape, storeShape } from "../store-schema";
 
@@ -103,9 +103,10 @@ export function checkRootDomain({ rootDomain }: { rootDomain?: string }): Proble
 /** An entry of `services`. */
 export const garageEntrySchema = checked(
   object({
-    /** The S3 store Garage, on a server of its own. */
+    /** The S3 store Garage. */
     type: z.literal("s3"),
     ...garageShape,
+    ...entryShape,
   }),
   checkBuckets,
 );

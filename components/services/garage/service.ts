@@ -5,12 +5,15 @@ import type { z } from "zod";
 import { refuse } from "../../core/errors";
 import { scopedName, scopeLabels, toLabel } from "../../core/names";
 import { transformed } from "../../core/pulumi/transform";
+import { TTL_SECONDS } from "../../hosts/domains/names";
 import type { HostGroup } from "../../hosts/group";
 import { warnOfOrphans } from "../../hosts/hetzner/orphans";
 import type { Host } from "../../hosts/host";
+import { groupOf } from "../../hosts/own-group";
 import { originalName, recordName } from "../../hosts/placement";
 import { FLEET_CHILDREN } from "../../hosts/servers";
-import { OWN_SLOT, type Slot } from "../../hosts/slot";
+import { byName } from "../../hosts/shared/declare";
+import { type Slot, slotFor } from "../../hosts/slot";
 import { HostStep } from "../../hosts/ssh/host-step";
 import { S3Connection } from "../../s3/connection";
 import { resolveEndpoint } from "../../s3/references";
@@ -20,13 +23,12 @@ import { declareFleet, type Fleet, summarize } from "../fleet";
 import { PUBLIC_ENDPOINT } from "../links/bucket-variables";
 import type { Consumer, Grant, LinkTarget } from "../links/link";
 import { bucketGrant } from "../links/targets";
-import { groupOf } from "../own-group";
 import { type StoreArgs, StoreService } from "../store";
 import type { AdminProps, BucketProps, Key, KeyProps } from "./props";
 import { type BucketConfig, checkRootDomain, type GarageConfig, garageServiceSchema } from "./schema";
 import { garageData, garageWorkload, portsIn, REGION, s3Domain, webDomains } from "./workload";
 
-export interface GarageServiceArgs extends z.input<typeof garageServiceSchema>, StoreArgs {}
+export interface GarageServiceArgs extends Omit<z.input<typeof garageServiceSchema>, "server">, StoreArgs {}
 
 type KeyPair = Record<"accessKey" | "secretKey", pulumi.Output<string>>;
 type KeyOptions = { parent: pulumi.Resource; dependsOn: pulumi.Resource[]; revision?: string | number };
@@ -36,7 +38,7 @@ const ALL_RIGHTS = { read: true, write: true, owner: true };
 const hmac = (key: string, text: string): string => createHmac("sha256", key).update(text).digest("hex");
 
 /**
- * The S3 store Garage on a Hetzner server of its own, behind Caddy, with its data on a protected volume.
+ * The S3 store Garage on a Hetzner server of its own or a shared one, behind Caddy, with its data on a protected volume.
  *
  * @example
  * const store = new GarageService("store", { group, buckets: [{ name: "uploads" }] });
@@ -51,14 +53,14 @@ export class GarageService extends StoreService {
   readonly #config: GarageConfig;
   readonly #group: HostGroup;
   readonly #host: Host;
-  readonly #slot: Slot = OWN_SLOT;
+  readonly #slot: Slot;
   readonly #url: string;
   readonly #adminToken: pulumi.Output<string>;
 
   constructor(name: string, args: GarageServiceArgs = {}, opts?: pulumi.ComponentResourceOptions) {
     super("GarageService", name, opts, true);
     const { subject } = this;
-    const { group: shared, ...rest } = args;
+    const { group: shared, ...rest } = byName(subject, args);
     const valid = this.validate(garageServiceSchema, rest, FLEET_CHILDREN);
     const config = (this.#config = { ...valid, name: valid.name ?? toLabel(name) });
     const group = (this.#group = groupOf({ name, subject, config }, shared, this));
@@ -69,12 +71,12 @@ export class GarageService extends StoreService {
     const wildcard = this.#declareWildcard(name, domain, args);
     const { rpcSecret, adminToken } = this.#declareTokens(name);
     this.#adminToken = adminToken;
-    const slot = this.#slot;
+    const slot = (this.#slot = slotFor(config));
     const values = { rpcSecret, adminToken, domain: wildcard.urn.apply(() => domain) };
     const fleet = declareFleet(
       name,
       {
-        ...{ subject, group, config, slot, named: true, transform: args.transform },
+        ...{ subject, group, config, named: true, transform: args.transform },
         data: garageData(slot),
         workload: () => garageWorkload(slot, config, domain, values),
       },
@@ -125,7 +127,7 @@ export class GarageService extends StoreService {
       zone,
       name: zone.apply((known) => recordName(`*.${domain}`, known)),
       type: "CNAME",
-      ttl: 60,
+      ttl: TTL_SECONDS,
       labels: { ...scopeLabels(this.#group.scope), "croft/service": originalName(this.#config) },
       records: [{ value: `${domain}.` }],
     };

@@ -16,7 +16,7 @@ export const garage: ServiceType<typeof garageEntrySchema> = {
     return own ? domainsIn(routesOf(OWN_SLOT, config.buckets, own)) : [];
   },
   check: (_, platform) => checkRootDomain(platform),
-  build(name, { type, ...config }, { group }, opts) {
+  build(name, { type, enabled, ...config }, { group }, opts) {
     const { GarageService } = require("./service") as typeof import("./service");
     return new GarageService(name, { ...config, group: group() }, opts);
   },

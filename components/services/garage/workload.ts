@@ -1,9 +1,9 @@
 // What runs on the host of an S3 service.
 import type { Input } from "@pulumi/pulumi";
 import { mapValues } from "../../core/values";
-import { privatePort } from "../../hosts/base/firewall";
+import { privatePort, silenced } from "../../hosts/base/firewall";
 import { envFile, script, scripts, unitFile } from "../../hosts/formats";
-import { nameIn, portIn, scriptFiles, type Slot, slotOf } from "../../hosts/slot";
+import { isShared, nameIn, portIn, scriptFiles, type Slot, slotOf } from "../../hosts/slot";
 import { combine, type HostFile, type Route, template, type Workload } from "../../hosts/workload";
 import type { ServiceData } from "../backup/engine";
 import { containerNeeds } from "../container-unit";
@@ -13,6 +13,7 @@ const PORTS = { s3: 3900, rpc: 3901, web: 3902, admin: 3903 } as const;
 export const REGION = "garage";
 
 const IMAGE = "dxflrs/garage:v2.2.0";
+const USER_ID = 65532;
 const START = "start-garage.sh";
 
 export const portsIn = (slot: Slot): Record<keyof typeof PORTS, number> =>
@@ -103,7 +104,14 @@ export function garageWorkload(slot: Slot, config: GarageConfig, domain: string,
       .map(([name, value]) => `${name}=${value}\n`)
       .join(""),
   );
-  const settings = envFile({ IMAGE, CONFIG: own, DATA: folder, ADMIN_PORT: ports.admin, DOMAIN: s3Domain(domain) });
+  const settings = envFile({
+    IMAGE,
+    USER_ID,
+    CONFIG: own,
+    DATA: folder,
+    ADMIN_PORT: ports.admin,
+    DOMAIN: s3Domain(domain),
+  });
   const toml = template({ ...values }, (known) => configFile(slot, known));
   return combine(
     {
@@ -113,6 +121,8 @@ export function garageWorkload(slot: Slot, config: GarageConfig, domain: string,
       routes: routesOf(slot, config.buckets, domain),
       files: [
         serverUnit(slot),
+        // It is in the host's own network, where the neighbours listen.
+        ...(isShared(slot) ? [silenced(slot, USER_ID)] : []),
         { path: `${own}/garage.toml`, content: toml, secret: true, restarts: unit },
         { path: `${own}/environment`, content: environment, secret: true, restarts: unit },
         { path: `${slot.settings}/garage.env`, content: settings, restarts: unit },

@@ -5,11 +5,10 @@ import { digest } from "../../core/names";
 import { after } from "../../core/pulumi/outputs";
 import { parse } from "../../core/schema/issues";
 import { isPlainObject, mapValues } from "../../core/values";
-import type { GrantProps } from "../../hosts/base/grant-provider";
 import type { HostGroup } from "../../hosts/group";
-import { originalName, type Placed, privateAddresses } from "../../hosts/placement";
-import { HostStep } from "../../hosts/ssh/host-step";
+import { originalName, type Placed } from "../../hosts/placement";
 import type { Consumer, Grant, Link, LinkSource, LinkTarget } from "./link";
+import { openPort } from "./ports";
 import { linkOptions, type LinkOptions } from "./schema";
 import { targetsOf } from "./targets";
 import { checkAccess, checkClashes, namesOf, prefixOf } from "./variables";
@@ -88,11 +87,7 @@ export function declareLinks(name: string, args: LinksArgs, parent: pulumi.Resou
     const stem = [originalName(target), ...(target.member === undefined ? [] : [target.member])].join(".");
     const key = `${target.kind}-${digest(link.id).slice(0, 12)}`;
     const caFile = `${LINK_FILES}/${key}.crt`;
-    const { hosts = [], port = 0 } = target.listener ?? {};
-    const rule = { grant: `link-${originalName(config)}-${key}`, port, sources: privateAddresses(config) };
-    const rules = hosts.map(
-      (host, index) => new HostStep<GrantProps>("HostGrant", `${name}-link-${stem}-${index}`, host, rule, { parent }),
-    );
+    const rules = openPort(`${name}-link-${stem}`, `link-${originalName(config)}-${key}`, args, target, parent);
     const consumer = { service: originalName(config), name: `${name}-link-${stem}`, parent, access, caFile };
     const grant = target.grant(consumer);
     return { ...link, consumer, grant, caFile, rules, variables: Object.keys(grant.variables) };

@@ -3,7 +3,7 @@ import { type Problem, under } from "../../core/errors";
 import { checked, object, textWhere } from "../../core/schema/parts";
 import { DEBIAN_PACKAGE } from "../../core/schema/patterns";
 import { duplicates } from "../../core/schema/suggest";
-import { environmentVars } from "../../hosts/schema";
+import { entryShape, environmentVars } from "../../hosts/schema";
 import { revision, storeComponentShape, storeShape } from "../store-schema";
 import { checkSettings } from "./settings";
 
@@ -162,9 +162,10 @@ function checkPostgresql(
 /** An entry of `services`. */
 export const postgresqlEntrySchema = checked(
   object({
-    /** PostgreSQL on a server of its own. */
+    /** PostgreSQL, from Debian's or its project's packages. */
     type: z.literal("postgresql"),
     ...postgresqlShape,
+    ...entryShape,
   }),
   checkPostgresql,
 );

@@ -4,9 +4,11 @@ import type { Problem } from "../../core/errors";
 import { shorten, toLabel } from "../../core/names";
 import type { HostGroup } from "../../hosts/group";
 import type { Host } from "../../hosts/host";
-import { originalName, privateAddresses } from "../../hosts/placement";
+import { groupOf } from "../../hosts/own-group";
+import { originalName } from "../../hosts/placement";
 import { FLEET_CHILDREN } from "../../hosts/servers";
-import { OWN_SLOT } from "../../hosts/slot";
+import { byName, placesIn } from "../../hosts/shared/declare";
+import { slotFor } from "../../hosts/slot";
 import { HostStep } from "../../hosts/ssh/host-step";
 import { GeneratedSecret } from "../../secrets/generated-secret";
 import type { ServiceSummary } from "../contract";
@@ -15,7 +17,6 @@ import { declareFleet, type Fleet, summarize } from "../fleet";
 import type { HeldCluster } from "../holdings";
 import type { Consumer, Grant, LinkTarget } from "../links/link";
 import { type DATABASE_VARIABLES, databaseUrl, SSL_MODE } from "../links/variables";
-import { groupOf } from "../own-group";
 import { type StoreArgs, StoreService } from "../store";
 import { postgresqlPlaces } from "./places";
 import type { ClusterProps, DatabaseProps, User, UserProps } from "./props";
@@ -24,10 +25,10 @@ import { postgresqlData, postgresqlWorkload } from "./workload";
 
 type Variables = Record<(typeof DATABASE_VARIABLES)[number], pulumi.Input<string>>;
 
-export interface PostgresqlServiceArgs extends z.input<typeof postgresqlServiceSchema>, StoreArgs {}
+export interface PostgresqlServiceArgs extends Omit<z.input<typeof postgresqlServiceSchema>, "server">, StoreArgs {}
 
 /**
- * PostgreSQL on a Hetzner server of its own, with its data on a protected volume. Only linked services reach it.
+ * PostgreSQL on a Hetzner server of its own or a shared one, with its data on a protected volume. Only linked services reach it.
  *
  * @example
  * const db = new PostgresqlService("db", { group, databases: [{ name: "shop", users: [{ name: "bi", read: true }] }] });
@@ -51,12 +52,12 @@ export class PostgresqlService extends StoreService {
   constructor(name: string, args: PostgresqlServiceArgs = {}, opts?: pulumi.ComponentResourceOptions) {
     super("PostgresqlService", name, opts, true);
     const { subject } = this;
-    const { group: shared, ...rest } = args;
+    const { group: shared, ...rest } = byName(subject, args);
     const valid = this.validate(postgresqlServiceSchema, rest, FLEET_CHILDREN);
     const config = (this.#config = { ...valid, name: valid.name ?? toLabel(name) });
     const group = (this.#group = groupOf({ name, subject, config }, shared, this));
-    this.host = privateAddresses(config)[0] as string;
-    const slot = OWN_SLOT;
+    this.host = placesIn(group, config)[0]?.privateAddress as string;
+    const slot = slotFor(config);
     this.port = postgresqlPlaces(slot).port;
 
     const { ca, ...tls } = this.#declareTls(name);
@@ -64,7 +65,7 @@ export class PostgresqlService extends StoreService {
     const fleet = declareFleet(
       name,
       {
-        ...{ subject, group, config, slot, named: false, transform: args.transform },
+        ...{ subject, group, config, named: false, transform: args.transform },
         data: postgresqlData(slot, config),
         workload: ({ backedUp }) => postgresqlWorkload(slot, config, tls, backedUp),
       },

@@ -7,7 +7,7 @@ export const postgresql: ServiceType<typeof postgresqlEntrySchema> = {
   schema: postgresqlEntrySchema,
   offers: ({ databases }) =>
     databases.map(({ name }) => ({ kind: "database", member: name, variables: DATABASE_VARIABLES })),
-  build(name, { type, ...config }, { group }, opts) {
+  build(name, { type, enabled, ...config }, { group }, opts) {
     const { PostgresqlService } = require("./service") as typeof import("./service");
     return new PostgresqlService(name, { ...config, group: group() }, opts);
   },

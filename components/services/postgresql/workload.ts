@@ -129,6 +129,7 @@ export function postgresqlWorkload(
           path: `/etc/postgresql-common/createcluster.d/croft${slot.suffix}.conf`,
           content: "create_main_cluster = false\n",
           bootstrap: true,
+          early: true,
         },
         { path: `${config}/postgresql.conf`, content: configFile(slot, service, backedUp), restarts: unit },
         { path: `${config}/pg_hba.conf`, content: HBA, restarts: unit },

@@ -9,4 +9,4 @@ case $ACTION in
   put) put rule "$GRANT" 644 ;;
   remove) rm --force "$GRANT" ;;
 esac
-nft --file "$RULES"
+in_turn base nft --file "$RULES"

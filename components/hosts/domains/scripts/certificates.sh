@@ -16,5 +16,5 @@ has_all() {
 
 within 3 has_all && exit 0
 # Its first try came before the names were in DNS, and it would wait a minute or more for the next.
-systemctl restart "$PROXY_UNIT"
+in_turn base systemctl reload-or-restart "$PROXY_UNIT"
 within 90 has_all || fail "There is no certificate for ${missing[*]} yet. Caddy keeps trying; \`croft logs\` shows why it fails."

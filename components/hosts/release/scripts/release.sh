@@ -16,11 +16,7 @@ if is_base; then split_base; fi
 
 PREVIOUS=$(release_at good)
 export PREVIOUS DEPLOYED_BEFORE
-if [[ -v EXPECTED_HOLD && $EXPECTED_HOLD != "$(listed "$PREVIOUS" HELD_BACK)" ]]; then
-  # The caller plans again with this.
-  report_good
-  exit
-fi
+[[ ! -v EXPECTED_HOLD ]] || expect_hold "$EXPECTED_HOLD"
 interrupted=
 [[ $(release_at current) == "$PREVIOUS" ]] || interrupted=yes
 release=$(next_release)

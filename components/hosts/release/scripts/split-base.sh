@@ -14,7 +14,7 @@ BASE_PATHS=(
   /etc/croft/{firewall.nft,grants/proxy.siblings.nft,Caddyfile,acme-accounts.env} /usr/local/lib/croft/acme-accounts.sh
   /etc/ssh/croft_authorized_keys /etc/apt/apt.conf.d/60croft /etc/motd.d/croft
 )
-ROUTES=/etc/croft/routes/croft.caddy
+SITES=$ROUTES/croft.caddy
 
 is_whole() { grep --quiet --line-regexp croft-firewall.service <<<"$(listed "$1" UNITS)"; }
 
@@ -51,9 +51,9 @@ keep_service() {
   settings=$(part "$1" service)
   if [[ -f $1/files/etc/croft/Caddyfile ]]; then
     sed '1,/^$/d' "$1/files/etc/croft/Caddyfile" >routes
-    put routes "$1/files$ROUTES" 644
-    put routes "$ROUTES" 644
-    settings+=$'\n'"PATHS+=($ROUTES) MODES+=(644) RESTARTS+=(croft-proxy.service)"
+    put routes "$1/files$SITES" 644
+    put routes "$SITES" 644
+    settings+=$'\n'"PATHS+=($SITES) MODES+=(644) RESTARTS+=(croft-proxy.service)"
   fi
   amend "$1" <<<"$settings"
 }

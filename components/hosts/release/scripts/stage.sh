@@ -3,9 +3,13 @@
 #
 # Inputs, from release.env:
 #   PATHS, MODES       each file, and its mode with any group
+#   EARLY              the files that are put in place before the packages, beside apt's own
+#   STATELESS          set where the slot has no data
 #   PACKAGES, MASKED   what to install, and which of its units must not run
 # From the environment: PREVIOUS, the last good release, and ROLLBACK, which is set in one.
 source originals.sh
+# A rollback may bring the settings of a release that records neither.
+EARLY=() STATELESS=
 # shellcheck source=/dev/null
 source ./release.env
 
@@ -17,11 +21,13 @@ next_release() {
     put last-number "$SLOT_STATE/last-number" 600 && echo "$SLOT_STATE/releases/$(<last-number)"
 }
 
-# put_apt_files RELEASE: packages may come from a source that the release itself adds. Files that it lacks are removed.
-put_apt_files() {
+is_early() { [[ $1 == /etc/apt/* ]] || contains "$1" "${EARLY[@]}"; }
+
+# put_early_files RELEASE: packages may come from a source that the release itself adds. Files that it lacks are removed.
+put_early_files() {
   local i
   for i in "${!PATHS[@]}"; do
-    [[ ${PATHS[i]} == /etc/apt/* ]] || continue
+    is_early "${PATHS[i]}" || continue
     if [[ ! -f $1/files${PATHS[i]} ]]; then
       if is_noted "${PATHS[i]}" || [[ ${PATHS[i]} == *croft* ]]; then take_back "${PATHS[i]}"; fi
     elif ! cmp --silent "$1/files${PATHS[i]}" "${PATHS[i]}"; then
@@ -41,21 +47,37 @@ stage_files() {
   cp --archive files release.env "$1"
 }
 
+stage_packages() {
+  local i
+  for i in "${MASKED[@]}"; do ln --symbolic --force /dev/null "/etc/systemd/system/$i"; done
+  for i in "${PATHS[@]}"; do ! is_early "$i" || keep_originals "$PREVIOUS" "$i"; done
+  put_early_files .
+  install_packages "${PACKAGES[@]}"
+}
+
+# A preview refuses two claims on one site. But a service that is being removed keeps its sites until the end of the `up`, and
+# the proxy would take no change from any slot while it had one twice.
+require_free_sites() {
+  local own=$ROUTES/$SLOT.caddy other site
+  for other in "$ROUTES"/*.caddy; do
+    [[ -f files$own && -f $other && $other != "$own" ]] || continue
+    site=$(grep '^[^[:space:]].* {$' "files$own" | grep --line-regexp --fixed-strings --max-count 1 --file - "$other") || continue
+    fail "Another service on this server still serves ${site% *}."$'\n'"    fix: take it from that one in one up, and give it to this one in the next"
+  done
+}
+
 # stage RELEASE: makes its folder, installs its packages and runs the hooks that come before the switch.
 stage() {
-  local i
   # A rollback is for an emergency, in which a link may well be dead.
   if [[ -z ${ROLLBACK:-} ]]; then
     private_network raise
     check_links "files$LINK_PORTS" "$LINK_SECONDS"
   fi
-  for i in "${MASKED[@]}"; do ln --symbolic --force /dev/null "/etc/systemd/system/$i"; done
-  for i in "${PATHS[@]}"; do [[ $i != /etc/apt/* ]] || keep_originals "$PREVIOUS" "$i"; done
-  put_apt_files .
-  install_packages "${PACKAGES[@]}"
+  require_free_sites
+  stage_packages
   stage_files "$1"
   run_hooks "$1" PREPARE
-  if ! is_base && mountpoint --quiet "$DATA_VOLUME" && [[ ! -e $SLOT_READY ]]; then
+  if ! is_base && mountpoint --quiet "$DATA_VOLUME" && [[ ! -e $SLOT_READY && -z $STATELESS ]]; then
     install -d -m 711 "${SLOT_READY%/*}"
     touch "$SLOT_READY"
     sync --file-system "$SLOT_READY"
@@ -66,7 +88,7 @@ stage() {
 # discard RELEASE: undoes `stage`.
 discard() {
   rm -rf "$1"
-  put_apt_files "$PREVIOUS"
+  put_early_files "$PREVIOUS"
   run_hooks "$PREVIOUS" CLEAN || true
 }
 

@@ -44,11 +44,15 @@ retire() {
 }
 
 # Starts the release's units, and restarts those that are named. One that is not the release's stays off if it was
-# stopped, but not if it has failed: the file that is being replaced may be why.
+# stopped, but not if it has failed: the file that is being replaced may be why. The base's may serve other slots too,
+# so those that can reload do that.
 start_units() {
-  local unit
+  local unit shared
+  mapfile -t shared < <(base_units)
   for unit in "${UNITS[@]}"; do
-    if contains "$unit" "$@"; then
+    if contains "$unit" "$@" && contains "$unit" "${shared[@]}"; then
+      reload "$unit"
+    elif contains "$unit" "$@"; then
       reset_and restart "$unit"
     elif systemctl is-failed --quiet "$unit"; then
       reset_and start "$unit"
@@ -58,8 +62,19 @@ start_units() {
   done
   for unit in $(printf '%s\n' "$@" | sort --unique); do
     contains "$unit" "${UNITS[@]}" && continue
-    if systemctl is-failed --quiet "$unit"; then reset_and restart "$unit"; else reset_and try-restart "$unit"; fi
+    if contains "$unit" "${shared[@]}"; then
+      reload "$unit"
+    elif systemctl is-failed --quiet "$unit"; then
+      reset_and restart "$unit"
+    else
+      reset_and try-restart "$unit"
+    fi
   done
+}
+
+reload() {
+  systemctl reset-failed "$1" 2>/dev/null || true
+  in_turn base systemctl reload-or-restart "$1"
 }
 
 are_enabled_as_written() {
@@ -91,7 +106,7 @@ activate() {
   # A reload is slow, and most releases change no unit.
   [[ $outgoing && $(listed "$outgoing" PATHS) == "$(listed "$1" PATHS)" ]] || reload=yes
   if [[ $reload ]] || ! are_enabled_as_written; then
-    systemctl enable --quiet --no-reload "${UNITS[@]}"
+    ((${#UNITS[@]} == 0)) || systemctl enable --quiet --no-reload "${UNITS[@]}"
     systemctl daemon-reload
   fi
   # The service is not up without its base.

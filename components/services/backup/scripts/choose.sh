@@ -7,7 +7,7 @@ source "${BASH_SOURCE%/*}/common.sh"
 
 # stop CAUSE: ends a restore that could go on with older data.
 stop() {
-  local way="croft backup restore $SERVER${TARGET:+ --to $(date --date "@$TARGET" +%FT%T.%6NZ)} --allow-older"
+  local way="croft backup restore $SELECTOR${TARGET:+ --to $(date --date "@$TARGET" +%FT%T.%6NZ)} --allow-older"
   [[ -z $ALLOW_OLDER ]] || fail "$1"$'\n'"$UNCHANGED"
   fail "$1"$'\n'"$UNCHANGED"$'\n'"    fix: mend the cause and try again; or, to accept older data, run: $way"
 }

@@ -20,6 +20,7 @@
 #
 # Inputs, from backup.env, for every script that includes this:
 #   ENGINE, SERVER, REPOSITORIES               the engine's name, the server's, and the repositories in their order
+#   SELECTOR                                   the name by which the croft command finds this slot
 #   DATA, UNIT, IN_PARTS                       the folder, the unit that uses it, and whether its entries are kept apart
 #   RESCUE                                     where a first release leaves its files, in case its restore fails
 #   BACKUP_UNIT, BACKUP_VOLUME, BACKUP_MOUNT   the unit that backs up, and the volume with its unit

@@ -2,16 +2,24 @@
 # What the scripts that pull images and create containers share.
 source "${BASH_SOURCE%/*}/slot-lib.sh"
 
-# Each release has its image in this repository, with its number as the tag.
-# shellcheck disable=SC2034 # Those scripts read it.
-PINNED=$SLOT-release
-
-# pull_image IMAGE TAG FILES: pulls with the login under FILES, and keeps the image under that tag alone.
-pull_image() {
+# pull_image IMAGE TAG FILES: pulls with the login under FILES, and keeps the image under that tag alone. A neighbour may
+# pull the same name meanwhile, or have it already.
+pull_image() (
+  local known=
+  exec 7>"/run/croft-turn.image-$(sha256sum <<<"$1" | cut --characters -16)"
+  flock 7
+  ! docker image inspect "$1" &>/dev/null || known=yes
   timeout 15m docker --config "$3$SLOT_SETTINGS/registry" pull --quiet "$1" >/dev/null ||
     fail "Cannot pull $1. Check its name, and the login under registry."
   docker tag "$1" "$2"
-  docker image rm --no-prune "$1" >/dev/null || true
+  [[ $known ]] || docker image rm --no-prune "$1" >/dev/null || true
+)
+
+# On a shared server, the firewall tells a slot's containers from the others by their bridge.
+make_network() {
+  [[ $SLOT_BRIDGE ]] || return 0
+  docker network inspect "$SLOT" &>/dev/null ||
+    docker network create --opt "com.docker.network.bridge.name=$SLOT_BRIDGE" "$SLOT" >/dev/null
 }
 
 # has_image RELEASE IMAGE: whether that release ran the image, and still has it.
@@ -27,6 +35,7 @@ pin_image() {
 # create_container NAME IMAGE, with the body of Docker's create call on standard input.
 create_container() {
   local answer
+  make_network </dev/null
   docker rm --force --volumes "$1" &>/dev/null </dev/null || true
   answer=$(jq --arg image "$2" '.Image = $image' |
     curl --silent --show-error --fail-with-body --max-time 60 --unix-socket /run/docker.sock \

@@ -1,7 +1,8 @@
 #!/bin/bash
 # Runs the release command in a container of the coming release, and shows its logs if it fails.
 #
-# Inputs: files/, with the container's settings, and from job.env: IMAGE, PACKAGES, LIMIT (in seconds)
+# Inputs: files/, with the container's settings, and from job.env: IMAGE, PACKAGES, LIMIT (in seconds), and
+# EXPECTED_HOLD, the version that the plan takes a rollback to have left
 source job-lib.sh
 source ./containers.sh
 
@@ -9,6 +10,7 @@ NAME=$SLOT-release-command
 NEXT=$PINNED:next
 
 require_this_server
+expect_hold "$EXPECTED_HOLD"
 private_network raise
 install_packages "${PACKAGES[@]}"
 systemctl start docker.service
@@ -37,8 +39,8 @@ if ((late)); then
 else
   echo "The command of $IMAGE exited with status $status."
 fi
-if journalctl --quiet --identifier release --since "@$began" --grep 'unable to start container process' &>/dev/null; then
+if journalctl --quiet --identifier release --unit "$NAME" --since "@$began" --grep 'unable to start container process' &>/dev/null; then
   echo "No shell reads the command: write each word as an item, like [bin/migrate, --all]."
 fi
-journalctl --quiet --identifier release --since "@$began" --lines 20 --output cat | sed 's/^/  | /'
+journalctl --quiet --identifier release --unit "$NAME" --since "@$began" --lines 20 --output cat | sed 's/^/  | /'
 fail "\`croft logs\` has all its output."

@@ -1,12 +1,11 @@
 #!/bin/bash
 # Runs Garage on the host's own network, where the firewall's input rules apply, and as a user that has no other rights.
 #
-# Inputs: RUNTIME_DIRECTORY, from systemd, and from garage.env: IMAGE, and the folders CONFIG and DATA
+# Inputs: RUNTIME_DIRECTORY, from systemd, and from garage.env: IMAGE, USER_ID, and the folders CONFIG and DATA
 source "${BASH_SOURCE%/*}/slot-lib.sh"
 # shellcheck source=/dev/null
 source "$FILES$SLOT_SETTINGS/garage.env"
 
-USER_ID=65532
 SETTINGS=$RUNTIME_DIRECTORY/garage.toml
 
 install -d -m 700 -o "$USER_ID" -g "$USER_ID" "$DATA"

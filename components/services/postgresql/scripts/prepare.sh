@@ -20,7 +20,7 @@ for package in "${PGDG_PACKAGES[@]}"; do
   ! is_installed "$package" || continue
   # Debian's pgBackRest does not know the versions that came after it.
   ! is_installed pgbackrest || PGDG_PACKAGES+=(pgbackrest)
-  /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y
+  in_turn apt /usr/share/postgresql-common/pgdg/apt.postgresql.org.sh -y
   apt_get install "${PGDG_PACKAGES[@]}"
   break
 done

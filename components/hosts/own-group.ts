@@ -1,9 +1,9 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { refuse } from "../core/errors";
 import { scopeShape } from "../core/schema/parts";
-import { HostGroup } from "../hosts/group";
-import { originalName } from "../hosts/placement";
-import { groupShape, type HostConfig } from "../hosts/schema";
+import { HostGroup } from "./group";
+import { originalName } from "./placement";
+import { groupShape, type HostConfig } from "./schema";
 
 interface Member {
   /** The component's name, and how errors name it. */
@@ -12,7 +12,7 @@ interface Member {
   config: Pick<HostConfig, "name" | "renamedFrom" | "hetznerLocation">;
 }
 
-/** The group that a service was given, or else one of its own, made from the group's keys among its arguments. */
+/** The group that a service or a server was given, or else one of its own, made from the group's keys among its arguments. */
 export function groupOf(
   { name, subject, config }: Member,
   shared: HostGroup | undefined,

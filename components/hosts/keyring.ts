@@ -1,7 +1,7 @@
-// Every backup key that a platform has had. Backups outlive their service, and so must its key.
+// Every backup key that a platform, or a shared server on its own, has had. Backups outlive their service, and so must its key.
 import * as pulumi from "@pulumi/pulumi";
-import { DynamicResource } from "../../core/pulumi/dynamic";
-import { type Inventory, inventoryOf } from "../../core/pulumi/inventory";
+import { DynamicResource } from "../core/pulumi/dynamic";
+import { type Inventory, inventoryOf } from "../core/pulumi/inventory";
 
 class BackupKeyring extends DynamicResource {
   declare readonly keys: pulumi.Output<Record<string, string | undefined>>;
@@ -23,6 +23,8 @@ export function declareKeyring(name: string, parent: pulumi.Resource): void {
   );
   keyrings.set(inventoryOf(parent) ?? parent, { resource, current });
 }
+
+export const hasKeyring = (parent: pulumi.Resource): boolean => keyrings.has(inventoryOf(parent) ?? parent);
 
 /** The key that the backups of that name were first written with. For a service that is new, that is `generated`. */
 export function keptKey(

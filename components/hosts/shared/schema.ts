@@ -1,0 +1,48 @@
+// The keys of a server that several services share.
+import { z } from "zod";
+import { checked, exclusive, name, object, scopeShape } from "../../core/schema/parts";
+import { entryShape, groupShape, machineShape } from "../schema";
+
+const serverShape = {
+  /**
+   * The name that it was first deployed under. The server and its volumes keep that name, so this key stays for good.
+   * @default none: a server of another name is another server
+   */
+  renamedFrom: name.optional(),
+  ...machineShape,
+  /**
+   * Whether it goes without volumes. It then takes only stateless services.
+   * @default false
+   */
+  stateless: z.boolean().optional(),
+};
+
+const checkVolumes = ({ stateless, existingVolumes }: z.output<z.ZodObject<typeof serverShape>>) =>
+  stateless ? exclusive({ stateless, existingVolumes }, ["stateless", "existingVolumes"]) : [];
+
+/** An entry of `servers`. */
+export const serverEntry = checked(
+  object({
+    /** The name that services give in `server`. At Hetzner it is called `<cloud>-<environment>-<name>-0`. */
+    name,
+    ...serverShape,
+    ...entryShape,
+  }),
+  checkVolumes,
+);
+
+export type ServerEntry = z.output<typeof serverEntry>;
+
+export const serverSchema = checked(
+  object({
+    /**
+     * The server's name. At Hetzner it is called `<cloud>-<environment>-<name>-0`.
+     * @default the component's name
+     */
+    name: name.optional(),
+    ...serverShape,
+    ...scopeShape,
+    ...groupShape,
+  }),
+  checkVolumes,
+);
