@@ -14,6 +14,8 @@ const LONGEST = [
   "drills",
   "faults",
   "upgrade",
+  "sharing",
+  "moves",
   "releases",
   "scans",
   "platform",

@@ -1,9 +1,18 @@
 // A shop on three booted guests, one of each service type, with backups to its volumes and to the sandbox's S3.
 import assert from "node:assert/strict";
 import { createHash, randomBytes } from "node:crypto";
-import { changeProject } from "../../sandbox/plugins/hcloud/project";
 import { minio, s3Client } from "./s3";
-import { buildImage, createProject, eventually, guest, hostSettings, request, sandboxEnv, served } from "./system";
+import {
+  buildImage,
+  createProject,
+  eventually,
+  guest,
+  hostSettings,
+  loseServers,
+  request,
+  sandboxEnv,
+  served,
+} from "./system";
 import type { ExecOptions, RunOptions } from "./system";
 
 const program = `
@@ -210,22 +219,5 @@ export class Shop {
 
   isArchived = async (segment: string) => (await this.offSite()).some((object) => object.includes(`/${segment}-`));
 
-  /** Cuts the servers' power, and deletes them and those volumes at Hetzner, with no word to Pulumi. */
-  async destroy(roles: string[]): Promise<void> {
-    const all = Object.values(this.hosts);
-    const ids = all.map((host) => host.server().id);
-    await Promise.all(all.map((host) => host.kill()));
-    await changeProject((project) => {
-      project.servers = project.servers.filter(({ id }) => !ids.includes(id));
-      project.volumes = project.volumes.filter(
-        ({ name, serverId = 0 }) => !ids.includes(serverId) || !roles.some((role) => name.endsWith(`-${role}`)),
-      );
-      for (const part of [...project.volumes, ...project.primaryIps]) {
-        if (ids.includes(part.serverId ?? 0)) delete part.serverId;
-      }
-      for (const firewall of project.firewalls) {
-        firewall.applyTos = firewall.applyTos.filter(({ server }) => !ids.includes(server));
-      }
-    }, sandboxEnv.CROFT_SANDBOX_DIR);
-  }
+  destroy = (roles: string[]) => loseServers(Object.values(this.hosts), roles);
 }

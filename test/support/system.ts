@@ -175,3 +175,21 @@ export async function removeServers(): Promise<void> {
   }, dir);
   await eventually(() => servers.every(({ id }) => leaderOf(dir, id) === undefined));
 }
+
+/** Cuts the servers' power, and deletes them and their volumes of those roles at Hetzner, with no word to Pulumi. */
+export async function loseServers(all: ReturnType<typeof guest>[], roles: string[]): Promise<void> {
+  const ids = all.map((host) => host.server().id);
+  await Promise.all(all.map((host) => host.kill()));
+  await changeProject((project) => {
+    project.servers = project.servers.filter(({ id }) => !ids.includes(id));
+    project.volumes = project.volumes.filter(
+      ({ name, serverId = 0 }) => !ids.includes(serverId) || !roles.some((role) => name.endsWith(`-${role}`)),
+    );
+    for (const part of [...project.volumes, ...project.primaryIps]) {
+      if (ids.includes(part.serverId ?? 0)) delete part.serverId;
+    }
+    for (const firewall of project.firewalls) {
+      firewall.applyTos = firewall.applyTos.filter(({ server }) => !ids.includes(server));
+    }
+  }, dir);
+}

@@ -10,6 +10,7 @@ import { RELEASES } from "../support/released";
 import { keyFor, minio, s3Client } from "../support/s3";
 import { Shop } from "../support/shop";
 import { changes, getObject, guest, hetzner, removeServers, secretData, type Step } from "../support/system";
+import { SUM_ORDERS } from "../support/tenants";
 
 /** The ends of the types whose replacement or deletion loses data, a secret, an address or a name. */
 const LASTING = [
@@ -29,10 +30,11 @@ describe.each(RELEASES)("from %s", (commit) => {
   const json = async (...args: string[]) => JSON.parse((await shop.croft([...args, "--json"])).stdout);
 
   let backupKeys: object | undefined;
-  const configure = (web: object = {}) =>
+  let servers: object[] | undefined;
+  const configure = (web: object = {}, db: object = {}) =>
     shop.configure({
       backupKeys,
-      db: { rotation: { age: "90d" } },
+      db: { rotation: { age: "90d" }, ...db },
       web: { links: ["db", "cookie"], ...web },
       services: [
         {
@@ -42,6 +44,7 @@ describe.each(RELEASES)("from %s", (commit) => {
       ],
       buckets: ["assets", "findings"],
       top: {
+        servers,
         namespace: name,
         secrets: [{ name: "cookie", keys: ["key"], age: "30d", overlap: "1d" }],
         guids: [{ name: "space", displayName: "Sales", resource: { apiVersion: "v1", kind: "ConfigMap" } }],
@@ -243,4 +246,22 @@ describe.each(RELEASES)("from %s", (commit) => {
     // No backup of the release has the image's volume, so that stays as it is.
     expect(await shop.checksums()).toEqual({ ...backedUp, volume: before.data.volume });
   }, 600_000);
+
+  test("the database moves onto a shared server with all its rows, in the way that the refusal names", async () => {
+    await shop.addRows(500);
+    const { db: rows } = await shop.checksums();
+    const moved = { server: "main", dataSize: undefined, backupSize: undefined };
+    servers = [{ name: "main", dataSize: 10, backupSize: 10 }];
+    await configure({}, moved);
+    expect((await project.preview({ mayFail: true })).output).toMatch(/"protect: false".*"movedFrom: db"/);
+    for (const db of [{ protect: false }, { ...moved, movedFrom: "db" }]) {
+      await configure({}, db);
+      await shop.up();
+    }
+    const inWorker = await shop.croft(["run", "worker", "--", "sh", "-c", `psql "$DATABASE_URL" -Atc "${SUM_ORDERS}"`]);
+    expect([inWorker.stdout.trim(), await shop.orders()]).toEqual([rows, "1500"]);
+    const { servers: left, volumes } = hetzner();
+    expect([...left, ...volumes].filter((it) => it.name.includes("-db-"))).toEqual([]);
+    await shop.croft(["backup", "now", "db"]);
+  }, 900_000);
 });
