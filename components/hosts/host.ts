@@ -9,7 +9,7 @@ import type { VolumeRole } from "./base/mounts";
 import { networkFiles } from "./base/network";
 import { userData } from "./base/user-data";
 import { createPrimaryIps } from "./hetzner/addresses";
-import { createRecordSets, ipv4Of } from "./hetzner/dns";
+import { ipv4Of } from "./hetzner/dns";
 import type { Machine, PrimaryIps } from "./hetzner/machine";
 import { createServer, joinNetwork } from "./hetzner/server";
 import { type AttachedVolume, attachVolumes, type VolumeSpec } from "./hetzner/volumes";
@@ -59,6 +59,8 @@ export interface DeclaredServer extends PrimaryIps, Releasable {
 export interface Host extends DeclaredServer {
   /** The step that delivers the service's files and starts its units. Any further step depends on it. */
   release: Release;
+  /** The DNS records of its name. */
+  records: hcloud.ZoneRrset[];
 }
 
 function loginOf({ server, group }: Machine, ips: PrimaryIps, hostKey: KeyPair) {
@@ -86,7 +88,6 @@ export function declareServer(machine: Machine, spec: ServerSpec): DeclaredServe
   const { name, group, parent } = machine;
   const { domain, privateAddress } = spec;
   const ips = createPrimaryIps(machine, spec.protect);
-  const records = domain ? createRecordSets(machine, { name: domain }, [ips]) : [];
 
   const hostKey = lastingKey(`${name}-host-key`, `${machine.server}-host-key`, group.scope, parent);
   // Whoever read one server's user data must not be able to pose as its successor.
@@ -122,7 +123,7 @@ export function declareServer(machine: Machine, spec: ServerSpec): DeclaredServe
 
   return {
     ...ips,
-    ...{ domain, privateAddress, target, server, records, network, setup, base },
+    ...{ domain, privateAddress, target, server, network, setup, base },
     name: machine.server,
     // The address outlives each server.
     endsWith: ips.ipv4,

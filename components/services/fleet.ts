@@ -8,7 +8,7 @@ import type { Domain } from "../hosts/domains/names";
 import { publish, type Published } from "../hosts/domains/publish";
 import type { HostGroup } from "../hosts/group";
 import { noteHeld } from "../hosts/held";
-import { ipv6Of } from "../hosts/hetzner/dns";
+import { createRecordSets, ipv6Of } from "../hosts/hetzner/dns";
 import { warnOfOrphans } from "../hosts/hetzner/orphans";
 import type { Host } from "../hosts/host";
 import { originalName } from "../hosts/placement";
@@ -104,10 +104,17 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
   const { places, backups, extras } = plan;
 
   const place = plan.server?.id ?? originalName(config);
+  const owner = { name, labels, group, parent, transform };
   const hosts: Host[] = [];
   for (const [index, server] of servers.entries()) {
     // One at a time, so that a bad release stops at the first host.
     const after = index > 0 ? hosts.slice(-1).map(({ release }) => release) : (args.releaseAfter ?? []);
+    const { domain } = server;
+    const point = (dependsOn?: pulumi.Resource[]): hcloud.ZoneRrset[] =>
+      domain ? createRecordSets({ ...owner, name: `${name}-${index}` }, { name: domain }, [server], dependsOn) : [];
+    // Caddy asks for a certificate as soon as it has a route, so the name must resolve by then. A move brings the
+    // certificate along, and may fail, so there the name follows the release.
+    const early = config.movedFrom === undefined ? point() : undefined;
     const spec = {
       slot: slotFor(config),
       workload: combine(places[index]?.workload ?? {}, extras),
@@ -115,13 +122,14 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
       minHealthyTime: group.settings.hosts?.minHealthyTime,
       data: !stateless && compact({ service: config.name, place, movedFrom: config.movedFrom }),
       described: { backups: describeBackups(backups), ...args.describe?.(hosts[0]) },
-      after: withMore(after, () => [server.endsWith]),
+      after: withMore(after, () => [server.endsWith, ...(early ?? [])]),
     };
     // Its name is the same on every server, so that a move is an update, which knows the last image and the old place.
-    hosts.push({ ...server, ...declareRelease(`${name}-${index}-release`, server, spec, parent) });
+    const released = declareRelease(`${name}-${index}-release`, server, spec, parent);
+    hosts.push({ ...server, ...released, records: early ?? point([released.release]) });
   }
 
-  const published = publish({ name, labels, group, parent, transform }, hosts, args.domains ?? []);
+  const published = publish(owner, hosts, args.domains ?? []);
   const machines = plan.server ? [] : [firewall, ...hosts.flatMap(({ ipv4, ipv6 }) => [ipv4, ipv6])];
   warnOfOrphans(
     [...machines, ...hosts.flatMap(({ records }) => records), ...published.records],

@@ -46,8 +46,16 @@ test("one up puts them all on one server, and a second changes nothing", async (
     crm: { type: "postgresql", server, databases: [{ name: "crm" }] },
     store: { type: "s3", server, buckets: [{ name: "uploads" }] },
     web: { ...SITE, server, image: await sqlImage(), links: ["db", "store"], env: { OF_WEB: "only" } },
-    worker: { type: "docker", server, stateless, from: "web", command: ["sleep", "infinity"], stopGracePeriod: "1s" },
-    admin: { ...SITE, server, image: appImage("v1"), links: ["web"] },
+    worker: {
+      type: "docker",
+      server,
+      stateless,
+      from: "web",
+      links: ["web"],
+      command: ["sleep", "infinity"],
+      stopGracePeriod: "1s",
+    },
+    admin: { ...SITE, server, image: appImage("v1") },
   };
   await team.up();
   await team.sql("web", ADD_ORDERS);
@@ -77,15 +85,14 @@ test("a container reaches the public sites and what it links to, and nothing els
   const ports = listening.split("\n");
   const addressOf = (service: string, field: string) =>
     main.sh(`docker inspect -f '{{range .NetworkSettings.Networks}}{{.${field}}}{{end}}' app-svc-${service}`);
-  const [web, admin] = [await team.variables(server, "web"), await team.variables(server, "admin")];
-  const links = {
-    web: [`${web.DATABASE_HOST}:${web.DATABASE_PORT}`, new URL(web.AWS_ENDPOINT_URL).host],
-    admin: [new URL(admin.SERVICE_URL).host],
-  };
+  const [web, worker] = [await team.variables(server, "web"), await team.variables(server, "worker")];
+  const stores = [`${web.DATABASE_HOST}:${web.DATABASE_PORT}`, new URL(web.AWS_ENDPOINT_URL).host];
+  const links = { web: stores, worker: [...stores, new URL(worker.SERVICE_URL).host], admin: [] };
   expect(ports.length).toBeGreaterThan(12);
 
   for (const [service, neighbour] of [
     ["web", "admin"],
+    ["worker", "web"],
     ["admin", "web"],
   ] as const) {
     const own = [main.privateAddress(), main.address(), await addressOf(service, "Gateway")];
@@ -94,7 +101,7 @@ test("a container reaches the public sites and what it links to, and nothing els
     const open = all.filter((it) => /:(80|443)$/.test(it));
     expect(await team.reached(server, service, [...all, direct])).toEqual([...open, ...links[service]].sort());
   }
-  expect((await team.inContainer(server, "admin", 'wget -qO- "$SERVICE_URL"')).stdout).toBe("up");
+  expect((await team.inContainer(server, "worker", 'wget -qO- "$SERVICE_URL"')).stdout).toBe("up");
   const fromOutside = await Promise.all(ports.map((port) => connects(main.address(), Number(port))));
   expect(ports.filter((_, i) => fromOutside[i])).toEqual(["22", "443", "80"]);
   // Garage is in the host's own network.
@@ -106,8 +113,10 @@ test("each has its own files, variables and backup key", async () => {
   const mounts = await main.sh("docker inspect -f '{{range .Mounts}}{{println .Source}}{{end}}' app-svc-admin");
   expect(mounts).toBe("/storage/data/services/admin/docker/app");
   expect(Object.keys(await team.variables(server, "admin")).join()).not.toMatch(/OF_WEB|DATABASE|AWS/);
-  const keys = await main.sh("grep -rh ^KEY= /etc/croft/services | sort -u | wc -l");
-  const readable = await main.sh("grep -rlE '^KEY=|OF_WEB' /etc/croft | xargs stat -c %a:%U | sort -u");
+  const keys = await main.sh("grep -rh --include secrets.env ^KEY= /etc/croft/services | sort -u | wc -l");
+  const readable = await main.sh(
+    "{ find /etc/croft -name secrets.env; grep -rl OF_WEB /etc/croft; } | xargs stat -c %a:%U | sort -u",
+  );
   expect([keys, readable]).toEqual(["5", "600:root"]);
 });
 

@@ -66,8 +66,6 @@ export class Release extends DynamicResource {
 export interface Releasable {
   /** The inputs with which any further SSH step reaches this host.  */
   target: { [Key in keyof Target]: pulumi.Input<NonNullable<Target[Key]>> };
-  /** The DNS records of its name. */
-  records: hcloud.ZoneRrset[];
   /** Its place in the private network. */
   network: hcloud.ServerNetwork;
   /** The step that delivers its base: the firewall, sshd, upkeep and the proxy. */
@@ -106,7 +104,6 @@ export function declareRelease(
     domains: domainsIn(workload.routes ?? []),
     minHealthySeconds: minHealthyTime === undefined ? undefined : seconds(minHealthyTime),
   };
-  // Caddy asks for a certificate as soon as it has a route, so the name must resolve by then.
-  const dependsOn = withMore(after, () => [server.base, server.network, ...server.records]);
+  const dependsOn = withMore(after, () => [server.base, server.network]);
   return { target, release: new Release("HostRelease", name, workload, inputs, { parent, dependsOn }) };
 }

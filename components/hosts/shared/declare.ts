@@ -4,7 +4,6 @@ import { refuse } from "../../core/errors";
 import { scopeLabels } from "../../core/names";
 import { domainsIn } from "../base/proxy";
 import type { HostGroup } from "../group";
-import { createRecordSets } from "../hetzner/dns";
 import { originalName, type Placed, placesOf, type ServerPlace } from "../placement";
 import type { Servers, ServersArgs } from "../servers";
 import { slotFor } from "../slot";
@@ -67,18 +66,16 @@ function admit({ subject, group, config, transform = {}, server, place, keepsDat
 
 /** What `declareServers` gives a service that has servers of its own. */
 export function declareSlot(name: string, args: SlotArgs, parent: pulumi.Resource): Servers {
-  const { subject, group, config, transform, server, place, keepsData } = args;
+  const { subject, group, config, server, place, keepsData } = args;
   const { host, firewall } = server.nodes;
   const { domain } = place;
   admit(args);
   const labels = { ...scopeLabels(group.scope), "croft/service": originalName(config) };
-  const owner = { name: `${name}-0`, labels, group, parent, transform };
-  const records = domain ? createRecordSets(owner, { name: domain }, [host]) : [];
   const props = { slot: slotFor(config), service: config.name, sharedServer: server.name, owner: subject, keepsData };
   // Named for the server, so that a move makes a new one before the release, and deletes the old one after it.
   const step = new HostStep<SlotProps>("HostSlot", `${name}-on-${server.id}`, { ...host, release: host.base }, props, {
     parent,
   });
   const ports = [...server.ports, ...place.workload.ports];
-  return { firewall, servers: [{ ...host, domain, records, endsWith: step, sharedServer: server.id }], ports, labels };
+  return { firewall, servers: [{ ...host, domain, endsWith: step, sharedServer: server.id }], ports, labels };
 }

@@ -103,7 +103,7 @@ export class Server extends Component {
     this.privateAddress = server.privateAddress;
     this.dataSize = config.dataSize ?? DEFAULT_DATA_SIZE;
     this.ports = ports;
-    this.nodes = { group, firewall, host: { ...server, ...released } };
+    this.nodes = { group, firewall, host: { ...server, ...released, records: [] } };
     this.#occupants = [{ subject: "the server itself", workload: combine(workload, { ports }) }];
     getOrAdd(groups, group, () => new Map()).set(this.name, this);
     if (!hasKeyring(this)) declareKeyring(`${name}-backup-keys`, this);
