@@ -10,7 +10,7 @@ import { chooseImage, type DeployedImage, type WantedImage } from "./image";
 import { dockerPlaces } from "./workload";
 
 export interface ImageProps extends ReleaseProps, WantedImage, DeployedImage {
-  /** The server whose image this one runs too. Unset on that server itself. */
+  /** The label of the slot whose image this one runs too. Unset in that slot itself. */
   imageOf?: string;
 }
 

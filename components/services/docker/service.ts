@@ -11,7 +11,7 @@ import type { Host } from "../../hosts/host";
 import { groupOf } from "../../hosts/own-group";
 import { FLEET_CHILDREN, type FleetTransforms } from "../../hosts/servers";
 import { byName, type OnServer } from "../../hosts/shared/declare";
-import { slotFor } from "../../hosts/slot";
+import { labelOf, type Slot, slotFor } from "../../hosts/slot";
 import type { Service, ServiceSummary } from "../contract";
 import { declareFleet, type Fleet, type FleetArgs, summarize } from "../fleet";
 import { declareLinks } from "../links/declare";
@@ -48,6 +48,7 @@ interface Shared extends Pick<DockerConfig, "image" | "registry" | "environmentV
   links: readonly Link[] | undefined;
   /** The host that decides on the image. */
   host: Host;
+  slot: Slot;
 }
 
 /** `image` and `tag` as the inputs of a release. */
@@ -108,7 +109,7 @@ export class DockerService extends Component implements Service {
     const domains = serves ? domainsOf(config, { ...group.settings, ...group.scope }) : [];
     const fleet = this.#declareHosts(name, { ...args, group }, config, domains);
     const host = fleet.hosts[0] as Host;
-    this.#shared = source ? undefined : { ...own, links: args.links, host };
+    this.#shared = source ? undefined : { ...own, links: args.links, host, slot: slotFor(own) };
     if (config.release) {
       const command = { ...config, environmentVars: variables(linked.forRelease()) };
       const settings = { variables: variables(), links: linked.ids };
@@ -155,8 +156,10 @@ export class DockerService extends Component implements Service {
       workload: ({ domain }) => dockerWorkload(slot, config, [...new Set(domain ? [...names, domain] : names)]),
       // Only a release knows what the last one ran. So one host decides on the image, and the others follow it.
       describe: (first) => {
-        const leader = this.#sourceOf(from)?.host ?? first;
-        return leader ? { image: leader.release.output("image"), imageOf: leader.name } : wantedImage(config);
+        const leader = this.#sourceOf(from) ?? (first && { host: first, slot });
+        if (!leader) return wantedImage(config);
+        const imageOf = labelOf({ server: leader.host.name, slot: leader.slot });
+        return { image: leader.host.release.output("image"), imageOf };
       },
       // The command needs the first host, so it is declared later.
       releaseAfter: withMore(releaseAfter, () => (this.releaseCommand ? [this.releaseCommand] : [])),
