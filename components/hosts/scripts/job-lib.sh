@@ -142,10 +142,12 @@ await_service() {
 }
 
 restart_service() {
-  local unit
+  local unit base
+  mapfile -t base < <(base_units)
   for unit in "${UNITS[@]}"; do
-    # On a shared server, the base serves the neighbours too.
-    [[ $SLOT_SUFFIX && $(base_units) == *"$unit"* ]] || reset_and restart "$unit"
+    # On a shared server, the base serves the neighbours too, unless it is down.
+    if [[ $SLOT_SUFFIX ]] && contains "$unit" "${base[@]}" && systemctl is-active --quiet "$unit"; then continue; fi
+    reset_and restart "$unit"
   done
   await_service
 }
