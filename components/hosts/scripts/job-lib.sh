@@ -37,10 +37,11 @@ shared_units() {
 
 # For a job on the whole server: waits for the jobs of its slots, and keeps new ones waiting until this one ends.
 hold_slots() {
-  local lock descriptor
-  for lock in /run/croft-svc-*.lock; do
-    [[ -e $lock && $lock != *-backup.lock ]] || continue
-    exec {descriptor}>"$lock"
+  local state id descriptor
+  for state in "$SHARED_STATE"/*; do
+    [[ -d $state ]] || continue
+    id=${state##*/}
+    exec {descriptor}>"/run/croft-svc-${id//-/_}.lock"
     flock "$descriptor"
   done
 }
