@@ -2,10 +2,11 @@
 import fs from "node:fs";
 import { Writable } from "node:stream";
 import { CroftError, messageOf, orFail } from "../../components/core/errors";
+import { labelOf } from "../../components/hosts/commands";
 import { FAILED, SIGNALS } from "../exits";
-import type { Selection } from "../hosts/select";
-import { printJson } from "../table";
-import { sizeOf, Progress } from "./progress";
+import { originOf, type Selection } from "../hosts/select";
+import { formatBytes, printJson } from "../table";
+import { Progress } from "./progress";
 import { Failure, selectTarget, type Session, withSession } from "./target";
 
 const ARGUMENTS = { plain: [], gzip: ["--compress=6"], custom: ["--format=custom"] };
@@ -77,7 +78,7 @@ export async function exportDump(name: string, file: string, options: Options): 
   await withSession(target, async (session) => {
     if (file === "-") return void (await dump(session, format, process.stdout));
     const bytes = await dumpToFile(session, format, file);
-    if (options.json) printJson({ server: host.server, database, file, format, bytes });
-    else console.log(`Exported "${database}" on ${host.server} to ${file} (${sizeOf(bytes)}).`);
+    if (options.json) printJson({ ...originOf(host), database, file, format, bytes });
+    else console.log(`Exported "${database}" on ${labelOf(host)} to ${file} (${formatBytes(bytes)}).`);
   });
 }

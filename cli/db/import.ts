@@ -1,9 +1,10 @@
 // `croft db import`: one transaction, which is committed only after the dump's last line.
 import { PassThrough, Readable } from "node:stream";
 import { CroftError } from "../../components/core/errors";
+import { labelOf } from "../../components/hosts/commands";
 import { confirm } from "../ask";
 import { FAILED, UNREACHABLE } from "../exits";
-import type { Selection } from "../hosts/select";
+import { originOf, type Selection } from "../hosts/select";
 import { printable, printJson } from "../table";
 import { BadDump, filterDump } from "./filter";
 import { Progress } from "./progress";
@@ -63,7 +64,7 @@ async function agree(session: Session, { host, database, password }: Target, fil
   if (report.status !== 0) throw new Failure(report.status, explain(report.text));
   const objects = Number(report.facts("objects")[0]?.[0]);
   if (objects === 0) return false;
-  const holds = `The database "${database}" on ${host.server} is not empty (tables and other objects: ${objects}).`;
+  const holds = `The database "${database}" on ${labelOf(host)} is not empty (tables and other objects: ${objects}).`;
   if (!options.replace) throw new CroftError(`${holds}\n    fix: to put the dump in their place, pass --replace`);
   if (options.yes) return true;
   if (file === "-") throw new CroftError(`${holds}\n    fix: pass --yes, as the dump takes the input for an answer`);
@@ -106,10 +107,10 @@ export async function importDump(name: string, file: string, options: Options): 
       const { warnings, ...counts } = await load(session, target, dump, replace).finally(() => progress.end());
       const { host, database } = target;
       if (warnings) console.error(printable(warnings));
-      const result = { server: host.server, database, format: dump.format, bytes: progress.bytes, ...counts };
+      const result = { ...originOf(host), database, format: dump.format, bytes: progress.bytes, ...counts };
       if (options.json) printJson(result);
       else
-        console.log(`Imported into "${database}" on ${host.server}. Tables: ${counts.tables}. Rows: ${counts.rows}.`);
+        console.log(`Imported into "${database}" on ${labelOf(host)}. Tables: ${counts.tables}. Rows: ${counts.rows}.`);
     } finally {
       // Whatever writes the dump may still be at it.
       if (file === "-") process.stdin.destroy();

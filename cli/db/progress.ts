@@ -1,8 +1,6 @@
 // Tells on standard error how far a transfer has come: in one line at a terminal, and now and then in a log.
 import { SECOND } from "../../components/core/duration";
-
-export const sizeOf = (bytes: number): string =>
-  bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+import { formatBytes } from "../table";
 
 export class Progress {
   bytes = 0;
@@ -18,7 +16,7 @@ export class Progress {
     const { isTTY } = process.stderr;
     this.#timer ??= setInterval(
       () => {
-        const text = `${this.verb} ${sizeOf(this.bytes)}${this.total ? ` of ${sizeOf(this.total)}` : ""}`;
+        const text = `${this.verb} ${formatBytes(this.bytes)}${this.total ? ` of ${formatBytes(this.total)}` : ""}`;
         process.stderr.write(isTTY ? `\r${text}` : `${text}\n`);
       },
       isTTY ? SECOND : 10 * SECOND,

@@ -8,7 +8,7 @@ import { databaseCommand } from "../../components/services/commands";
 import { databasesOn, hostsIn, type StackHost } from "../../components/services/state";
 import { FAILED, UNREACHABLE } from "../exits";
 import { type Report, reportOf } from "../hosts/job";
-import { choose, CONNECT } from "../hosts/select";
+import { chooseService, CONNECT } from "../hosts/select";
 import { stream } from "../hosts/stream";
 import { readStack } from "../stack";
 import { printable } from "../table";
@@ -36,7 +36,7 @@ const KEPT = 16 * 1024;
 /** `name` is `SERVICE/DATABASE`, or the name of a service that has one database. */
 function targetIn(resources: readonly StackResource[], name: string): Target {
   const [service = "", wanted] = name.split(/\/(.*)/s);
-  const [host] = choose(hostsIn(resources), service);
+  const [host] = chooseService(hostsIn(resources), service);
   const all = databasesOn(resources, host);
   const names = all.map(({ database }) => database);
   const [found, other] = all.filter(({ database }) => database === (wanted ?? database));

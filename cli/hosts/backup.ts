@@ -2,6 +2,7 @@
 import { parseDuration } from "../../components/core/duration";
 import { CroftError, messageOf } from "../../components/core/errors";
 import type { StackResource } from "../../components/core/stack";
+import { labelOf } from "../../components/hosts/commands";
 import { backupJob, setLoginsAgain } from "../../components/services/commands";
 import { hostsIn, type StackHost } from "../../components/services/state";
 import { confirm } from "../ask";
@@ -10,7 +11,7 @@ import { during } from "../progress";
 import { readStack } from "../stack";
 import { printable, printJson, printTable } from "../table";
 import { type Report, runOn } from "./job";
-import { choose, selectHosts, type Selection } from "./select";
+import { chooseService, isServer, originOf, selectHosts, type Selection, servicesAmong } from "./select";
 
 interface Options extends Selection {
   full?: boolean;
@@ -42,12 +43,14 @@ export function parseTime(text: string, now: number): string {
 }
 
 /** A host that has no release may have failed to restore its data. */
-function hostsOf(name: string | undefined, options: Options, resources?: readonly StackResource[]): StackHost[] {
-  const all = resources ? choose(hostsIn(resources), name, options.instance) : selectHosts(name, options);
-  const hosts = all.filter(({ release, hasVolumes }) => (release ? release.takesBackups : hasVolumes));
+function hostsOf(name: string | undefined, options: Options, chosen = selectHosts(name, options)): StackHost[] {
+  const hosts = servicesAmong(chosen).filter(({ release, hasVolumes }) =>
+    release ? release.takesBackups : hasVolumes,
+  );
   if (hosts.length > 0) return hosts;
   const why = "it is stateless, or backup.enabled is false";
-  throw new CroftError(`${name === undefined ? "No service here takes" : `"${name}" takes no`} backups: ${why}.`);
+  const several = name === undefined || chosen.some(isServer);
+  throw new CroftError(`${several ? "No service here takes" : `"${name}" takes no`} backups: ${why}.`);
 }
 
 const DOING: Record<string, string> = { now: "backing up", verify: "verifying its backups", restore: "restoring" };
@@ -55,9 +58,9 @@ const DOING: Record<string, string> = { now: "backing up", verify: "verifying it
 async function backupOn(host: StackHost, json: boolean | undefined, words: readonly string[]): Promise<Report> {
   const doing = DOING[words[0] ?? ""];
   const work = (): Promise<Report> => runOn(host, backupJob(host, words));
-  const report = await (doing ? during(`${host.server}: ${doing}`, json, work) : work());
+  const report = await (doing ? during(`${labelOf(host)}: ${doing}`, json, work) : work());
   raiseExit(report.status);
-  if (report.text) console.error(printable(`${host.server}: ${report.text.replace(/^notice: /gm, "")}`));
+  if (report.text) console.error(printable(`${labelOf(host)}: ${report.text.replace(/^notice: /gm, "")}`));
   return report;
 }
 
@@ -70,7 +73,8 @@ async function tabulate(
 ): Promise<Row[]> {
   const rows: Row[] = [];
   for (const host of hosts) {
-    rows.push(...rowsOf(await backupOn(host, json, words)).map((row) => ({ server: host.server, ...row })));
+    const origin = json ? originOf(host) : { server: labelOf(host) };
+    rows.push(...rowsOf(await backupOn(host, json, words)).map((row) => ({ ...origin, ...row })));
   }
   if (json) printJson(rows);
   else if (rows[0]) {
@@ -122,11 +126,12 @@ async function afterRestore(resources: readonly StackResource[], host: StackHost
 export async function restore(name: string, options: Options): Promise<void> {
   const to = options.to === undefined ? undefined : parseTime(options.to, Date.now());
   const resources = readStack(options.stack, { reveal: true });
-  const [host, other] = hostsOf(name, options, resources) as [StackHost, StackHost?];
+  const chosen = chooseService(hostsIn(resources), name, options.instance);
+  const [host, other] = hostsOf(name, options, chosen) as [StackHost, StackHost?];
   if (other) throw new CroftError(`Each instance of "${name}" has its own data. Choose one with --instance.`);
   const target = to ? `what it was at ${to}, or at the last backup before that` : "its newest backup";
-  if (!options.yes)
-    await confirm(`This stops ${host.server} briefly, and replaces its data with ${target}.`, host.server);
+  const label = labelOf(host);
+  if (!options.yes) await confirm(`This stops ${label} briefly, and replaces its data with ${target}.`, label);
   const words = ["restore", ...(to ? ["--to", to] : []), ...source(options)];
   if (options.allowOlder) words.push("--allow-older");
   let waiting = false;

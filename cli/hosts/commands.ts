@@ -18,10 +18,22 @@ function command(name: string, description: string, exits: string): Command {
     );
 }
 
+/** What a shared server's name means to each command that takes one. */
+const ON_SHARED_SERVER: Record<string, string> = {
+  ...Object.fromEntries(
+    ["status", "logs", "releases", "now", "list", "verify"].map((it) => [it, " for all its services"]),
+  ),
+  ssh: "",
+  tunnel: "; a shared one needs a port",
+  update: "; services that share one are updated by its name",
+};
+
 /** A command that takes a service, which is optional where `service` is in square brackets. */
 function onService(name: string, description: string, service: string, instances: string, exits: string): Command {
+  const shared = ON_SHARED_SERVER[name] ?? ", unless services share it";
+  const all = service.startsWith("[") ? " (default: all)" : "";
   return command(name, description, exits)
-    .argument(service, `a service's name, or a server's${service.startsWith("[") ? " (default: all)" : ""}`)
+    .argument(service, `a service's name, or a server's${shared}${all}`)
     .option("-i, --instance <index>", `one instance, from 0 (default: ${instances})`, integer(0, 999));
 }
 
@@ -77,7 +89,7 @@ export const hostCommands: Command[] = [
 
   onService(
     "status",
-    "Show whether each host's service is healthy, how its backups are doing, and whether the recovery kit is current.",
+    "Show whether each host's service is healthy, what it uses of a shared server, how its backups are doing, and whether the recovery kit is current.",
     "[service]",
     "all",
     exits("a service is not healthy, a disk is nearly full, or a backup is overdue or has failed"),
@@ -149,12 +161,12 @@ export const hostCommands: Command[] = [
 
   onService(
     "update",
-    "Upgrade the system packages of one host after another, and restart its service if any changed.",
+    "Upgrade the system packages of one host after another, and restart its services if any changed.",
     "[service]",
     "all",
     exits("the upgrade or the health check fails"),
   )
-    .option("--reboot", "reboot each host that needs it, and wait until its service is healthy")
+    .option("--reboot", "reboot each host that needs it, and wait until its services are healthy")
     .option("--json", "print JSON")
     .action((service, options) => maintain().update(service, options)),
 

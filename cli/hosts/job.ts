@@ -1,9 +1,13 @@
 // Runs one of the host scripts for a command.
 import { CroftError } from "../../components/core/errors";
+import { groupBy } from "../../components/core/values";
 import { type Job, readable, run, splitFacts } from "../../components/hosts/commands";
 import type { StackHost } from "../../components/services/state";
 import { FAILED, UNREACHABLE } from "../exits";
 import { CONNECT } from "./select";
+
+/** sshd drops connections at random while ten others have yet to log in. */
+const AT_ONCE = 4;
 
 export interface Report {
   /** 0, `FAILED` or `UNREACHABLE`. */
@@ -26,4 +30,17 @@ export async function runOn(host: StackHost, job: Job): Promise<Report> {
     if (!(error instanceof CroftError)) throw error;
     return reportOf(UNREACHABLE, error.message);
   }
+}
+
+/** As `Promise.all` over the hosts, but with only a few at a time on each server. */
+export async function onEach<T>(hosts: readonly StackHost[], work: (host: StackHost) => Promise<T>): Promise<T[]> {
+  const results: T[] = [];
+  const queues = [...groupBy(hosts.entries(), ([, host]) => host.server).values()].map((queue) => queue.values());
+  const workers = queues.flatMap((queue) =>
+    Array.from({ length: AT_ONCE }, async () => {
+      for (const [index, host] of queue) results[index] = await work(host);
+    }),
+  );
+  await Promise.all(workers);
+  return results;
 }

@@ -1,15 +1,15 @@
 // `croft releases` and `croft rollback`.
 import { CroftError } from "../../components/core/errors";
-import { JOBS } from "../../components/hosts/commands";
+import { JOBS, labelOf } from "../../components/hosts/commands";
 import { rollbackJob, withTag } from "../../components/services/commands";
-import { hostsIn, type StackHost } from "../../components/services/state";
+import type { StackHost } from "../../components/services/state";
 import { raiseExit } from "../exits";
 import { announce } from "../progress";
-import { pulumi, readStack } from "../stack";
+import { pulumi } from "../stack";
 import { printable, printJson, printTable } from "../table";
-import { runOn } from "./job";
+import { onEach, runOn } from "./job";
 import { inTurn } from "./maintain";
-import { choose, selectHosts, type Selection } from "./select";
+import { chooseService, readHosts, selectHosts, type Selection, servicesAmong } from "./select";
 
 export interface Release {
   release: number;
@@ -22,7 +22,7 @@ export interface Release {
 /** Newest first, which is the one that serves. Where the host cannot say, it sets the exit status. */
 async function releasesOf(host: StackHost): Promise<Release[]> {
   const { status, text, facts } = await runOn(host, JOBS.releases);
-  if (status !== 0) console.error(printable(`${host.server}: ${text}`));
+  if (status !== 0) console.error(printable(`${labelOf(host)}: ${text}`));
   raiseExit(status);
   return facts("release").map(([number, time = "", image, left]) => ({
     release: Number(number),
@@ -33,21 +33,17 @@ async function releasesOf(host: StackHost): Promise<Release[]> {
 }
 
 export async function releases(name: string | undefined, options: Selection): Promise<void> {
-  const lists = selectHosts(name, options).map(async (host) =>
-    (await releasesOf(host)).map((one, index) => ({
-      service: host.service,
-      server: host.server,
-      ...one,
-      current: index === 0,
-    })),
+  const lists = await onEach(servicesAmong(selectHosts(name, options)), async (host) =>
+    (await releasesOf(host)).map((one, index) => ({ host, ...one, current: index === 0 })),
   );
-  const rows = (await Promise.all(lists)).flat();
-  if (options.json) return printJson(rows);
+  const rows = lists.flat();
+  if (options.json)
+    return printJson(rows.map(({ host: { service, server }, ...row }) => ({ service, server, ...row })));
   printTable(
     ["SERVER", "RELEASE", "TIME", "IMAGE", "NOTE"],
-    rows.map(({ server, release, time, image, current, rolledBackFrom }) => {
+    rows.map(({ host, release, time, image, current, rolledBackFrom }) => {
       const notes = [current && "current", rolledBackFrom && `rolled back from ${rolledBackFrom}`];
-      return [server, release, time, image, notes.filter(Boolean).join(", ")];
+      return [labelOf(host), release, time, image, notes.filter(Boolean).join(", ")];
     }),
   );
 }
@@ -71,19 +67,23 @@ export function rollbackTarget(kept: readonly Release[], to: string | undefined)
 }
 
 /** The host that decides on a service's image, and then all that run it too. */
-function sharing(all: readonly StackHost[], { server, service, release }: StackHost): [StackHost, ...StackHost[]] {
+export function sharing(all: readonly StackHost[], named: StackHost): [StackHost, ...StackHost[]] {
+  const { service, release } = named;
   if (release?.image === undefined) {
     throw new CroftError(
       `"${service}" has no image on record. Only a docker service has one, from its first release on.`,
     );
   }
-  const [first] = choose(all, release.imageOf ?? server);
-  return [first, ...all.filter((host) => host.release?.imageOf === first.server)];
+  const leader = release.imageOf ?? labelOf(named);
+  const first = all.find((host) => labelOf(host) === leader);
+  if (!first)
+    throw new CroftError(`"${service}" takes its image from ${leader}, which is gone.\n    fix: run pulumi up`);
+  return [first, ...all.filter((host) => host.release?.imageOf === leader)];
 }
 
 export async function rollback(name: string, options: Selection & { to?: string }): Promise<void> {
-  const all = hostsIn(readStack(options.stack, { reveal: true }));
-  const [named] = choose(all, name);
+  const all = readHosts(options);
+  const [named] = chooseService(all, name);
   const hosts = sharing(all, named);
   // The numbers are those of the host that was named, as each counts its own releases.
   const [leading = [], kept = leading] = await Promise.all([...new Set([hosts[0], named])].map(releasesOf));

@@ -2,12 +2,12 @@
 import { constants } from "node:os";
 import type { Client, ClientChannel } from "ssh2";
 import { CroftError } from "../../components/core/errors";
-import { connect, ConnectError } from "../../components/hosts/commands";
+import { connect, ConnectError, labelOf } from "../../components/hosts/commands";
 import { oneOff } from "../../components/services/commands";
 import { SIGNALS } from "../exits";
 import { printable } from "../table";
 import { runOn } from "./job";
-import { CONNECT, type Selection, selectHosts } from "./select";
+import { CONNECT, type Selection, selectService } from "./select";
 import { stream } from "./stream";
 
 /** As with ssh, since the command may exit with any lower status. */
@@ -36,14 +36,14 @@ async function attach(client: Client, name: string, start: string[], tty: boolea
 }
 
 export async function run(service: string, words: string[], options: Selection & { tty?: boolean }): Promise<void> {
-  const [host] = selectHosts(service, options);
+  const [host] = selectService(service, options);
   if (host.release?.image === undefined) {
     throw new CroftError(
       `"${service}" has no container, as it is no docker service or has no release yet.\n    fix: use croft ssh, or croft tunnel`,
     );
   }
   const giveUp = (reason: string): void => {
-    console.error(printable(`${host.server}: ${reason}`));
+    console.error(printable(`${labelOf(host)}: ${reason}`));
     process.exitCode = NOT_RUN;
   };
   const tty = options.tty ?? (process.stdin.isTTY && process.stdout.isTTY) === true;

@@ -1,36 +1,40 @@
-import { formatDuration } from "../../components/core/duration";
 import { messageOf } from "../../components/core/errors";
 import type { StackResource } from "../../components/core/stack";
-import { goodIn, JOBS, MOUNT_POINTS, redact } from "../../components/hosts/commands";
+import { goodIn, labelOf, MOUNT_POINTS, redact, statusJob } from "../../components/hosts/commands";
 import { type HostIdentity, unfinishedIn } from "../../components/hosts/state";
 import { lockedOut } from "../../components/services/commands";
 import { hostsIn, type StackHost } from "../../components/services/state";
-import { FAILED, raiseExit } from "../exits";
+import { FAILED, raiseExit, UNREACHABLE } from "../exits";
 import { kitStatus } from "../recovery/kit-file";
 import { readStack } from "../stack";
-import { printable, printJson, printSection, printTable } from "../table";
-import { type Report, runOn } from "./job";
-import { choose, CONNECT, isNamed, type Selection } from "./select";
+import { printJson } from "../table";
+import { onEach, type Report, runOn } from "./job";
+import { choose, CONNECT, isNamed, isServer, isTenant, type Selection, tenantsOf, withServers } from "./select";
+import { printStatus, type Status } from "./status-table";
+import { leftoversIn, usageIn } from "./usage";
 
 /** The backup volume has a rule of its own, as a repository. */
 const FULL_PERCENT = 90;
 
-async function examine(resources: readonly StackResource[], host: StackHost): Promise<Report> {
-  const report = await runOn(host, JOBS.status);
+async function examine(
+  resources: readonly StackResource[],
+  all: readonly StackHost[],
+  host: StackHost,
+): Promise<Report> {
+  const report = await runOn(host, statusJob(host, isServer(host) ? tenantsOf(all, host) : undefined));
   const text =
     report.status === 0 && (await lockedOut(resources, { ...host, connectTimeout: CONNECT.timeout }).catch(messageOf));
   return text ? { ...report, status: FAILED, text } : report;
 }
 
-async function statusOf(resources: readonly StackResource[], host: StackHost) {
-  const { status, facts, text } = await examine(resources, host);
-  const backups = facts("repository").map(([repository, state, lastSuccess, problem]) => ({
+function statusOf(host: StackHost, { status, facts, text }: Report, stack: string | undefined): Status {
+  const backups = facts("repository").map(([repository = "", state = "", lastSuccess, problem]) => ({
     repository,
     status: state,
     lastSuccess: lastSuccess || undefined,
     problem: problem ? redact(problem, host.release?.secrets ?? []) : undefined,
   }));
-  const disks = facts("disk").map(([path, size, used = ""]) => {
+  const disks = facts("disk").map(([path = "", size, used = ""]) => {
     const usedPercent = parseInt(used);
     const full = usedPercent >= FULL_PERCENT && path !== MOUNT_POINTS.backup;
     const fix =
@@ -42,6 +46,8 @@ async function statusOf(resources: readonly StackResource[], host: StackHost) {
   return {
     service: host.service,
     server: host.server,
+    sharedServer: host.sharedServer,
+    label: labelOf(host),
     address: host.address,
     status: status === 0 ? "healthy" : status === FAILED ? "unhealthy" : "unreachable",
     problem: status === 0 ? undefined : text,
@@ -57,50 +63,43 @@ async function statusOf(resources: readonly StackResource[], host: StackHost) {
     disks,
     backups,
     rebootRequired: facts("reboot").length > 0,
+    usage: host.sharedServer === undefined ? undefined : usageIn(facts),
+    leftovers: isServer(host) ? leftoversIn(facts, host.service, stack) : undefined,
   };
 }
 
-type Status = Omit<Awaited<ReturnType<typeof statusOf>>, "address"> & { address?: string };
-
-function notSetUp({ service, server }: HostIdentity): Status {
-  raiseExit(FAILED);
-  const problem = "Its order or its first contact has failed. Run `pulumi up`, which says why.";
-  const nothing = { image: undefined, rolledBackFrom: undefined, units: [], links: [], disks: [], backups: [] };
-  return { service, server, status: "not set up", problem, ...nothing, rebootRequired: false };
+/** A service on a shared server is only as well as that server, so both are asked, and the server first. */
+async function statusesOf(
+  resources: readonly StackResource[],
+  all: StackHost[],
+  chosen: StackHost[],
+  { stack }: Selection,
+) {
+  const hosts = withServers(all, chosen);
+  const servers = new Map(
+    hosts.filter((host) => !isTenant(host)).map((it) => [it.server, examine(resources, all, it)]),
+  );
+  return onEach(hosts, async (host) => {
+    const ofServer = await servers.get(host.server);
+    const isAnswer = ofServer && (!isTenant(host) || ofServer.status === UNREACHABLE);
+    return statusOf(host, isAnswer ? ofServer : await examine(resources, all, host), stack);
+  });
 }
 
-const withAge = (time?: string) => time && `${time}, ${formatDuration(Date.now() - Date.parse(time))} ago`;
-
-function print(hosts: Status[]): void {
-  printTable(
-    ["SERVICE", "SERVER", "ADDRESS", "STATUS", "DISKS USED"],
-    hosts.map(({ service, server, address, status, disks, rebootRequired }) => [
-      service,
-      server,
-      address,
-      rebootRequired ? `${status}, needs a reboot` : status,
-      disks.map(({ path, usedPercent }) => `${path} ${usedPercent}%`).join(", ") || undefined,
-    ]),
-  );
-  const links = hosts.flatMap(({ server, links }) =>
-    links.map(({ to, address, port, answers }) => [server, to, `${address}:${port}`, answers ? "answers" : "dead"]),
-  );
-  printSection(["SERVER", "LINKS TO", "AT", "STATUS"], links);
-  const backups = hosts.flatMap(({ server, backups }) => backups.map((backup) => ({ server, ...backup })));
-  printSection(
-    ["SERVER", "REPOSITORY", "STATUS", "LAST SUCCESS"],
-    backups.map(({ server, repository, status, lastSuccess }) => [server, repository, status, withAge(lastSuccess)]),
-  );
-  console.log();
-  for (const { server, problem } of hosts) if (problem) console.log(printable(`${server}: ${problem}`));
-  for (const { server, disks, image, rolledBackFrom } of hosts) {
-    if (rolledBackFrom)
-      console.log(printable(`${server} runs ${image}, as it was rolled back from ${rolledBackFrom}.`));
-    for (const { path, problem } of disks) if (problem) console.log(`${server}, ${path}: ${problem}`);
-  }
-  for (const { server, repository, problem } of backups) {
-    if (problem) console.log(printable(`${server}, ${repository}: ${problem}`));
-  }
+function notSetUp({ service, server, sharedServer }: HostIdentity): Status {
+  raiseExit(FAILED);
+  const problem = "Its order or its first contact has failed. Run `pulumi up`, which says why.";
+  const nothing = { units: [], links: [], disks: [], backups: [] };
+  return {
+    service,
+    server,
+    sharedServer,
+    label: server,
+    status: "not set up",
+    problem,
+    ...nothing,
+    rebootRequired: false,
+  };
 }
 
 export async function status(name: string | undefined, options: Selection & { kit?: string }): Promise<void> {
@@ -112,10 +111,10 @@ export async function status(name: string | undefined, options: Selection & { ki
   const hostless = name === undefined && resources.length > 0 && all.every(({ renderTo }) => renderTo !== undefined);
   const noneToAsk = unfinished.length > 0 ? !all.some(isWanted) : hostless;
   const chosen = noneToAsk ? [] : choose(all, name, options.instance);
-  const hosts = [...(await Promise.all(chosen.map((host) => statusOf(resources, host)))), ...unfinished.map(notSetUp)];
+  const hosts = [...(await statusesOf(resources, all, chosen, options)), ...unfinished.map(notSetUp)];
   const kit = kitStatus(resources, options.kit);
-  if (options.json) return printJson({ hosts, kit });
-  if (hosts.length > 0) print(hosts);
+  if (options.json) return printJson({ hosts: hosts.map(({ label: _, ...host }) => host), kit });
+  if (hosts.length > 0) printStatus(hosts);
   else console.log(all.length > 0 ? "This stack's hosts are only rendered to a folder." : "This stack has no hosts.");
   console.log(kit.message);
 }

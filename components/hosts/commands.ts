@@ -2,12 +2,15 @@
 import { join } from "node:path";
 import { HOUR, MINUTE } from "../core/duration";
 import { mountSettings } from "./base/mounts";
+import { scripts } from "./formats";
+import { OWN_SLOT, SHARED, type Slot, slotOf } from "./slot";
 import type { Job } from "./ssh/jobs";
 
 export { MOUNT_POINTS } from "./base/mounts";
 export { commandLine } from "./formats";
 export { listOffers, type Offer, pickOffer } from "./hetzner/offers";
 export { goodIn } from "./release/provider";
+export { labelOf } from "./slot";
 export { connect, ConnectError } from "./ssh/connect";
 export { type Job, run } from "./ssh/jobs";
 export { readable, redact, splitFacts } from "./ssh/output";
@@ -16,10 +19,21 @@ export type { Jump } from "./ssh/target";
 const folder = __dirname;
 
 export const JOBS = {
-  status: { folder, script: "status.sh", values: mountSettings(), timeout: MINUTE, readOnly: true },
   releases: { folder: join(folder, "release"), script: "releases.sh", timeout: MINUTE, readOnly: true },
   restart: { folder, script: "restart.sh", timeout: HOUR },
+  check: { folder, script: "check.sh", timeout: HOUR },
   update: { folder, script: "update.sh", timeout: 2 * HOUR },
   reboot: { folder, script: "reboot.sh", timeout: HOUR },
   rebooted: { folder, script: "rebooted.sh", timeout: 30 * MINUTE },
 } satisfies Record<string, Job>;
+
+/** `tenants` is given for a shared server itself, and lists the services that the state has there. */
+export function statusJob(host: { slot?: Slot }, tenants?: readonly { slot?: Slot }[]): Job {
+  const values = {
+    ...mountSettings(),
+    SLOT_BACKUPS: slotOf(host).backups,
+    SHARED_FOLDERS: tenants ? [OWN_SLOT.data, OWN_SLOT.backups].map((volume) => `${volume}/${SHARED}`) : [],
+    IN_USE: (tenants ?? []).map(slotOf).flatMap(({ data, backups }) => [data, backups]),
+  };
+  return { folder, script: "status.sh", values, files: scripts(folder, "usage.sh"), timeout: MINUTE, readOnly: true };
+}

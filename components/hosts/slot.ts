@@ -44,7 +44,7 @@ export const OWN_SLOT: Slot = {
 export const BASE_SLOT: Slot = { ...OWN_SLOT, state: `${OWN_SLOT.state}/base` };
 
 /** In each of the folders of `OWN_SLOT`, this one holds a folder for each slot of a shared server. */
-const SHARED = "services";
+export const SHARED = "services";
 
 /** Its values follow from the name alone, so no neighbour has a say in them. */
 function sharedSlot(id: string, portOffset: number | undefined): Slot {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { DAY } from "../core/duration";
 import { script } from "../hosts/formats";
 import type { HostConfig } from "../hosts/schema";
-import { type Slot, slotOf } from "../hosts/slot";
+import { isShared, nameIn, type Slot, slotOf } from "../hosts/slot";
 import type { Job } from "../hosts/ssh/jobs";
 import { backupBucketOf, holderOf } from "./backup/bucket";
 import { planBackups } from "./backup/plan";
@@ -29,6 +29,16 @@ export function backupJob(host: { slot?: Slot }, words: readonly string[]): Job 
     readOnly: words[0] !== "restore",
   };
 }
+
+/** Patterns for the units that Croft runs for a service. Those of a server take in all its services. */
+export function unitPatterns(host: { slot?: Slot }): string[] {
+  const slot = slotOf(host);
+  // journalctl matches a pattern only against what has run so far, and fails where that leaves it with no unit.
+  return [nameIn(slot, "*"), ...(isShared(slot) ? [nameIn(slot, "release-command.service")] : [])];
+}
+
+/** Whether a unit has a name of that slot's. */
+export const isUnitOf = (host: { slot?: Slot }, unit: string): boolean => unit.startsWith(nameIn(slotOf(host), ""));
 
 /** The words that run a verb of `database.sh`. */
 export function databaseCommand(host: { slot?: Slot }, database: string, words: readonly string[]): string[] {

@@ -1,8 +1,9 @@
 #!/bin/bash
 # Reports the host's units, disks, links and backups, and fails unless its service is healthy. It changes nothing.
+# What the services of a shared server have in common is left to the job on the server itself.
 #
-# Input, from job.env: MOUNT_POINTS
-source job-lib.sh
+# Inputs, from job.env: MOUNT_POINTS, and SHARED_FOLDERS, which is empty but for that job
+source usage.sh
 
 CHECK_SECONDS=12
 # systemd's ids of its messages that a unit's process has ended, and that the unit is to be restarted.
@@ -23,17 +24,24 @@ restart_loop() {
   echo "$1 keeps restarting: its count of restarts is $count${exit:+, and it last ended with ${exit##*, }}. \`croft logs\` shows why."
 }
 
-for path in / "${MOUNT_POINTS[@]}"; do
-  mountpoint --quiet "$path" || continue
-  read -r size used < <(df --block-size 1 --output=size,pcent "$path" | tail --lines 1)
-  fact disk "$path" "$size" "$used"
-done
-report_reboot
+report_server() {
+  local path size used problem
+  for path in / "${MOUNT_POINTS[@]}"; do
+    mountpoint --quiet "$path" || continue
+    read -r size used < <(df --block-size 1 --output=size,pcent "$path" | tail --lines 1)
+    fact disk "$path" "$size" "$used"
+  done
+  report_reboot
+  ((${#SHARED_FOLDERS[@]} == 0)) || report_server_usage
+  if ! problem=$(private_network check); then down+=("$problem"); fi
+}
+
+down=()
+if [[ $SLOT_SUFFIX ]]; then report_slot_usage; else report_server; fi
 
 require_release
+[[ -z $SLOT_SUFFIX ]] || read -ra UNITS <<<"$(own_units | xargs)"
 report_good
-down=()
-if ! problem=$(private_network check); then down+=("$problem"); fi
 (check_links "$LINK_PORTS" 0) &>links.log || down+=("$(tail --lines 1 links.log)")
 grep '^fact' links.log || true
 [[ ! -x $BACKUP_COMMAND ]] || "$BACKUP_COMMAND" status || true

@@ -1,5 +1,6 @@
 #!/bin/bash
-# Upgrades the system's packages, and restarts the service if any changed.
+# Upgrades the system's packages, and restarts the service if any changed. A shared server restarts all of its
+# services, and leaves their checks to their own jobs.
 source job-lib.sh
 
 installed() {
@@ -19,4 +20,6 @@ fi
 
 # Before the restart, the service's own processes would count.
 trap report_reboot EXIT
-if [[ -s changed ]] && load_release; then restart_service; fi
+[[ -s changed ]] || exit 0
+for unit in $(shared_units); do reset_and restart "$unit" || true; done
+if load_release; then restart_service; fi

@@ -1,0 +1,93 @@
+// What `croft status` prints for people.
+import { formatDuration } from "../../components/core/duration";
+import { groupBy } from "../../components/core/values";
+import { formatBytes, printable, printSection, printTable } from "../table";
+import type { Leftover, Share, Usage } from "./usage";
+
+/** An entry of `hosts` in `--json`, but for `label`. */
+export interface Status {
+  service: string;
+  server: string;
+  sharedServer?: string;
+  label: string;
+  address?: string;
+  status: "healthy" | "unhealthy" | "unreachable" | "not set up";
+  problem?: string;
+  image?: string;
+  rolledBackFrom?: string;
+  units: { unit?: string; state?: string; restarts: number }[];
+  links: { to?: string; address?: string; port: number; answers: boolean }[];
+  disks: { path: string; bytes: number; usedPercent: number; problem?: string }[];
+  backups: { repository: string; status: string; lastSuccess?: string; problem?: string }[];
+  rebootRequired: boolean;
+  usage?: Usage;
+  leftovers?: Leftover[];
+}
+
+const withAge = (time?: string) => time && `${time}, ${formatDuration(Date.now() - Date.parse(time))} ago`;
+
+const sizeText = (bytes: number | null): string => (bytes === null ? "not measured in time" : formatBytes(bytes));
+
+const shareText = ({ bytes, percent }: Share): string => sizeText(bytes) + (percent === null ? "" : ` (${percent}%)`);
+
+function printHosts(hosts: readonly Status[]): void {
+  const anyShared = hosts.some(({ usage }) => usage);
+  const rows = hosts.map(({ service, server, sharedServer, address, status, disks, rebootRequired, usage = {} }) => {
+    const used = [
+      ...disks.map(({ path, usedPercent }) => `${path} ${usedPercent}%`),
+      ...(["data", "backups"] as const).flatMap((kind) => (usage[kind] ? `${kind} ${shareText(usage[kind])}` : [])),
+    ];
+    return [
+      service === sharedServer ? `${service} (server)` : service,
+      server,
+      address,
+      rebootRequired ? `${status}, needs a reboot` : status,
+      ...(anyShared ? [usage.memory && shareText(usage.memory)] : []),
+      used.join(", ") || undefined,
+    ];
+  });
+  printTable(["SERVICE", "SERVER", "ADDRESS", "STATUS", ...(anyShared ? ["MEMORY"] : []), "DISKS USED"], rows);
+}
+
+/** `about` follows the host's name, as in `, local`. */
+const problemsOf = ({ problem, disks, backups }: Status): { about: string; problem?: string }[] => [
+  { about: "", problem },
+  ...disks.map(({ path, problem }) => ({ about: `, ${path}`, problem })),
+  ...backups.map(({ repository, problem }) => ({ about: `, ${repository}`, problem })),
+];
+
+/** What several services of a server have in common is said once. */
+function problemLines(hosts: readonly Status[]): string[] {
+  const all = hosts.flatMap((host) => problemsOf(host).flatMap((it) => (it.problem ? { host, ...it } : [])));
+  const alike = groupBy(all, ({ host, about, problem }) => JSON.stringify([host.server, about, problem]));
+  return [...alike.values()].flatMap((group) => {
+    const services = group.map(({ host }) => host.service).join(", ");
+    return group.slice(0, 1).map(({ host, about, problem }) => {
+      return `${group.length > 1 ? `${host.server} (${services})` : host.label}${about}: ${problem}`;
+    });
+  });
+}
+
+function noteLines({ label, image, rolledBackFrom, leftovers = [] }: Status): string[] {
+  return [
+    ...(rolledBackFrom ? [`${label} runs ${image}, as it was rolled back from ${rolledBackFrom}.`] : []),
+    ...leftovers.map(({ service, folders, deleteWith }) => {
+      const sizes = folders.map(({ path, bytes }) => `${path} (${sizeText(bytes)})`).join(", ");
+      return `${label} still has the data of "${service}", which does not run there: ${sizes}\n    to delete it: ${deleteWith}`;
+    }),
+  ];
+}
+
+export function printStatus(hosts: readonly Status[]): void {
+  printHosts(hosts);
+  const links = hosts.flatMap(({ label, links }) =>
+    links.map(({ to, address, port, answers }) => [label, to, `${address}:${port}`, answers ? "answers" : "dead"]),
+  );
+  printSection(["SERVER", "LINKS TO", "AT", "STATUS"], links);
+  const backups = hosts.flatMap(({ label, backups }) =>
+    backups.map(({ repository, status, lastSuccess }) => [label, repository, status, withAge(lastSuccess)]),
+  );
+  printSection(["SERVER", "REPOSITORY", "STATUS", "LAST SUCCESS"], backups);
+  console.log();
+  for (const line of [...problemLines(hosts), ...hosts.flatMap(noteLines)]) console.log(printable(line));
+}

@@ -1,0 +1,66 @@
+#!/bin/bash
+# Measures who uses a shared server's disks and memory. A size that takes too long to measure is left empty.
+#
+# Inputs, from job.env:
+#   SLOT_BACKUPS     the slot's folder on the backup volume
+#   SHARED_FOLDERS   those that hold a folder for each slot
+#   IN_USE           the folders of the slots that the state knows of
+source job-lib.sh
+
+MEASURE_SECONDS=10
+
+# Files come and go under a running service, which du complains of.
+size_of() {
+  { timeout "$MEASURE_SECONDS" du --summarize --one-file-system --block-size 1 "$1" 2>/dev/null || true; } | cut --fields 1
+}
+
+own_units() { listed "$(release_at current)" UNITS; }
+
+meminfo() { awk -v key="$1:" '$1 == key { printf "%.0f\n", $2 * 1024 }' /proc/meminfo; }
+
+# report_folder data|backups FOLDER
+report_folder() {
+  [[ -d $2 ]] || return 0
+  fact usage "$1" "$(size_of "$2")" "$(df --block-size 1 --output=size "$2" | tail --lines 1)"
+}
+
+# The control groups of the slot's units and of its containers, which Docker keeps outside those.
+control_groups() {
+  local pid
+  own_units | xargs systemctl show --value --property ControlGroup "$SLOT-*.service"
+  systemctl is-active --quiet docker.service || return 0
+  for pid in $(timeout 5 docker container ls --quiet --filter "name=^[a-z]+$SLOT_SUFFIX(-|\$)" |
+    xargs --no-run-if-empty timeout 5 docker container inspect --format '{{.State.Pid}}'); do
+    sed --quiet 's/^0:://p' "/proc/$pid/cgroup"
+  done
+}
+
+# A page that several processes map, as with PostgreSQL's buffers, is divided among them. The file cache does not count.
+# Processes may end meanwhile.
+memory_used() {
+  local group
+  control_groups | grep '^/.' | while read -r group; do find "/sys/fs/cgroup$group" -name cgroup.procs -exec cat {} +; done |
+    sort --unique | sed 's|.*|/proc/&/smaps_rollup|' | xargs --no-run-if-empty cat |
+    awk '$1 == "Pss:" { sum += $2 } END { printf "%.0f\n", sum * 1024 }'
+}
+
+report_slot_usage() {
+  report_folder data "$SLOT_DATA" &
+  report_folder backups "$SLOT_BACKUPS" &
+  fact usage memory "$(memory_used 2>/dev/null || true)" "$(meminfo MemTotal)"
+  wait
+}
+
+# A folder is left over only if neither the state nor the server knows its slot: a rebuilt server has yet to learn of some.
+report_server_usage() {
+  local parent folder
+  fact usage memory "$(($(meminfo MemTotal) - $(meminfo MemAvailable)))" "$(meminfo MemTotal)"
+  for parent in "${SHARED_FOLDERS[@]}"; do
+    for folder in "$parent"/*; do
+      # The name ends up in a command for a person to run.
+      [[ -d $folder && ${folder##*/} =~ ^[a-z0-9-]+$ && ! -d $SHARED_STATE/${folder##*/} ]] || continue
+      contains "$folder" "${IN_USE[@]}" || fact leftover "$folder" "$(size_of "$folder")" &
+    done
+  done
+  wait
+}
