@@ -4,7 +4,7 @@ import { CroftError } from "../components/core/errors";
 import { at, entriesAt, type Resource, Unreadable } from "../components/core/planned";
 import { formatRefusal } from "../components/core/pulumi/holdings";
 import type { Rule, Violation } from "./rule";
-import { backupRules, protectedVolumes } from "./rules/data";
+import { backups, offSiteBackups, protectedVolumes } from "./rules/data";
 import { pinnedImages } from "./rules/images";
 import { guidNames, namesAndLabels } from "./rules/names";
 import { noOpenAdminPorts, sshFromKnownRanges } from "./rules/network";
@@ -26,7 +26,15 @@ export function profileOf(chosen: string | undefined, stack: string = ""): Profi
 }
 
 const rules = (): Rule[] => [
-  ...[noOpenAdminPorts, sshFromKnownRanges, protectedVolumes, ...backupRules(), s3VerifiedTls, noPlainSecrets],
+  ...[
+    noOpenAdminPorts,
+    sshFromKnownRanges,
+    protectedVolumes,
+    backups,
+    offSiteBackups(),
+    s3VerifiedTls(),
+    noPlainSecrets,
+  ],
   ...[strongSecrets, secretMaxAge, unprivilegedScans, scopedCascades, pinnedImages, namesAndLabels, guidNames],
 ];
 

@@ -15,7 +15,7 @@ export const graphCommand = withExits(new Command("graph"), {
   0: "the diagram is printed",
   1: "the config has mistakes, or cannot be read",
 })
-  .description("Print a config's services, links, buckets, secrets and scans as a Mermaid diagram.")
+  .description("Print a config's servers, services, links, buckets, secrets and scans as a Mermaid diagram.")
   .argument("[file]", "the config file", "cloud.yaml")
   .option("--env <name>", "the environment to draw (default: the base)")
   .option("--json", "print the nodes and edges")

@@ -12,7 +12,7 @@ import {
   type ServicesConfig,
 } from "../../components/services/commands";
 
-export type Kind = "service" | "database" | "bucket" | "connection" | "secret" | "scan";
+export type Kind = "server" | "service" | "database" | "bucket" | "connection" | "secret" | "scan";
 
 export interface GraphNode {
   /** `<kind>:<name>`, as entries of different kinds may share a name. */
@@ -53,6 +53,7 @@ function nodesOf(config: Config): GraphNode[] {
   const all = (kind: Kind, entries: readonly { name: string }[], detail?: string): GraphNode[] =>
     entries.map((entry) => node(kind, entryKey(entry, config.namespace), detail));
   return [
+    ...config.servers.map(({ name }) => node("server", name)),
     ...config.services.map(({ name, type, instances }) =>
       node("service", name, typeof instances === "number" && instances > 1 ? `${instances} x ${type}` : type),
     ),
@@ -80,6 +81,7 @@ function serviceEdges(config: Config): GraphEdge[] {
     const shared = service.type === "docker" && config.environmentVars;
     const environmentVars = { ...shared, ...(service.environmentVars as object | undefined) };
     return [
+      ...(typeof service.server === "string" ? [edge(from, `server:${service.server}`, "on")] : []),
       ...linksOf(service.name).map(({ candidate: { section, entry, kind, member } }) =>
         edge(from, `${LINKED[section]}:${entry}`, member === undefined ? "link" : `link to ${kind} ${member}`),
       ),
@@ -127,6 +129,7 @@ export function graphOf(loaded: LoadedConfig): Graph {
   );
   // A `${secret:path}` that names no generated secret is a stack's setting, and has no node.
   const edges = [
+    ...config.servers.flatMap((server) => secretEdges(`server:${server.name}`, server)),
     ...serviceEdges(config),
     ...backupEdges(config),
     ...bucketEdges(config),

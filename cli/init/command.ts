@@ -18,7 +18,9 @@ export const initCommand = withExits(new Command("init"), {
   0: "the project is written",
   1: "nothing is written: the name is bad, a file is in the way, or the folder cannot be written",
 })
-  .description("Write a small project: an app, its database, a bucket and a secret. It overwrites nothing.")
+  .description(
+    "Write a small project: an app and its database on one server, a bucket and a secret. It overwrites nothing.",
+  )
   .argument("[dir]", "the project's folder, which is made if need be", ".")
   .option("--name <name>", "the name of the project and its platform (default: the folder's)")
   .option("--json", "print the name, the files and the next commands")

@@ -28,20 +28,28 @@ const config = (name: string): string => `# yaml-language-server: $schema=node_m
 # The whole platform. Every key is in node_modules/pulumi-croft/docs/reference.md.
 #
 # To deploy for real, follow first-deployment.md in that folder, from step 3. You need the Pulumi CLI, a Hetzner
-# project and keys for its Object Storage. It rents two servers. First put your own ranges under prod, below.
+# project and keys for its Object Storage. It rents one server. First put your own ranges under prod, below.
 name: ${name}
-# rootDomain: example.org # A zone at Hetzner DNS. With it, each server gets a name and HTTPS.
+# rootDomain: example.org # A zone at Hetzner DNS. With it, each site gets a name and HTTPS.
 
 # Set this to false and run \`pulumi up\` once, and \`pulumi destroy\` may then delete volumes and buckets.
 protect: true
 
+# The services share this server. One with no \`server\` gets a server of its own.
+servers:
+  - name: main
+    dataSize: 16 # In GB, for the data of all its services. It can grow, and never shrink.
+    # hetznerInstanceType: cx33 # For more CPU and memory than a cx23 has.
+
 services:
   - type: postgresql
     name: db
+    server: main
     databases: [{ name: app }]
     rotation: { age: 90d } # Like the secret below, its passwords change at the first \`up\` after that.
   - type: docker
     name: web
+    server: main
     image: docker.io/library/nginx:1.29 # Put your app here.
     endpoints: [{ containerPort: 80 }]
     links: [db, uploads, cookie] # Each sets variables in the container, such as DATABASE_URL.

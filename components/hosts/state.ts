@@ -1,5 +1,5 @@
 // Reads a stack's servers and releases, for the commands and the policy pack.
-import { at, croftKind, hcloudKind, listAt, type Resource, textAt } from "../core/planned";
+import { at, hcloudKind, type Resource, textAt } from "../core/planned";
 import { dynamicIn, dynamicType, inputsOf, placeOf, type StackResource } from "../core/stack";
 import type { SetupProps } from "./base/setup-provider";
 import { NAME_LABEL } from "./placement";
@@ -81,12 +81,6 @@ export function releaseOn<Props extends ReleaseProps>(
   );
   return found && { ...found.state, urn: found.urn };
 }
-
-/** The name of a server that is planned with volumes. */
-export const statefulServer = (resource: Resource): string | undefined =>
-  croftKind(resource) === "HostSetup" && listAt(resource.props, "volumes").length > 0
-    ? textAt(resource.props, "server")
-    : undefined;
 
 export const isHostVolume = (resource: Resource): boolean =>
   hcloudKind(resource) === "Volume" &&

@@ -50,10 +50,12 @@ export interface FleetArgs {
 export interface Fleet extends Published {
   firewall: hcloud.Firewall;
   hosts: Host[];
-  /** The TCP ports that the firewall opens. */
+  /** The TCP ports that the firewall opens, but for those of its neighbours on a shared server. */
   ports: number[];
   /** Those of them that it opens to anyone. */
   openPorts: number[];
+  /** @internal All that is open at its addresses, which on a shared server is known once the neighbours are declared. */
+  exposed: Promise<PublicPort[]>;
 }
 
 interface Plan extends Pick<ServersArgs, "places" | "extras"> {
@@ -62,6 +64,7 @@ interface Plan extends Pick<ServersArgs, "places" | "extras"> {
 }
 
 const numbersOf = (ports: readonly PublicPort[]): number[] => [...new Set(ports.map(({ port }) => port))];
+const openNumbersOf = (ports: readonly PublicPort[]): number[] => numbersOf(ports.filter(({ from }) => !from));
 
 /** Its own servers with their firewall, or its slot on a shared one. */
 function declarePlaces(name: string, args: FleetArgs, plan: Plan, parent: pulumi.Resource): Servers {
@@ -137,13 +140,13 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
     parent,
     survey,
   );
-  const openPorts = numbersOf(ports.filter(({ from }) => !from));
-  return { firewall, hosts, ports: numbersOf(ports), openPorts, ...published };
+  const exposed = Promise.resolve(plan.server?.slotPorts ?? []).then((more) => [...ports, ...more]);
+  return { firewall, hosts, ports: numbersOf(ports), openPorts: openNumbersOf(ports), exposed, ...published };
 }
 
 export function summarize(
   type: string,
-  { hosts, ports, openPorts }: Fleet,
+  { hosts, exposed }: Fleet,
   urls: pulumi.Input<string>[],
 ): pulumi.Output<ServiceSummary> {
   return pulumi.output({
@@ -153,7 +156,7 @@ export function summarize(
     ipv6Addresses: hosts.map(ipv6Of),
     privateAddresses: hosts.map((host) => host.privateAddress),
     urls,
-    ports,
-    openPorts,
+    ports: exposed.then(numbersOf),
+    openPorts: exposed.then(openNumbersOf),
   });
 }

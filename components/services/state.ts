@@ -1,5 +1,6 @@
 // Reads what a stack's services run, for the commands and the policy pack.
-import { at, croftKind, fromJson, listAt, required, type Resource, textAt, UNKNOWN } from "../core/planned";
+import { at, croftKind, fromJson, hcloudKind, isChildOf, listAt, required } from "../core/planned";
+import { type Resource, textAt, UNKNOWN } from "../core/planned";
 import { isPrivateRange } from "../core/ranges";
 import { dynamicIn, type StackResource } from "../core/stack";
 import { backupCommand, labelOf, OWN_SLOT, type Slot, slotOf } from "../hosts/slot";
@@ -50,9 +51,11 @@ export const databasesOn = (resources: readonly StackResource[], host: Target): 
 
 /** A release that is planned. What a preview does not know yet is left out. */
 export interface PlannedRelease {
-  server: string;
-  /** The store's `url` and `tls` are set where one of the repositories is `s3`. */
-  backups(): { repositories: unknown[]; url?: string; tls?: string };
+  /**
+   * Undefined where it keeps no data, as in a shared server's own release. The store's `url` and `tls` are set where one of the
+   * repositories is `s3`.
+   */
+  backups(): { repositories: unknown[]; url?: string; tls?: string } | undefined;
   /** Those of its container, if it has one. */
   variables(): [name: string, value: string][];
 }
@@ -61,8 +64,8 @@ export function plannedRelease(resource: Resource): PlannedRelease | undefined {
   if (croftKind(resource) !== "HostRelease") return undefined;
   const { props } = resource;
   return {
-    server: required(textAt(props, "server"), "its server"),
     backups() {
+      if (at(props, "data") === false) return undefined;
       const backups = required(at(props, "backups"), "its backups");
       return {
         repositories: listAt(backups, "repositories"),
@@ -85,13 +88,35 @@ export const plannedImage = (resource: Resource): string | undefined =>
     ? textAt(resource.props, "image")
     : undefined;
 
-/** Whether the URL is the public one of an `s3` service on that server. */
-export const isStoreOn = (url: string, server: string): boolean => url.includes(`//${s3Domain(server)}.`);
+const isOfGarage = (resource: Resource): boolean => isChildOf(resource, /^GarageService$/);
 
-/** Whether it is the one that links get, on the private network. */
-export function isLinkedStore(url: string): boolean {
+/** An `s3` service that is planned. */
+export interface PlannedStore {
+  service: string;
+  /** Whether the URL is its public one. */
+  serves(url: string): boolean;
+}
+
+/** The store that a resource is the wildcard record of. That waits for no server, and so comes before the stack's releases. */
+export function plannedStore(resource: Resource): PlannedStore | undefined {
+  const [, name] = /^\*\.(.+)/.exec(textAt(resource.props, "name") ?? "") ?? [];
+  if (hcloudKind(resource) !== "ZoneRrset" || !isOfGarage(resource) || name === undefined) return undefined;
+  return {
+    service: textAt(resource.props, "labels", "croft/service") ?? name,
+    serves: (url) => url.includes(`//${s3Domain(name)}.`),
+  };
+}
+
+/** The port that links get, if it is the release of an `s3` service. Pulumi shows that before the releases that link to it. */
+export const storePort = (resource: Resource): number | undefined =>
+  croftKind(resource) === "HostRelease" && isOfGarage(resource)
+    ? portsIn(slotOf(resource.props as { slot?: Slot })).s3
+    : undefined;
+
+/** Whether the URL is a store's on the private network: one with a server of its own, or with one of these ports. */
+export function isLinkedStore(url: string, ports: ReadonlySet<number>): boolean {
   const [, address = "", port] = /^http:\/\/([\d.]+):(\d+)$/.exec(url) ?? [];
-  return Number(port) === portsIn(OWN_SLOT).s3 && isPrivateRange(address);
+  return [portsIn(OWN_SLOT).s3, ...ports].includes(Number(port)) && isPrivateRange(address);
 }
 
 export const isOfService = ({ owners }: PlannedSecret): boolean =>

@@ -1,7 +1,7 @@
 // What holds data is protected, and backed up.
 import { at, hcloudKind, kubernetesKind, listAt, type Resource, UNKNOWN } from "../../components/core/planned";
-import { isHostVolume, statefulServer } from "../../components/hosts/state";
-import { isStoreOn, type PlannedRelease, plannedRelease } from "../../components/services/state";
+import { isHostVolume } from "../../components/hosts/state";
+import { plannedRelease, type PlannedStore, plannedStore } from "../../components/services/state";
 import { type Rule, type Violation, where } from "../rule";
 
 const BACKUP_LABEL = "croft/backup";
@@ -43,48 +43,44 @@ function declaredBackup(resource: Resource, accepted: readonly string[]): Violat
   );
 }
 
-export function backupRules(): Rule[] {
-  /** `judge` gets the backups in the release of each server with a data volume, which Pulumi shows after that server's setup. */
-  function onStatefulHosts(
-    judge: (backups: ReturnType<PlannedRelease["backups"]>, servers: string[]) => Violation[],
-  ): (resource: Resource) => Violation[] {
-    const stateful = new Set<string>();
-    return (resource) => {
-      const [server, release] = [statefulServer(resource), plannedRelease(resource)];
-      if (server) stateful.add(server);
-      return release && stateful.has(release.server) ? judge(release.backups(), [...stateful]) : [];
-    };
-  }
-  const any = onStatefulHosts(({ repositories }) =>
-    where(
-      repositories.length === 0,
-      "Its data volume has no backups.",
+export const backups: Rule = {
+  name: "backups",
+  description: "Each stateful service has a backup.",
+  lenient: "advisory",
+  check: (resource) => [
+    ...where(
+      plannedRelease(resource)?.backups()?.repositories.length === 0,
+      "Its data has no backups.",
       'remove "backup.enabled: false", or make the service stateless',
     ),
-  );
-  const offSite = onStatefulHosts(({ repositories, url = "" }, servers) => {
-    const own = servers.find((server) => isStoreOn(url, server));
-    return [
-      ...where(
-        !repositories.includes("s3"),
-        "Its data has no backup outside its Hetzner project.",
-        "add { type: backup_s3, bucket: NAME } to providers; in a program, give its HostGroup a backupBucket",
-      ),
-      ...where(own, `Its backup bucket is on ${own}, in the same stack.`, "use a bucket at another provider"),
-    ];
-  });
-  return [
-    {
-      name: "backups",
-      description: "Each stateful service has a backup.",
-      lenient: "advisory",
-      check: (resource) => [...any(resource), ...declaredBackup(resource, ["local", "off-site"])],
+    ...declaredBackup(resource, ["local", "off-site"]),
+  ],
+};
+
+export function offSiteBackups(): Rule {
+  const stores: PlannedStore[] = [];
+  return {
+    name: "off-site-backups",
+    description: "Each stateful service has an off-site backup.",
+    lenient: "disabled",
+    check(resource) {
+      const store = plannedStore(resource);
+      if (store) stores.push(store);
+      const { repositories, url = "" } = plannedRelease(resource)?.backups() ?? {};
+      const own = stores.find((it) => it.serves(url));
+      return [
+        ...where(
+          repositories && !repositories.includes("s3"),
+          "Its data has no backup outside its Hetzner project.",
+          "add { type: backup_s3, bucket: NAME } to providers; in a program, give its HostGroup a backupBucket",
+        ),
+        ...where(
+          own,
+          `Its backup bucket is in the service "${own?.service}" of the same stack.`,
+          "use a bucket at another provider",
+        ),
+        ...declaredBackup(resource, ["off-site"]),
+      ];
     },
-    {
-      name: "off-site-backups",
-      description: "Each stateful service has an off-site backup.",
-      lenient: "disabled",
-      check: (resource) => [...offSite(resource), ...declaredBackup(resource, ["off-site"])],
-    },
-  ];
+  };
 }

@@ -1,6 +1,7 @@
 // A lost state, with hosts that are only rendered. The system tests do the same with hosts that run.
 import fs from "node:fs";
 import path from "node:path";
+import { backupKeysIn } from "../../components/services/state";
 import { readProject } from "../../sandbox/plugins/hcloud/project";
 import { onPath } from "../../sandbox/tools";
 import { changes, checkout, CROFT, createProject, exec, getObject, kube, sandboxEnv, secretData } from "../support";
@@ -24,13 +25,20 @@ describe("with the default store", () => {
   const cloud = uniqueName("kit");
   const project = createProject({ name: cloud, program, env: { CROFT_KIT_PASSPHRASE: "correct horse battery" } });
   const kit = path.join(project.dir, "croft-kit.test.json");
-  const configure = ({ revision = 1, displayName = "Sales", protect = true } = {}) => {
+  const configure = ({ revision = 1, displayName = "Sales", protect = true, wiki = false } = {}) => {
     const { url, ca, accessKey, secretKey } = minio;
     const connection = { url, tls: { ca }, credentials: { accessKey, secretKey } };
+    const app = { type: "docker", image: "app:1", endpoints: [{ containerPort: 80 }] };
     const config = {
       ...{ name: cloud, namespace: cloud, rootDomain: `${cloud}.example`, protect, hosts: { renderTo: "hosts" } },
       providers: [{ type: "backup_local" }, { type: "backup_s3", bucket: "backups" }],
-      services: [{ type: "docker", name: "web", image: "app:1", endpoints: [{ containerPort: 80 }] }],
+      servers: [{ name: "main" }],
+      services: [
+        { ...app, name: "web" },
+        { type: "postgresql", name: "db", server: "main", databases: [{ name: "shop" }] },
+        { ...app, name: "site", server: "main", links: ["db", "web"] },
+        { ...app, name: "wiki", server: "main", enabled: wiki },
+      ],
       s3: { buckets: [{ name: "backups", connection, generateName: true }] },
       secrets: [{ name: "cookie", keys: ["key"], age: "30d", revision }],
       guids: [{ name: "space", displayName, resource: { apiVersion: "v1", kind: "ConfigMap" } }],
@@ -43,11 +51,20 @@ describe("with the default store", () => {
     const objects = items.map(({ metadata }) => `${metadata.name} ${metadata.uid}`).filter((it) => !/^kube-/.test(it));
     return { hetzner: atHetzner(cloud), objects, buckets: await buckets(), cookie: await secretData(cloud, "cookie") };
   }
+  async function backupKeys() {
+    const { stdout } = await project.run(["stack", "export", "--show-secrets"]);
+    return Object.fromEntries(backupKeysIn(JSON.parse(stdout).deployment.resources));
+  }
+  let keys: Record<string, string>;
   let before: Awaited<ReturnType<typeof world>>;
 
   test("the kit is missing, then current, then out of date after a rotation, and shows no secret", async () => {
-    configure();
+    configure({ wiki: true });
     await project.up();
+    keys = await backupKeys();
+    expect(Object.keys(keys).sort()).toEqual(
+      ["db", "site", "web", "wiki"].map((it) => `${cloud}-test-${it}-backup-key`),
+    );
     expect((await croft(project, ["status"])).stdout).toContain("croft-kit.test.json is missing");
     expect(await croft(project, ["kit", "save"], { env: { CROFT_KIT_PASSPHRASE: "short" } })).toMatchObject({
       status: 1,
@@ -60,7 +77,8 @@ describe("with the default store", () => {
     ]);
     expect(await croft(project, ["kit", "check"])).toMatchObject({ status: 0 });
     configure({ revision: 2 });
-    expect(changes((await project.up()).steps).filter((step) => step.includes("backup-key"))).toEqual([]);
+    const ofKeys = changes((await project.up()).steps).filter((step) => step.includes("backup-key"));
+    expect(ofKeys.filter((step) => !step.startsWith("delete p-wiki-"))).toEqual([]);
     expect(await croft(project, ["kit", "check"])).toMatchObject({
       status: 2,
       stdout: expect.stringContaining("out of date"),
@@ -77,7 +95,15 @@ describe("with the default store", () => {
 
     const bare = await croft(project, ["adopt", "--yes"], { env: { CROFT_KIT: "elsewhere.json" } });
     expect(bare.status).toBe(1);
-    for (const name of ["p-cookie", "p-space-id", "p-backups-suffix", "p-web-backup-key", "p-hosts-key"]) {
+    for (const name of [
+      "p-cookie",
+      "p-space-id",
+      "p-backups-suffix",
+      "p-web-backup-key",
+      "p-hosts-key",
+      "p-db-backup-key",
+      "p-main-0-host-key",
+    ]) {
       expect(bare.stderr).toContain(`\n  ${name}\n`);
     }
     const wrong = await croft(project, ["adopt", "--yes"], { env: { CROFT_KIT_PASSPHRASE: "wrong horse battery" } });
@@ -85,18 +111,19 @@ describe("with the default store", () => {
     expect([await project.resources(), await world()]).toEqual([[], before]);
   });
 
-  test("adopt neither duplicates nor deletes anything, and the stack can be changed and destroyed after it", async () => {
+  test("adopt neither duplicates nor deletes anything, keeps the key of a removed service, and the stack can be changed and destroyed after it", async () => {
     expect(await croft(project, ["adopt"], { input: "adopt\n" })).toMatchObject({
       status: 0,
       stdout: expect.stringContaining("The state is rebuilt.\n"),
     });
-    expect(await world()).toEqual(before);
+    expect([await world(), await backupKeys()]).toEqual([before, keys]);
     expect(changes((await project.preview()).steps)).toEqual([]);
     for (const form of [String, btoa]) expect(project.stateText()).not.toContain(form(before.cookie.key));
     expect(await croft(project, ["kit", "check"])).toMatchObject({ status: 0 });
 
-    configure({ revision: 3, displayName: "Marketing", protect: false });
+    configure({ revision: 3, displayName: "Marketing", protect: false, wiki: true });
     await project.up();
+    expect(await backupKeys()).toEqual(keys);
     const { summary } = await project.outputs();
     const { metadata } = await getObject("v1", "ConfigMap", cloud, summary.guids.space);
     expect(Object.values(metadata.annotations)).toContain("Marketing");

@@ -36,9 +36,11 @@ test("the first deployment passes the strict policies, and is taken down as its 
   const { output } = await project.up({ args: ["--policy-pack", "node_modules/pulumi-croft/policy"] });
   expect(output).toContain("https://web.prod.acme.example");
   expect(output).not.toMatch(/\[(advisory|mandatory)\]/);
-  expect(ownOf(hetzner().servers, cloud).map(({ serverType }) => serverType)).toEqual(["cx23", "cx23"]);
-  expect(ownOf(hetzner().volumes, cloud).reduce((sum, { size }) => sum + size, 0)).toBe(96);
-  expect(hostFile(project, `${cloud}-prod-web-0`, "etc/croft/container.json")).toMatch(/"COOKIE_KEY=.*"DATABASE_URL=/s);
+  expect(ownOf(hetzner().servers, cloud).map(({ serverType }) => serverType)).toEqual(["cx23"]);
+  expect(ownOf(hetzner().volumes, cloud).reduce((sum, { size }) => sum + size, 0)).toBe(48);
+  expect(hostFile(project, `${cloud}-prod-main-0`, "etc/croft/services/web/container.json")).toMatch(
+    /"COOKIE_KEY=.*"DATABASE_URL=/s,
+  );
 
   project.write({ "cloud.yaml": config + unprotected });
   await project.up();
@@ -48,7 +50,7 @@ test("the first deployment passes the strict policies, and is taken down as its 
   expect(await bucketNames(minio)).toContain(`${cloud}-prod-backups`);
 });
 
-test("the example of a plugin is validated, deployed and changed", async () => {
+test("the example of a plugin is validated, deployed, changed, and moved to a shared server", async () => {
   const cloud = uniqueName("plugin");
   const [plugin] = textsOf("docs/service-types.md", "js");
   const config = forSandbox(textsOf("docs/service-types.md", "yaml")[0], cloud);
@@ -75,4 +77,15 @@ test("the example of a plugin is validated, deployed and changed", async () => {
   const { steps } = await project.up();
   expect(changes(steps)).toEqual(["0-base", "0-release", "firewall"].map((name) => `update platform-speed-${name}`));
   expect(hostFile(project, host, "etc/systemd/system/iperf.service")).toContain("iperf3 --server --port 5202");
+
+  // An exposure scan of one service meets the ports of its neighbours too, even those of one that is declared later.
+  const { services, ...rest } = parse(config) as { services: object[] };
+  const web = { type: "docker", name: "web", image: "app:1", stateless: true };
+  const shared = [web, ...services].map((service) => ({ ...service, server: "main" }));
+  project.write({ "cloud.yaml": stringify({ ...rest, servers: [{ name: "main" }], services: shared }) });
+  await project.up();
+  const { summary } = await project.outputs();
+  const open = rules().flatMap(({ port }) => (port ? [Number(port)] : []));
+  expect(open).toContain(5201);
+  expect(summary.services.web).toMatchObject({ ports: open, openPorts: open.filter((port) => port !== 5201) });
 });

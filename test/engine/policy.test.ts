@@ -98,6 +98,37 @@ describe("a bad stack", () => {
   });
 });
 
+test("on a shared server, each service is judged by its own backups, and a neighbour's store is not off-site", async () => {
+  const name = uniqueName("shared");
+  const on = { server: "main", rotation: { age: "90d" } };
+  const app = { type: "docker", server: "main", image: "shop:1.4" };
+  const config = {
+    ...{ name, rootDomain: `${name}.acme.example`, dnsZone: "acme.example", hosts: { renderTo: "hosts" } },
+    providers: [{ type: "backup_local" }, { type: "backup_s3", bucket: "backups" }],
+    servers: [{ name: "main", protect: false }],
+    services: [
+      { ...on, type: "s3", name: "store" },
+      { ...on, type: "postgresql", name: "db" },
+      { ...app, name: "bare", backup: { enabled: false } },
+      { ...app, name: "worker", stateless: true },
+    ],
+    s3: { buckets: [{ name: "backups", connection: "store" }] },
+  };
+  const project = createProject({ name, program: platform, files: { "cloud.yaml": JSON.stringify(config) } });
+  // At this level no violation keeps a later resource from being judged.
+  project.write({ "policy.json": JSON.stringify({ all: "advisory", "guid-names": "disabled" }) });
+  const { output } = await project.up({ args: [...PACK, "--policy-pack-config", "policy.json"] });
+  expect([...new Set(violations(output))]).toEqual(
+    [
+      "backups p-bare-0-release",
+      ...["bare", "db", "store"].map((service) => `off-site-backups p-${service}-0-release`),
+      ...["protected-volumes p-main-0-backup", "protected-volumes p-main-0-data"],
+      "ssh-from-known-ranges p-main-firewall",
+    ].map((violation) => `advisory ${violation}`),
+  );
+  expect(output).toContain('Its backup bucket is in the service "store" of the same stack.');
+});
+
 test("a platform with every kind of entry deploys under the strict profile, where a secret that was unknown is refused", async () => {
   const name = uniqueName("good");
   const rotation = { age: "90d" };
@@ -113,8 +144,11 @@ test("a platform with every kind of entry deploys under the strict profile, wher
     dnsZone: "acme.example",
     hosts: { renderTo: "hosts", sshAllowFrom: ["192.0.2.0/24"] },
     providers: [{ type: "backup_s3", bucket: "backups" }],
+    servers: [{ name: "main" }],
     services: [
       { type: "postgresql", name: "db", rotation, databases: [{ name: "shop" }] },
+      { type: "s3", name: "files", server: "main", rotation, buckets: [{ name: "media" }] },
+      { type: "docker", name: "site", server: "main", image: "site:2", stateless: true, links: ["media"] },
       { type: "s3", name: "store", rotation, buckets: [{ name: "uploads" }] },
       { type: "docker", name: "web", image: "shop:1.4", release: ["migrate"], links: ["db", "uploads", "cookie"] },
     ],
@@ -148,6 +182,8 @@ test("a platform with every kind of entry deploys under the strict profile, wher
   const { output } = await project.up({ args: PACK, mayFail: true });
   expect(violations(output)).toEqual(["mandatory no-plain-secrets leak"]);
   const made = (await project.resources()).map((resource) => resource.name);
-  expect(made).toEqual(expect.arrayContaining(["p-web-0-release", "p-store-0-release", "p-ports-cronjob"]));
+  expect(made).toEqual(
+    expect.arrayContaining(["p-web-0-release", "p-store-0-release", "p-site-0-release", "p-ports-cronjob"]),
+  );
   expect(made).not.toContain("leak");
 });

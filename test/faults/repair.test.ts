@@ -209,6 +209,49 @@ describe("one platform", () => {
   });
 });
 
+test("a shared server whose first up is killed at a slot, and whose state then lacks more, is finished after a repair", async () => {
+  const { cloud, project, hetzner } = platform();
+  const on = { server: "main" };
+  const config = {
+    ...{ name: cloud, rootDomain: `${cloud}.example`, hosts: { renderTo: "hosts" }, servers: [{ name: "main" }] },
+    services: [
+      { ...on, type: "postgresql", name: "db", databases: [{ name: "shop" }] },
+      { ...on, type: "docker", name: "web", image: "app:1", endpoints: [{ containerPort: 80 }], links: ["db"] },
+    ],
+    secrets: [{ name: "cookie", keys: ["key"] }],
+  };
+  project.write({ "cloud.yaml": JSON.stringify(config) });
+  expect((await killUp(project, ({ name }) => name === "p-db-on-main")).killed).toBe(true);
+  expect(await repair(project)).toMatchObject({
+    status: 0,
+    report: { status: "repaired", unknown: [], unclaimed: [] },
+  });
+  await project.up();
+  const before = hetzner();
+  expect([before.servers.length, before.volumes.length, before.rrsets.length]).toEqual([1, 2, 2]);
+
+  // The server and a slot were being created. The creates of the server's firewall and of a service's record have failed.
+  const [pending, failed] = [
+    ["p-main-0-server", "p-web-on-main"],
+    ["p-main-firewall", `p-web-web.test.${cloud}.example-a`],
+  ];
+  editState(project, (latest) => {
+    const named = (list: string[]) => latest.resources.filter(({ urn }) => list.some((it) => urn.endsWith(`::${it}`)));
+    for (const entry of named(pending)) {
+      latest.pending_operations.push({ type: "creating", resource: { ...entry, id: undefined, outputs: undefined } });
+    }
+    const lost = named([...pending, ...failed]);
+    latest.resources = repairState(
+      latest.resources.filter((entry) => !lost.includes(entry)),
+      [],
+    );
+  });
+  const { status, report } = await repair(project);
+  expect([status, names(report.takenOver), report.unclaimed]).toEqual([0, ["p-main-0-server", ...failed], []]);
+  const made = changes((await project.up()).steps).filter((step) => !step.startsWith("update"));
+  expect([made, hetzner()]).toEqual([["create p-web-on-main"], before]);
+});
+
 test("a failed replacement that was retried, which old CLIs cannot read, is mended; then there is nothing to repair", async () => {
   const name = uniqueName("retry");
   const project = createProject({

@@ -103,6 +103,7 @@ test("from a git URL, what croft init writes in an empty folder deploys, on the 
   expect(JSON.parse(read(schema)).title).toBe("Croft config");
   expect(run(dir, ["node", "-p", "require('pulumi-croft/cloud.schema.json').title"], PATH)).toBe("Croft config\n");
   const deployed = deploy(dir, { secret: "cookie", key: "key", namespace: "shop", PATH });
-  expect(deployed).toMatch(/credentials: .*summary +: .*"shop-local-web-0"/s);
+  expect(deployed).toMatch(/credentials: .*summary +: .*"shop-local-main-0"/s);
+  expect(deployed).not.toMatch(/shop-local-(web|db)-0/);
   followGuide(dir, node);
 }, 900_000);

@@ -69,6 +69,28 @@ test("names stand only in labels, as text, and no secret shows", () => {
   );
 });
 
+test("a server is a box around its services, and what is not enabled is left out", () => {
+  const graph = graphOf(
+    load(`name: acme
+servers: [{ name: end }, { name: spare, enabled: false }, { name: empty }]
+services:
+  - { type: docker, name: alone, image: "app:1", links: [db] }
+  - { type: postgresql, name: db, server: end, databases: [{ name: shop }] }
+  - { type: docker, name: admin, server: spare, image: "app:1", links: [db], enabled: false }
+  - { type: docker, name: web, server: end, image: "app:1" }`),
+  );
+  expect(graph.edges).toContainEqual({ from: "service:web", to: "server:end", label: "on" });
+  expect(toMermaid(graph)).toBe(`flowchart LR
+  subgraph server1["server end"]
+    service4["db<br>postgresql"]
+    service5["web<br>docker"]
+  end
+  subgraph server2["server empty"]
+  end
+  service3["alone<br>docker"]
+  service3 -->|"link to database shop"| service4`);
+});
+
 test("the README shows the sample's diagram, which takes no Pulumi SDK to print", () => {
   const { status, stdout, stderr } = croftGraph("stacks/cloud.yaml");
   expect({ status, stderr }).toEqual({ status: 0, stderr: "0\n" });

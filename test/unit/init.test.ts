@@ -21,16 +21,20 @@ function folder(files: Record<string, string> = {}, name = "shop"): string {
 const contents = (dir: string) =>
   Object.fromEntries(fs.readdirSync(dir).map((file) => [file, fs.readFileSync(path.join(dir, file), "utf8")]));
 
-test.each(["shop", "null", "no", "a".repeat(30)])("a project called %s is valid, and needs no cluster", (name) => {
-  const dir = folder({}, name);
-  writeProject(dir);
-  expect(parse(contents(dir)["Pulumi.yaml"], { version: "1.1" }).name).toBe(name);
-  for (const environment of ["dev", "prod"]) {
-    const variables = { SSH_ALLOW_FROM: "192.0.2.7" };
-    const config = loadConfig(path.join(dir, "cloud.yaml"), { environment, variables });
-    expect([config.name, config.namespace, config.warnings]).toEqual([name, undefined, []]);
-  }
-});
+test.each(["shop", "null", "no", "a".repeat(30)])(
+  "a project called %s is valid, and needs one server and no cluster",
+  (name) => {
+    const dir = folder({}, name);
+    writeProject(dir);
+    expect(parse(contents(dir)["Pulumi.yaml"], { version: "1.1" }).name).toBe(name);
+    for (const environment of ["dev", "prod"]) {
+      const variables = { SSH_ALLOW_FROM: "192.0.2.7" };
+      const config = loadConfig(path.join(dir, "cloud.yaml"), { environment, variables });
+      expect([config.name, config.namespace, config.warnings]).toEqual([name, undefined, []]);
+      expect([config.servers.length, ...config.services.map(({ server }) => server)]).toEqual([1, "main", "main"]);
+    }
+  },
+);
 
 test("in an empty folder, nothing would fetch Croft's name from npm", () => {
   const dir = folder({}, "My Shop");

@@ -54,10 +54,11 @@ const env = (name: string, value: string) =>
   });
 const map = (data: object) => kube("ConfigMap", { data });
 const server = (userData: string, labels = {}) => hcloud("Server", { userData, labels });
+const inStore = { parent: "croft:index:GarageService" };
 const host = (release: object) => [
-  croft("HostSetup", { server: "store-0", volumes: [{ role: "data" }] }),
-  croft("HostSetup", { server: "web-0", volumes: [{ role: "data", id: UNKNOWN }] }),
-  croft("HostRelease", { server: "web-0", backups: { repositories: [] }, ...release }),
+  hcloud("ZoneRrset", { name: "*.store-0", labels: { "croft/service": "store" } }, inStore),
+  croft("HostRelease", { data: false, slot: { portOffset: 12000 } }, inStore),
+  croft("HostRelease", { data: { service: "web" }, backups: { repositories: [] }, ...release }),
 ];
 const backedUp = (repositories: string[], url = UNKNOWN, tls = UNKNOWN) =>
   host({ backups: { repositories, url, tls } });
@@ -124,13 +125,19 @@ const CASES: Record<string, [pass: Given | Given[], fail: Given | Given[], says:
   ],
   backups: [
     [backedUp(["local"]), host({}), "has no backups"],
+    [host({ data: false, backups: undefined }), host({ data: undefined }), "Its data has no backups"],
     [backedUp(["s3"]), host({ backups: undefined }), "does not state its backups"],
     [hcloud("Volume", { labels: { "croft/backup": "local" } }), hcloud("Volume", {}), "croft/backup"],
     [kube("StatefulSet", {}), kube("StatefulSet", { spec: { volumeClaimTemplates: [{}] } }), "croft/backup"],
   ],
   "off-site-backups": [
     [backedUp(["local", "s3"]), backedUp(["local"]), "backup_s3"],
-    [backedUp(["s3"], "https://s3.far.example"), backedUp(["s3"], "https://s3.store-0.acme.example"), "same stack"],
+    [host({ data: false }), host({}), "no backup outside"],
+    [
+      backedUp(["s3"], "https://s3.far.example"),
+      backedUp(["s3"], "https://s3.store-0.acme.example"),
+      '"store" of the same stack',
+    ],
     [
       hcloud("Volume", { labels: { "croft/backup": "off-site" } }),
       hcloud("Volume", { labels: { "croft/backup": "local" } }),
@@ -151,6 +158,11 @@ const CASES: Record<string, [pass: Given | Given[], fail: Given | Given[], says:
       container('{"Env":["AWS_ENDPOINT_URL=http://10.0.1.1:3900"]}'),
       container('{"Env":["LOGS_AWS_ENDPOINT_URL=http://10.0.1.1:9000"]}'),
       "LOGS_AWS",
+    ],
+    [
+      container('{"Env":["S3_ENDPOINT=http://10.0.1.1:15900"]}'),
+      container('{"Env":["S3_ENDPOINT=http://10.0.1.1:19000"]}'),
+      "by S3_ENDPOINT",
     ],
     [backedUp(["s3"], "https://s3", "ca"), backedUp(["s3"], "https://s3", "unverified"), "without verified TLS"],
     [container(UNKNOWN), host({ image: "a:1", files: {} }), "does not state its container's variables"],

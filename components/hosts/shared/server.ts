@@ -67,6 +67,8 @@ export class Server extends Component {
   readonly dataSize: number;
   /** @internal Those of its base. */
   readonly ports: PublicPort[];
+  /** @internal Those of all its services. */
+  readonly slotPorts: Promise<PublicPort[]>;
   readonly #occupants: Occupant[];
   #hasFirewallRules = false;
 
@@ -83,7 +85,8 @@ export class Server extends Component {
     const places = placesOf(config, group.scope, undefined).map((place) => ({ ...place, workload: combine() }));
     const parts = noteHeld({ subject, group, config, stateless }, {}, this);
     const own = { subject, group, config, places, extras, protect, parts, transform: args.transform };
-    const wanted = { ...own, volumes: volumesOf(group, config), slotPorts: this.#slotPorts() };
+    this.slotPorts = this.#slotPorts();
+    const wanted = { ...own, volumes: volumesOf(group, config), slotPorts: this.slotPorts };
     const { firewall, servers, ports, survey, labels } = declareServers(name, wanted, this);
     const server = servers[0] as (typeof servers)[number];
 

@@ -41,6 +41,27 @@ function accessProblems(bucket: BucketEntry, { s3, namespace }: ServicesConfig):
   return [...(plain ? [NEEDS_TLS] : []), ...(credentials === "anonymous" ? [NEEDS_KEYS] : [])];
 }
 
+/** A store in the platform cannot have the only backups of the volume that it is on. */
+function holderProblems(bucket: BucketEntry, config: ServicesConfig): Omit<Problem, "path">[] {
+  const services = (config.services ?? []) as readonly (Partial<HostConfig> & { stateless?: boolean })[];
+  const holder = services.find(({ name }) => name === holderOf(config, bucket));
+  if (!holder || config.providers?.some(({ type }) => type === "backup_local")) return [];
+  const backedUp = services.filter((it) => !it.stateless && planBackups(it, config.hosts?.backup).enabled);
+  const kept = `is kept by the service "${holder.name}"`;
+  if (backedUp.includes(holder)) {
+    const fix = "add the provider backup_local for that service, or use a bucket elsewhere";
+    return [{ message: `${kept}, which cannot back up to itself`, fix }];
+  }
+  const neighbour = backedUp.find(({ server }) => server !== undefined && server === holder.server);
+  if (!neighbour) return [];
+  return [
+    {
+      message: `${kept} on the server "${holder.server}", so "${neighbour.name}" would have its only backups on the same volume as its data`,
+      fix: "add the provider backup_local, put one of the two on another server, or use a bucket elsewhere",
+    },
+  ];
+}
+
 /** The problems with the `bucket` of a provider of type `backup_s3`. */
 export function checkBackupBucket(name: string, config: ServicesConfig): Problem[] {
   const bucket = backupBucketOf(config);
@@ -61,13 +82,6 @@ export function checkBackupBucket(name: string, config: ServicesConfig): Problem
       fix: "remove the rule, and set backup.retention",
     });
   }
-  const holder = config.services?.find((service) => service.name === holderOf(config, bucket));
-  const local = config.providers?.some(({ type }) => type === "backup_local");
-  if (holder && !local && planBackups(holder as Partial<HostConfig>, config.hosts?.backup).enabled) {
-    problems.push({
-      message: `is kept by the service "${holder.name}", which cannot back up to itself`,
-      fix: "add the provider backup_local for that service, or use a bucket elsewhere",
-    });
-  }
+  problems.push(...holderProblems(bucket, config));
   return problems.map(({ message, fix }) => ({ path: ["bucket"], message: `the bucket "${name}" ${message}`, fix }));
 }

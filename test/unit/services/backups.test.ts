@@ -48,6 +48,19 @@ test.each([
   expect(problems("name: safe, connection: main", rest)).toEqual([expect.stringContaining(words)]);
 });
 
+test.each([
+  ["server: main", "", ['"db" would have its only backups on the same volume']],
+  ["server: main", "{ type: backup_local }", []],
+  ["server: main, backup: { enabled: false }", "", []],
+  ["server: other", "", []],
+])("with the bucket in a store on the server main, a database with %s and the providers %j", (keys, more, said) => {
+  const shared = config("name: safe, connection: store", { providers: more, service: keys }).replace(
+    "name: store }]",
+    "name: store, server: main, backup: { enabled: false } }]\nservers: [{ name: main }, { name: other }]",
+  );
+  expect(mistakes(shared).map(formatProblem)).toEqual(said.map((words) => expect.stringContaining(words)));
+});
+
 test("the backup bucket is retained, and no other", () => {
   const { buckets } = withLastingBuckets(
     load(config("name: safe, connection: main"), { environment: "prod" }) as never,
