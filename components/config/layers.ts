@@ -131,7 +131,7 @@ export class Merger {
 }
 
 function checkCount(count: number, at: Path, location: Location): void {
-  const most = at.length === 1 && at[0] === "services" ? LIMITS.services : LIMITS.entries;
+  const most = at.length === 1 && (at[0] === "services" || at[0] === "servers") ? LIMITS.services : LIMITS.entries;
   if (count > most)
     throw new LimitError(location, `${formatPath(at) || "this map"} has more than ${formatCount(most)} entries`);
 }

@@ -6,8 +6,8 @@ import { toLabel } from "../core/names";
 import { LIMITS } from "../core/schema/limits";
 import { object } from "../core/schema/parts";
 import { closest } from "../core/schema/suggest";
-import type { Plugin } from "../services/contract";
-import { withoutDisabled } from "../services/enabled";
+import type { Plugin, Registry } from "../services/contract";
+import { isOff, SECTIONS, withoutDisabled } from "../services/enabled";
 import { registry } from "../services/registry";
 import { Budget, LimitError } from "./budget";
 import { fieldOf } from "./fields";
@@ -15,8 +15,8 @@ import type { Sources, Variables } from "./interpolate";
 import { Merger } from "./layers";
 import { readManifests } from "./manifests";
 import { checkPlatform, layerSchema, type PlatformConfig, platformSchema, sourcesShape } from "./schema";
-import { entriesOf, fromPlain, get, isNull, itemsOf, Mapping, type Node, textAt, without } from "./tree";
-import { validateTree } from "./validate";
+import { entriesOf, follow, fromPlain, get, isNull, itemsOf, Mapping, type Node, textAt, toPlain, without } from "./tree";
+import { isBroken, validateTree } from "./validate";
 import { readDocuments } from "./yaml";
 
 export interface LoadOptions {
@@ -113,6 +113,15 @@ function loadPlugins(list: Node | undefined, configFile: string, problems: Probl
   return plugins;
 }
 
+/** An entry that is left out of an environment needs none of the variables and files that it names. */
+function isUnneeded({ path: at }: Problem, tree: Node, types: Registry): boolean {
+  const steps = follow(tree, at);
+  const entry = SECTIONS.some((section) => section === at[0]) ? steps[1]?.node : undefined;
+  const enabled = get(entry, "enabled");
+  const keys = { type: textAt(entry, "type"), enabled: enabled && toPlain(enabled) };
+  return isBroken(steps.at(-1)?.node) && isOff(keys, types);
+}
+
 /**
  * Reads a config file, with its manifests and plugins, and returns the arguments of `Platform`.
  * Throws a `ValidationError` that lists every mistake with its file and line.
@@ -142,7 +151,9 @@ export function loadConfig(file: string, { environment, variables = process.env 
 
   const merger = new Merger(inputs);
   const tree = merger.merge([...below, ...layers] as Node[] as Layers, field) as Mapping;
-  problems.push(...merger.problems);
+  // Past the limit, the merger has stopped, and the tree is not whole.
+  const isWhole = merger.problems.length <= LIMITS.mistakes;
+  problems.push(...merger.problems.filter((problem) => !(isWhole && isUnneeded(problem, tree, types))));
   notices.push(...merger.notices);
   stopIfMany();
   for (const key of [...Object.keys(sourcesShape), "environments"]) tree.entries.delete(key);

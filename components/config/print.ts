@@ -1,5 +1,8 @@
 import { SecretText } from "../core/schema/deferred";
 import { isPlainObject } from "../core/values";
+import { DEFAULT_DATA_SIZE } from "../hosts/placement";
+import { machineShape } from "../hosts/schema";
+import type { ServiceConfig } from "../services/contract";
 import { registry } from "../services/registry";
 import { type Field, fieldOf, itemField, mapForm, valueField } from "./fields";
 import type { LoadedConfig } from "./load";
@@ -25,7 +28,15 @@ function mask(value: unknown, field: Field): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mask(item, valueField(form, key))]));
 }
 
+/** A schema leaves these unset, so that a service on a shared server can be refused for giving them. */
+const defaulted = (entry: object): object => ({ ...entry, dataSize: DEFAULT_DATA_SIZE, generation: 1, ...entry });
+
 /** A config as plain data that is safe to print, and the same wherever its files lie: no secret values, no paths. */
 export function printable({ plugins, warnings, ...config }: LoadedConfig): unknown {
-  return mask(config, fieldOf(platformSchema(registry(plugins))));
+  const types = registry(plugins);
+  const hasMachines = ({ type, server }: ServiceConfig): boolean =>
+    server === undefined && types.services.get(type)?.schema.shape.dataSize === machineShape.dataSize;
+  const servers = config.servers.map((server) => defaulted(server));
+  const services = config.services.map((service) => (hasMachines(service) ? defaulted(service) : service));
+  return mask({ ...config, servers, services }, fieldOf(platformSchema(types)));
 }

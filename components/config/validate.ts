@@ -23,7 +23,7 @@ function locate(root: Node, problem: Problem): Problem {
 /** Each round validates the whole tree again. What is still wrong after these waits for the next run. */
 const ROUNDS = 12;
 
-const isBroken = (node: Node | undefined): boolean => node instanceof Scalar && node.value === BROKEN;
+export const isBroken = (node: Node | undefined): boolean => node instanceof Scalar && node.value === BROKEN;
 
 class Pruner {
   /** The names and keys that were taken out. */

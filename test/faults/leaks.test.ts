@@ -64,13 +64,13 @@ const connection = () => ({
 });
 
 /** What every host takes. Anyone on a host can read a unit, so a secret there must be refused, in a run of its own. */
-const host = () => ({
-  backup: { heartbeatUrl: url("heartbeat"), credentials: pair() },
-  extras: {
-    files: [{ path: `/etc/${uniqueName("agent")}`, content: plant("file"), secret: true }],
-    units: [{ name: "agent.service", content: UNIT }],
-  },
+const extras = () => ({
+  files: [{ path: `/etc/${uniqueName("agent")}`, content: plant("file"), secret: true }],
+  units: [{ name: "agent.service", content: UNIT }],
 });
+const backup = () => ({ heartbeatUrl: url("heartbeat"), credentials: pair() });
+const host = () => ({ backup: backup(), extras: extras() });
+const tenant = () => ({ server: "main", backup: backup(), environmentVars: { OWN: "${secret:ordinary}" } });
 
 async function configure() {
   temporary = await assumeRole();
@@ -91,7 +91,15 @@ async function configure() {
     ...{ name: cloud, namespace: cloud, rootDomain: `${cloud}.example`, environmentVars: { SHARED: ordinary } },
     hosts: { renderTo: "hosts", jumpHost, ...host() },
     providers: [{ type: "backup_aws_s3", ...planted("backups", await assumeRole()) }],
+    servers: [{ name: "main", extras: extras() }],
     services: [
+      { type: "postgresql", name: "till", databases: [{ name: "sales" }], ...tenant() },
+      { type: "s3", name: "files", buckets: [{ name: "receipts" }], ...tenant() },
+      {
+        ...{ type: "docker", name: "admin", image: "admin:1", release: ["migrate"], ...tenant() },
+        registry: { username: "robot", password: plant("registry") },
+        links: ["till", "receipts", "db", "given"],
+      },
       { type: "postgresql", name: "db", databases: [{ name: "shop" }], environmentVars: { OWN: ordinary }, ...host() },
       { type: "s3", name: "store", buckets: [{ name: "uploads" }], environmentVars: { OWN: ordinary }, ...host() },
       {
@@ -201,6 +209,7 @@ test("no marker and no generated secret is in the state, the output, rendered fi
     arguments: watcher.text(),
   };
   expect(Object.keys(places).join()).toMatch(/\.pulumi\/backups.*\.pulumi\/history.*hosts\/.*container\.json/);
+  expect(Object.keys(places).join()).toMatch(/-main-0\/etc\/croft\/services\/admin\/container\.json/);
   expect([places.arguments, places["Hetzner's records"]]).toEqual([
     expect.stringContaining("dynamic-provider"),
     expect.stringContaining("#cloud-config"),

@@ -66,6 +66,22 @@ function services(namespace, connection) {
   };
 }
 
+function shared() {
+  const server = new croft.Server("main", { rootDomain: "shared.example", dataSize: 40 });
+  const db = new croft.PostgresqlService("shared-db", { server, databases: [{ name: "shop" }] });
+  const store = new croft.GarageService("shared-store", { server, buckets: [{ name: "files" }] });
+  const app = { server, image: "shop:1", endpoints: [{ containerPort: 80 }], release: ["migrate"] };
+  const web = new croft.DockerService("shared-web", { ...app, links: [db, store] });
+  new croft.DockerService("shared-worker", { server, from: web, stateless: true });
+  return {
+    serverAddress: server.address,
+    sharedAddresses: pulumi.all([db, store, web].map(({ summary }) => summary.addresses[0])),
+    sharedUrl: web.url,
+    sharedPassword: db.credentials["shop/password"],
+    sharedKey: store.credentials.accessKey,
+  };
+}
+
 function secrets(namespace) {
   const keys = ["alphanumeric", "hex", "base64", "base64Bytes", "bytes", "uuid", "ssh", "privateKey", "certificate"];
   const formats = new croft.GeneratedSecret("formats", {
@@ -151,7 +167,7 @@ async function main() {
   const { web, values } = services(namespace, connection);
   scans(namespace, connection, web);
   const { guid } = new croft.Guid("org", { resource: { apiVersion: "v1", kind: "Namespace" } });
-  const all = { ...values, ...secrets(namespace), ...buckets(namespace, connection), ...platform(), guid };
+  const all = { ...values, ...shared(), ...secrets(namespace), ...buckets(namespace, connection), ...platform(), guid };
   for (const [name, output] of Object.entries(all)) pulumi.output(output).apply((value) => (seen.values[name] = value));
   seen.asked = Object.keys(all);
   await pulumi.runtime.waitForRPCs();

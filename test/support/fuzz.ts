@@ -150,6 +150,24 @@ for (const name of ["stacks/cloud.yaml", "examples/gitlab.yaml"]) {
   });
 }
 
+add("the loader survives any one wrong value in a config with shared servers", (survives) => {
+  const config = parse(`
+name: a
+rootDomain: a.example
+servers: [{ name: main, renamedFrom: first, dataSize: 40, privateIp: 10.0.1.1 }, { name: spare, stateless: true, enabled: false }]
+services:
+  - { type: postgresql, name: db, server: main, movedFrom: db, portOffset: 10000, databases: [{ name: shop }] }
+  - { type: docker, name: web, server: main, image: a, links: [db], enabled: true }
+environments: { prod: { servers: [{ name: spare, enabled: true }], services: [{ name: web, server: spare, enabled: false }] } }`) as unknown;
+  const read = (data: unknown) => {
+    fs.writeFileSync(file, JSON.stringify(data));
+    return loadConfig(file, { environment: "prod", variables: {} });
+  };
+  assert.equal(read(config).servers.length, 2);
+  const property = fc.property(mutations(config), (data) => survives(() => printable(read(data))));
+  fc.assert(property, { seed, numRuns: 3 * RUNS });
+});
+
 add("the loader survives any one wrong value in a manifest", (survives) => {
   const items = parse(`
 - { kind: S3Connection, metadata: { name: main }, spec: { host: h, port: 1, tls: { verification: { server: { caCert: { webPki: {} } } } }, credentials: { secretClass: keys } } }

@@ -90,6 +90,14 @@ export const HOSTILE: Record<string, () => Hostile> = {
     config: `name: a\nservices:\n${times(LIMITS.services + 1, (i) => service(`s${i}`, ""))}`,
     refusal: /services has more than 500 entries/,
   }),
+  "too many servers": () => ({
+    config: `name: a\nservers:\n${times(LIMITS.services + 1, (i) => `  - { name: s${i} }\n`)}`,
+    refusal: /servers has more than 500 entries/,
+  }),
+  "hundreds of wrong servers, each near hundreds of right ones": () => ({
+    config: `name: a\nservers:\n${times(200, (i) => `  - { name: main-${i}, privateIp: 10.0.1.${i + 1} }\n`)}services:\n${times(LIMITS.services, (i) => service(`s${i}`, `server: mian-${i}`))}`,
+    refusal: /more than 250 references lead nowhere[^]*did you mean "main-0"/,
+  }),
   "too many environments": () => ({
     config: `name: a\nenvironments:\n${times(LIMITS.environments + 1, (i) => `  e${i}: {}\n`)}`,
     refusal: /more than 100 environments/,

@@ -60,6 +60,8 @@ describe("every component, with no organization, no other process and no connect
       claimed: "project-stack-claimed",
     });
     expect(new Set(values.addresses).size).toBe(2);
+    expect(values.sharedAddresses).toEqual(Array(3).fill(values.serverAddress));
+    expect(values.sharedUrl).toBe("https://shared-web.stack.shared.example");
     const { publicKey } = new X509Certificate(values.root);
     expect([values.leaf, values.given].map((pem) => new X509Certificate(pem).verify(publicKey))).toEqual([true, true]);
   });

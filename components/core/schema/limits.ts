@@ -10,6 +10,7 @@ export const LIMITS = {
   /** Of one list or map. */
   entries: 5_000,
   keyLength: 1_024,
+  /** And as many shared servers. */
   services: 500,
   environments: 100,
   /** Of a template over a finding. */

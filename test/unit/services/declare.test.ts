@@ -32,7 +32,7 @@ afterEach(() => pulumi.runtime.waitForRPCs());
 
 async function declare(keys: object): Promise<string[]> {
   const config = { ...object(servicesShape(registry())).parse(keys), name: "acme", environment: "prod" };
-  const services = planServices("p", config, { registry: registry() });
+  const { services } = planServices("p", config, { registry: registry() });
   await Promise.all(Object.values(services).map((service) => new Promise((done) => service().summary.apply(done))));
   return Object.keys(services);
 }
@@ -54,6 +54,8 @@ test("the cloud provider's defaults apply where a service has none of its own", 
   expect(names).toEqual(["web", "api"]);
   expect(declared["p-web-0-server"]).toMatchObject({ name: "acme-prod-web-0", location: "sin", serverType: "cpx22" });
   expect(declared["p-api-0-server"]).toMatchObject({ location: "sin", serverType: "ccx13" });
+  expect(declared["p-web-0-server"]).toMatchObject({ labels: { "croft/generation": "1" } });
+  expect(declared["p-web-0-data"]).toMatchObject({ size: 16 });
   expect(declared["p-hosts-subnet"]).toMatchObject({ networkZone: "ap-southeast" });
 });
 

@@ -29,7 +29,9 @@ describe("the schema", () => {
   test("fills in defaults, and accepts its own output", () => {
     const schema = object(servicesShape(registry()));
     const once = schema.parse({ services: [{ ...web, endpoints: [{ containerPort: 65535 }] }] });
-    expect(once.services[0]).toMatchObject({ instances: 1, dataSize: 16, generation: 1, dataPath: "/data" });
+    expect(once.services[0]).toMatchObject({ instances: 1, dataPath: "/data" });
+    // Or they would count as given, and be refused beside `server`.
+    for (const key of ["dataSize", "generation"]) expect(once.services[0]).not.toHaveProperty(key);
     // Or it would win over the provider's default.
     expect(once.services[0]).not.toHaveProperty("hetznerLocation");
     expect(schema.parse(once)).toEqual(once);

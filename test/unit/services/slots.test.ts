@@ -1,6 +1,6 @@
 import { baseWorkload } from "../../../components/hosts/base/base";
 import { hooksOf } from "../../../components/hosts/release/declare";
-import { OWN_SLOT, type Slot } from "../../../components/hosts/slot";
+import { OWN_SLOT, type Slot, slotFor } from "../../../components/hosts/slot";
 import { combine, type Workload } from "../../../components/hosts/workload";
 import type { ServiceData } from "../../../components/services/backup/engine";
 import { planBackups } from "../../../components/services/backup/plan";
@@ -70,7 +70,7 @@ function inSlot(slot: Slot, [own, data]: [Workload, ServiceData]): Workload {
 
 /** What belongs to the server or to a container's inside, and is the same in every slot. */
 const SHARED =
-  /\/etc\/croft\/(grants|routes|firewall)|"Target": .*|(BASE_STATE|DATA_VOLUME|BACKUP_VOLUME|RequiresMountsFor|SyslogIdentifier)=.*|croft-(firewall|proxy)\.service|^ *#.*|^croft-backup .*/gm;
+  /\/etc\/croft\/(grants|routes|outbound|firewall)|"Target": .*|(BASE_STATE|SHARED_STATE|DATA_VOLUME|BACKUP_VOLUME|RequiresMountsFor|SyslogIdentifier)=.*|croft-(firewall|proxy)\.service|^ *#.*|^croft-backup .*/gm;
 const OWN =
   /\/(etc|var\/lib|usr\/local\/lib)\/croft|\/storage\/\w|croft-(app|backup|garage|postgresql|release|run|resume|restic)|\b(8000|8080|5432|390\d)\b|web-0\/(restic|pgbackrest)|\/(run\/postgresql|spool\/pgbackrest)(?!-)|(attach|stop|name) (app|garage)(?![-$])/;
 
@@ -89,8 +89,11 @@ describe.each(Object.entries(TYPES))("a service of the type %s", (_, type) => {
   test("shares no file or unit with another slot, or with the base", () => {
     const base = baseWorkload(own, { authorizedKeys: [] });
     const { files, units } = combine(base, own, other);
-    expect(files).toHaveLength(base.files.length + 2 * own.files.length);
+    expect(files).toHaveLength(base.files.length + own.files.length + other.files.length);
     expect(units).toHaveLength(base.units.length + 2 * own.units.length);
+    expect(other.files.length).toBeGreaterThanOrEqual(own.files.length);
+    const third = slotFor({ name: "third", server: "main" });
+    expect(combine(other, inSlot(third, type(third))).files).toHaveLength(2 * other.files.length);
   });
 });
 
