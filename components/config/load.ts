@@ -15,7 +15,19 @@ import type { Sources, Variables } from "./interpolate";
 import { Merger } from "./layers";
 import { readManifests } from "./manifests";
 import { checkPlatform, layerSchema, type PlatformConfig, platformSchema, sourcesShape } from "./schema";
-import { entriesOf, follow, fromPlain, get, isNull, itemsOf, Mapping, type Node, textAt, toPlain, without } from "./tree";
+import {
+  entriesOf,
+  follow,
+  fromPlain,
+  get,
+  isNull,
+  itemsOf,
+  Mapping,
+  type Node,
+  textAt,
+  toPlain,
+  without,
+} from "./tree";
 import { isBroken, validateTree } from "./validate";
 import { readDocuments } from "./yaml";
 

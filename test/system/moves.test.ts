@@ -21,6 +21,8 @@ test("of two containers on another server, only the one with the link reaches a 
   orders = await team.sql("web", SUM_ORDERS);
   await team.get("notes");
   await team.post("notes", "cgi-bin/data/note", "kept");
+  // This makes the folder on the backup volume that the database will share.
+  await team.croft(["backup", "now", "notes"]);
 
   const { DATABASE_HOST, DATABASE_PORT } = await team.variables("edge", "web");
   const db = [`${DATABASE_HOST}:${DATABASE_PORT}`];

@@ -98,7 +98,9 @@ environments:
   test("it is printed with the defaults of each machine, and without a server's secrets", () => {
     const extras = "{ files: [{ path: /etc/a, content: hush, secret: true }] }";
     const printed = printable(inStaging(`{ servers: [{ name: spare, extras: ${extras} }] }`)) as croft.LoadedConfig;
-    const machines = [...printed.servers, ...printed.services].map((it) => `${it.name} ${it.dataSize} ${it.generation}`);
+    const machines = [...printed.servers, ...printed.services].map(
+      (it) => `${it.name} ${it.dataSize} ${it.generation}`,
+    );
     expect(machines).toEqual([
       ...["main 1024 1", "spare 16 1"],
       ...["db undefined undefined", "admin undefined undefined", "web 20 1"],
@@ -133,7 +135,10 @@ environments:
       `{ services: [${off("db")}, { name: admin, links: ["${link}"] }] }`,
       [needs(9, "services[1].links[0]", "db")],
     ]),
-    [`{ services: [${off("admin")}, { name: web, image: null, from: admin }] }`, [needs(9, "services[2].from", "admin")]],
+    [
+      `{ services: [${off("admin")}, { name: web, image: null, from: admin }] }`,
+      [needs(9, "services[2].from", "admin")],
+    ],
     [`{ servers: [${off("main")}] }`, [needs(5, "services[0].server", "main"), needs(6, "services[1].server", "main")]],
     [`{ services: [${off("admin")}, { name: web, server: main }] }`, one(/^7 services\[2\].dataSize: cannot stand/)],
     [`{ services: [${off("admin")}, { name: db, server: admin }] }`, one(/^9 .*there is no server named "admin"/)],
@@ -216,7 +221,12 @@ describe("in a program", () => {
   test.each([
     ["port 80", [web, web], {}, /port 80, for a site with no domain, and so does "a"\n.*set rootDomain/],
     ["a public port", [listens(5201), listens(5201)], {}, /claim port 5201, and so does "a"/],
-    ["an offset", [db, db].map((it) => ({ ...it, portOffset: 10_000 })), {}, /port 15432, and so does "a"\n.*portOffset/],
+    [
+      "an offset",
+      [db, db].map((it) => ({ ...it, portOffset: 10_000 })),
+      {},
+      /port 15432, and so does "a"\n.*portOffset/,
+    ],
     ["a unit", Array(2).fill({ type: "own", runs: { units: ["x.service"] } }), {}, /the unit x.service/],
     ["a file", Array(2).fill({ type: "own", runs: { files: [{ path: "/x", content: "" }] } }), {}, /the file \/x/],
   ])("two claims on %s are refused on one server, and pass on two", (_, [first, second], top, message) => {
@@ -303,7 +313,12 @@ describe("in an inventory", () => {
     ["a server is removed", [server("a")], [], /Removing the server "a" would delete the volume/],
     ["it is removed once unprotected", [server("a", { parts: { "the volume": false } })], [], null],
     ["a server is renamed", [server("a")], [server("b")], /The server "a" would go with its data.*"renamedFrom: a"/],
-    ["it is made stateless", [server("a")], [server("a", { stateless: true, parts: {} })], /what the server "a" protects/],
+    [
+      "it is made stateless",
+      [server("a")],
+      [server("a", { stateless: true, parts: {} })],
+      /what the server "a" protects/,
+    ],
   ])("%s", (_, olds, news, pattern) => {
     const found = refusalsOf(sections(olds), sections(news)).map(({ message, fix }) => `${message} ${fix}`);
     expect(found).toEqual(pattern ? one(pattern) : []);

@@ -79,6 +79,8 @@ make_room() {
 settle() {
   find "$SLOT_DATA/$INCOMING" -mindepth 1 -maxdepth 1 -exec mv --target-directory "$SLOT_DATA" {} +
   rmdir "$SLOT_DATA/$INCOMING"
+  # The backups read this.
+  touch "${SLOT_READY%/*}/moved"
   sync --file-system "$SLOT_DATA"
 }
 

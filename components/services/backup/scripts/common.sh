@@ -15,6 +15,7 @@
 #                                       why its data is not the newest, and exits with $FINAL if no other backup can help
 #   examine REPO FOLDER                 checks a repository, and what was fetched from it
 #   before_restore, swapped, put_back   run before a fetch, after the data was replaced, and after that was undone
+#   moved_in                            runs before data from another server is first used, where a repository has files
 #   save_present                        makes sure that the data which is about to be replaced can be restored
 #   engine_report                       further lines of status
 #

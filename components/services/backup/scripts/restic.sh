@@ -46,6 +46,8 @@ snapshot() { tool "$1" backup --json --quiet --host "$SERVER" --tag draft "${@:2
 
 begin() {
   look_at "$1"
+  # restic would close the folders above it too, and a neighbour's repository is in there.
+  [[ $1 != local ]] || install -d -m 700 "$LOCAL_PATH"
   if [[ $found ]]; then tool "$1" unlock; else tool "$1" init; fi
   if [[ ! -e $WORK/began ]]; then
     touch --date '1 second ago' "$WORK/began"
@@ -138,4 +140,5 @@ save_present() {
 
 swapped() { :; }
 put_back() { :; }
+moved_in() { :; }
 engine_report() { :; }

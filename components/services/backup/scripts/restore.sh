@@ -32,9 +32,23 @@ begin_anew() {
   rm -rf "$BACKUP_STATE"
 }
 
+# A move has brought the data, which is newer than any backup, even where it is an empty folder.
+after_move() {
+  UNCHANGED="The service was not started."
+  take_turn
+  find_backups
+  begin_anew
+  [[ ! -s $WORK/readable ]] || moved_in >/dev/null
+  rm "$OWN/moved"
+}
+
 first_start() {
   UNCHANGED="The service was not started, as it would have no data."
   mountpoint --quiet "$DATA_VOLUME" || fail "The data volume is not mounted."
+  if [[ -e $OWN/moved && ! -e $SLOT_READY ]]; then
+    after_move
+    return
+  fi
   is_new || return 0
   # A release that fails is removed, and this host may have no other.
   rm -rf "$RESCUE"

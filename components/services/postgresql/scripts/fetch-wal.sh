@@ -3,7 +3,8 @@
 # status up to 125 for the end of the archive, and would open with rows missing. So a failure exits with more, unless
 # another repository has the file or older data is allowed.
 #
-# Input, from the environment: ALLOW_OLDER
+# Inputs, from the environment: ALLOW_OLDER, and ONLY_HISTORY, which hides all but the timelines' histories
+[[ -z $ONLY_HISTORY || $1 == *.history ]] || exit 1
 folder=${0%/*}
 repositories=$(sort --unique "$folder/readable") || exit 255
 

@@ -205,6 +205,14 @@ swapped() { rm -rf "${SPOOL:?}"/*; }
 # The restored data may have begun a timeline in the archive, which a later restore would follow. This begins a newer one.
 put_back() { TARGET='' recover "$DATA" current; }
 
+# An earlier try at the move may have archived other WAL under the names that come next. So this replays none of that, and
+# begins a timeline too.
+moved_in() {
+  [[ -d $DATA ]] || return 0
+  chown --recursive postgres: "$CLUSTERS"
+  ONLY_HISTORY=yes put_back
+}
+
 engine_report() {
   local last late problem='' state=ok
   last=$(sql "$SOCKETS" "SELECT extract(epoch FROM last_archived_time)::bigint FROM pg_stat_archiver" 2>/dev/null) || true
