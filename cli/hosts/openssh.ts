@@ -9,7 +9,7 @@ import { toLabel } from "../../components/core/names";
 import type { Jump } from "../../components/hosts/commands";
 import type { StackHost } from "../../components/services/state";
 import { printJson } from "../table";
-import { selectHosts, type Selection } from "./select";
+import { selectHosts, selectOne, type Selection } from "./select";
 
 /** A path as OpenSSH reads it, which would otherwise split it at spaces and expand `%`. */
 function quoted(file: string): string {
@@ -93,7 +93,7 @@ export function sshConfig(options: Selection & { dir?: string }): void {
 }
 
 export async function ssh(name: string, words: string[], options: Selection & { tty?: boolean }): Promise<void> {
-  const [host] = selectHosts(name, options);
+  const host = selectOne(name, options);
   const folder = fs.mkdtempSync(path.join(os.tmpdir(), "croft-ssh-"));
   try {
     const args = ["-F", writeConfig(folder, [host]).file, ...(options.tty ? ["-t"] : []), "--", host.server, ...words];

@@ -88,3 +88,9 @@ export const selectHosts = (name: string | undefined, options: Selection): Chose
 /** The instances of the one service that they name. */
 export const selectService = (name: string, options: Selection): Chosen =>
   chooseService(readHosts(options), name, options.instance);
+
+/** For a command that needs only a way into the server. */
+export function selectOne(name: string, options: Selection): StackHost {
+  const chosen = selectHosts(name, options);
+  return servicesAmong(chosen)[0] ?? chosen[0];
+}

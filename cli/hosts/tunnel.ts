@@ -4,7 +4,7 @@ import { pipeline } from "node:stream";
 import { CroftError, messageOf } from "../../components/core/errors";
 import { connect, ConnectError } from "../../components/hosts/commands";
 import { UNREACHABLE } from "../exits";
-import { CONNECT, selectHosts, type Selection, selectService } from "./select";
+import { CONNECT, type Selection, selectOne, selectService } from "./select";
 
 const LOOPBACK = "127.0.0.1";
 
@@ -19,7 +19,7 @@ export async function tunnel(
   options: Selection & { localPort?: number },
 ): Promise<void> {
   // A port that is given is the server's, whichever service listens on it.
-  const [host] = (given === undefined ? selectService : selectHosts)(name, options);
+  const host = given === undefined ? selectService(name, options)[0] : selectOne(name, options);
   const { server } = host;
   const remotePort = given ?? host.release?.loopbackPorts?.[0];
   if (remotePort === undefined)

@@ -23,6 +23,7 @@ const LONGEST = [
   "shortages",
   "hosts",
   "apps",
+  "shared-commands",
 ];
 
 const { values, positionals } = parseArgs({ options: { t: { type: "string" } }, allowPositionals: true });

@@ -1,11 +1,8 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
-import { createInterface } from "node:readline";
-import { pathToFileURL } from "node:url";
 import type { ServiceSummary } from "../../components";
 import { changeProject } from "../../sandbox/plugins/hcloud/project";
+import { started } from "../support/started";
 import {
   acmeAccounts,
   appImage,
@@ -72,20 +69,6 @@ async function json(...args: string[]) {
   const { status, stdout, stderr } = await croft([...args, "--json"]);
   expect(stderr).toBe("");
   return { status, data: JSON.parse(stdout) };
-}
-
-/** Starts a command that runs until it is ended, and waits for its first line. */
-async function started(...args: string[]) {
-  const env = { ...sandboxEnv, PULUMI_BACKEND_URL: pathToFileURL(project.backend).href, PULUMI_STACK: project.stack };
-  const child = spawn(CROFT[0], [CROFT[1], ...args, "--json"], {
-    cwd: project.dir,
-    env,
-    stdio: ["ignore", "pipe", "inherit"],
-  });
-  const exit = once(child, "exit");
-  const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
-  const next = async () => JSON.parse((await lines.next()).value);
-  return { first: await next(), next, end: async () => child.kill("SIGINT") && (await exit)[0] };
 }
 
 let output: string;
@@ -221,14 +204,14 @@ describe("croft", () => {
   test("logs shows the container's output less its secrets, and follows it", async () => {
     const { stdout, status } = await croft(["logs", "jobs"]);
     expect([status, stdout]).toEqual([0, expect.stringContaining("app: working with [secret]\n")]);
-    const follower = await started("logs", "jobs", "--follow", "--lines", "1");
+    const follower = await started(project, "logs", "jobs", "--follow", "--lines", "1");
     await jobs.sh("docker exec app sh -c 'echo news >/proc/1/fd/1'");
     expect(await follower.next()).toMatchObject({ server: "apps-test-jobs-0", source: "app", message: "news" });
     await follower.end();
   });
 
   test("tunnel reaches the container's port", async () => {
-    const tunnel = await started("tunnel", "web");
+    const tunnel = await started(project, "tunnel", "web");
     const answers = await Promise.all([1, 2].map(() => request(`http://127.0.0.1:${tunnel.first.port}/`)));
     expect(answers.map(({ text }) => text.trim())).toEqual(["Hello from v1", "Hello from v1"]);
     expect(await tunnel.end()).toBe(0);

@@ -49,10 +49,21 @@ test("a move of a database that fails at the new place leaves it serving at the 
   expect(await team.sql("web", SUM_ORDERS)).toBe(orders);
 }, 600_000);
 
-test("the next try carries over the rows that were written since, and the app follows", async () => {
+test("a try that got as far as a backup at the new place is forgotten, as after a kill", async () => {
+  const { project } = team;
+  await project.run(["stack", "export", "--file", "before.json"]);
+  const release = (await project.resources()).find(({ name }) => name === "p-db-0-release");
+  await team.change("db", { settings: undefined }, { args: ["--target", release.urn] });
+  await team.croft(["backup", "now", "db"]);
+  await project.run(["stack", "import", "--file", "before.json"]);
+  await main.sh("touch /storage/data/services/db/.croft/ready; systemctl start croft-svc-db-postgresql");
+  expect(await team.sql("web", SUM_ORDERS)).toBe(orders);
+}, 600_000);
+
+test("the next try carries over the rows that were written since, the app follows, and the backups have them", async () => {
   await team.sql("web", ADD_ORDERS);
   orders = await team.sql("web", SUM_ORDERS);
-  const { output } = await team.change("db", { settings: undefined });
+  const { output } = await team.up();
 
   expect([orders, await team.sql("web", SUM_ORDERS)]).toEqual([expect.stringMatching(/^2000\|/), orders]);
   expect((await team.variables("main", "web")).DATABASE_HOST).toBe(edge.privateAddress());
@@ -60,6 +71,8 @@ test("the next try carries over the rows that were written since, and the app fo
   expect(output).toContain("croft ssh main -- rm -rf /storage/data/services/db");
   await team.croft(["backup", "now", "db"]);
   await team.croft(["backup", "verify", "db"]);
+  await team.croft(["backup", "restore", "db", "--yes"]);
+  expect(await team.sql("web", SUM_ORDERS)).toBe(orders);
 }, 600_000);
 
 test("an app with data moves to a server of its own, and the next up changes nothing", async () => {
