@@ -125,7 +125,7 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
       minHealthyTime: group.settings.hosts?.minHealthyTime,
       data: !stateless && compact({ service: config.name, place, movedFrom: config.movedFrom }),
       described: { backups: describeBackups(backups), ...args.describe?.(hosts[0]) },
-      after: withMore(after, () => [server.endsWith, ...(early ?? [])]),
+      after: withMore(after, () => [...(plan.server ? [server.endsWith] : []), ...(early ?? [])]),
     };
     // Its name is the same on every server, so that a move is an update, which knows the last image and the old place.
     const released = declareRelease(`${name}-${index}-release`, server, spec, parent);

@@ -68,11 +68,11 @@ test("restart restarts one service, and takes no server's name", async () => {
 
 test("logs shows one service's lines, or those of the whole server with their origin", async () => {
   const own = (await team.croft(["logs", "web"])).stdout;
-  expect(own).toContain("app: Starting v1");
+  expect(own).toContain("app-svc-web: Starting v1");
   expect(own).not.toMatch(/Starting v2|working with|postgres/i);
   const all = (await team.croft(["logs", "main", "--lines", "2000"])).stdout;
-  expect(all).toContain("team-test-main-0/web-admin app: Starting v2");
-  expect(all).toContain("team-test-main-0/worker app: working with");
+  expect(all).toContain("team-test-main-0/web-admin app-svc-web_admin: Starting v2");
+  expect(all).toContain("team-test-main-0/worker app-svc-worker: working with");
   expect(all).toMatch(/team-test-main-0 caddy: /);
 });
 
@@ -107,7 +107,8 @@ test("rollback takes a service and its worker back, and no neighbour that has th
 }, 600_000);
 
 test("db imports and exports, and backup keeps each service's apart", async () => {
-  team.project.write({ "in.sql": "CREATE TABLE notes (note text);\nINSERT INTO notes VALUES ('kept');\n" });
+  const dump = "CREATE TABLE notes (note text);\nINSERT INTO notes VALUES ('kept');\n";
+  team.project.write({ "in.sql": `${dump}-- PostgreSQL database dump complete\n` });
   expect(await json("db", "import", "db", "in.sql")).toMatchObject({ service: "db", tables: 1 });
   expect((await team.croft(["db", "export", "db/shop", "-"])).stdout).toMatch(/COPY public.notes.*\nkept\n/);
 
