@@ -85,7 +85,10 @@ test("the example of a plugin is validated, deployed, changed, and moved to a sh
   project.write({ "cloud.yaml": stringify({ ...rest, servers: [{ name: "main" }], services: shared }) });
   await project.up();
   const { summary } = await project.outputs();
-  const open = rules().flatMap(({ port }) => (port ? [Number(port)] : []));
-  expect(open).toContain(5201);
-  expect(summary.services.web).toMatchObject({ ports: open, openPorts: open.filter((port) => port !== 5201) });
+  expect(
+    rules()
+      .flatMap(({ port }) => port ?? [])
+      .sort(),
+  ).toEqual(["22", "443", "5201", "80"]);
+  expect(summary.services.web).toMatchObject({ ports: [22, 80, 443, 5201], openPorts: [22, 80, 443] });
 });

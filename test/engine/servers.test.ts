@@ -111,7 +111,7 @@ test("a bare move in each direction, and a bare rename, are refused before the f
 test("enabled: false guards data as removal does", async () => {
   const removed = await refusal({ spare: null, lone: null });
   const disabled = await refusal({ spare: { enabled: false }, lone: { enabled: false } });
-  const reasons = (output: string) => [...new Set(output.match(/Removing the .*\n.*/g))];
+  const reasons = (output: string) => [...new Set(output.match(/Removing the .*\n +fix: .*up again/g))].sort();
   expect(reasons(disabled)).toEqual(reasons(removed));
   expect(reasons(removed)).toEqual([
     expect.stringMatching(/the server "spare" would delete .*spare-0-data.*\n.*"protect: false"/),

@@ -49,21 +49,11 @@ test("a move of a database that fails at the new place leaves it serving at the 
   expect(await team.sql("web", SUM_ORDERS)).toBe(orders);
 }, 600_000);
 
-test("a try that got as far as a backup at the new place is forgotten, as after a kill", async () => {
-  const { project } = team;
-  await project.run(["stack", "export", "--file", "before.json"]);
-  const release = (await project.resources()).find(({ name }) => name === "p-db-0-release");
-  await team.change("db", { settings: undefined }, { args: ["--target", release.urn] });
-  await team.croft(["backup", "now", "db"]);
-  await project.run(["stack", "import", "--file", "before.json"]);
-  await main.sh("touch /storage/data/services/db/.croft/ready; systemctl start croft-svc-db-postgresql");
-  expect(await team.sql("web", SUM_ORDERS)).toBe(orders);
-}, 600_000);
-
-test("the next try carries over the rows that were written since, the app follows, and the backups have them", async () => {
+test("the next try carries over the rows that were written since, and the app follows", async () => {
   await team.sql("web", ADD_ORDERS);
   orders = await team.sql("web", SUM_ORDERS);
-  const { output } = await team.up();
+  await team.project.run(["stack", "export", "--file", "before.json"]);
+  const { output } = await team.change("db", { settings: undefined });
 
   expect([orders, await team.sql("web", SUM_ORDERS)]).toEqual([expect.stringMatching(/^2000\|/), orders]);
   expect((await team.variables("main", "web")).DATABASE_HOST).toBe(edge.privateAddress());
@@ -71,8 +61,16 @@ test("the next try carries over the rows that were written since, the app follow
   expect(output).toContain("croft ssh main -- rm -rf /storage/data/services/db");
   await team.croft(["backup", "now", "db"]);
   await team.croft(["backup", "verify", "db"]);
+}, 600_000);
+
+test("a move that is done again, as after a kill, keeps its WAL apart from what the first copy archived", async () => {
+  await team.project.run(["stack", "import", "--file", "before.json"]);
+  expect((await team.up()).output).toMatch(/had here before stays in \S+before-move/);
+  await team.sql("web", ADD_ORDERS);
+  orders = await team.sql("web", SUM_ORDERS);
+  await team.croft(["backup", "now", "db"]);
   await team.croft(["backup", "restore", "db", "--yes"]);
-  expect(await team.sql("web", SUM_ORDERS)).toBe(orders);
+  expect([orders, await team.sql("web", SUM_ORDERS)]).toEqual([expect.stringMatching(/^3000\|/), orders]);
 }, 600_000);
 
 test("an app with data moves to a server of its own, and the next up changes nothing", async () => {
