@@ -1,6 +1,18 @@
 // A platform on shared servers in the booted sandbox, whose config a test changes from one `up` to the next.
-import { buildImage, createProject, CROFT, type ExecOptions, guest, hostSettings, request, served } from "./system";
-import type { RunOptions } from "./system";
+import { s3Client } from "./s3";
+import {
+  buildImage,
+  createProject,
+  CROFT,
+  eventually,
+  type ExecOptions,
+  guest,
+  hostSettings,
+  request,
+  type RunOptions,
+  sandboxEnv,
+  served,
+} from "./system";
 
 const program = `
 const { loadConfig, Platform, speedUpSdk } = require("pulumi-croft");
@@ -36,6 +48,8 @@ export class Tenants {
   /** By name. A test edits these. */
   servers: Record<string, object> = { main: SMALL };
   services: Record<string, Record<string, unknown>> = {};
+  /** More top-level keys. */
+  more: object = {};
 
   constructor(
     readonly name: string,
@@ -47,7 +61,7 @@ export class Tenants {
   up(options?: RunOptions) {
     const listed = (entries: Record<string, object>) => Object.entries(entries).map(([name, it]) => ({ name, ...it }));
     const hosts = { ...hostSettings, minHealthyTime: "2s" };
-    const config = { name: this.name, rootDomain: `${this.name}.test`, hosts };
+    const config = { name: this.name, rootDomain: `${this.name}.test`, hosts, ...this.more };
     const entries = { servers: listed(this.servers), services: listed(this.services) };
     this.project.write({ "cloud.yaml": JSON.stringify({ ...config, ...entries }) });
     return this.project.up(options);
@@ -69,6 +83,14 @@ export class Tenants {
   async sql(service: string, statement: string): Promise<string> {
     await this.get(service);
     return this.post(service, "cgi-bin/sql", statement);
+  }
+
+  /** A client with the admin key of an `s3` service. */
+  async store(service: string) {
+    const { credentials } = await this.project.outputs<{ credentials: Record<string, object> }>();
+    const url = `https://s3.${this.name}-test-${service}-0.${this.name}.test`;
+    await eventually(() => request(url).catch(() => undefined));
+    return s3Client({ url, region: "garage", ca: sandboxEnv.CROFT_SANDBOX_CA, ...credentials[service] });
   }
 
   inContainer = (server: string, service: string, script: string) =>

@@ -15,6 +15,7 @@ test("of two containers on another server, only the one with the link reaches a 
     db: { type: "postgresql", server: "main", databases: [{ name: "shop" }] },
     web: { ...SITE, server: "edge", stateless: true, image: await sqlImage(), links: ["db"] },
     notes: { ...SITE, server: "edge", image: appImage("v1") },
+    store: { type: "s3", server: "edge", buckets: [{ name: "uploads" }] },
   };
   await team.up();
   await team.sql("web", ADD_ORDERS);
@@ -73,9 +74,14 @@ test("a move that is done again, as after a kill, keeps its WAL apart from what 
   expect([orders, await team.sql("web", SUM_ORDERS)]).toEqual([expect.stringMatching(/^3000\|/), orders]);
 }, 600_000);
 
-test("an app with data moves to a server of its own, and the next up changes nothing", async () => {
+test("an app with data moves to a server of its own and a store to another, and the next up changes nothing", async () => {
+  const logo = { Bucket: "uploads", Key: "logo" };
+  await (await team.store("store")).putObject({ ...logo, Body: "a logo" });
+  Object.assign(team.services.store, { server: "main", movedFrom: "edge" });
   await team.change("notes", { server: undefined, movedFrom: "edge", ...SMALL });
   const note = await request(team.url("notes", "cgi-bin/data/note"), { address: team.host("notes").address() });
   expect([note.text, hetzner().servers.length, await unitsOn(edge, "notes")]).toEqual(["kept", 3, ""]);
+  const object = await (await team.store("store")).getObject(logo);
+  expect([await object.Body?.transformToString(), await unitsOn(edge, "store")]).toEqual(["a logo", ""]);
   expect(changes((await team.up()).steps)).toEqual([]);
 }, 600_000);

@@ -1,11 +1,12 @@
 // Two databases, a store, two web apps and a worker on one booted guest. Each test starts from what the one before it left.
+import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { underLoad } from "../support/load";
-import { s3Client } from "../support/s3";
-import { appImage, changes, connects, eventually, hetzner, loseServers, request, sandboxEnv } from "../support/system";
+import { minio } from "../support/s3";
+import { appImage, changes, connects, events, eventually, hetzner, loseServers, request } from "../support/system";
 import { ADD_ORDERS, SITE, sqlImage, SUM_ORDERS, Tenants } from "../support/tenants";
 
-const team = new Tenants("team");
+const team = new Tenants("team", { CROFT_KIT_PASSPHRASE: "correct horse battery" });
 const main = team.host("main");
 const [server, stateless] = ["main", true];
 
@@ -23,24 +24,23 @@ const inCrm = (statement: string) =>
     },
   );
 
-async function store() {
-  const { credentials } = await team.project.outputs<{ credentials: { store: object } }>();
-  const url = "https://s3.team-test-store-0.team.test";
-  await eventually(() => request(url).catch(() => undefined));
-  return s3Client({ url, region: "garage", ca: sandboxEnv.CROFT_SANDBOX_CA, ...credentials.store });
-}
 const logo = { Bucket: "uploads", Key: "logo" };
 
 const data = async () => ({
   db: await team.sql("web", SUM_ORDERS),
   crm: await inCrm(SUM_ORDERS),
-  store: await (await (await store()).getObject(logo)).Body?.transformToString(),
+  store: await (await (await team.store("store")).getObject(logo)).Body?.transformToString(),
   admin: await team.get("admin", "cgi-bin/data/note"),
   web: (await team.inContainer(server, "web", "cat /data/note")).stdout,
 });
 let written: Awaited<ReturnType<typeof data>>;
 
 test("one up puts them all on one server, and a second changes nothing", async () => {
+  const { url, ca, accessKey, secretKey } = minio;
+  team.more = {
+    providers: [{ type: "backup_local" }, { type: "backup_s3", bucket: "backups" }],
+    s3: { buckets: [{ name: "backups", connection: { url, tls: { ca }, credentials: { accessKey, secretKey } } }] },
+  };
   team.services = {
     db: { type: "postgresql", server, databases: [{ name: "shop" }] },
     crm: { type: "postgresql", server, databases: [{ name: "crm" }] },
@@ -60,7 +60,7 @@ test("one up puts them all on one server, and a second changes nothing", async (
   await team.up();
   await team.sql("web", ADD_ORDERS);
   await inCrm(ADD_ORDERS);
-  await (await store()).putObject({ ...logo, Body: "a logo" });
+  await (await team.store("store")).putObject({ ...logo, Body: "a logo" });
   await team.get("admin");
   await team.post("admin", "cgi-bin/data/note", "of admin");
   await team.inContainer(server, "web", "printf 'of web' >/data/note");
@@ -175,16 +175,45 @@ test("a site goes in one up and comes back with its data, while a neighbour's sl
   expect(await slow).toBe("done");
 }, 600_000);
 
-test("with the server and its data volume deleted, one up brings back every service's data", async () => {
-  await team.change("web", { release: undefined });
-  await team.croft(["backup", "now"]);
-  const volume = () => hetzner().volumes.find(({ name }) => name.endsWith("-data"))?.id;
-  const lost = volume();
-  await loseServers([main], ["data"]);
+test.each([
+  ["a resize", { hetznerInstanceType: "cx33" }, "poweroff"],
+  ["a rebuild", { generation: 2 }, "detach"],
+])(
+  "%s stops every service and unmounts the volumes first, and keeps all data",
+  async (_, keys, cut) => {
+    const before = events().length;
+    team.servers.main = { ...team.servers.main, ...keys };
+    await team.change("web", { release: undefined });
+    const cuts = events().filter(({ type }, index) => index >= before && type === cut);
+    expect([[...new Set(cuts.map(({ mounted }) => mounted))], await data()]).toEqual([[false], written]);
+  },
+  900_000,
+);
 
-  await team.up({ args: ["--refresh"] });
-  expect([await data(), volume() === lost]).toEqual([written, false]);
-  expect(await team.croft(["status"], { mayFail: true })).toMatchObject({
-    stdout: expect.not.stringContaining("unhealthy"),
-  });
+test.each([
+  ["its data volume", ["data"], "local"],
+  ["both volumes", ["data", "backup"], "s3"],
+])(
+  "with the server and %s deleted, one up brings back every service's data",
+  async (_, roles, repository) => {
+    await team.croft(["backup", "now"]);
+    await loseServers([main], roles);
+    const { output } = await team.up({ args: ["--refresh"] });
+
+    const restored = [...output.matchAll(/main-0\/(\w+): The data volume was empty.* restored from (\w+)/g)];
+    expect([...new Set(restored.map(([, service]) => service))].sort()).toEqual(Object.keys(written).sort());
+    expect([restored.map(([, , from]) => from).includes(repository), await data()]).toEqual([true, written]);
+    await team.croft(["backup", "now"]);
+    await team.croft(["status"]);
+  },
+  900_000,
+);
+
+test("with the state deleted, adopt rebuilds it and restarts nothing", async () => {
+  await team.croft(["kit", "save"]);
+  const running = [hetzner(), await traces("none")];
+  fs.rmSync(team.project.stateFile);
+  await team.croft(["adopt", "--yes"]);
+  expect(changes((await team.project.preview()).steps)).toEqual([]);
+  expect([hetzner(), await traces("none"), await data()]).toEqual([...running, written]);
 }, 900_000);
