@@ -27,6 +27,8 @@ require_this_server() { is_this_server || fail "This is not server $SERVER_ID. R
 
 is_base() { [[ $SLOT_STATE == "$BASE_STATE" ]]; }
 
+own_units() { listed "$(release_at current)" UNITS; }
+
 base_units() { is_base || listed "$(release_at current "$BASE_STATE")" UNITS; }
 
 # The units of all slots, if this is a shared server.
@@ -143,11 +145,11 @@ await_service() {
 }
 
 restart_service() {
-  local unit base
-  mapfile -t base < <(base_units)
+  local unit shared
+  mapfile -t shared < <(base_units)
   for unit in "${UNITS[@]}"; do
     # On a shared server, the base serves the neighbours too, unless it is down.
-    if [[ $SLOT_SUFFIX ]] && contains "$unit" "${base[@]}" && systemctl is-active --quiet "$unit"; then continue; fi
+    if [[ $SLOT_SUFFIX ]] && contains "$unit" "${shared[@]}" && systemctl is-active --quiet "$unit"; then continue; fi
     reset_and restart "$unit"
   done
   await_service

@@ -14,8 +14,6 @@ size_of() {
   { timeout "$MEASURE_SECONDS" du --summarize --one-file-system --block-size 1 "$1" 2>/dev/null || true; } | cut --fields 1
 }
 
-own_units() { listed "$(release_at current)" UNITS; }
-
 meminfo() { awk -v key="$1:" '$1 == key { printf "%.0f\n", $2 * 1024 }' /proc/meminfo; }
 
 # report_folder data|backups FOLDER

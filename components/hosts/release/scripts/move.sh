@@ -30,8 +30,6 @@ find_data() {
   for entry in "$SLOT_DATA"/*; do contains "${entry##*/}" "${NOT_DATA[@]}" || entries+=("$entry"); done
 }
 
-own_units() { listed "$(release_at current)" UNITS; }
-
 # No unit with data starts without the mark, not at a boot either. A backup that is under way may finish.
 freeze() {
   exec 9>"$BACKUP_LOCK"
