@@ -1,9 +1,10 @@
 // The croft command against a shared server. Each test starts from what the one before it left.
+import fs from "node:fs";
 import { started } from "../support/started";
-import { appImage, connects, request, tempDir } from "../support/system";
+import { appImage, changes, connects, hetzner, request, tempDir } from "../support/system";
 import { SITE, Tenants } from "../support/tenants";
 
-const team = new Tenants("team");
+const team = new Tenants("team", { CROFT_KIT_PASSPHRASE: "correct horse battery" });
 const main = team.host("main");
 const server = "main";
 
@@ -94,6 +95,15 @@ test("ssh, ssh-config, run and tunnel reach the service that they name", async (
   expect([db.first.remotePort, await connects("127.0.0.1", db.first.port)]).toEqual([Number(DATABASE_PORT), true]);
   expect([await admin.end(), await db.end()]).toEqual([0, 0]);
 });
+
+test("with the state deleted, a preview stops, and adopt rebuilds it with nothing restarted", async () => {
+  const before = hetzner();
+  await team.croft(["kit", "save"]);
+  fs.rmSync(team.project.stateFile);
+  expect((await team.project.preview({ mayFail: true })).output).toContain("run `croft adopt`");
+  expect(await restartedBy(() => team.croft(["adopt", "--yes"]))).toEqual([]);
+  expect([hetzner(), changes((await team.project.preview()).steps)]).toEqual([before, []]);
+}, 600_000);
 
 test("rollback takes a service and its worker back, and no neighbour that has the same image", async () => {
   await team.change("web", { image: appImage("v2") });

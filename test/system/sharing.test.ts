@@ -1,12 +1,11 @@
 // Two databases, a store, two web apps and a worker on one booted guest. Each test starts from what the one before it left.
-import fs from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { underLoad } from "../support/load";
 import { minio } from "../support/s3";
 import { appImage, changes, connects, events, eventually, hetzner, loseServers, request } from "../support/system";
 import { ADD_ORDERS, SITE, sqlImage, SUM_ORDERS, Tenants } from "../support/tenants";
 
-const team = new Tenants("team", { CROFT_KIT_PASSPHRASE: "correct horse battery" });
+const team = new Tenants("team");
 const main = team.host("main");
 const [server, stateless] = ["main", true];
 
@@ -208,12 +207,3 @@ test.each([
   },
   900_000,
 );
-
-test("with the state deleted, adopt rebuilds it and restarts nothing", async () => {
-  await team.croft(["kit", "save"]);
-  const running = [hetzner(), await traces("none")];
-  fs.rmSync(team.project.stateFile);
-  await team.croft(["adopt", "--yes"]);
-  expect(changes((await team.project.preview()).steps)).toEqual([]);
-  expect([hetzner(), await traces("none"), await data()]).toEqual([...running, written]);
-}, 900_000);
