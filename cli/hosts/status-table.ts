@@ -73,7 +73,7 @@ function noteLines({ label, image, rolledBackFrom, leftovers = [] }: Status): st
     ...(rolledBackFrom ? [`${label} runs ${image}, as it was rolled back from ${rolledBackFrom}.`] : []),
     ...leftovers.map(({ service, folders, deleteWith }) => {
       const sizes = folders.map(({ path, bytes }) => `${path} (${sizeText(bytes)})`).join(", ");
-      return `${label} still has the data of "${service}", which does not run there: ${sizes}\n    to delete it: ${deleteWith}`;
+      return `${label} still has the data of "${service}", which nothing there uses: ${sizes}\n    to delete it: ${deleteWith}`;
     }),
   ];
 }

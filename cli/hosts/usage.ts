@@ -12,7 +12,7 @@ export interface Share {
 /** A service that has no folder on a volume has no key for it. A server has only `memory`, which is all that is in use. */
 export type Usage = Partial<Record<"data" | "backups" | "memory", Share>>;
 
-/** What a service that is no longer on a server has left there. */
+/** What a service that is no longer on a server, or is stateless now, has left there. */
 export interface Leftover {
   service: string;
   folders: { path: string; bytes: number | null }[];

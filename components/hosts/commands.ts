@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { HOUR, MINUTE } from "../core/duration";
 import { mountSettings } from "./base/mounts";
 import { scripts } from "./formats";
+import type { ReleaseProps } from "./release/props";
 import { OWN_SLOT, SHARED, type Slot, slotOf } from "./slot";
 import type { Job } from "./ssh/jobs";
 
@@ -27,13 +28,19 @@ export const JOBS = {
   rebooted: { folder, script: "rebooted.sh", timeout: 30 * MINUTE },
 } satisfies Record<string, Job>;
 
+type Tenant = { slot?: Slot; release?: Pick<ReleaseProps, "data"> };
+
+const foldersOf = (tenants: readonly Tenant[] = []): string[] =>
+  tenants.map(slotOf).flatMap(({ data, backups }) => [data, backups]);
+
 /** `tenants` is given for a shared server itself, and lists the services that the state has there. */
-export function statusJob(host: { slot?: Slot }, tenants?: readonly { slot?: Slot }[]): Job {
+export function statusJob(host: { slot?: Slot }, tenants?: readonly Tenant[]): Job {
   const values = {
     ...mountSettings(),
     SLOT_BACKUPS: slotOf(host).backups,
     SHARED_FOLDERS: tenants ? [OWN_SLOT.data, OWN_SLOT.backups].map((volume) => `${volume}/${SHARED}`) : [],
-    IN_USE: (tenants ?? []).map(slotOf).flatMap(({ data, backups }) => [data, backups]),
+    IN_USE: foldersOf(tenants),
+    UNUSED: foldersOf(tenants?.filter(({ release }) => release?.data === false)),
   };
   return { folder, script: "status.sh", values, files: scripts(folder, "usage.sh"), timeout: MINUTE, readOnly: true };
 }

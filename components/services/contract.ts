@@ -107,7 +107,7 @@ export interface ServiceType<Schema extends z.ZodObject = z.ZodObject> {
   /** The name in each certificate that its hosts order, once for each host that does. Without it, only a preview counts them. */
   certificates?(config: z.output<Schema>, site: Site): string[];
   /** The rules that involve the platform's settings. */
-  check?(config: z.output<Schema>, platform: Pick<ServicesConfig, "rootDomain" | "services">): Problem[];
+  check?(config: z.output<Schema>, platform: Pick<ServicesConfig, "rootDomain" | "servers" | "services">): Problem[];
   /** Declares the service. Load the Pulumi SDK in here, so that validating a config does not. */
   build(name: string, config: z.output<Schema>, context: ServiceContext, opts: ComponentResourceOptions): Service;
 }

@@ -123,7 +123,7 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
       workload: combine(places[index]?.workload ?? {}, extras),
       watched: extras.units,
       minHealthyTime: group.settings.hosts?.minHealthyTime,
-      data: !stateless && compact({ service: config.name, place, movedFrom: config.movedFrom }),
+      data: !stateless && compact({ service: originalName(config), place, movedFrom: config.movedFrom }),
       described: { backups: describeBackups(backups), ...args.describe?.(hosts[0]) },
       after: withMore(after, () => [...(plan.server ? [server.endsWith] : []), ...(early ?? [])]),
     };

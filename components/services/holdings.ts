@@ -1,6 +1,6 @@
 // The changes to services, and to their databases and buckets, that would delete data or leave it behind.
 import { both, checkScope, type Holdings, IF_NO_RENAME, only, quoted, type Refusal } from "../core/pulumi/holdings";
-import { bareMove, MOVING_DOC } from "../hosts/moves";
+import { bareMove, LIFT_PROTECTION, MOVING_DOC } from "../hosts/moves";
 import type { HeldHosts } from "../hosts/placement";
 
 /** A database or bucket in a service. */
@@ -54,7 +54,9 @@ function checkMove(old: HeldHosts, wanted: HeldHosts): Refusal[] {
   }
   // The last move may have failed. The release then knows that to go back is no move.
   const isMeant = wanted.movedFrom === from || old.movedFrom === to;
-  return isMeant && !isProtected ? [] : [bareMove(wanted.name, from, to, isProtected)];
+  if (!isMeant) return [bareMove(wanted.name, from, to, isProtected)];
+  const message = `The move of "${wanted.name}" would end by deleting ${list(protectedParts(old))}, which are protected.`;
+  return isProtected ? [{ message, fix: `${LIFT_PROTECTION}. Then make this change` }] : [];
 }
 
 function checkChange(old: HeldHosts, wanted: HeldHosts): Refusal[] {

@@ -20,7 +20,7 @@ export { splitImage } from "./docker/image";
 
 export interface StackHost extends ReachedHost {
   /** Unset while no release has succeeded. */
-  release?: Pick<ImageProps, "units" | "secrets" | "loopbackPorts" | "image" | "imageOf"> & {
+  release?: Pick<ImageProps, "units" | "secrets" | "loopbackPorts" | "image" | "imageOf" | "data"> & {
     urn: string;
     takesBackups: boolean;
     runsPostgresql: boolean;

@@ -87,7 +87,7 @@ test("the example of a plugin is validated, deployed, changed, and moved to a sh
   const { summary } = await project.outputs();
   expect(
     rules()
-      .flatMap(({ port }) => port ?? [])
+      .flatMap(({ port }) => port || [])
       .sort(),
   ).toEqual(["22", "443", "5201", "80"]);
   expect(summary.services.web).toMatchObject({ ports: [22, 80, 443, 5201], openPorts: [22, 80, 443] });

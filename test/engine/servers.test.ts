@@ -127,6 +127,9 @@ test("one up removes services with data, deletes no volume, and changes no neigh
   expect(changes(removal)).toEqual(expect.arrayContaining(WITH_DATA.map((name) => `delete ${name}-on-main`)));
   expect([atHetzner("volumes"), slotsOn("main")]).toEqual([volumes, ["blog", "notes", "wiki"]]);
 
+  const elsewhere = { store: { enabled: true, server: "spare", movedFrom: "main" } };
+  expect(await refusal(elsewhere)).toContain('"store" has left its data on the server "main"');
+
   const addition = await up({ ...before, store: { enabled: true } });
   expect(beside(addition, "db", "store", "web", "worker")).toEqual([]);
   expect(await backupKeys(project, WITH_DATA)).toEqual(keys);

@@ -59,6 +59,7 @@ test("the next try carries over the rows that were written since, and the app fo
   expect([orders, await team.sql("web", SUM_ORDERS)]).toEqual([expect.stringMatching(/^2000\|/), orders]);
   expect((await team.variables("main", "web")).DATABASE_HOST).toBe(edge.privateAddress());
   expect([await unitsOn(main, "db"), await main.sh("ls /storage/data/services/db")]).toEqual(["", "postgresql"]);
+  expect(output).toContain("Its data was copied from team-test-main-0");
   expect(output).toContain("croft ssh main -- rm -rf /storage/data/services/db");
   await team.croft(["backup", "now", "db"]);
   await team.croft(["backup", "verify", "db"]);

@@ -147,3 +147,9 @@ test("status says where a removed service's data is, with a command that deletes
   expect(await main.sh("ls /storage/data/services /storage/backup/services | grep -v : | xargs")).toBe("db web db web");
   expect(await croft("status")).toMatchObject({ status: 0, stdout: expect.not.stringContaining("web-admin") });
 }, 600_000);
+
+test("so does it for a service that is made stateless", async () => {
+  const { output } = await team.change("web", { stateless: true });
+  expect(output).toContain("Its data stays in /storage/data/services/web, unused");
+  expect((await croft("status")).stdout.match(/still has the data of ".*?"/g)).toEqual(['still has the data of "web"']);
+}, 600_000);

@@ -15,13 +15,7 @@ const traces = (except: string) =>
       grep -vE 'svc-${except}-|job|backup' | xargs systemctl show -p Id,InvocationID,ExecReload | grep -v '^$'
     docker image ls --format '{{.Repository}}:{{.Tag}} {{.ID}}' | grep -v 'svc-${except}-' | sort`);
 
-const inCrm = (statement: string) =>
-  main.sh(
-    `socket=$(ls /run/postgresql-svc-crm/.s.PGSQL.*[0-9]); psql -U postgres -h \${socket%/*} -p \${socket##*.} -qAt crm`,
-    {
-      input: statement,
-    },
-  );
+const inCrm = (input: string) => main.sh("croft-svc-crm-psql -qAt crm", { input });
 
 const logo = { Bucket: "uploads", Key: "logo" };
 

@@ -97,7 +97,9 @@ async function withData<T>(from: ReleaseProps, to: ReleaseProps, release: () => 
     await act(from, "freeze", `stop the service on ${from.server}`);
     await copyData(from, to);
     await act(to, "settle", `put the data in place on ${to.server}`);
-    return await release();
+    const released = await release();
+    console.warn(`${labelOf(to)}: Its data was copied from ${from.server}, and it is serving here now.`);
+    return released;
   } catch (error) {
     const back = await act(from, "thaw", `start the service on ${from.server} again`).then(
       () => `The service has not moved. It is serving on ${from.server} again, with all its data.`,

@@ -2,7 +2,7 @@
 import type { Target } from "../ssh/target";
 import type { Hook } from "../workload";
 
-/** Whose data it is, and by which name `movedFrom` knows the server that has it. */
+/** Whose data it is, by its first name, and by which name `movedFrom` knows the server that has it. */
 export interface DataPlace {
   service: string;
   place: string;

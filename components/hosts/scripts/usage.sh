@@ -4,7 +4,7 @@
 # Inputs, from job.env:
 #   SLOT_BACKUPS     the slot's folder on the backup volume
 #   SHARED_FOLDERS   those that hold a folder for each slot
-#   IN_USE           the folders of the slots that the state knows of
+#   IN_USE, UNUSED   the folders of the slots that the state knows of, and of those among them that are stateless
 source job-lib.sh
 
 MEASURE_SECONDS=10
@@ -49,15 +49,17 @@ report_slot_usage() {
   wait
 }
 
-# A folder is left over only if neither the state nor the server knows its slot: a rebuilt server has yet to learn of some.
+# Neither the state nor the server alone knows every slot: a rebuilt server has yet to learn of some.
+is_left_over() { contains "$1" "${UNUSED[@]}" || { [[ ! -d $SHARED_STATE/${1##*/} ]] && ! contains "$1" "${IN_USE[@]}"; }; }
+
 report_server_usage() {
   local parent folder
   fact usage memory "$(($(meminfo MemTotal) - $(meminfo MemAvailable)))" "$(meminfo MemTotal)"
   for parent in "${SHARED_FOLDERS[@]}"; do
     for folder in "$parent"/*; do
       # The name ends up in a command for a person to run.
-      [[ -d $folder && ${folder##*/} =~ ^[a-z0-9-]+$ && ! -d $SHARED_STATE/${folder##*/} ]] || continue
-      contains "$folder" "${IN_USE[@]}" || fact leftover "$folder" "$(size_of "$folder")" &
+      [[ -d $folder && ${folder##*/} =~ ^[a-z0-9-]+$ ]] || continue
+      if is_left_over "$folder"; then fact leftover "$folder" "$(size_of "$folder")" & fi
     done
   done
   wait

@@ -8,7 +8,7 @@ import { originalName, type Placed, placesOf, type ServerPlace } from "../placem
 import type { Servers, ServersArgs } from "../servers";
 import { slotFor } from "../slot";
 import { HostStep } from "../ssh/host-step";
-import { checkFolders } from "./rules";
+import { checkFolders, noVolume } from "./rules";
 import { Server, serverIn } from "./server";
 import type { SlotProps } from "./slot-provider";
 
@@ -50,15 +50,10 @@ function admit({ subject, group, config, transform = {}, server, place, keepsDat
   const { workload } = place;
   const fix = `set it on the server "${server.name}"`;
   const edits = Object.keys(transform).filter((child) => child !== "dnsRecord");
-  const noVolume = {
-    path: ["server"],
-    message: `"${server.name}" is stateless, so it has no volume for the data of this service`,
-    fix: "remove stateless from the server, or choose another",
-  };
   refuse(subject, [
     ...group.admit({ ...config, certificates: domainsIn(workload.routes ?? []) }),
     ...edits.map((child) => ({ path: ["transform", child], message: 'cannot stand beside "server"', fix })),
-    ...(keepsData && !server.nodes.host.volumes.data ? [noVolume] : []),
+    ...(keepsData && !server.nodes.host.volumes.data ? [noVolume(server.name)] : []),
     ...checkFolders(slotFor(config), workload, dataFolder),
   ]);
   refuse(subject, server.admit({ subject: `"${config.name}"`, workload }));

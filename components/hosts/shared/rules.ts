@@ -5,6 +5,7 @@ import { type Placed, PORT_OFFSETS } from "../placement";
 import { machineShape } from "../schema";
 import { OWN_SLOT, type Slot } from "../slot";
 import type { Workload } from "../workload";
+import type { ServerEntry } from "./schema";
 
 /** Each may need a network, and Docker has address ranges for about 30. */
 const MAX_SERVICES = 25;
@@ -32,6 +33,18 @@ export function checkTenant(service: Placed, others: readonly Placed[]): Problem
   return problems;
 }
 
+/** For a service that keeps data. */
+export const noVolume = (server: string): Problem => ({
+  path: ["server"],
+  message: `"${server}" is stateless, so it has no volume for the data of this service`,
+  fix: "remove stateless from the server, or choose another",
+});
+
+/** The same in a config, where the server is an entry. */
+export function checkVolume({ server }: Placed, servers: readonly ServerEntry[] = []): Problem[] {
+  return servers.filter(({ name, stateless }) => name === server && stateless).map(({ name }) => noVolume(name));
+}
+
 /** What a service, or the server itself, runs. */
 export interface Occupant {
   /** How errors name it. */
@@ -45,6 +58,18 @@ interface Claim {
   fix: string;
 }
 
+export const BARE_SITE: Claim = {
+  what: "port 80, for a site with no domain",
+  path: ["server"],
+  fix: "set rootDomain, or give it domains",
+};
+
+export const taken = ({ what, path, fix }: Claim, server: string, holder: string | undefined): Problem => ({
+  path,
+  message: `on "${server}" it would claim ${what}, and so does ${holder}`,
+  fix,
+});
+
 const ELSEWHERE = "put one of the two on another server";
 
 function claimsOf({ ports, loopbackPorts = [], routes = [], units, files }: Workload): Claim[] {
@@ -55,7 +80,7 @@ function claimsOf({ ports, loopbackPorts = [], routes = [], units, files }: Work
   return [
     ...routes.flatMap(({ domain, port }) => {
       if (domain) return [claim(`the domain ${domain}`, "give each domain to one service")];
-      return port ? [] : [claim("port 80, for a site with no domain", "set rootDomain, or give it domains")];
+      return port ? [] : [BARE_SITE];
     }),
     ...ports.map(({ port }) => claim(`port ${port}`, `choose another port, or ${ELSEWHERE}`)),
     ...inner.map((port) => claim(`port ${port}`, offset, "portOffset")),
@@ -67,10 +92,8 @@ function claimsOf({ ports, loopbackPorts = [], routes = [], units, files }: Work
 /** The first domain, port, unit or file that a workload claims although another on the server has it. */
 export function checkClaims(workload: Workload, server: string, others: readonly Occupant[]): Problem[] {
   const holders = new Map(others.flatMap((it) => claimsOf(it.workload).map(({ what }) => [what, it.subject] as const)));
-  const taken = claimsOf(workload).find(({ what }) => holders.has(what));
-  if (!taken) return [];
-  const { what, path, fix } = taken;
-  return [{ path, message: `on "${server}" it would claim ${what}, and so does ${holders.get(what)}`, fix }];
+  const first = claimsOf(workload).find(({ what }) => holders.has(what));
+  return first ? [taken(first, server, holders.get(first.what))] : [];
 }
 
 /** A plugin's type may have been written for a server of its own. Its hooks would then not run, and its data be no slot's. */

@@ -1,10 +1,38 @@
+import type { z } from "zod";
+import type { Problem } from "../../core/errors";
 import { dangling } from "../../core/schema/suggest";
 import { domainsOf } from "../../hosts/domains/names";
 import { serverDomains } from "../../hosts/placement-rules";
-import type { ServiceType } from "../contract";
+import { BARE_SITE, checkVolume, taken } from "../../hosts/shared/rules";
+import type { ServicesConfig, ServiceType } from "../contract";
 import { SERVICE_VARIABLES } from "../links/variables";
 import { dockerEntrySchema } from "./schema";
 import type { DockerService as Docker } from "./service";
+
+type Entry = z.output<typeof dockerEntrySchema>;
+type Around = Pick<ServicesConfig, "rootDomain" | "services">;
+
+function checkSource({ name, from }: Entry, { services = [] }: Around): Problem[] {
+  if (from === undefined) return [];
+  const others = services.filter((other) => other.type === "docker" && other.name !== name);
+  const source = others.find((other) => other.name === from);
+  if (!source && services.some((other) => other.name === from && other.type !== "docker")) {
+    return [{ path: ["from"], message: `"${from}" is no docker service`, fix: "to use it, list it under links" }];
+  }
+  const names = others.map((other) => other.name);
+  if (!source) return [dangling(["from"], "other docker service", from, names)];
+  if (source.from === undefined) return [];
+  return [{ path: ["from"], message: `"${from}" has no image of its own`, fix: "name the service that has the image" }];
+}
+
+/** A server has one site that answers whatever the name. */
+function checkBareSite(config: Entry, { rootDomain, services = [] }: Around): Problem[] {
+  const { name, server } = config;
+  if (server === undefined || rootDomain !== undefined) return [];
+  const neighbours = services.filter((other) => other.type === "docker" && other.server === server) as Entry[];
+  const [first, ...later] = neighbours.filter(({ endpoints, domains }) => endpoints.length > 0 && domains.length === 0);
+  return later.some((other) => other.name === name) ? [taken(BARE_SITE, server, `"${first?.name}"`)] : [];
+}
 
 export const docker: ServiceType<typeof dockerEntrySchema> = {
   type: "docker",
@@ -17,20 +45,11 @@ export const docker: ServiceType<typeof dockerEntrySchema> = {
     if (config.server !== undefined) return shared;
     return serverDomains(config, site).flatMap((own) => [...new Set(own ? [...shared, own] : shared)]);
   },
-  check({ name, from }, { services = [] }) {
-    if (from === undefined) return [];
-    const others = services.filter((other) => other.type === "docker" && other.name !== name);
-    const source = others.find((other) => other.name === from);
-    if (!source && services.some((other) => other.name === from && other.type !== "docker")) {
-      return [{ path: ["from"], message: `"${from}" is no docker service`, fix: "to use it, list it under links" }];
-    }
-    const names = others.map((other) => other.name);
-    if (!source) return [dangling(["from"], "other docker service", from, names)];
-    if (source.from === undefined) return [];
-    return [
-      { path: ["from"], message: `"${from}" has no image of its own`, fix: "name the service that has the image" },
-    ];
-  },
+  check: (config, platform) => [
+    ...checkSource(config, platform),
+    ...checkBareSite(config, platform),
+    ...(config.stateless ? [] : checkVolume(config, platform.servers)),
+  ],
   build(name, { type, enabled, from, ...config }, { group, links, service, releaseCommands }, opts) {
     const { DockerService } = require("./service") as typeof import("./service");
     const source = from === undefined ? undefined : (service(from) as Docker);

@@ -1,5 +1,6 @@
 import { domainsIn } from "../../hosts/base/proxy";
 import { serverDomains } from "../../hosts/placement-rules";
+import { checkVolume } from "../../hosts/shared/rules";
 import { OWN_SLOT } from "../../hosts/slot";
 import type { ServiceType } from "../contract";
 import { GARAGE_VARIABLES } from "../links/bucket-variables";
@@ -15,7 +16,7 @@ export const garage: ServiceType<typeof garageEntrySchema> = {
     const [own] = serverDomains(config, site);
     return own ? domainsIn(routesOf(OWN_SLOT, config.buckets, own)) : [];
   },
-  check: (_, platform) => checkRootDomain(platform),
+  check: (config, platform) => [...checkRootDomain(platform), ...checkVolume(config, platform.servers)],
   build(name, { type, enabled, ...config }, { group }, opts) {
     const { GarageService } = require("./service") as typeof import("./service");
     return new GarageService(name, { ...config, group: group() }, opts);

@@ -1,3 +1,4 @@
+import { checkVolume } from "../../hosts/shared/rules";
 import type { ServiceType } from "../contract";
 import { DATABASE_VARIABLES } from "../links/variables";
 import { postgresqlEntrySchema } from "./schema";
@@ -7,6 +8,7 @@ export const postgresql: ServiceType<typeof postgresqlEntrySchema> = {
   schema: postgresqlEntrySchema,
   offers: ({ databases }) =>
     databases.map(({ name }) => ({ kind: "database", member: name, variables: DATABASE_VARIABLES })),
+  check: (config, { servers }) => checkVolume(config, servers),
   build(name, { type, enabled, ...config }, { group }, opts) {
     const { PostgresqlService } = require("./service") as typeof import("./service");
     return new PostgresqlService(name, { ...config, group: group() }, opts);

@@ -3,7 +3,7 @@ import type { Input } from "@pulumi/pulumi";
 import { FIREWALL_UNIT, privatePort } from "../../hosts/base/firewall";
 import { mountUnitName } from "../../hosts/base/mounts";
 import { envFile, script, scripts, unitFile } from "../../hosts/formats";
-import { needsRelease, scriptFiles, type Slot } from "../../hosts/slot";
+import { isShared, nameIn, needsRelease, scriptFiles, type Slot } from "../../hosts/slot";
 import { combine, type HostFile, template, type Workload } from "../../hosts/workload";
 import type { ServiceData } from "../backup/engine";
 import { pgbackrest } from "./pgbackrest";
@@ -100,6 +100,13 @@ function serverUnit(slot: Slot, major: number): HostFile {
   });
 }
 
+/** On a shared server, psql's own defaults lead to no service. */
+function psqlCommand(slot: Slot): HostFile {
+  const { sockets, port } = postgresqlPlaces(slot);
+  const content = `#!/bin/sh\nexec psql --username postgres --host ${sockets} --port ${port} "$@"\n`;
+  return { path: `/usr/local/sbin/${nameIn(slot, "psql")}`, content, executable: true };
+}
+
 export function postgresqlWorkload(
   slot: Slot,
   service: PostgresqlConfig,
@@ -138,6 +145,7 @@ export function postgresqlWorkload(
         { path: `${config}/server.crt`, content: template(tls, ({ certificate }) => certificate), restarts: unit },
         { path: `${config}/server.key`, content: template(tls, ({ key }) => key), secret: true, restarts: unit },
         { path: settings, content: values },
+        ...(isShared(slot) ? [psqlCommand(slot)] : []),
         ...scriptFiles(slot, {
           ...scripts(__dirname, "clusters.sh", "upgrade.sh", "prepare.sh", "initialize.sh", "status.sh", "finish.sh"),
           [PRE_START]: script(__dirname, "before-start.sh"),

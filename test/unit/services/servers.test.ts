@@ -7,7 +7,7 @@ import { formatProblem } from "../../../components/core/errors";
 import { hostShape, machineShape } from "../../../components/hosts/schema";
 import { slotFor } from "../../../components/hosts/slot";
 import { combine, type Workload } from "../../../components/hosts/workload";
-import { refusalsOf, type Sections } from "../../../components/inventory-provider";
+import { provider, refusalsOf, type Sections } from "../../../components/inventory-provider";
 import { createMocks, valueOf } from "../../../testing";
 import { load, mistakes } from "../../support/files";
 
@@ -47,6 +47,14 @@ describe("in a config", () => {
     [HEAD + app("a").replace("main", "mian"), /^6 .*server: there is no server named "mian".*\n.*did you mean "main"/],
     [HEAD + app("a") + app("b").replace("main", "a"), /^7 .*there is no server named "a" \(known: main\)/],
     [HEAD + app("a", "instances: 2"), /^6 .*instances: cannot stand beside "server"/],
+    ...TYPES.map((type): [string, RegExp] => [
+      `${HEAD.replace("main }", "main, stateless: true }")}  - { type: ${type}, name: a, server: main }`,
+      /^6 .*"main" is stateless/,
+    ]),
+    [
+      HEAD.replace(/rootDomain.*/, "") + ["a", "b"].map((it) => app(it, "endpoints: [{ containerPort: 80 }]")).join(""),
+      /^7 .*port 80, for a site with no domain, and so does "a"/,
+    ],
     [HEAD + app("main"), /^6 .*"main" names both a server and a service/],
     [HEAD + app("a", "renamedFrom: main"), /^6 .*renamedFrom: .*keep the name "main"/],
     [HEAD + app("a", web) + app("b", web), /^7 .*shop.example is already a domain of "a"/],
@@ -306,7 +314,12 @@ describe("in an inventory", () => {
     ["it gets a server of its own", [on("a")], [alone(true)], /give it "movedFrom: a"/],
     ["it gets one with the key", [on("a")], [alone(true, { movedFrom: "a" })], null],
     ["it leaves its own", [alone(true)], [on("a")], /"protect: false".*"movedFrom: web"/],
-    ["it leaves it while protected", [alone(true)], [on("a", { movedFrom: "web" })], /"protect: false"/],
+    [
+      "it leaves it while protected",
+      [alone(true)],
+      [on("a", { movedFrom: "web" })],
+      /The move of "web" would end by deleting the volume.*"protect: false"/,
+    ],
     ["it leaves it unprotected", [alone(false)], [on("a")], / give it "movedFrom: web"/],
     ["it leaves it with the key", [alone(false)], [on("a", { movedFrom: "web" })], null],
     ["two instances leave", [alone(false, { instances: 2 })], [on("a", { movedFrom: "web" })], /"instances: 1"/],
@@ -322,5 +335,33 @@ describe("in an inventory", () => {
   ])("%s", (_, olds, news, pattern) => {
     const found = refusalsOf(sections(olds), sections(news)).map(({ message, fix }) => `${message} ${fix}`);
     expect(found).toEqual(pattern ? one(pattern) : []);
+  });
+
+  /** The refusal of the last of these inventories, each of which has the servers a and b unless it names its own. */
+  async function after(...steps: { id: string; type: string }[][]): Promise<string | undefined> {
+    let olds = {};
+    for (const step of steps) {
+      const servers = step.some(({ type }) => type === "Server") ? [] : ["a", "b"].map(open);
+      const checked = await provider.check(olds as never, { holdings: sections([...servers, ...step]) }).catch(String);
+      if (typeof checked === "string") return step === steps.at(-1) ? checked : "too early";
+      olds = checked.inputs;
+    }
+    return undefined;
+  }
+  const open = (name: string) => server(name, { parts: {} });
+  const stateless = { stateless: true };
+
+  test.each([
+    ["on its server", [[], [on("a")]], false],
+    ["on another", [[], [], [on("b")]], true],
+    ["on another with movedFrom, which would copy nothing", [[], [on("b", { movedFrom: "a" })]], true],
+    ["on one of its own", [[], [alone(true)]], true],
+    ["on another, where it was stateless meanwhile", [[on("b", stateless)], [on("b")]], true],
+    ["on another as stateless", [[], [on("b", stateless)]], false],
+    ["on its server, and then moves", [[], [on("a")], [on("b", { movedFrom: "a" })], [on("b")]], false],
+    ["on another, with its server gone", [[], [open("b"), on("b")]], false],
+  ])("a service that has left its data comes back %s", async (_, steps, refused) => {
+    const refusal = expect.stringMatching(/has left its data on the server "a".*\n.*"movedFrom: a"/);
+    expect(await after([on("a")], ...steps)).toEqual(refused ? refusal : undefined);
   });
 });

@@ -77,6 +77,9 @@ stage() {
   stage_packages
   stage_files "$1"
   run_hooks "$1" PREPARE
+  if [[ $STATELESS && $SLOT_SUFFIX && -e $SLOT_READY && -z $(listed "$PREVIOUS" STATELESS) ]]; then
+    echo "notice: The service is stateless now. Its data stays in $SLOT_DATA, unused and with no new backups."
+  fi
   if ! is_base && mountpoint --quiet "$DATA_VOLUME" && [[ ! -e $SLOT_READY && -z $STATELESS ]]; then
     install -d -m 711 "${SLOT_READY%/*}"
     touch "$SLOT_READY"
