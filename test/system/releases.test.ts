@@ -173,7 +173,7 @@ test("a failing or overlong migration leaves both on the old release, and its ta
   const failed = await up({ tag: "bad" }, true);
   expect(failed.status).not.toBe(0);
   expect(failed.output).toMatch(
-    /no service has switched:\n.*status 1\.\n.*migrating \[secret\].*relation "missing" does not exist/s,
+    /no service that waits for it has switched:\n.*status 1\.\n.*migrating \[secret\].*relation "missing" does not exist/s,
   );
   expect((await croft(["logs", "web"])).stdout).toContain("release: migrating [secret]\n");
 
