@@ -38,7 +38,8 @@ export async function inTurn<Details>(
     process.exitCode = report.status;
     if (json) continue;
     if (report.status === 0) console.log(`${label}: ${summary}`);
-    else console.error(printable(`${label}: ${report.text}`));
+    const said = report.status === 0 ? (report.text.match(/(?<=^notice: ).*/gm) ?? []) : [report.text];
+    for (const text of said) console.error(printable(`${label}: ${text}`));
   }
   if (json) printJson(results);
 }

@@ -71,6 +71,8 @@ export class HostGroup extends Component {
   readonly offers: () => Promise<Offer[] | undefined> = lazy(() => lookUpOffers({ parent: this }));
   /** @internal Each resolves once Hetzner has delivered a service's servers. */
   readonly orders: Promise<unknown>[] = [];
+  /** @internal Those of all its services. */
+  readonly releases: pulumi.Resource[] = [];
   readonly #foreignNetwork: Promise<hcloud.GetNetworkResult> | undefined;
   readonly #zones = new Map<string, pulumi.Output<string>>();
   readonly #networkLocation: Location;

@@ -8,7 +8,7 @@ import { registered } from "../core/pulumi/outputs";
 import { type Transform, transformed } from "../core/pulumi/transform";
 import { baseWorkload } from "./base/base";
 import { checkExtras } from "./base/extras";
-import { domainsIn } from "./base/proxy";
+import { domainsIn } from "./base/routes";
 import { checkUserData } from "./base/user-data";
 import type { HostGroup } from "./group";
 import type { Machine, MachineTransforms } from "./hetzner/machine";

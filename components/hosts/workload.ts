@@ -83,6 +83,8 @@ export interface Workload {
   masked: string[];
   /** The units to enable and keep running, in the order in which they start. */
   units: string[];
+  /** Those of the units that are reloaded and not restarted, unless their own file changes. One that fails to must run on. */
+  reloads?: string[];
   ports: PublicPort[];
   /** The ports on loopback that people may want. `croft tunnel` takes the first where it is given none. */
   loopbackPorts?: number[];
@@ -106,6 +108,7 @@ export function combine(...parts: readonly Partial<Workload>[]): Required<Worklo
     packages: all("packages"),
     masked: all("masked"),
     units: all("units"),
+    reloads: all("reloads"),
     ports: all("ports"),
     loopbackPorts: all("loopbackPorts"),
     routes: all("routes"),

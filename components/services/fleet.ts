@@ -132,6 +132,7 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
     hosts.push({ ...server, ...released, records: early ?? point([released.release]) });
   }
 
+  group.releases.push(...hosts.map(({ release }) => release));
   const published = publish(owner, hosts, args.domains ?? []);
   const machines = plan.server ? [] : [firewall, ...hosts.flatMap(({ ipv4, ipv6 }) => [ipv4, ipv6])];
   warnOfOrphans(

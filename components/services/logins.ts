@@ -1,5 +1,5 @@
 // Compares the passwords and keys in a database or store with those of the state, and sets them again.
-import { dynamicType, type StackResource } from "../core/stack";
+import { dynamicIn, dynamicType, type StackResource } from "../core/stack";
 import { labelOf } from "../hosts/slot";
 import type { Logins, StepProps } from "../hosts/ssh/step-provider";
 import type { Target } from "../hosts/ssh/target";
@@ -34,6 +34,9 @@ export async function setLoginsAgain(resources: readonly StackResource[], host: 
   for (const kind of KINDS) {
     const { steps, wanted } = stepsOn(resources, host, kind);
     for (const { provider, props } of steps) await provider.update?.(host.server, props, props);
-    if (steps.length > 0) await kind.revokeOthers(host, wanted);
+    const inUse = dynamicIn<StepProps>(resources, kind.revoker).flatMap(({ state }) =>
+      labelOf(state) === labelOf(host) ? [state] : [],
+    );
+    if (steps.length > 0) await kind.revokeOthers(host, [...wanted, ...inUse]);
   }
 }

@@ -1,6 +1,6 @@
 // What a slot gets beside the workload of its service type, such as the page that says how to run it with Croft absent.
 import { publicPortFiles } from "../hosts/base/firewall";
-import { PROXY_UNIT, routeFiles } from "../hosts/base/proxy";
+import { PROXY_UNIT, routeFiles } from "../hosts/base/routes";
 import type { ServerPlace } from "../hosts/placement";
 import { isShared, labelOf, library, nameIn, scriptFiles, type Slot } from "../hosts/slot";
 import { combine, type HostFile, type Workload } from "../hosts/workload";
@@ -40,8 +40,16 @@ back if it is not. To get files out and leave the service alone:
 ${backups.engine.byHand(`${command} tool REPO`)}`;
 }
 
-function manual(slot: Slot, server: string, { units, routes = [] }: Workload, backups?: HostBackups): HostFile {
+function manual(
+  slot: Slot,
+  server: string,
+  { units, reloads = [], routes = [] }: Workload,
+  backups?: HostBackups,
+): HostFile {
   const services = [...units.filter((unit) => unit.endsWith(".service")), ...(routes.length > 0 ? [PROXY_UNIT] : [])];
+  const reloading = reloads
+    .map((unit) => `\n    systemctl reload ${unit}   # a restart that drops no request`)
+    .join("");
   const page = `# ${labelOf({ server, slot })}
 
 Croft set this host up, and it runs without Croft. The next \`pulumi up\` that reaches it may undo edits.
@@ -49,7 +57,7 @@ Croft set this host up, and it runs without Croft. The next \`pulumi up\` that r
 ## Operate
 
     systemctl status ${services.join(" ")}
-    systemctl restart UNIT
+    systemctl restart UNIT${reloading}
     journalctl -f -u UNIT
     apt-get update && apt-get upgrade
 
@@ -68,7 +76,7 @@ export function slotWorkload(slot: Slot, place: ServerPlace, own: Workload, back
   const { server } = place;
   return combine({ files: scriptFiles(slot, library(slot)) }, own, backups ? backupWorkload(backups, server) : {}, {
     files: [
-      ...routeFiles(slot, own.routes ?? [], place),
+      ...routeFiles(slot, own.routes ?? []),
       ...(isShared(slot) ? publicPortFiles(slot, own.ports) : []),
       manual(slot, server, own, backups),
     ],

@@ -6,7 +6,7 @@ import { linkTargetShape } from "./links/schema";
 
 export const revision = z.union([z.string(), z.number()]);
 
-const rotation = object({
+export const rotationShape = {
   /**
    * The age at which `pulumi up` replaces each.
    * @default they do not expire
@@ -14,7 +14,12 @@ const rotation = object({
   age: duration.optional(),
   /** Any text. Changing it replaces them all now. */
   revision: revision.optional(),
-});
+  /**
+   * For a leak: whether an old password or key stops working before those who use it have the new one.
+   * @default false
+   */
+  revokeAtOnce: z.boolean().optional(),
+};
 
 export const storeShape = {
   ...serviceShape,
@@ -25,7 +30,7 @@ export const storeShape = {
     .refine((count) => count === 1, { error: "must be 1, as the data is not replicated", params: { fix: "remove it" } })
     .default(1),
   /** When the passwords or keys of its users and links change. */
-  rotation: rotation.default({}),
+  rotation: object(rotationShape).default({}),
 };
 
 /** What the component takes beside the keys of an entry of `services`. */

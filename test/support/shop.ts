@@ -15,7 +15,7 @@ import {
 } from "./system";
 import type { ExecOptions, RunOptions } from "./system";
 
-const program = `
+export const program = `
 const { loadConfig, Platform, speedUpSdk } = require("pulumi-croft");
 speedUpSdk();
 const { summary, credentials } = new Platform("p", loadConfig("cloud.yaml", { environment: "test" }));

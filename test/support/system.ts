@@ -84,16 +84,18 @@ export interface RequestOptions {
   address?: string;
   method?: string;
   body?: string;
+  /** In milliseconds. */
+  timeout?: number;
 }
 
 /** One request on a new connection. `certificate` is the SHA-256 fingerprint of the server's. */
-export async function request(url: string, { address, method, body }: RequestOptions = {}) {
+export async function request(url: string, { address, method, body, timeout = 20_000 }: RequestOptions = {}) {
   const { protocol, host, hostname } = new URL(url);
   const options = {
     method: method ?? (body === undefined ? "GET" : "POST"),
     agent: false,
     ca: variable("CA"),
-    signal: AbortSignal.timeout(20_000),
+    signal: AbortSignal.timeout(timeout),
     ...(address && { hostname: address, servername: hostname, headers: { host } }),
   };
   const response = await new Promise<IncomingMessage>((resolve, reject) => {

@@ -1,5 +1,6 @@
 // A platform on shared servers in the booted sandbox, whose config a test changes from one `up` to the next.
 import { s3Client } from "./s3";
+import { program } from "./shop";
 import {
   buildImage,
   createProject,
@@ -13,13 +14,6 @@ import {
   sandboxEnv,
   served,
 } from "./system";
-
-const program = `
-const { loadConfig, Platform, speedUpSdk } = require("pulumi-croft");
-speedUpSdk();
-const { summary, credentials } = new Platform("p", loadConfig("cloud.yaml", { environment: "test" }));
-Object.assign(exports, { summary, credentials });
-`;
 
 const cgi = (body: string) => `#!/bin/sh\nprintf 'Content-Type: text/plain\\r\\n\\r\\n'\n${body}\n`;
 

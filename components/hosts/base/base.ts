@@ -3,8 +3,9 @@ import type { Input } from "@pulumi/pulumi";
 import { toCidr } from "../../core/ranges";
 import type { HostsConfig } from "../schema";
 import { combine, template, type Workload } from "../workload";
+import type { ProxyOptions } from "./caddyfile";
 import { firewall, SSH_PORT } from "./firewall";
-import { proxy, type ProxyOptions } from "./proxy";
+import { proxy } from "./proxy";
 
 export interface BaseOptions extends ProxyOptions {
   hosts?: HostsConfig;

@@ -3,7 +3,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { dynamic } from "@pulumi/pulumi";
 import { MINUTE, SECOND } from "../../core/duration";
 import { changedKeys } from "../../core/pulumi/provider";
-import { PROXY_UNIT } from "../base/proxy";
 import { run } from "../ssh/jobs";
 import type { Target } from "../ssh/target";
 import { TTL_SECONDS } from "./names";
@@ -12,10 +11,10 @@ export interface CertificatesProps extends Target {
   domains: string[];
 }
 
-/** The service runs without them, and Caddy keeps trying, so their absence does not fail the update. */
+/** The service runs without them, and Caddy tries again, so their absence does not fail the update. */
 async function awaitCertificates(props: CertificatesProps): Promise<void> {
   if (props.renderTo !== undefined) return;
-  const values = { DOMAINS: props.domains, PROXY_UNIT };
+  const values = { DOMAINS: props.domains };
   const { status, output } = await run(props, {
     folder: __dirname,
     script: "certificates.sh",

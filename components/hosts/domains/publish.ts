@@ -27,8 +27,7 @@ export function publish(owner: RecordOwner, hosts: Host[], domains: readonly Dom
   const ready: pulumi.Resource[] = [...releases];
   for (const [index, { target, domain }] of managed.length > 0 ? hosts.entries() : []) {
     const names = [...managed.map(({ name }) => name), ...(domain ? [domain] : [])];
-    // One at a time, as this may restart the proxy that a sibling's challenge passes through.
-    const opts = { parent, dependsOn: [...records, ...ready.slice(-1)] };
+    const opts = { parent, dependsOn: records };
     ready.push(new HostCertificates(`${name}-${index}-certificates`, { ...target, domains: names }, opts));
   }
   return { records, ready, foreignRecords: foreignRecords(foreign, hosts, parent) };

@@ -5,7 +5,7 @@ import { seconds } from "../../core/duration";
 import { DynamicResource } from "../../core/pulumi/dynamic";
 import { type Dependencies, withMore } from "../../core/pulumi/outputs";
 import { compact } from "../../core/values";
-import { domainsIn } from "../base/proxy";
+import { domainsIn } from "../base/routes";
 import { isShared, type Slot } from "../slot";
 import type { Target } from "../ssh/target";
 import { type Hook, type HostFile, STAGES, template, type Workload } from "../workload";
@@ -33,7 +33,7 @@ export class Release extends DynamicResource {
   constructor(
     type: "HostBase" | "HostRelease",
     name: string,
-    { packages, masked, units, loopbackPorts, files }: Workload,
+    { packages, masked, units, reloads, loopbackPorts, files }: Workload,
     { described = {}, ...inputs }: pulumi.Inputs & { described?: pulumi.Inputs },
     opts: pulumi.CustomResourceOptions,
   ) {
@@ -47,7 +47,7 @@ export class Release extends DynamicResource {
       return [file.path, entry] as const;
     });
     const secrets = secretsOf([...files, { path: "", content: template(described, String) }]);
-    const props = { packages, masked, units, loopbackPorts, files: Object.fromEntries(delivered), secrets };
+    const props = { packages, masked, units, reloads, loopbackPorts, files: Object.fromEntries(delivered), secrets };
     super(
       type,
       name,

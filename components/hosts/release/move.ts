@@ -6,7 +6,7 @@ import type { Client } from "ssh2";
 import { MINUTE, SECOND } from "../../core/duration";
 import { CroftError, messageOf } from "../../core/errors";
 import { formatRefusal } from "../../core/pulumi/holdings";
-import { PROXY_UNIT } from "../base/proxy";
+import { PROXY_UNIT } from "../base/routes";
 import { commandLine } from "../formats";
 import { bareMove, LIFT_PROTECTION, MOVING_DOC } from "../moves";
 import { labelOf, slotOf } from "../slot";

@@ -19,6 +19,7 @@ export interface ReleaseProps extends Target {
   packages: string[];
   masked: string[];
   units: string[];
+  reloads?: string[];
   /** Those of the units that no check covers, and that must therefore keep running for a while. */
   watched?: string[];
   /** How long those, and a worker, must keep running. */

@@ -41,6 +41,7 @@ function releaseEnv(props: ReleaseProps, more?: Settings): string {
     PACKAGES: props.packages,
     MASKED: props.masked,
     UNITS: props.units,
+    RELOADS: props.reloads ?? [],
     WATCHED: props.watched ?? [],
     MIN_HEALTHY_SECONDS: props.minHealthySeconds ?? 10,
     PATHS: entries.map(([path]) => path),

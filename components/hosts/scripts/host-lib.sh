@@ -63,6 +63,19 @@ put() {
 # The bytes that can be used in a folder, and still leave a tenth of its file system.
 room_in() { df --block-size 1 --output=avail,size "$1" | awk 'NR == 2 { printf "%.0f\n", $1 - $2 / 10 }'; }
 
+meminfo() { awk -v key="$1:" '$1 == key { printf "%.0f\n", $2 * 1024 }' /proc/meminfo; }
+
+control_group_of() { sed --quiet 's/^0:://p' "/proc/$1/cgroup"; }
+
+# The bytes that the control groups on standard input use. A page that several processes map, as with PostgreSQL's buffers,
+# is divided among them. The file cache does not count. Processes may end meanwhile.
+memory_of() {
+  local group
+  grep '^/.' | while read -r group; do find "/sys/fs/cgroup$group" -name cgroup.procs -exec cat {} +; done |
+    sort --unique | sed 's|.*|/proc/&/smaps_rollup|' | xargs --no-run-if-empty cat |
+    awk '$1 == "Pss:" { sum += $2 } END { printf "%.0f\n", sum * 1024 }'
+}
+
 is_installed() { [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 
 apt_get() { DEBIAN_FRONTEND=noninteractive in_turn apt apt-get --yes -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold "$@"; }

@@ -4,7 +4,7 @@
 # Inputs, from job.env:
 #   SERVER_ID                   the server that the job is meant for
 #   MOUNT_POINTS, MOUNT_UNITS   its volumes, for `unmount_volumes`
-# From a release's release.env, after `load_release`: UNITS, MIN_HEALTHY_SECONDS
+# From a release's release.env, after `load_release`: UNITS, RELOADS, MIN_HEALTHY_SECONDS
 # shellcheck disable=SC2034 # The jobs read these.
 source ./slot-lib.sh
 # shellcheck source=/dev/null
@@ -13,10 +13,11 @@ source ./job.env
 export CROFT_FACTS=yes
 ID_FILE=/etc/croft/server-id
 ROUTES=/etc/croft/routes
+SITE_FILES=/etc/croft/sites
 # A line for each service that this one links to: its private address, its port and its name.
 LINK_PORTS=$SLOT_SETTINGS/link-ports
-# A release of format version 1 does not record it.
-MIN_HEALTHY_SECONDS=10
+# A release of format version 1 records neither.
+MIN_HEALTHY_SECONDS=10 RELOADS=()
 
 # A rebuilt server has the address and the host key of the one before it, and only this tells them apart.
 is_this_server() {
@@ -133,6 +134,27 @@ reset_and() {
   systemctl "$@"
 }
 
+reload_shared() {
+  systemctl reset-failed "$1" 2>/dev/null || true
+  in_turn base systemctl reload-or-restart "$1"
+}
+
+# renew UNIT: reloads or restarts it. A reload that has written a report has the last word.
+renew() {
+  local report=/run/$1.report failed=0
+  if contains "$1" "${RELOADS[@]}" && systemctl is-active --quiet "$1"; then
+    rm --force "$report"
+    reset_and reload "$1" 2>/dev/null || failed=1
+    if [[ -e $report ]]; then
+      cat "$report"
+      rm "$report"
+      return "$failed"
+    fi
+    ((failed)) || return 0
+  fi
+  reset_and restart "$1"
+}
+
 require_running() {
   local unit
   for unit; do systemctl is-active --quiet "$unit" || fail "$unit is not running."; done
@@ -148,9 +170,7 @@ restart_service() {
   local unit shared
   mapfile -t shared < <(base_units)
   for unit in "${UNITS[@]}"; do
-    # On a shared server, the base serves the neighbours too, unless it is down.
-    if [[ $SLOT_SUFFIX ]] && contains "$unit" "${shared[@]}" && systemctl is-active --quiet "$unit"; then continue; fi
-    reset_and restart "$unit"
+    if contains "$unit" "${shared[@]}"; then reload_shared "$unit"; else renew "$unit"; fi
   done
   await_service
 }

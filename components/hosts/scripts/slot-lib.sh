@@ -28,6 +28,8 @@ PINNED=${SLOT//_/-}-release
 # release_at current|good [STATE]: its folder, or nothing.
 release_at() { readlink -e "${2:-$SLOT_STATE}/$1" || true; }
 
+is_releasing() { [[ -d $SLOT_STATE/releases ]] && ! flock --shared --nonblock "$SLOT_STATE/releases" true; }
+
 # listed RELEASE NAME: one of a release's settings, with a line for each item of a list.
 listed() (
   [[ $1 ]] || exit 0

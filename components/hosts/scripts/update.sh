@@ -21,5 +21,5 @@ fi
 # Before the restart, the service's own processes would count.
 trap report_reboot EXIT
 [[ -s changed ]] || exit 0
-for unit in $(shared_units); do reset_and restart "$unit" || true; done
+for unit in $(base_units) $(shared_units); do reset_and restart "$unit" || true; done
 if load_release; then restart_service; fi

@@ -14,8 +14,6 @@ size_of() {
   { timeout "$MEASURE_SECONDS" du --summarize --one-file-system --block-size 1 "$1" 2>/dev/null || true; } | cut --fields 1
 }
 
-meminfo() { awk -v key="$1:" '$1 == key { printf "%.0f\n", $2 * 1024 }' /proc/meminfo; }
-
 # report_folder data|backups FOLDER
 report_folder() {
   [[ -d $2 ]] || return 0
@@ -29,23 +27,14 @@ control_groups() {
   systemctl is-active --quiet docker.service || return 0
   for pid in $(timeout 5 docker container ls --quiet --filter "name=^[a-z]+$SLOT_SUFFIX(-|\$)" |
     xargs --no-run-if-empty timeout 5 docker container inspect --format '{{.State.Pid}}'); do
-    sed --quiet 's/^0:://p' "/proc/$pid/cgroup"
+    control_group_of "$pid"
   done
-}
-
-# A page that several processes map, as with PostgreSQL's buffers, is divided among them. The file cache does not count.
-# Processes may end meanwhile.
-memory_used() {
-  local group
-  control_groups | grep '^/.' | while read -r group; do find "/sys/fs/cgroup$group" -name cgroup.procs -exec cat {} +; done |
-    sort --unique | sed 's|.*|/proc/&/smaps_rollup|' | xargs --no-run-if-empty cat |
-    awk '$1 == "Pss:" { sum += $2 } END { printf "%.0f\n", sum * 1024 }'
 }
 
 report_slot_usage() {
   report_folder data "$SLOT_DATA" &
   report_folder backups "$SLOT_BACKUPS" &
-  fact usage memory "$(memory_used 2>/dev/null || true)" "$(meminfo MemTotal)"
+  fact usage memory "$({ control_groups | memory_of; } 2>/dev/null || true)" "$(meminfo MemTotal)"
   wait
 }
 

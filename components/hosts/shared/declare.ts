@@ -2,7 +2,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { refuse } from "../../core/errors";
 import { scopeLabels } from "../../core/names";
-import { domainsIn } from "../base/proxy";
+import { domainsIn } from "../base/routes";
 import type { HostGroup } from "../group";
 import { originalName, type Placed, placesOf, type ServerPlace } from "../placement";
 import type { Servers, ServersArgs } from "../servers";

@@ -1,5 +1,5 @@
 // The page that says how to run a shared server with Croft absent.
-import { PROXY_UNIT } from "../base/proxy";
+import { PROXY_UNIT } from "../base/routes";
 import { OWN_SLOT, slotFor } from "../slot";
 import type { HostFile } from "../workload";
 

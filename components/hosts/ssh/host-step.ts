@@ -1,14 +1,14 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { DynamicResource } from "../../core/pulumi/dynamic";
-import { after } from "../../core/pulumi/outputs";
+import { after, type Dependencies, withMore } from "../../core/pulumi/outputs";
 import type { Host } from "../host";
 import type { StepProps } from "./step-provider";
 
-type OwnInputs<Props> = { [Key in keyof Omit<Props, keyof StepProps>]: pulumi.Input<Props[Key]> };
+export type OwnInputs<Props> = { [Key in keyof Omit<Props, keyof StepProps>]: pulumi.Input<Props[Key]> };
 
 interface StepOptions {
   parent: pulumi.Resource;
-  dependsOn?: pulumi.Resource[];
+  dependsOn?: Dependencies;
 }
 
 /** Where a step acts, what it follows, and what leaves it nothing to undo by going. */
@@ -28,10 +28,15 @@ export class HostStep<Props extends StepProps> extends DynamicResource {
     const props = { ...host.target, setupId: host.setup.id, ...own };
     super(type, name, props, {
       parent,
-      dependsOn: [host.release, ...dependsOn],
+      dependsOn: withMore(dependsOn, () => [host.release]),
       deletedWith: host.endsWith,
       additionalSecretOutputs: SECRET_KEYS.filter((key) => key in props),
     });
+  }
+
+  /** One that its provider adds to the inputs. */
+  output(key: keyof Props & string): pulumi.Output<string | undefined> {
+    return Reflect.get(this, key) as pulumi.Output<string | undefined>;
   }
 
   /** The value, for what must wait until this step is done. It stays known in a preview. */

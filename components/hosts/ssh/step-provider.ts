@@ -25,6 +25,8 @@ export interface Step<Props extends StepProps> {
 export interface Logins<Login extends StepProps> {
   /** The providers of its steps, by their names in a state. */
   steps: Record<string, dynamic.ResourceProvider>;
+  /** The name of the step that revokes a login's predecessors. Until it has run, its state has the login that is in use. */
+  revoker: string;
   isLogin: (props: StepProps) => props is Login;
   /** Those that the service would not let in, in words. */
   refused(target: Target, wanted: readonly Login[]): Promise<string[]>;

@@ -6,6 +6,7 @@ import {
   certificatePem,
   checked,
   dnsName,
+  duration,
   input,
   metadataShape,
   name,
@@ -74,6 +75,11 @@ const secretShape = {
    * @default its owner
    */
   user: text.optional(),
+  /**
+   * How long the old password goes on working after a rotation. The Secret then has logins of its own, with that user's rights.
+   * @default none: it holds the user's own password, which has no overlap
+   */
+  overlap: duration.optional(),
   /**
    * Where pods mount the CA's certificate, which `DATABASE_URL` and `DATABASE_CA_FILE` name.
    * @default /etc/croft/<name>/ca.crt

@@ -58,7 +58,9 @@ export class DatabaseSecret extends Component {
       throw new ValidationError(this.subject, [{ path: ["service"], message: "must be a PostgresqlService", fix }]);
     }
     const { name: secretName = toLabel(name), caFile = `/etc/croft/${secretName}/ca.crt` } = config;
-    const login = service.login(config, caFile);
+    const { overlap } = config;
+    const own = { service: `pods~${toLabel(name)}`, name, parent: this, overlap, users: () => [this.nodes.content] };
+    const login = service.login(config, caFile, overlap === undefined ? undefined : own);
     if ("message" in login) throw new ValidationError(this.subject, [login]);
     const variables = { ...login.variables, [CA_KEY]: service.ca };
     const live: LiveArgs = {

@@ -148,6 +148,17 @@ const dockerShape = {
     timeout: duration.default("60s"),
   }).prefault({}),
   /**
+   * Whether a new container starts while the old one still serves. Otherwise the old one stops first, and requests wait. With
+   * data, both have the same folders for a while, which the app must allow.
+   * @default true if it is stateless
+   */
+  overlap: z.boolean().optional(),
+  /**
+   * How long running requests and websockets get before their container is stopped.
+   * @default 30s
+   */
+  drainTimeout: duration.default("30s"),
+  /**
    * How long the container has between SIGTERM and SIGKILL.
    * @default 10s
    */

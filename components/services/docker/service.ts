@@ -92,7 +92,9 @@ export class DockerService extends Component implements Service {
     const source = this.#sourceOf(args.from);
     const group = groupOf({ name, subject, config: own }, args.group ?? args.from?.nodes.group, this);
 
-    const linked = declareLinks(name, { subject, group, config: own, links: args.links, shared: source?.links }, this);
+    let released: pulumi.Resource[] = [];
+    const links = { links: args.links, shared: source?.links, releases: () => released };
+    const linked = declareLinks(name, { subject, group, config: own, ...links }, this);
     const variables = (ofLinks?: Linked["variables"]): Linked["variables"] =>
       containerVariables(
         subject,
@@ -109,6 +111,7 @@ export class DockerService extends Component implements Service {
     const domains = serves ? domainsOf(config, { ...group.settings, ...group.scope }) : [];
     const fleet = this.#declareHosts(name, { ...args, group }, config, domains);
     const host = fleet.hosts[0] as Host;
+    released = fleet.hosts.map(({ release }) => release);
     this.#shared = source ? undefined : { ...own, links: args.links, host, slot: slotFor(own) };
     if (config.release) {
       const command = { ...config, environmentVars: variables(linked.forRelease()) };

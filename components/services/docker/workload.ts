@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { seconds } from "../../core/duration";
 import { toBase64 } from "../../core/text";
 import { privatePort } from "../../hosts/base/firewall";
-import { envFile, scripts, unitFile } from "../../hosts/formats";
+import { envFile, scripts, unitFile, unitText } from "../../hosts/formats";
 import { isShared, nameIn, networkOf, portIn, scriptFiles, type Slot } from "../../hosts/slot";
 import { combine, type HostFile, template, type Workload } from "../../hosts/workload";
 import type { ServiceData } from "../backup/engine";
@@ -13,7 +13,10 @@ import { endpointPort } from "../links/endpoint";
 import { linkFiles, linkMounts, linkPortsFiles } from "../links/workload";
 import type { DockerConfig } from "./schema";
 
-const SCRIPTS = ["containers.sh", "volumes.sh", "create-container.sh", "prepare.sh", "check.sh", "clean.sh"];
+const SCRIPTS = [
+  ...["containers.sh", "volumes.sh", "create-container.sh", "gate.sh", "health.sh", "handover.sh", "app.sh"],
+  ...["prepare.sh", "check.sh", "clean.sh"],
+];
 
 /** Where the container is in a slot. */
 export function dockerPlaces(slot: Slot) {
@@ -25,13 +28,13 @@ export function dockerPlaces(slot: Slot) {
     image: `${slot.settings}/image`,
     /** The container's folder at `dataPath`. Beside it are those of the volumes that the image declares. */
     data: `${slot.data}/docker/app`,
-    /** The port on loopback where the container's endpoint is published. */
+    /** The port on loopback that leads to the container which serves. */
     upstream: portIn(slot, 8080),
   };
 }
 
 // Docker only recommends AppArmor's tools, but starts no container without them where the kernel has it on.
-export const PACKAGES = ["docker.io", "docker-cli", "apparmor", "ca-certificates", "curl", "jq"];
+export const PACKAGES = ["docker.io", "docker-cli", "apparmor", "ca-certificates", "curl", "iproute2", "jq"];
 
 export function dockerData(slot: Slot): ServiceData {
   const { unit, container, data } = dockerPlaces(slot);
@@ -45,7 +48,6 @@ export function dockerData(slot: Slot): ServiceData {
 function containerSpec(slot: Slot, config: DockerConfig, env: Record<string, string>, command?: string[]): string {
   const places = dockerPlaces(slot);
   const ports = config.endpoints.map(({ containerPort }) => `${containerPort}/tcp`);
-  const binding = [{ HostIp: "127.0.0.1", HostPort: String(places.upstream) }];
   const data = config.stateless ? [] : [{ Type: "bind", Source: places.data, Target: config.dataPath }];
   const spec = {
     Cmd: command,
@@ -57,7 +59,6 @@ function containerSpec(slot: Slot, config: DockerConfig, env: Record<string, str
     StopTimeout: seconds(config.stopGracePeriod),
     HostConfig: {
       ...(isShared(slot) && { NetworkMode: networkOf(slot).name }),
-      PortBindings: Object.fromEntries(ports.map((port) => [port, binding])),
       Mounts: [...data, ...linkMounts(slot, config.linkedFiles)],
       // The unit attaches to the container, so its output is in the journal, which is bounded.
       LogConfig: { Type: "none" },
@@ -77,26 +78,45 @@ function containerFile(slot: Slot, config: DockerConfig): HostFile {
   return { path: spec, content, secret: true, restarts: unit };
 }
 
-function appUnit(slot: Slot, { stopGracePeriod, stateless }: DockerConfig): HostFile {
+/** A change to the unit itself needs a restart, so the settings that people change are kept out of it. */
+function unitFiles(slot: Slot, { stopGracePeriod, drainTimeout, stateless }: DockerConfig): HostFile[] {
   const { unit, container } = dockerPlaces(slot);
-  return unitFile(unit, {
+  const app = (verb: string): string => `/bin/bash ${slot.scripts}/app.sh ${verb}`;
+  const main = unitFile(unit, {
     Unit: {
       Description: "Croft container",
       ...containerNeeds(slot, { data: !stateless }),
     },
     Service: {
-      ExecStartPre: `/bin/bash ${slot.scripts}/create-container.sh`,
-      ExecStart: `/usr/bin/docker start --attach ${container}`,
-      ExecStop: `-/bin/sh -c "docker stop ${container} >/dev/null"`,
-      ExecStopPost: `-/bin/sh -c "docker rm --force --volumes ${container} >/dev/null"`,
+      ExecStartPre: app("prepare"),
+      ExecStart: app("run"),
+      ExecReload: app("reload"),
+      ExecStop: app("stop"),
+      // A stop during a reload skips the line above.
+      ExecStopPost: app("stop"),
+      KillMode: "mixed",
       SyslogIdentifier: container,
       // A first start may have to copy the volumes of the container before it.
       TimeoutStartSec: "infinity",
-      TimeoutStopSec: seconds(stopGracePeriod) + 30,
       Restart: "always",
       RestartSec: 2,
     },
   });
+  const limit = unitText({ Service: { TimeoutStopSec: 2 * (seconds(drainTimeout) + seconds(stopGracePeriod)) + 30 } });
+  return [main, { path: `${main.path}.d/00-croft.conf`, content: limit }];
+}
+
+function handoverFile(slot: Slot, config: DockerConfig): HostFile {
+  const { endpoints, stateless, overlap = stateless, drainTimeout, stopGracePeriod, healthCheck } = config;
+  const content = envFile({
+    GATE_PORT: endpoints.length > 0 ? dockerPlaces(slot).upstream : "",
+    CONTAINER_PORT: endpoints[0]?.containerPort ?? "",
+    OVERLAP: overlap ? "yes" : "",
+    DRAIN_SECONDS: seconds(drainTimeout),
+    // Time for the old container to stop, for the new one to fail, and for the old one to start again.
+    HOLD_SECONDS: seconds(drainTimeout) + seconds(stopGracePeriod) + 2 * seconds(healthCheck.timeout),
+  });
+  return { path: `${slot.settings}/handover.env`, content };
 }
 
 /** The key under which Docker looks for the login of an image's registry. */
@@ -132,7 +152,7 @@ export function dockerWorkload(slot: Slot, config: DockerConfig, domains: readon
   const sites = (domains.length > 0 ? domains : [undefined]).map((domain) => ({ domain, upstream }));
   const app = envFile({ CONTAINER: container, UNIT: unit, DATA: stateless ? "" : data });
   const health = envFile({
-    HEALTH_URL: serves ? `http://127.0.0.1:${upstream}${healthCheck.path ?? "/"}` : "",
+    HEALTH_PATH: healthCheck.path ?? "/",
     HEALTH_HOST: domains[0] ?? "localhost",
     HEALTH_SCHEME: domains.length > 0 ? "https" : "http",
     HEALTH_STATUS_BELOW: healthCheck.path ? 400 : 500,
@@ -142,8 +162,10 @@ export function dockerWorkload(slot: Slot, config: DockerConfig, domains: readon
     {
       packages: PACKAGES,
       units: [unit],
+      reloads: [unit],
       files: [
-        appUnit(slot, config),
+        ...unitFiles(slot, config),
+        handoverFile(slot, config),
         ...containerFiles(slot, config),
         ...linkPortsFiles(slot, config.linkedPorts),
         { path: `${slot.settings}/app.env`, content: app, restarts: unit },

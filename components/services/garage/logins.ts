@@ -2,13 +2,14 @@
 import type { Logins } from "../../hosts/ssh/step-provider";
 import { withTunnel } from "../../hosts/ssh/tunnel";
 import { adminOf } from "./admin";
-import { isValid, keysMadeByCroft, removeKey } from "./keys";
+import { expireKey, isValid, keysMadeByCroft } from "./keys";
 import type { KeyProps } from "./props";
 import { bucket, key, layout } from "./providers";
 import { adminPortOf } from "./workload";
 
 export const logins: Logins<KeyProps> = {
   steps: { GarageLayout: layout, GarageBucket: bucket, GarageKey: key },
+  revoker: "GarageOldKeys",
   isLogin: (props): props is KeyProps => "keyName" in props,
 
   refused: (target, wanted) =>
@@ -24,7 +25,7 @@ export const logins: Logins<KeyProps> = {
     withTunnel(target, adminPortOf, async (dial) => {
       const admin = adminOf(dial, wanted[0]?.adminToken ?? "");
       for (const id of await keysMadeByCroft(admin)) {
-        if (!wanted.some(({ accessKey }) => accessKey === id)) await removeKey(admin, { accessKey: id });
+        if (!wanted.some(({ accessKey }) => accessKey === id)) await expireKey(admin, id);
       }
     }),
 };

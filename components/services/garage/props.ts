@@ -1,5 +1,6 @@
 // The inputs of the steps that configure Garage. They are read from state, so a key is never renamed.
 import type { StepProps } from "../../hosts/ssh/step-provider";
+import type { Revocation } from "../credential";
 
 export interface AdminProps extends StepProps {
   adminToken: string;
@@ -14,7 +15,7 @@ export interface Bucket {
 
 export type Rights = Record<"read" | "write" | "owner", boolean>;
 
-export interface Key {
+export interface Key extends Revocation {
   /** Stays the same when the id and the secret change. */
   keyName: string;
   accessKey: string;

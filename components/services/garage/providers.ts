@@ -3,7 +3,7 @@ import { stepProvider } from "../../hosts/ssh/step-provider";
 import { withTunnel } from "../../hosts/ssh/tunnel";
 import { type Admin, adminOf, applyLayout, hasLayout } from "./admin";
 import { applyBucket, hasBucket, removeBucket } from "./buckets";
-import { applyKey, hasKey, removeKey } from "./keys";
+import { applyKey, hasKey, hasOldKeys, removeKey, revokeOldKeys } from "./keys";
 import type { AdminProps, BucketProps, KeyProps } from "./props";
 import { adminPortOf } from "./workload";
 
@@ -36,4 +36,10 @@ export const key = stepProvider<KeyProps>({
   apply: asAdmin(applyKey),
   holds: asAdmin(async (admin, props: KeyProps) => (await hasLayout(admin)) && hasKey(admin, props)),
   remove: asAdmin(removeKey),
+});
+
+export const oldKeys = stepProvider<KeyProps>({
+  apply: asAdmin(revokeOldKeys),
+  holds: asAdmin(async (admin, props: KeyProps) => (await hasLayout(admin)) && !(await hasOldKeys(admin, props))),
+  remove: async () => undefined,
 });

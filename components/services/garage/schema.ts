@@ -1,11 +1,20 @@
 import { z } from "zod";
 import { type Problem, under } from "../../core/errors";
 import { domainFault } from "../../core/schema/domain-name";
-import { certificatePem, checked, input, name, object, textWhere, textWithout } from "../../core/schema/parts";
+import {
+  certificatePem,
+  checked,
+  duration,
+  input,
+  name,
+  object,
+  textWhere,
+  textWithout,
+} from "../../core/schema/parts";
 import { duplicates } from "../../core/schema/suggest";
 import { entryShape, variableName } from "../../hosts/schema";
 import { BUCKET_NAME_RULE, isBucketName } from "../../s3/names";
-import { revision, storeComponentShape, storeShape } from "../store-schema";
+import { revision, rotationShape, storeComponentShape, storeShape } from "../store-schema";
 
 const accessKey = object({
   /** Tells the key from the bucket's others. */
@@ -62,6 +71,15 @@ const oneLine = z.string().refine((value) => !/[\0\r\n]/.test(value), {
 
 const garageShape = {
   ...storeShape,
+  /** When its keys change. */
+  rotation: object({
+    ...rotationShape,
+    /**
+     * How long the old key of its connection, or of an entry of `accessKeys`, goes on working, for pods and people.
+     * @default until the services of its group have been released
+     */
+    overlap: duration.optional(),
+  }).default({}),
   /** The buckets. */
   buckets: z.array(bucket).default([]),
   /**

@@ -19,6 +19,7 @@ import { S3Connection } from "../../s3/connection";
 import { resolveEndpoint } from "../../s3/references";
 import { GeneratedSecret } from "../../secrets/generated-secret";
 import type { ServiceSummary } from "../contract";
+import { declareCredential, type Succession } from "../credential";
 import { declareFleet, type Fleet, summarize } from "../fleet";
 import { PUBLIC_ENDPOINT } from "../links/bucket-variables";
 import type { Consumer, Grant, LinkTarget } from "../links/link";
@@ -31,7 +32,7 @@ import { garageData, garageWorkload, portsIn, REGION, s3Domain, webDomains } fro
 export interface GarageServiceArgs extends Omit<z.input<typeof garageServiceSchema>, "server">, StoreArgs {}
 
 type KeyPair = Record<"accessKey" | "secretKey", pulumi.Output<string>>;
-type KeyOptions = { parent: pulumi.Resource; dependsOn: pulumi.Resource[]; revision?: string | number };
+type KeyOptions = Succession & { revision?: string | number };
 
 const ALL_RIGHTS = { read: true, write: true, owner: true };
 
@@ -115,7 +116,7 @@ export class GarageService extends StoreService {
     const { buckets, ca } = this.#config;
     const rights = Object.fromEntries(buckets.map((bucket) => [bucket.name, ALL_RIGHTS]));
     const key = { keyName: "croft:connection", rights, createsBuckets: true };
-    const credentials = this.#declareKey(`${name}-connection`, key, { parent: this, dependsOn });
+    const credentials = this.#declareKey(`${name}-connection`, key, this.#forAnyone(dependsOn));
     Object.assign(this.credentials, credentials);
     const store = { url: this.#url, region: REGION, tls: ca === undefined ? undefined : { ca }, credentials };
     return new S3Connection(name, { ...this.#group.scope, name: this.#config.name, ...store }, { parent: this });
@@ -150,7 +151,7 @@ export class GarageService extends StoreService {
       const pair = this.#declareKey(
         `${name}-key-${bucket}.${key}`,
         { keyName: `croft:${bucket}/${key}`, rights: { [bucket]: rights }, createsBuckets: false },
-        { parent: this, dependsOn: [step], revision },
+        { ...this.#forAnyone([step]), revision },
       );
       for (const [half, value] of Object.entries(pair)) this.credentials[`${bucket}/${key}/${half}`] = value;
     }
@@ -165,25 +166,32 @@ export class GarageService extends StoreService {
     return step;
   }
 
+  /** For a key that any service of the group may have, as for its backups, and so may pods and people. */
+  #forAnyone(dependsOn: pulumi.Resource[]): Succession {
+    return { parent: this, dependsOn, users: () => this.#group.releases, overlap: this.#config.rotation.overlap };
+  }
+
   #declareKey(name: string, key: Omit<Key, keyof KeyPair>, { revision, ...opts }: KeyOptions): KeyPair {
     // The id and the secret follow from one value, as Garage can change them only together.
     const keys = [{ name: "key", length: 48, revision }];
-    const args = { ...this.#group.scope, ...this.#config.rotation, keys };
+    const { revokeAtOnce, overlap, ...rotation } = this.#config.rotation;
+    const args = { ...this.#group.scope, ...rotation, keys };
     const value = new GeneratedSecret(name, args, { parent: opts.parent }).value("key");
     const accessKey = value.apply((seed) => `GK${hmac(seed, "id").slice(0, 24)}`);
     const secretKey = value.apply((seed) => hmac(seed, "secret"));
-    const props = { ...key, adminToken: this.#adminToken, accessKey, secretKey };
-    const step = new HostStep<KeyProps>("GarageKey", name, this.#host, props, opts);
+    const props = { ...key, adminToken: this.#adminToken, accessKey, secretKey, revokeAtOnce };
+    const step = declareCredential<KeyProps>(["GarageKey", "GarageOldKeys"], name, this.#host, props, opts);
     return { accessKey: step.after(accessKey), secretKey: step.after(secretKey) };
   }
 
   /** Each link has a key of its own, for the one bucket. */
-  #grant(bucket: string, step: pulumi.Resource, { service, name, parent, access = "write", caFile }: Consumer): Grant {
+  #grant(bucket: string, step: pulumi.Resource, consumer: Consumer): Grant {
+    const { service, name, parent, access = "write", caFile, releases } = consumer;
     const rights = { [bucket]: { read: true, write: access !== "read", owner: access === "admin" } };
     const credentials = this.#declareKey(
       name,
       { keyName: `croft:link:${service}/${bucket}`, rights, createsBuckets: false },
-      { parent, dependsOn: [step] },
+      { parent, dependsOn: [step], users: releases },
     );
     const endpoint = resolveEndpoint(
       { host: this.#host.privateAddress, port: portsIn(this.#slot).s3, region: REGION },

@@ -1,4 +1,4 @@
-import { domainsIn } from "../../hosts/base/proxy";
+import { domainsIn } from "../../hosts/base/routes";
 import { serverDomains } from "../../hosts/placement-rules";
 import { checkVolume } from "../../hosts/shared/rules";
 import { OWN_SLOT } from "../../hosts/slot";

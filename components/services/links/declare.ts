@@ -22,6 +22,7 @@ export interface LinksArgs {
   links: readonly Link[] | undefined;
   /** Those of the service that this one shares with. One of its own to the same thing takes precedence. */
   shared?: readonly Link[];
+  releases: Consumer["releases"];
 }
 
 interface Wanted extends LinkOptions {
@@ -73,7 +74,7 @@ function asAdmin(target: LinkTarget, consumer: Consumer): Grant | undefined {
 
 /** Declares, under `parent`, the credentials and firewall rules that let a service use what it links to. */
 export function declareLinks(name: string, args: LinksArgs, parent: pulumi.Resource): Linked {
-  const { subject, group, config, links = [], shared = [] } = args;
+  const { subject, group, config, links = [], shared = [], releases } = args;
   if (!Array.isArray(links)) refuse(subject, [{ path: ["links"], message: "must be a list", fix: "write it as one" }]);
   const problems: Problem[] = [];
   const own = links.flatMap((link, index) => expand(link, index, group, problems));
@@ -88,7 +89,7 @@ export function declareLinks(name: string, args: LinksArgs, parent: pulumi.Resou
     const key = `${target.kind}-${digest(link.id).slice(0, 12)}`;
     const caFile = `${LINK_FILES}/${key}.crt`;
     const rules = openPort(`${name}-link-${stem}`, `link-${originalName(config)}-${key}`, args, target, parent);
-    const consumer = { service: originalName(config), name: `${name}-link-${stem}`, parent, access, caFile };
+    const consumer = { service: originalName(config), name: `${name}-link-${stem}`, parent, access, caFile, releases };
     const grant = target.grant(consumer);
     return { ...link, consumer, grant, caFile, rules, variables: Object.keys(grant.variables) };
   });

@@ -2,7 +2,7 @@
 import { CroftError } from "../../core/errors";
 import type { Dial } from "../../hosts/ssh/tunnel";
 import type { Database } from "./props";
-import { ensureRole, findRole, lockOut, logsIn, rolesOf, shareFutureObjects } from "./roles";
+import { endSessions, ensureRole, findRole, lockOut, logsIn, rolesOf, shareFutureObjects } from "./roles";
 import { identifier, inCluster, inDatabase, type Query } from "./session";
 
 /** Undefined where there is no such database. */
@@ -47,7 +47,8 @@ async function rename(query: Query, old: string, database: string): Promise<void
   }
 }
 
-export function applyDatabase(dial: Dial, { database, renamedFrom, password, extensions }: Database): Promise<void> {
+export function applyDatabase(dial: Dial, wanted: Database): Promise<void> {
+  const { database, renamedFrom, password, extensions, revokeAtOnce } = wanted;
   const groups = [rolesOf(database).read, rolesOf(database).write];
   const [name, read, write] = [database, ...groups].map(identifier);
   return inCluster(dial, async (query) => {
@@ -66,7 +67,7 @@ export function applyDatabase(dial: Dial, { database, renamedFrom, password, ext
           `    fix: choose another name, or give the database to a role named "${database}"`,
       );
     }
-    await ensureRole(query, database, "owner", password);
+    if ((await ensureRole(query, database, "owner", password)) && revokeAtOnce) await endSessions(query, database);
     for (const group of groups) await ensureRole(query, group, "group");
     if (owner === undefined) await query(`CREATE DATABASE ${name} OWNER ${name} TEMPLATE template0`);
     await query(`REVOKE ALL ON DATABASE ${name} FROM PUBLIC;

@@ -9,10 +9,11 @@ import { inCluster, inDatabase } from "./session";
 
 type Login = DatabaseProps | UserProps;
 
-const nameOf = (login: Login): string => ("user" in login ? login.user : login.database);
+const nameOf = (login: Login): string => ("user" in login ? (login.login ?? login.user) : login.database);
 
 export const logins: Logins<Login> = {
   steps: { PostgresqlCluster: cluster, PostgresqlDatabase: database, PostgresqlUser: user },
+  revoker: "PostgresqlOldLogins",
   isLogin: (props): props is Login => "password" in props,
 
   refused: (target, wanted) =>

@@ -1,12 +1,13 @@
 // The inputs of the steps that configure PostgreSQL. They are read from state, so a key is never renamed.
 import type { StepProps } from "../../hosts/ssh/step-provider";
+import type { Revocation } from "../credential";
 
 export interface ClusterProps extends StepProps {
   majorVersion: number;
   upgradeFrom?: number;
 }
 
-export interface Database {
+export interface Database extends Revocation {
   database: string;
   renamedFrom?: string;
   /** The owner's. */
@@ -15,9 +16,11 @@ export interface Database {
   onDelete: "retain" | "drop";
 }
 
-export interface User {
+export interface User extends Revocation {
   database: string;
   user: string;
+  /** Of a link: which of the user's logins has the password. The first has the user's own name. */
+  login?: string;
   password: string;
   /** Whether the config lists it, or a link has made it. */
   kind: "user" | "link";
@@ -28,3 +31,4 @@ export interface User {
 
 export type DatabaseProps = Database & StepProps;
 export type UserProps = User & StepProps;
+export type LoginProps = Pick<User, "user" | "login" | "password"> & StepProps;

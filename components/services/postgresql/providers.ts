@@ -1,14 +1,17 @@
 // The steps that configure PostgreSQL. They reach its Unix socket through SSH, where root is the superuser.
+import type { dynamic } from "@pulumi/pulumi";
 import { CroftError } from "../../core/errors";
 import { formatRefusal } from "../../core/pulumi/holdings";
+import { changedKeys } from "../../core/pulumi/provider";
 import { stepProvider } from "../../hosts/ssh/step-provider";
 import { tunnelled } from "../../hosts/ssh/tunnel";
 import { checkMajorVersion } from "../holdings";
 import { applyDatabase, closeCluster, hasDatabase, ownerOf, removeDatabase } from "./databases";
+import { chooseLogin, hasOldLogins } from "./link-logins";
 import { socketOf } from "./places";
-import type { ClusterProps, DatabaseProps, UserProps } from "./props";
+import type { ClusterProps, DatabaseProps, LoginProps, UserProps } from "./props";
 import { inCluster } from "./session";
-import { applyUser, hasUser, removeUser } from "./users";
+import { applyUser, hasUser, removeUser, settleUser } from "./users";
 
 export const cluster = stepProvider<ClusterProps>({
   // The release upgrades. This only refuses at preview what the host would refuse later.
@@ -42,4 +45,25 @@ export const user = stepProvider<UserProps>({
   }),
   holds: tunnelled(socketOf, hasUser),
   remove: tunnelled(socketOf, removeUser),
+});
+
+async function withLogin(props: LoginProps, olds?: LoginProps): Promise<LoginProps> {
+  if (props.renderTo !== undefined) return { ...props, login: props.user };
+  const choose = tunnelled(socketOf, (dial) => inCluster(dial, (query) => chooseLogin(query, props, olds?.login)));
+  return { ...props, login: await choose(props) };
+}
+
+/** It changes nothing on the host. As a step of its own, its answer stays known in a preview until the password changes. */
+export const login: dynamic.ResourceProvider<LoginProps, LoginProps> = {
+  diff: async (_id, olds, news) => ({ changes: changedKeys(olds, news, ["user", "password"]).length > 0 }),
+  create: async (props) => ({ id: props.server, outs: await withLogin(props) }),
+  update: async (_id, olds, news) => ({ outs: await withLogin(news, olds) }),
+};
+
+export const oldLogins = stepProvider<UserProps>({
+  apply: tunnelled(socketOf, settleUser),
+  holds: tunnelled(socketOf, (dial, props: UserProps) =>
+    inCluster(dial, async (query) => !(await hasOldLogins(query, props))),
+  ),
+  remove: async () => undefined,
 });

@@ -9,12 +9,14 @@ export interface Role {
   mark: string | null;
   canLogIn: boolean;
   verifier: string | null;
+  /** Whether the time until which its password works has passed, if it has one. */
+  expired: boolean | null;
   memberOf: string[];
   /** Such as `role=shop`. */
   settings: string[];
 }
 
-const markOf = (kind: RoleKind): string => `Managed by Croft: ${kind}`;
+export const markOf = (kind: RoleKind): string => `Managed by Croft: ${kind}`;
 
 /** The roles that hold a database's rights. A user has those of the ones that it is a member of. */
 export function rolesOf(database: string): Record<"admin" | "read" | "write", string> {
@@ -24,6 +26,7 @@ export function rolesOf(database: string): Record<"admin" | "read" | "write", st
 async function anyRole(query: Query, name: string): Promise<Role | undefined> {
   const [role] = await query<Role>(
     `SELECT shobj_description(r.oid, 'pg_authid') AS mark, rolcanlogin AS "canLogIn", rolpassword AS verifier,
+       NULLIF(rolvaliduntil, 'infinity') <= now() AS expired,
        ARRAY(SELECT pg_get_userbyid(roleid)::text FROM pg_auth_members WHERE member = r.oid) AS "memberOf",
        ARRAY(SELECT unnest(setconfig) FROM pg_db_role_setting WHERE setrole = r.oid AND setdatabase = 0) AS settings
      FROM pg_authid r WHERE rolname = $1`,
@@ -49,8 +52,8 @@ export function logsIn(role: Role | undefined, password: string): boolean {
   return role !== undefined && role.canLogIn && verifies(role.verifier, password);
 }
 
-/** Creates the role if need be. With a password, it can log in. */
-export async function ensureRole(query: Query, name: string, kind: RoleKind, password?: string): Promise<void> {
+/** Creates the role if need be. With a password, it can log in. Returns whether that replaced another. */
+export async function ensureRole(query: Query, name: string, kind: RoleKind, password?: string): Promise<boolean> {
   const role = await anyRole(query, name);
   const comment = `COMMENT ON ROLE ${identifier(name)} IS ${literal(markOf(kind))}`;
   if (!role) await query(`CREATE ROLE ${identifier(name)}; ${comment}`);
@@ -60,8 +63,9 @@ export async function ensureRole(query: Query, name: string, kind: RoleKind, pas
         `    fix: choose another name, or hand the role over with: ${comment}`,
     );
   }
-  if (password === undefined || logsIn(role, password)) return;
+  if (password === undefined || logsIn(role, password)) return false;
   await query(`ALTER ROLE ${identifier(name)} LOGIN PASSWORD ${literal(verifierOf(password))}`);
+  return Boolean(role?.verifier);
 }
 
 /** An open session would keep the rights that it has taken on. */

@@ -12,6 +12,7 @@ import { slotFor } from "../../hosts/slot";
 import { HostStep } from "../../hosts/ssh/host-step";
 import { GeneratedSecret } from "../../secrets/generated-secret";
 import type { ServiceSummary } from "../contract";
+import { declareCredential, type Succession } from "../credential";
 import { type Login, resolveLogin } from "../databases/login";
 import { declareFleet, type Fleet, summarize } from "../fleet";
 import type { HeldCluster } from "../holdings";
@@ -19,11 +20,16 @@ import type { Consumer, Grant, LinkTarget } from "../links/link";
 import { type DATABASE_VARIABLES, databaseUrl, SSL_MODE } from "../links/variables";
 import { type StoreArgs, StoreService } from "../store";
 import { postgresqlPlaces } from "./places";
-import type { ClusterProps, DatabaseProps, User, UserProps } from "./props";
+import type { ClusterProps, DatabaseProps, LoginProps, User, UserProps } from "./props";
 import { type DatabaseConfig, type PostgresqlConfig, postgresqlServiceSchema } from "./schema";
 import { postgresqlData, postgresqlWorkload } from "./workload";
 
 type Variables = Record<(typeof DATABASE_VARIABLES)[number], pulumi.Input<string>>;
+
+/** Who gets a user of its own. */
+type OwnLogin = Pick<Consumer, "service" | "name"> & Omit<Succession, "dependsOn">;
+type LinkArgs = OwnLogin & Succession & { caFile: string; revision?: string | number };
+type LinkLogin = { variables: Variables; step: pulumi.Resource };
 
 export interface PostgresqlServiceArgs extends Omit<z.input<typeof postgresqlServiceSchema>, "server">, StoreArgs {}
 
@@ -85,15 +91,20 @@ export class PostgresqlService extends StoreService {
     return this.member("database", name);
   }
 
-  /** For `DatabaseSecret`: the variables of an owner or a user, and the step after which they work. */
-  login(wanted: Partial<Login>, caFile: string): { variables: Variables; step: pulumi.Resource } | Problem {
+  /**
+   * For `DatabaseSecret`: the variables of an owner or a user, and the step after which they work. With `own`, they are those of
+   * a link with the same rights.
+   */
+  login(wanted: Partial<Login>, caFile: string, own?: OwnLogin): LinkLogin | Problem {
     const login = resolveLogin(this.#config, wanted);
     if ("message" in login) return login;
-    const password = this.credentials[`${login.user}/password`] as pulumi.Output<string>;
-    return {
-      variables: this.#variables(login, password, caFile),
-      step: this.#steps.get(login.user) as pulumi.Resource,
-    };
+    const { database, user } = login;
+    const step = this.#steps.get(user) as pulumi.Resource;
+    const password = this.credentials[`${user}/password`] as pulumi.Output<string>;
+    if (!own) return { variables: this.#variables(database, user, password, caFile), step };
+    const listed = this.#config.databases.flatMap(({ users }) => users).find(({ name }) => name === user);
+    const { admin = true, read = false, write = false, revision } = listed ?? {};
+    return this.#declareLink({ database, admin, read, write }, { ...own, caFile, dependsOn: [step], revision });
   }
 
   #declareTls(name: string): Record<"ca" | "certificate" | "key", pulumi.Output<string>> {
@@ -135,25 +146,31 @@ export class PostgresqlService extends StoreService {
   }
 
   #password(name: string, parent: pulumi.Resource, revision?: string | number): pulumi.Output<string> {
-    const args = { ...this.#group.scope, ...this.#config.rotation, keys: [{ name: "password", revision }] };
+    const { revokeAtOnce, ...rotation } = this.#config.rotation;
+    const args = { ...this.#group.scope, ...rotation, keys: [{ name: "password", revision }] };
     return new GeneratedSecret(name, args, { parent }).value("password");
   }
 
   #declareDatabase(name: string, config: DatabaseConfig, cluster: pulumi.Resource): void {
     const { name: database, renamedFrom, extensions, onDelete } = config;
+    const { revokeAtOnce } = this.#config.rotation;
     const password = this.#password(`${name}-database-${database}`, this);
     const step = new HostStep<DatabaseProps>(
       "PostgresqlDatabase",
       `${name}-database-${database}`,
       this.#host,
-      { database, password, extensions, onDelete, ...(renamedFrom && { renamedFrom }) },
+      { database, password, extensions, onDelete, revokeAtOnce, ...(renamedFrom && { renamedFrom }) },
       { parent: this, dependsOn: [cluster] },
     );
     this.#steps.set(database, step);
     this.credentials[`${database}/password`] = step.after(password);
     for (const { name: user, revision, ...rights } of config.users) {
-      const wanted = { database, user, kind: "user", ...rights } as const;
-      this.credentials[`${user}/password`] = this.#declareUser(`${name}-user-${user}`, wanted, this, step, revision);
+      const own = this.#password(`${name}-user-${user}`, this, revision);
+      const props = { database, user, kind: "user", ...rights, password: own, revokeAtOnce } as const;
+      const opts = { parent: this, dependsOn: [step] };
+      const set = new HostStep<UserProps>("PostgresqlUser", `${name}-user-${user}`, this.#host, props, opts);
+      this.#steps.set(user, set);
+      this.credentials[`${user}/password`] = set.after(own);
     }
     this.offer(
       {
@@ -168,37 +185,34 @@ export class PostgresqlService extends StoreService {
     );
   }
 
-  /** Returns its password. */
-  #declareUser(
-    name: string,
-    user: Omit<User, "password">,
-    parent: pulumi.Resource,
-    database: pulumi.Resource,
-    revision?: string | number,
-  ): pulumi.Output<string> {
-    const password = this.#password(name, parent, revision);
-    const opts = { parent, dependsOn: [database] };
-    const step = new HostStep<UserProps>("PostgresqlUser", name, this.#host, { ...user, password }, opts);
-    this.#steps.set(user.user, step);
-    return step.after(password);
-  }
-
   /** Each link has a user of its own, so that removing it revokes something. */
-  #grant(
-    database: string,
-    step: pulumi.Resource,
-    { service, name, parent, access = "admin", caFile }: Consumer,
-  ): Grant {
-    const user = shorten(`${service}.${database}`, 63);
-    const rights = { admin: access === "admin", read: access !== "admin", write: access === "write" };
-    const password = this.#declareUser(name, { database, user, kind: "link", ...rights }, parent, step);
-    return { variables: this.#variables({ database, user }, password, caFile), ca: this.ca };
+  #grant(database: string, step: pulumi.Resource, { access = "admin", releases, ...consumer }: Consumer): Grant {
+    const rights = { database, admin: access === "admin", read: access !== "admin", write: access === "write" };
+    const { variables } = this.#declareLink(rights, { ...consumer, users: releases, dependsOn: [step] });
+    return { variables, ca: this.ca };
   }
 
-  #variables({ database, user }: Login, password: pulumi.Output<string>, caFile: string): Variables {
-    const parts = { user, host: this.host, port: String(this.port), name: database, caFile };
+  #declareLink(rights: Pick<User, "database" | "admin" | "read" | "write">, link: LinkArgs): LinkLogin {
+    const { service, name, parent, dependsOn, caFile } = link;
+    const user = shorten(`${service}.${rights.database}`, 63);
+    const password = this.#password(name, parent, link.revision);
+    const asked = { user, password, login: undefined };
+    const choice = new HostStep<LoginProps>("PostgresqlLogin", `${name}-login`, this.#host, asked, {
+      parent,
+      dependsOn,
+    });
+    // Mocks run no provider.
+    const login = choice.output("login").apply((chosen) => chosen ?? user);
+    const { revokeAtOnce } = this.#config.rotation;
+    const props = { ...rights, user, login, password, kind: "link", revokeAtOnce } as const;
+    const step = declareCredential<UserProps>(["PostgresqlUser", "PostgresqlOldLogins"], name, this.#host, props, link);
+    return { variables: this.#variables(rights.database, login, step.after(password), caFile), step };
+  }
+
+  #variables(database: string, user: pulumi.Input<string>, password: pulumi.Output<string>, caFile: string): Variables {
+    const parts = { host: this.host, port: String(this.port), name: database, caFile };
     return {
-      DATABASE_URL: password.apply((known) => databaseUrl({ ...parts, password: known })),
+      DATABASE_URL: pulumi.all([user, password]).apply(([user, password]) => databaseUrl({ ...parts, user, password })),
       DATABASE_HOST: parts.host,
       DATABASE_PORT: parts.port,
       DATABASE_NAME: database,

@@ -1,8 +1,9 @@
 // The SQL that makes, checks and removes a user.
 import type { Dial } from "../../hosts/ssh/tunnel";
+import { enableLogin, hasLogin, loginsOf, revokeOldLogins } from "./link-logins";
 import type { User } from "./props";
 import { endSessions, ensureRole, findRole, lockOut, logsIn, type Role, rolesOf, shareFutureObjects } from "./roles";
-import { identifier, inCluster, inDatabase, literal } from "./session";
+import { identifier, inCluster, inDatabase, literal, type Query } from "./session";
 
 const RIGHTS = ["admin", "read", "write"] as const;
 
@@ -21,23 +22,45 @@ function disown(dial: Dial, { database, user }: Pick<User, "database" | "user">)
   return inDatabase(dial, database, (inside) => inside(`REASSIGN OWNED BY ${name} TO ${owner}; DROP OWNED BY ${name}`));
 }
 
+/** An admin acts as the owner, so that every admin can alter what any of them has made. */
 export function applyUser(dial: Dial, wanted: User): Promise<void> {
-  const { database, user, kind, password, admin } = wanted;
+  const { database, user, login = user, kind, password, admin, revokeAtOnce } = wanted;
   const name = identifier(user);
   return inCluster(dial, async (query) => {
-    await ensureRole(query, user, kind, password);
+    await ensureRole(query, user, kind);
     const { grant, revoke } = difference(wanted, await findRole(query, user, kind));
     await query(
       [
         ...grant.map((role) => `GRANT ${identifier(role)} TO ${name}`),
         ...revoke.map((role) => `REVOKE ${identifier(role)} FROM ${name} CASCADE`),
-        // An admin acts as the owner, so that every admin can alter what any of them has made.
         `ALTER ROLE ${name} ${admin ? `SET role = ${literal(database)}` : "RESET role"}`,
       ].join(";"),
     );
-    if (revoke.length > 0) await endSessions(query, user);
-    if (revoke.includes(database)) await disown(dial, wanted);
-    if (admin) await inDatabase(dial, database, (inside) => shareFutureObjects(inside, database, user));
+    if (kind === "link") await enableLogin(query, wanted);
+    else if ((await ensureRole(query, login, kind, password)) && revokeAtOnce) await endSessions(query, login);
+    if (kind === "link" && revokeAtOnce) await revokeOldLogins(query, wanted);
+
+    const logins = await loginsOf(query, user);
+    for (const other of revoke.length > 0 ? logins : []) await endSessions(query, other);
+    for (const other of revoke.includes(database) ? logins : []) await disown(dial, { database, user: other });
+    if (!admin) return;
+    await inDatabase(dial, database, (inside) => shareFutureObjects(inside, database, login));
+    await adoptStrays(dial, wanted, logins);
+  });
+}
+
+/** With `SET ROLE NONE`, a login can make objects of its own, which its successor could not alter. */
+async function adoptStrays(dial: Dial, { database, user, login = user }: User, logins: string[]): Promise<void> {
+  const others = logins.filter((other) => other !== login).map(identifier);
+  if (others.length === 0) return;
+  await inDatabase(dial, database, (inside) => inside(`REASSIGN OWNED BY ${others.join()} TO ${identifier(database)}`));
+}
+
+/** For when all who use the link have its present login. */
+export function settleUser(dial: Dial, wanted: User): Promise<void> {
+  return inCluster(dial, async (query) => {
+    await revokeOldLogins(query, wanted);
+    if (wanted.admin) await adoptStrays(dial, wanted, await loginsOf(query, wanted.user));
   });
 }
 
@@ -46,22 +69,28 @@ export function hasUser(dial: Dial, wanted: User): Promise<boolean> {
     const role = await findRole(query, wanted.user, wanted.kind);
     const { grant, revoke } = difference(wanted, role);
     const actsAsOwner = role?.settings.includes(`role=${wanted.database}`);
-    return logsIn(role, wanted.password) && grant.length + revoke.length === 0 && actsAsOwner === wanted.admin;
+    const works = wanted.kind === "link" ? await hasLogin(query, wanted) : logsIn(role, wanted.password);
+    return works && grant.length + revoke.length === 0 && actsAsOwner === wanted.admin;
   });
+}
+
+async function dropLogin(dial: Dial, query: Query, user: string): Promise<void> {
+  await lockOut(query, user);
+  // Its database may have another name by now.
+  const used = await query<{ database: string }>(
+    `SELECT DISTINCT datname AS database FROM pg_database d, pg_shdepend s
+       WHERE (s.dbid = d.oid OR (s.classid = 'pg_database'::regclass AND s.objid = d.oid))
+         AND pg_get_userbyid(refobjid) = $1 AND pg_get_userbyid(datdba) = datname`,
+    [user],
+  );
+  for (const { database } of used) await disown(dial, { database, user });
+  await query(`DROP ROLE ${identifier(user)}`);
 }
 
 export function removeUser(dial: Dial, gone: User): Promise<void> {
   return inCluster(dial, async (query) => {
     if (!(await findRole(query, gone.user, gone.kind))) return;
-    await lockOut(query, gone.user);
-    // Its database may have another name by now.
-    const used = await query<{ database: string }>(
-      `SELECT DISTINCT datname AS database FROM pg_database d, pg_shdepend s
-       WHERE (s.dbid = d.oid OR (s.classid = 'pg_database'::regclass AND s.objid = d.oid))
-         AND pg_get_userbyid(refobjid) = $1 AND pg_get_userbyid(datdba) = datname`,
-      [gone.user],
-    );
-    for (const { database } of used) await disown(dial, { database, user: gone.user });
-    await query(`DROP ROLE ${identifier(gone.user)}`);
+    // The others are found by their membership in the first.
+    for (const login of (await loginsOf(query, gone.user)).reverse()) await dropLogin(dial, query, login);
   });
 }

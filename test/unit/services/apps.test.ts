@@ -3,7 +3,7 @@ import { printable } from "../../../components/config/print";
 import { registryOf } from "../../../components/services/docker/workload";
 import { domainsOf } from "../../../components/hosts/domains/names";
 import { ruleset } from "../../../components/hosts/base/firewall";
-import { routeFiles } from "../../../components/hosts/base/proxy";
+import { routeFiles } from "../../../components/hosts/base/routes";
 import { provider as stop, type StopProps } from "../../../components/hosts/hetzner/stop-provider";
 import { isRange } from "../../../components/core/ranges";
 import { load, mistakes } from "../../support/files";

@@ -7,7 +7,7 @@ import { OWN_SLOT } from "../../../components/hosts/slot";
 import { onServer } from "../../support/workloads";
 import { envFile } from "../../../components/hosts/formats";
 import { accountPaths } from "../../../components/hosts/base/acme-accounts";
-import { caddyfile } from "../../../components/hosts/base/proxy";
+import { caddyfile } from "../../../components/hosts/base/caddyfile";
 import { checkUserData, userData } from "../../../components/hosts/base/user-data";
 import { combine, type Workload } from "../../../components/hosts/workload";
 

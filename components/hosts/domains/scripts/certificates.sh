@@ -1,10 +1,10 @@
 #!/bin/bash
 # Waits until the proxy has a certificate for each name.
 #
-# Inputs, from job.env: DOMAINS, PROXY_UNIT
+# Inputs, from job.env: DOMAINS
 source job-lib.sh
 
-# Whoever issued it, the proxy ends the handshake for a name that it has no certificate for.
+# The first handshake for a name makes the proxy order its certificate, and none succeeds until it has one.
 has_all() {
   local domain
   missing=()
@@ -14,7 +14,4 @@ has_all() {
   ((${#missing[@]} == 0))
 }
 
-within 3 has_all && exit 0
-# Its first try came before the names were in DNS, and it would wait a minute or more for the next.
-in_turn base systemctl reload-or-restart "$PROXY_UNIT"
-within 90 has_all || fail "There is no certificate for ${missing[*]} yet. Caddy keeps trying; \`croft logs\` shows why it fails."
+within 90 has_all || fail "There is no certificate for ${missing[*]} yet. Caddy tries again when a visitor asks for it; \`croft logs\` shows why it fails."

@@ -12,6 +12,9 @@ source failure-logs.sh
 
 require_this_server
 install -d -m 700 "$SLOT_STATE" "$SLOT_STATE/releases"
+# This tells `is_releasing`.
+exec 6<"$SLOT_STATE/releases"
+flock 6
 if is_base; then split_base; fi
 
 PREVIOUS=$(release_at good)

@@ -55,14 +55,16 @@ stage_packages() {
   install_packages "${PACKAGES[@]}"
 }
 
-# A preview refuses two claims on one site. But a service that is being removed keeps its sites until the end of the `up`, and
-# the proxy would take no change from any slot while it had one twice.
+# A preview refuses two claims on one site. But a service that is being removed keeps its sites until the end of the `up`.
 require_free_sites() {
-  local own=$ROUTES/$SLOT.caddy other site
-  for other in "$ROUTES"/*.caddy; do
-    [[ -f files$own && -f $other && $other != "$own" ]] || continue
-    site=$(grep '^[^[:space:]].* {$' "files$own" | grep --line-regexp --fixed-strings --max-count 1 --file - "$other") || continue
-    fail "Another service on this server still serves ${site% *}."$'\n'"    fix: take it from that one in one up, and give it to this one in the next"
+  local path other name
+  for path in "${PATHS[@]}"; do
+    [[ $path == "$SITE_FILES"/* ]] || continue
+    for other in "${path%@*}"@*; do
+      [[ -f $other && $(<"$other") != "$SLOT" ]] || continue
+      name=${other##*/} name=${name%@*}
+      fail "Another service on this server still serves ${name:-port 80}."$'\n'"    fix: take it from that one in one up, and give it to this one in the next"
+    done
   done
 }
 

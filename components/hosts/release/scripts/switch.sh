@@ -4,6 +4,7 @@
 # Inputs, from a release's release.env:
 #   PATHS, MODES, RESTARTS   each file, its mode, and the unit that reads it
 #   UNITS, WATCHED           the units to run, and those of them that must keep running for a while
+#   RELOADS                  those that are reloaded, and not restarted
 # From the environment: PREVIOUS, the last good release.
 source originals.sh
 
@@ -43,7 +44,7 @@ retire() {
   done
 }
 
-# Starts the release's units, and restarts those that are named. One that is not the release's stays off if it was
+# Starts the release's units, and renews those that are named. One that is not the release's stays off if it was
 # stopped, but not if it has failed: the file that is being replaced may be why. The base's may serve other slots too,
 # so those that can reload do that.
 start_units() {
@@ -51,9 +52,9 @@ start_units() {
   mapfile -t shared < <(base_units)
   for unit in "${UNITS[@]}"; do
     if contains "$unit" "$@" && contains "$unit" "${shared[@]}"; then
-      reload "$unit"
+      reload_shared "$unit"
     elif contains "$unit" "$@"; then
-      reset_and restart "$unit"
+      renew "$unit"
     elif systemctl is-failed --quiet "$unit"; then
       reset_and start "$unit"
     else
@@ -63,7 +64,10 @@ start_units() {
   for unit in $(printf '%s\n' "$@" | sort --unique); do
     contains "$unit" "${UNITS[@]}" && continue
     if contains "$unit" "${shared[@]}"; then
-      reload "$unit"
+      reload_shared "$unit"
+    elif [[ $unit == croft-proxy.service ]]; then
+      # The base has given it up, and it runs for as long as this slot has a site.
+      if [[ $(ls -A "$ROUTES") ]]; then reset_and reload-or-restart "$unit"; else systemctl stop "$unit"; fi
     elif systemctl is-failed --quiet "$unit"; then
       reset_and restart "$unit"
     else
@@ -72,9 +76,15 @@ start_units() {
   done
 }
 
-reload() {
-  systemctl reset-failed "$1" 2>/dev/null || true
-  in_turn base systemctl reload-or-restart "$1"
+# drop_rewritten RELEASE: takes a unit out of RELOADS if it was started with another definition than that release has.
+drop_rewritten() {
+  local i path
+  for i in "${!PATHS[@]}"; do
+    path=${PATHS[i]}
+    [[ ${RESTARTS[i]} && $path == "/etc/systemd/system/${RESTARTS[i]}"* ]] || continue
+    cmp --silent "$1/files$path" "$path" && cmp --silent "$PREVIOUS/files$path" "$path" && continue
+    mapfile -t RELOADS < <(printf '%s\n' "${RELOADS[@]}" | grep --invert-match --line-regexp --fixed-strings "${RESTARTS[i]}")
+  done
 }
 
 are_enabled_as_written() {
@@ -85,12 +95,13 @@ runs_of() {
   (($# == 0)) || systemctl show --value --property InvocationID "$@"
 }
 
-# activate RELEASE INTERRUPTED: puts its files in place, restarts the units that read those that change, and checks the
+# activate RELEASE INTERRUPTED: puts its files in place, renews the units that read those that change, and checks the
 # result. After a switch that was cut short, files may be in place with nothing restarted, so all is.
 activate() {
-  local outgoing i restart=() reload=$2 before started since
+  local outgoing i restart=() reload=$2 before started since RELOADS=()
   # shellcheck source=/dev/null
   source "$1/release.env"
+  drop_rewritten "$1"
   outgoing=$(release_at current)
   retire "$outgoing"
   keep_originals "$outgoing" "${PATHS[@]}"
@@ -110,7 +121,7 @@ activate() {
     systemctl daemon-reload
   fi
   # The service is not up without its base.
-  read -ra UNITS <<<"${UNITS[*]} $(base_units | xargs)"
+  read -ra UNITS <<<"$(base_units | xargs) ${UNITS[*]}"
   before=$(runs_of "${WATCHED[@]}")
   start_units "${restart[@]}"
   started=$(runs_of "${WATCHED[@]}") since=$SECONDS

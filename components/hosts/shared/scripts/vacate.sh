@@ -7,6 +7,7 @@ source job-lib.sh
 source switch.sh
 
 remove_containers() {
+  nft destroy table ip "$SLOT-gate"
   systemctl is-active --quiet docker.service || return 0
   docker container ls --all --quiet --filter "name=^$SLOT-" | xargs --no-run-if-empty docker rm --force --volumes
   docker image ls "$PINNED" --format "$PINNED:{{.Tag}}" | xargs --no-run-if-empty docker image rm

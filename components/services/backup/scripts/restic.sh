@@ -60,11 +60,11 @@ begin() {
 # Changes if the container is started, stopped, replaced or resumed.
 container_state() {
   systemctl show --value --property InvocationID "$UNIT"
-  docker container inspect --format '{{.State.Status}} {{.State.StartedAt}}' "$CONTAINER" 2>/dev/null || true
+  docker container inspect --format '{{.State.Status}} {{.State.StartedAt}}' "$CONTAINER" "$CONTAINER-next" 2>/dev/null || true
 }
 
-# The service's container, and those of `croft run`, which have the same folders.
-writers() { docker ps --quiet --filter "status=$1" --filter "name=^($CONTAINER|$SLOT-run-.*)\$" 2>/dev/null || true; }
+# The service's container, the one that is taking its place, and those of `croft run`, which have the same folders.
+writers() { docker ps --quiet --filter "status=$1" --filter "name=^($CONTAINER(-next)?|$SLOT-run-.*)\$" 2>/dev/null || true; }
 
 hold() {
   local running

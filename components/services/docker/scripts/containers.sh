@@ -2,6 +2,27 @@
 # What the scripts that pull images and create containers share.
 source "${BASH_SOURCE%/*}/slot-lib.sh"
 
+# The release that these scripts are part of.
+OWN_RELEASE=${FILES:-$SLOT_STATE/current/files}
+OWN_RELEASE=${OWN_RELEASE%/files}
+# shellcheck disable=SC2034 # The scripts that include this read it.
+GATE=$SLOT-gate
+
+# inspect CONTAINER TEMPLATE: prints nothing where there is no such container.
+inspect() { docker container inspect --format "$2" "$1" 2>/dev/null || true; }
+
+is_running() { [[ $(inspect "$1" '{{.State.Running}}') == true ]]; }
+
+address_of() { inspect "$1" '{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}'; }
+
+# It is the same for two releases that would make the same container.
+fingerprint() {
+  {
+    docker image inspect --format '{{.Id}}' "$(<"$OWN_RELEASE/image")"
+    cat "$FILES$SLOT_SETTINGS"/{container.json,app.env,links/*} 2>/dev/null || true
+  } | sha256sum | cut --characters -64
+}
+
 # pull_image IMAGE TAG FILES: pulls with the login under FILES, and keeps the image under that tag alone. A neighbour may
 # pull the same name meanwhile, or have it already.
 pull_image() (

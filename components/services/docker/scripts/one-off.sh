@@ -1,5 +1,5 @@
 #!/bin/bash
-# Creates a container like the service's own, with another command and no port, for `croft run` to start.
+# Creates a container like the service's own, with another command and no requests, for `croft run` to start.
 #
 # Inputs: command.json and, from job.env, ONE_OFF and TTY
 source job-lib.sh
