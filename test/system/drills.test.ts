@@ -69,7 +69,7 @@ test("after a restore to before a rotation, today's passwords and keys work, and
   const { status, data } = await shop.json("status");
   expect([status, ...data.hosts.slice(0, 2).map(({ problem }) => problem)]).toEqual([
     2,
-    expect.stringMatching(/does not accept .*the password of "web.shop".* locked out/),
+    expect.stringMatching(/does not accept .*the password of "web.shop~2".* locked out/),
     expect.stringContaining('does not accept the key "croft:connection"'),
   ]);
 

@@ -129,12 +129,15 @@ const shown = (host: typeof web, script: string) => () => host.sh(`${script} 2>/
 const hasServer = () => hetzner().servers.some(({ name }) => name === "faults-test-db-0");
 const jobs = (host: typeof web) => shown(host, "ls /run/croft-outcomes");
 const releases = (host: typeof web) => shown(host, "cat /var/lib/croft/last-number");
-const password = () => sql("SELECT rolpassword FROM pg_authid WHERE rolname = 'web.shop'", "postgres");
+const password = () =>
+  sql("SELECT string_agg(rolpassword, '' ORDER BY rolname) FROM pg_authid WHERE rolname LIKE 'web.shop%'", "postgres");
 const migrations = () => sql("SELECT count(*) FROM runs").catch(() => "");
 
-/** The app opens a connection for each request. */
+/** The app opens a connection for each request. No other login of its link is left. */
 const expectAppToLogIn = async () =>
-  expect((await request(`http://${web.address()}/cgi-bin/shop`)).text.trim()).toBe("web.shop");
+  expect((await request(`http://${web.address()}/cgi-bin/shop`)).text.trim()).toBe(
+    await sql("SELECT string_agg(rolname, ' ') FROM pg_roles WHERE rolcanlogin AND rolname LIKE 'web.shop%'"),
+  );
 
 /** Takes a lock. The function that it returns waits until someone is held up there, runs `fault`, and lets them go. */
 async function holdUp(lock: number, database: string) {

@@ -4,6 +4,7 @@ import { changeProject } from "../../sandbox/plugins/hcloud/project";
 import { appImage, changes, connects, createProject, events, eventually, guest, hostSettings } from "../support/system";
 import { buildImage, CROFT, request, sandboxEnv, served } from "../support/system";
 import type { RunOptions } from "../support/system";
+import { underLoad } from "../support/load";
 
 const program = `
 const { DockerService } = require("pulumi-croft");
@@ -133,15 +134,23 @@ function errorOf(output: string): string[] {
   return [...lines.slice(start), ...lines.slice(0, start)];
 }
 
+/** An `up` that may fail, during which visitors send a token, and get their answers. */
+async function whileVisited(path: string, change: object) {
+  let result: Awaited<ReturnType<typeof up>> | undefined;
+  const { fresh, kept } = await underLoad(
+    `${URL}${path}?token=visitors-own`,
+    async () => (result = await up(change, { mayFail: true })),
+  );
+  expect([...fresh.failures, ...kept.failures]).toEqual([]);
+  return result;
+}
+
 test("a broken image fails the up in 30 lines, with the cause first and none of what visitors sent meanwhile", async () => {
-  const failing = up({ image: appImage("broken"), healthCheck: { timeout: "5s" } }, { mayFail: true });
-  await eventually(async () => (await request(`${URL}/?token=visitors-own`)).status === 502);
-  const { status, output } = await failing;
+  const { status, output } = await whileVisited("/", { image: appImage("broken") });
   expect(status).not.toBe(0);
-  expect(await web.sh("journalctl --unit croft-proxy")).toContain("visitors-own");
   expect(output).not.toContain("visitors-own");
   const lines = errorOf(output);
-  expect(lines[1]).toMatch(/The container keeps exiting, with status=1\/FAILURE\. The health check failed/);
+  expect(lines[1]).toContain("The container exited with status 1 before it was healthy.");
   expect(lines.join("\n")).toMatch(/\| This version is broken on purpose\.\n *The previous release is serving again\./);
   expect(lines.length).toBeLessThanOrEqual(30);
   expect((await request(URL)).text).toBe("Hello from v2\n");
@@ -229,9 +238,10 @@ describe("with an image that declares volumes, and insists on HTTPS", () => {
   });
 
   test("a release that fails only behind the proxy is rolled back, and its log shows no visitor's request", async () => {
-    const failing = up({ environmentVars: { STATUS: "500", API_TOKEN: "given-as-plain-text" } }, { mayFail: true });
-    await eventually(async () => (await request(`${URL}/cgi-bin/up?token=visitors-own`)).status === 500);
-    const { output } = await failing;
+    const { output } = await whileVisited("/cgi-bin/up", {
+      environmentVars: { STATUS: "500", API_TOKEN: "given-as-plain-text" },
+    });
+    expect(await web.sh("journalctl --unit croft-app --lines 20")).toContain("visitors-own");
     expect(errorOf(output)[1]).toContain("/cgi-bin/up answered with status 500");
     expect(output).toContain("| Error in the handler of /cgi-bin/up with [secret]");
     expect(output).not.toContain("visitors-own");

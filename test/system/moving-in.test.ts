@@ -50,7 +50,10 @@ function configure(change: object): void {
     providers: [{ type: "backup_local" }, { type: "backup_s3", bucket: "backups" }],
     s3: { buckets: [{ name: "backups", connection: { url, tls: { ca }, credentials: { accessKey, secretKey } } }] },
     services: [{ ...service, databases, allowFrom: ["10.0.0.0/16"], ...change }],
-    databaseSecrets: [{ name: "clerk", service: "db", user: "clerk" }],
+    databaseSecrets: [
+      { name: "clerk", service: "db", user: "clerk" },
+      { name: "pods", service: "db", user: "clerk", overlap: "1h" },
+    ],
   };
   project.write({ "cloud.yaml": JSON.stringify(config) });
 }
@@ -264,4 +267,28 @@ test("without upgradeFrom the old data goes, and a server with no data restores 
   await db.sh(`systemctl stop croft-postgresql; rm -rf ${CLUSTERS} /storage/data/.croft`);
   expect((await up({ majorVersion: 17, generation: 2 })).output).toContain("was restored");
   expect([await version(), await contents("shop")]).toEqual(["17", before]);
+});
+
+test("a Secret with an overlap has the user's rights, and each old login works until its time is up", async () => {
+  const rotated = async (revision: number) => {
+    await up({ majorVersion: 17, generation: 2, rotation: { revision } });
+    return secretData(namespace, "pods");
+  };
+  const ask = async (
+    { DATABASE_USER, DATABASE_PASSWORD }: Record<string, string>,
+    statement = "SELECT session_user",
+  ) => {
+    credentials[`${DATABASE_USER}/password`] = DATABASE_PASSWORD;
+    return sql("shop", statement, DATABASE_USER);
+  };
+  const [first, second] = [await secretData(namespace, "pods"), await rotated(1)];
+  expect([await ask(first), await ask(second)]).toEqual(["pods~p-pods.shop", "pods~p-pods.shop~2"]);
+  expect(await ask(second, "SELECT count(*) FROM audit.events")).toBe("2");
+  expect(await ask(second, "DROP TABLE orders")).toContain("must be owner");
+
+  const left = `SELECT round(extract(epoch FROM rolvaliduntil - now()) / 3600, 1) FROM pg_roles WHERE rolname = '${first.DATABASE_USER}'`;
+  expect(await sql("shop", left)).toBe("1.0");
+  await sql("shop", `ALTER ROLE "${first.DATABASE_USER}" VALID UNTIL '2000-01-01'`);
+  expect(await ask(first)).toContain("authentication failed");
+  expect([await ask(await rotated(2)), await ask(second)]).toEqual([first.DATABASE_USER, second.DATABASE_USER]);
 });

@@ -240,7 +240,7 @@ test("one up rotates passwords, keys and a secret under the running app, and rev
   await expect(readNote(s3("uploads/viewer", old.store))).rejects.toThrow("No such key");
   const put = new PutObjectCommand({ Bucket: "site", Key: "x", Body: "x" });
   await expect(s3("site/editor", old.store).send(put)).rejects.toThrow(/expired|No such key/);
-  await expect(request(`https://site.s3-web.${STORE}/`)).rejects.toThrow();
+  expect(await request(`https://site.s3-web.${STORE}/`)).toMatchObject({ status: 404, text: "" });
   expect(await reaches(store, web, 8000)).toBe(false);
 });
 
@@ -267,7 +267,9 @@ test("a forced replacement keeps rows and objects, and replaces no database or k
   expect([db, store].filter((host) => ids.includes(host.server().id))).toEqual([]);
   await stored();
   const configured = steps.filter(({ type }) => /croft:(Postgresql|Garage|HostGrant)/.test(type));
-  expect(new Set(configured.map(({ op }) => op))).toEqual(new Set(["update"]));
+  const chosen = ({ type }: (typeof steps)[number]) => type.endsWith(":PostgresqlLogin");
+  expect(new Set(configured.filter((step) => !chosen(step)).map(({ op }) => op))).toEqual(new Set(["update"]));
+  expect(changes(configured.filter(chosen))).toEqual([]);
   const detached = events().filter(({ type, serverId }) => type === "detach" && ids.includes(serverId));
   expect(detached).toMatchObject(Array(4).fill({ mounted: false }));
 });
@@ -284,7 +286,9 @@ test("a refresh repairs rights that were changed by hand, and removed links lose
   expect(await sql("clerk", "DELETE FROM later.items")).toContain("permission denied");
   expect(await readNote(s3("uploads/viewer"))).toBe("kept");
   expect(await Promise.all([reaches(web, db, 5432), reaches(web, store, 3900)])).toEqual([false, false]);
-  expect(await sql("web.my-shop", "SELECT 1", { password: env.DATABASE_PASSWORD })).toContain("authentication failed");
+  expect(await sql(env.DATABASE_USER, "SELECT 1", { password: env.DATABASE_PASSWORD })).toContain(
+    "authentication failed",
+  );
   const keys = { "app/accessKey": env.AWS_ACCESS_KEY_ID ?? "", "app/secretKey": env.AWS_SECRET_ACCESS_KEY ?? "" };
   await expect(readNote(s3("app", keys))).rejects.toThrow(/expired|No such key/);
   expect(await sql("my-shop", "SELECT note FROM notes")).toBe("kept");

@@ -377,15 +377,16 @@ test("status fails while PostgreSQL has no free connection", async () => {
 });
 
 test("one up removes a stateless service, with its addresses and its database user", async () => {
+  const logins = (...names: string[]) => names.flatMap((name) => [name, `${name}~2`]);
   const users = async () =>
-    (await db.sh(`psql -U postgres -Atc "SELECT rolname FROM pg_roles WHERE rolname LIKE 'w%.shop' ORDER BY 1"`)).split(
-      "\n",
-    );
-  expect(await users()).toEqual(["web.shop", "web:release.shop", "worker.shop"]);
+    (
+      await db.sh(`psql -U postgres -Atc "SELECT rolname FROM pg_roles WHERE rolname LIKE 'w%.shop%' ORDER BY 1"`)
+    ).split("\n");
+  expect(await users()).toEqual(logins("web.shop", "web:release.shop", "worker.shop"));
   const config = JSON.parse(fs.readFileSync(path.join(project.dir, "cloud.yaml"), "utf8"));
   project.write({ "cloud.yaml": JSON.stringify({ ...config, services: config.services.slice(1) }) });
   await project.up();
   const { servers, primaryIps, firewalls } = hetzner();
   expect([...servers, ...primaryIps, ...firewalls].filter(({ name }) => name.includes("worker"))).toEqual([]);
-  expect(await users()).toEqual(["web.shop", "web:release.shop"]);
+  expect(await users()).toEqual(logins("web.shop", "web:release.shop"));
 });

@@ -3,6 +3,7 @@
 import fs from "node:fs";
 import { isIP } from "node:net";
 import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { killJobAt } from "../support/job-faults";
 import { killUp } from "../support/kill";
 import { generatedSecrets } from "../support/leaks";
@@ -119,6 +120,17 @@ describe.each(RELEASES)("from %s", (commit) => {
     return output;
   }
 
+  /** What the app, which logs in for each request, has answered meanwhile. */
+  async function answersDuring(work: () => Promise<unknown>): Promise<string[]> {
+    const answers = new Set<string>();
+    let done = false;
+    const working = work().finally(() => (done = true));
+    working.catch(() => undefined);
+    for (; !done; await sleep(50)) answers.add(await shop.orders());
+    await working;
+    return [...answers];
+  }
+
   afterAll(removeServers);
 
   test("the release deploys, takes backups, runs a scan and saves a kit", async () => {
@@ -187,11 +199,14 @@ describe.each(RELEASES)("from %s", (commit) => {
     expect(await data()).toEqual(before.data);
   }, 900_000);
 
-  test("the checkout's up replaces and deletes nothing that holds data", async () => {
+  test("the checkout's up replaces and deletes nothing that holds data, and no login fails", async () => {
     await configure();
-    const { status, output, steps } = await shop.up({ mayFail: true });
-    expect(losses(steps)).toEqual([]);
-    if (status !== 0) throw new Error(`pulumi up exited with ${status}:\n${output}`);
+    const answers = await answersDuring(async () => {
+      const { status, output, steps } = await shop.up({ mayFail: true });
+      expect(losses(steps)).toEqual([]);
+      if (status !== 0) throw new Error(`pulumi up exited with ${status}:\n${output}`);
+    });
+    expect(answers).toEqual(["2000"]);
   }, 900_000);
 
   test("rows, files, objects, secrets and addresses are the same, every host is healthy, and PostgreSQL was never restarted", async () => {
@@ -245,6 +260,13 @@ describe.each(RELEASES)("from %s", (commit) => {
     }
     // No backup of the release has the image's volume, so that stays as it is.
     expect(await shop.checksums()).toEqual({ ...backedUp, volume: before.data.volume });
+  }, 600_000);
+
+  test("a rotation moves the links to their second logins, and no login fails", async () => {
+    await configure({}, { rotation: { age: "90d", revision: 1 } });
+    expect(await answersDuring(shop.up)).toEqual(["1000"]);
+    const enabled = "SELECT string_agg(rolname, ' ' ORDER BY rolname) FROM pg_roles WHERE rolcanlogin";
+    expect(await shop.sql(enabled)).toBe("postgres shop web.shop~2 worker.shop~2");
   }, 600_000);
 
   test("the database moves onto a shared server with all its rows, in the way that the refusal names", async () => {
