@@ -120,16 +120,14 @@ jobs:
           printf '%s\n' "AWS_SHARED_CREDENTIALS_FILE=$RUNNER_TEMP/aws" "KUBECONFIG=$RUNNER_TEMP/kubeconfig" >>"$GITHUB_ENV"
 
       - name: Deploy
-        id: deploy
         if: github.event_name == 'push'
         env:
           # The config has `tag: ${env:WEB_TAG:}`. Everywhere else it is empty, which keeps what is deployed.
           WEB_TAG: ${{ github.sha }}
         run: exec pulumi up --stack "$STACK" --policy-pack "$POLICY" --yes --non-interactive
 
-      # A deployment that fails may have rotated a password, and the release that still serves must get the new one.
       - name: Rotate
-        if: ${{ !cancelled() && (github.event_name == 'schedule' || steps.deploy.outcome == 'failure') }}
+        if: github.event_name == 'schedule'
         run: exec pulumi up --stack "$STACK" --policy-pack "$POLICY" --yes --non-interactive
 
       - name: Repair

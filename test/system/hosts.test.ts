@@ -1,10 +1,10 @@
 // The life of one Docker service on a booted guest. Each test starts from what the one before it left.
 import { firewallsOf } from "../../sandbox/plugins/hcloud/firewall";
 import { changeProject } from "../../sandbox/plugins/hcloud/project";
+import { underLoad } from "../support/load";
 import { appImage, changes, connects, createProject, events, eventually, guest, hostSettings } from "../support/system";
 import { buildImage, CROFT, request, sandboxEnv, served } from "../support/system";
 import type { RunOptions } from "../support/system";
-import { underLoad } from "../support/load";
 
 const program = `
 const { DockerService } = require("pulumi-croft");

@@ -27,6 +27,8 @@ test("it changes the stack in one job, which is never cancelled, and sets the ta
   const { update, ...others } = parse(text).jobs;
   expect(JSON.stringify(others)).not.toMatch(/pulumi up|croft repair/);
   expect(update.concurrency).toEqual({ group: "stack-prod", "cancel-in-progress": false });
+  const ups = update.steps.filter(({ run }: { run?: string }) => run?.includes("pulumi up"));
+  expect(ups).toMatchObject([{ if: "github.event_name == 'push'" }, { if: "github.event_name == 'schedule'" }]);
   expect(text.match(/^ +WEB_TAG:/gm)).toHaveLength(1);
   expect(update.steps.filter(({ env }: { env?: object }) => env && "WEB_TAG" in env)).toMatchObject([
     { if: "github.event_name == 'push'" },

@@ -3,7 +3,7 @@ import { printable } from "../../../components/config/print";
 import { registryOf } from "../../../components/services/docker/workload";
 import { domainsOf } from "../../../components/hosts/domains/names";
 import { ruleset } from "../../../components/hosts/base/firewall";
-import { routeFiles } from "../../../components/hosts/base/routes";
+import { caddyfile } from "../../../components/hosts/base/caddyfile";
 import { provider as stop, type StopProps } from "../../../components/hosts/hetzner/stop-provider";
 import { isRange } from "../../../components/core/ranges";
 import { load, mistakes } from "../../support/files";
@@ -97,12 +97,12 @@ test("a limited port is not among those open to all, and may be opened to a priv
 
 test("a challenge that was passed on goes only to later siblings", () => {
   const relays = (before: string[], after: string[]) =>
-    String(
-      routeFiles(OWN_SLOT, [{ domain: "a.example", upstream: 1 }], { siblings: { before, after } })[0].content,
-    ).match(/(?<=handle.*\s+)(reverse_proxy.*80|respond 404)/g);
+    String(caddyfile([{ domain: "a.example", upstream: 1 }], {}, { siblings: { before, after } })).match(
+      /(?<=handle.*\s+)(reverse_proxy.*80|respond 404)/g,
+    );
   expect(relays(["a"], ["c", "d"])).toEqual(["reverse_proxy c:80 d:80", "reverse_proxy a:80 c:80 d:80"]);
   expect(relays(["a", "b"], [])).toEqual(["respond 404", "reverse_proxy a:80 b:80"]);
-  expect(relays([], [])).toBeNull();
+  expect(relays([], [])).toEqual(["respond 404", "respond 404"]);
 });
 
 test.each<[string, Partial<StopProps>, boolean]>([

@@ -1,4 +1,4 @@
-// The check that a host runs, against a server on loopback. Only `docker`, which would say that the container runs, is left out.
+// The check that a host runs, against a server on loopback. Only `docker`, which would give the container's address, is left out.
 import http from "node:http";
 import fs from "node:fs";
 import type { AddressInfo } from "node:net";
@@ -17,16 +17,21 @@ type App = (request: http.IncomingMessage) => [status: number, headers?: Record<
 async function check(app: App, domains = ["shop.example"]): Promise<string> {
   const server = http.createServer((request, response) => response.writeHead(...app(request)).end());
   await once(server.listen(0, "127.0.0.1"), "listening");
-  const given = { image: "app:1", endpoints: [{ containerPort: 80 }], healthCheck: { path: "/up" } };
+  const given = {
+    image: "app:1",
+    endpoints: [{ containerPort: (server.address() as AddressInfo).port }],
+    healthCheck: { path: "/up" },
+  };
   const { files } = onServer(dockerWorkload(OWN_SLOT, { ...dockerServiceSchema.parse(given), name: "web" }, domains));
   const RELEASE = fs.mkdtempSync(path.join(os.tmpdir(), "croft-health-"));
   for (const file of files.filter(({ content }) => typeof content === "string")) {
     const target = path.join(RELEASE, "files", file.path);
     fs.mkdirSync(path.dirname(target), { recursive: true });
-    fs.writeFileSync(target, String(file.content).replace(":8080", `:${(server.address() as AddressInfo).port}`));
+    fs.writeFileSync(target, String(file.content));
   }
-  const script = 'exec 2>&1; docker() { echo running; }; source "$RELEASE/files$0" && echo passed';
-  const child = spawn("bash", ["-c", script, `${OWN_SLOT.scripts}/check.sh`], {
+  const script = `exec 2>&1; docker() { echo 127.0.0.1; }; touch "$RELEASE/release.env"; source "$RELEASE/files$0"
+    await_health true is_healthy app && echo passed || echo "$reason"`;
+  const child = spawn("bash", ["-c", script, `${OWN_SLOT.scripts}/health.sh`], {
     env: { ...process.env, RELEASE, HEALTH_LIMIT: "0" },
   });
   const said = await text(child.stdout);

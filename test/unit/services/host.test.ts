@@ -33,16 +33,16 @@ test("bash reads back any value from an environment file", () => {
 });
 
 describe("a Docker host", () => {
-  test("gives the container its values as they are, its data folder, and a port on loopback only", () => {
+  test("gives the container its values as they are, its data folder, and no port of the host", () => {
     const host = workload({ endpoints, environmentVars: { B: ODD, A: "" }, command: [ODD], dataPath: "/var/lib/a b" });
     expect(JSON.parse(text(host, "/etc/croft/container.json"))).toMatchObject({
       Env: ["A=", `B=${ODD}`],
       Cmd: [ODD],
       HostConfig: {
         Mounts: [{ Source: "/storage/data/docker/app", Target: "/var/lib/a b" }],
-        PortBindings: { "3000/tcp": [{ HostIp: "127.0.0.1" }] },
       },
     });
+    expect(text(host, "/etc/croft/container.json")).not.toContain("PortBindings");
     expect(host.files.filter((file) => file.secret).map((file) => file.path)).toEqual(["/etc/croft/container.json"]);
   });
 
@@ -69,10 +69,29 @@ describe("a Docker host", () => {
     const acme = { directory: "https://ca.example/dir", email: "ops@acme.example" };
     const config = caddyfile([{ domain: "web.example", upstream: 8080 }], acme);
     expect(config).toMatch(/cert_issuer acme \{\s+dir https:\/\/ca.example\/dir\s+email ops@acme.example\s+\}/);
-    expect(text(workload({ endpoints }, "web.example"), "/etc/croft/routes/croft.caddy")).toContain(
-      "web.example {\n\treverse_proxy 127.0.0.1:8080",
-    );
-    expect(caddyfile([{ upstream: 8080 }], acme)).toBe(config);
+    expect(caddyfile([{ upstream: 8080 }], acme)).toContain(/cert_issuer[^}]*/.exec(config)?.[0]);
+  });
+
+  test("a domain is a file of its own, and no part of Caddy's config", () => {
+    const [one, other] = [workload({ endpoints }, "web.example"), workload({ endpoints }, "shop.example")];
+    expect(text(one, "/etc/croft/sites/web.example@8080")).toBe("croft\n");
+    for (const path of ["/etc/croft/Caddyfile", "/etc/croft/routes/croft.caddy"])
+      expect(text(one, path)).toBe(text(other, path));
+  });
+
+  test.each([
+    [{}, "''"],
+    [{ overlap: true }, "'yes'"],
+    [{ stateless: true }, "'yes'"],
+    [{ stateless: true, overlap: false }, "''"],
+  ])("with %j, OVERLAP is %s", (keys, value) => {
+    expect(text(workload(keys), "/etc/croft/handover.env")).toContain(`OVERLAP=${value}\n`);
+  });
+
+  test("the keys of a switch leave the unit's own file alone, so that none of them restarts it", () => {
+    const changed = workload({ endpoints, overlap: true, drainTimeout: "5m", stopGracePeriod: "1m" });
+    const unit = "/etc/systemd/system/croft-app.service";
+    expect(text(changed, unit)).toBe(text(workload({}), unit));
   });
 
   // Caddy 2.6.2 reads its accounts from these paths.
