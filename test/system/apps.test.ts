@@ -98,7 +98,7 @@ test("when up ends, both instances serve the shared name and the own domain, eac
   expect((await request("http://apps.test/a")).status).toBe(308);
 });
 
-test("a host registers one ACME account, though it asks for four certificates at once", () => {
+test("a host registers one ACME account, for all its certificates", () => {
   expect(acmeAccounts() - accountsBefore).toBe(2);
 });
 
@@ -139,6 +139,17 @@ test.each(["crt", "key", "json"])("a certificate whose .%s file was left empty i
   await web1.sh(`truncate --size 0 /storage/data/caddy/certificates/*/apps.test/apps.test.${extension}
     systemctl restart croft-proxy`);
   expect((await served("https://apps.test/", { address }, 30)).certificate).not.toBe(certificate);
+});
+
+test("a certificate in the last third of its life is renewed at a visit", async () => {
+  const address = web1.address();
+  await web1.sh(`cd /storage/data/caddy/certificates/*/apps.test; on() { date --utc --date "$1 days" +%Y%m%d%H%M%SZ; }
+    openssl req -x509 -key apps.test.key -subj /CN=apps.test -addext subjectAltName=DNS:apps.test \\
+      -not_before "$(on -80)" -not_after "$(on 10)" >apps.test.crt
+    systemctl restart croft-proxy`);
+  // The first visit is still answered with it.
+  await expect(request("https://apps.test/", { address })).rejects.toThrow("self-signed certificate");
+  expect((await served("https://apps.test/", { address }, 30)).text).toContain("Hello from v1");
 });
 
 test("a worker runs from a registry that needs a login, with no volume, name or open port", async () => {

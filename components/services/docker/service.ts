@@ -111,7 +111,7 @@ export class DockerService extends Component implements Service {
     const domains = serves ? domainsOf(config, { ...group.settings, ...group.scope }) : [];
     const fleet = this.#declareHosts(name, { ...args, group }, config, domains);
     const host = fleet.hosts[0] as Host;
-    released = fleet.hosts.map(({ release }) => release);
+    released = fleet.ready;
     this.#shared = source ? undefined : { ...own, links: args.links, host, slot: slotFor(own) };
     if (config.release) {
       const command = { ...config, environmentVars: variables(linked.forRelease()) };

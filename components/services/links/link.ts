@@ -17,7 +17,7 @@ export interface Consumer {
   access: Access | undefined;
   /** Where the container finds the CA's certificate, if the grant has one. */
   caFile: string;
-  /** Its releases, once it has declared them. An old credential must work until they are done. */
+  /** The last steps of its release, once it has declared them. An old credential must work until they are done. */
   releases(): pulumi.Resource[];
 }
 

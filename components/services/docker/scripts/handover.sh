@@ -85,8 +85,8 @@ is_up_to_date() { is_releasing && is_running "$CONTAINER" && [[ $(inspect "$CONT
 
 hand_over() {
   local said way_back
-  # The last one was killed after its switch.
-  ! leads_to "$NEXT" || retire_old
+  # The last one may have been killed, after its switch or before.
+  if leads_to "$NEXT"; then retire_old; else remove_container "$NEXT"; fi
   ! is_up_to_date || return 0
 
   if [[ -z $OVERLAP ]] || ! has_memory_for_two; then stop_first; fi
