@@ -70,7 +70,7 @@ function inSlot(slot: Slot, [own, data]: [Workload, ServiceData]): Workload {
 
 /** What belongs to the server or to a container's inside, and is the same in every slot. */
 const SHARED =
-  /\/etc\/croft\/(grants|routes|outbound|firewall)|"Target": .*|(BASE_STATE|SHARED_STATE|DATA_VOLUME|BACKUP_VOLUME|RequiresMountsFor|SyslogIdentifier)=.*|croft-(firewall|proxy)\.service|^ *#.*|^croft-backup .*/gm;
+  /\/etc\/croft\/(grants|routes|sites|outbound|firewall)|"Target": .*|(BASE_STATE|SHARED_STATE|DATA_VOLUME|BACKUP_VOLUME|RequiresMountsFor|SyslogIdentifier)=.*|croft-(firewall|proxy)\.service|^ *#.*|^croft-backup .*/gm;
 const OWN =
   /\/(etc|var\/lib|usr\/local\/lib)\/croft|\/storage\/\w|croft-(app|backup|garage|postgresql|release|run|resume|restic)|\b(8000|8080|5432|390\d)\b|web-0\/(restic|pgbackrest)|\/(run\/postgresql|spool\/pgbackrest)(?!-)|(attach|stop|name) (app|garage)(?![-$])/;
 

@@ -68,5 +68,5 @@ requests_of() {
   read -r pid host <<<"$(inspect "$1" '{{.State.Pid}} {{range .NetworkSettings.Networks}}{{.Gateway}}{{end}}')"
   [[ $host ]] || return 0
   nsenter --target "$pid" --net ss --no-header --tcp --numeric state connected exclude time-wait exclude close-wait dst "$host" 2>/dev/null |
-    awk '{ print $NF }' || true
+    awk '{ print $5 }' || true
 }
