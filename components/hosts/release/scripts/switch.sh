@@ -67,7 +67,7 @@ start_units() {
       reload_shared "$unit"
     elif [[ $unit == croft-proxy.service ]]; then
       # The base has given it up, and it runs for as long as this slot has a site.
-      if [[ $(ls -A "$ROUTES") ]]; then reset_and reload-or-restart "$unit"; else systemctl stop "$unit"; fi
+      if [[ $(find "$ROUTES" "$SITE_FILES" -type f 2>/dev/null) ]]; then reset_and reload-or-restart "$unit"; else systemctl stop "$unit"; fi
     elif systemctl is-failed --quiet "$unit"; then
       reset_and restart "$unit"
     else
