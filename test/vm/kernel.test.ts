@@ -1,5 +1,6 @@
 // What only a kernel of the host's own can show. Each test starts from what the one before it left.
 import os from "node:os";
+import { underLoad } from "../support/load";
 import { appImage, connects, createProject, CROFT, guest, hostSettings, request, served } from "../support/system";
 import { VirtualServer } from "./server";
 
@@ -84,8 +85,9 @@ test("a backup of the running app restores", async () => {
   expect((await served(NOTE)).text).toBe("kept");
 });
 
-test("a new image is released", async () => {
-  await up({ image: appImage("v2") });
+test("a new image is released while requests wait, and none fails", async () => {
+  const { fresh, kept } = await underLoad(URL, () => up({ image: appImage("v2") }));
+  expect([...fresh.failures, ...kept.failures]).toEqual([]);
   expect((await served(URL)).text).toBe("Hello from v2\n");
 });
 
