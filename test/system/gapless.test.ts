@@ -203,6 +203,17 @@ test("a websocket that outlasts drainTimeout is closed, with a notice", async ()
   expect([await socket.ask(), output]).toEqual(["closed", expect.stringContaining("websockets after 2 seconds")]);
 });
 
+test("a new container that crashes while the old one drains gives the requests back", async () => {
+  const socket = await websocket(team.url("web"));
+  const up = team.change("web", { image: images.v2, drainTimeout: "1h" }, FAILING);
+  await eventually(async () => (await team.get("web")) === "v2");
+  await request(team.url("web", "crash"), { body: "" });
+  expect(await team.post("web", "wait", "0")).toBe("v1");
+  expect([(await up).output, await socket.ask()]).toEqual([expect.stringContaining("then exited with status 9"), "v1"]);
+  socket.close();
+  Object.assign(team.services.web, { image: images.v1, drainTimeout: "2s" });
+});
+
 describe("a service with data", () => {
   const notes = [team.url("notes")];
   /** The most of its containers that have run at once meanwhile. */
@@ -220,6 +231,22 @@ describe("a service with data", () => {
     expect(await mostAtOnce(() => team.change("notes", { image: images.v2 }))).toBe(1);
     expect(await mostAtOnce(() => team.change("notes", { image: images.broken }, FAILING))).toBe(1);
     expect(await team.get("notes")).toBe("v2");
+  });
+
+  test("serves on while a websocket runs out its time, is healthy meanwhile, and says that it was cut", async () => {
+    await team.change("notes", { image: images.v2, drainTimeout: "10s" });
+    const socket = await websocket(team.url("notes"));
+    const restart = team.croft(["restart", "notes"]);
+    await eventually(async () =>
+      (await main.sh("journalctl --unit croft-svc-notes-app --lines 1")).includes("Draining"),
+    );
+    expect([await team.get("notes"), await socket.ask()]).toEqual(["v2", "v2"]);
+    await eventually(async () => (await main.sh("nft list table ip croft-svc-notes-gate")).includes("meta time"));
+    expect((await team.croft(["status", "notes"])).status).toBe(0);
+    expect([(await restart).stderr, await socket.ask()]).toEqual([
+      expect.stringContaining("after 10 seconds"),
+      "closed",
+    ]);
   });
 
   test("overlaps where it may", async () => {

@@ -52,6 +52,8 @@ for unit in "${UNITS[@]}"; do
   fact unit "$unit" "$state" "$(systemctl show --value --property NRestarts "$unit")"
 done
 ((${#down[@]} == 0)) || fail "${down[*]}"
+# In the middle of a switch there may be nothing to ask, and the switch runs a check of its own.
+[[ $(systemctl is-active "${UNITS[@]}") != *reloading* ]] || exit 0
 HEALTH_LIMIT=$((CHECK_SECONDS / 2)) run_hooks "$RELEASE" CHECK "$CHECK_SECONDS" &>check.log ||
   fail "$(tail --lines 3 check.log | grep . || echo "The health check does not pass.")"
 run_hooks "$RELEASE" STATUS "$CHECK_SECONDS"

@@ -33,6 +33,14 @@ has_only() { ! requests_of "$1" | grep --invert-match --line-regexp --fixed-stri
 
 is_drained_or_needed() { is_idle "$CONTAINER" || ! is_running "$NEXT"; }
 
+report_cut() {
+  is_idle "$CONTAINER" ||
+    echo "notice: The old container still had requests or websockets after $DRAIN_SECONDS seconds, which have ended with it. drainTimeout sets that time."
+}
+
+# For the journal alone.
+log() { echo "croft: $*" >&3; }
+
 stop_container() { ! is_running "$1" || docker stop "$1" >/dev/null; }
 
 remove_container() { docker rm --force --volumes "$1" &>/dev/null || true; }
@@ -52,9 +60,12 @@ has_memory_for_two() {
 stop_first() {
   local present
   present=$(requests_of "$CONTAINER")
+  log "Draining the old container, which stops first"
   within "$DRAIN_SECONDS" has_finished "$CONTAINER" "$present" || true
+  log "Holding new requests"
   hold_requests
   within "$DRAIN_SECONDS" has_only "$CONTAINER" "$present" || true
+  report_cut
   stop_container "$CONTAINER"
 }
 
@@ -95,12 +106,13 @@ hand_over() {
   await_health exit_status is_healthy "$NEXT" || give_up "$reason"
 
   way_back=$(gate_rule | grep --only-matching 'ct timeout set.*' || true)
-  open_gate "$NEXT" || give_up "The container exited as soon as it was healthy."
-  within "$DRAIN_SECONDS" is_drained_or_needed ||
-    echo "notice: The old container still had requests or websockets after $DRAIN_SECONDS seconds, which have ended with it. drainTimeout sets that time."
+  open_gate "$NEXT" || ! is_running "$NEXT" || give_up "The requests could not be switched to the new container."
+  log "The new container is healthy, and gets the requests"
+  within "$DRAIN_SECONDS" is_drained_or_needed || true
   if ! is_running "$NEXT"; then
     if [[ $way_back ]]; then set_gate "$way_back"; else hold_requests; fi
-    give_up "The container exited as soon as it was healthy."
+    give_up "The container was healthy, but then exited with status $(inspect "$NEXT" '{{.State.ExitCode}}'). The old one has taken over again."
   fi
+  report_cut
   retire_old
 }
