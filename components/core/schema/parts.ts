@@ -130,7 +130,7 @@ export const dnsName: z.ZodString = textWhere(
 export const duration: z.ZodString = textWhere(
   (value) => parseDuration(value) !== undefined,
   "must be a duration from 1s to 100y, with a unit of s, m, h, d, w or y",
-  "write it like 30d, 720h or 90 minutes",
+  "write it like 30s, 90 minutes, 720h or 30d",
 );
 
 /** A whole number of some unit, which its errors name. */
