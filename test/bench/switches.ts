@@ -44,15 +44,11 @@ export async function measure(): Promise<string[][]> {
     wait: async () => (await during("notes", () => release("notes"))).longest / 1000,
     failure: async () => {
       const { image } = team.services.web;
-      await during("web", () => team.change("web", { image: broken }, { mayFail: true }));
+      await team.change("web", { image: broken }, { mayFail: true });
+      const failedAt = Date.now() / 1000;
       team.services.web.image = image;
-      const now = Date.now() / 1000;
       return (
-        now -
-        1 -
-        Number(
-          await web.sh("journalctl --output short-unix --grep 'Starting broken' --lines 1 --quiet | cut -d ' ' -f 1"),
-        )
+        failedAt - parseFloat(await web.sh("journalctl --output short-unix --grep 'Starting broken' --lines 1 --quiet"))
       );
     },
   });

@@ -9,8 +9,9 @@ const pulumi = require("@pulumi/pulumi");
 const { DockerService, HostGroup } = require("pulumi-croft");
 const { web, protect, added } = JSON.parse(process.env.ARGS);
 const hosts = { renderTo: require("path").resolve("hosts"), authorizedKeys: ["${PERSON}"] };
+const { sshAllowFrom, ...keys } = web ?? {};
 const group = new HostGroup("shared", {
-  hosts,
+  hosts: { ...hosts, sshAllowFrom },
   protect,
   rootDomain: pulumi.getProject() + ".acme.example",
   dnsZone: "acme.example",
@@ -25,7 +26,7 @@ exports.url = new DockerService("web", {
   endpoints: [{ containerPort: 3000 }],
   environmentVars: { TOKEN: pulumi.secret(process.env.TOKEN) },
   registry: { username: "robot", password: process.env.TOKEN },
-  ...web,
+  ...keys,
 }).url;
 new DockerService("worker", { image: "worker:1", instances: 2, environment: "other", stateless: true, hosts, protect });
 `;
@@ -93,12 +94,14 @@ test("Docker services are created, changed, rebuilt and destroyed", async () => 
   expect(project.stateText()).not.toContain(project.dir);
 
   // A secret, a size, a type and the cloud-init change, a service comes before the others, and no server is replaced.
-  const edit = { dataSize: 20, backupSize: 32, stopGracePeriod: "1m", hetznerInstanceType: "cax21" };
+  const edit = { dataSize: 20, backupSize: 32, sshAllowFrom: ["192.0.2.0/24"], hetznerInstanceType: "cax21" };
   const rotated = { TOKEN: "second-hush" };
   const edited = await project.up(given({ web: edit, added: true }, rotated));
   const others = edited.steps.filter(({ name }) => !name.startsWith("added"));
   expect(changes(others)).toEqual(
-    ["base", "data", "release", "server", "setup", "stop"].map((child) => `update web-0-${child}`),
+    ["0-base", "0-data", "0-release", "0-server", "0-setup", "0-stop", "firewall"].map(
+      (child) => `update web-${child}`,
+    ),
   );
   expect(
     others.map(({ name }) => name).filter((name) => /^web-0-(stop|server|setup|base|release)$/.test(name)),

@@ -21,9 +21,8 @@ export async function websocket(url: string) {
   assert.match(new URL(url).hostname, /\.test$/);
   const headers = { connection: "Upgrade", upgrade: "websocket" };
   const [, socket] = await once(https.get(url, { agent: false, ca: sandboxEnv.CROFT_SANDBOX_CA, headers }), "upgrade");
-  const lines = createInterface({ input: socket })
-    .on("error", () => undefined)
-    [Symbol.asyncIterator]();
+  const reader = createInterface({ input: socket }).on("error", () => undefined);
+  const lines = reader[Symbol.asyncIterator]();
   return {
     ask: async (): Promise<string> => (
       socket.write("?\n"),

@@ -7,7 +7,6 @@ import { caddyfile } from "../../../components/hosts/base/caddyfile";
 import { provider as stop, type StopProps } from "../../../components/hosts/hetzner/stop-provider";
 import { isRange } from "../../../components/core/ranges";
 import { load, mistakes } from "../../support/files";
-import { OWN_SLOT } from "../../../components/hosts/slot";
 
 const web = { type: "docker", name: "web", image: "app:1", endpoints: [{ containerPort: 80 }] };
 const config = (service: object, more: object = {}, ...others: object[]): string =>

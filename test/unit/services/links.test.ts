@@ -9,6 +9,7 @@ import { HostGroup } from "../../../components/hosts/group";
 import { databaseUrl } from "../../../components/services/links/variables";
 import { privateAddresses } from "../../../components/hosts/placement";
 import { PostgresqlService } from "../../../components/services/postgresql/service";
+import { eventually } from "../../support/exec";
 import { load, mistakes } from "../../support/files";
 import { fixture, sample, testWithSamples } from "../../support/samples";
 
@@ -161,6 +162,17 @@ describe("what is declared", () => {
     });
     const sources = privateAddresses({ name: "web", instances: 2 });
     expect(declared["HostGrant p-web-link-api-0"]).toMatchObject({ server: "acme-prod-api-0", port: 8000, sources });
+  });
+
+  test("old keys are revoked after each instance's release, also that of a service which waits for the whole store", async () => {
+    const group = new HostGroup("hosts", { rootDomain: "acme.example" });
+    const store = new GarageService("store", { group, buckets: [{ name: "uploads" }] });
+    const args = { group, image: "web:1", instances: 2, links: [store.bucket("uploads")] };
+    new DockerService("web", args, { dependsOn: [store] });
+    const revokers = ["GarageOldKeys store-connection-old", "GarageOldKeys web-link-store.uploads-old"];
+    await eventually(() => revokers.every((name) => name in declared), 20);
+    const order = Object.keys(declared).filter((name) => /OldKeys|HostRelease web/.test(name));
+    expect(order.slice(0, 2)).toEqual(["HostRelease web-0-release", "HostRelease web-1-release"]);
   });
 
   test("a program links by object, with the same rules", async () => {
