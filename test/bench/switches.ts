@@ -31,6 +31,24 @@ export async function measure(): Promise<string[][]> {
     return tally;
   }
 
+  const left = async () => {
+    const units = "croft-app.service croft-proxy.service docker.service containerd.service";
+    const memory = `source /usr/local/lib/croft/host-lib.sh; systemctl show -P ControlGroup ${units} | memory_of`;
+    const [containers, pinned, processes, bytes] = (
+      await web.sh(`docker ps --all --quiet | wc -l; docker image ls --all --quiet | wc -l
+        systemctl show -P TasksCurrent croft-app; ${memory}`)
+    ).split("\n");
+    return `${containers}, ${pinned}, ${processes}, ${Math.round(Number(bytes) / 2 ** 20)} MiB`;
+  };
+  const states: string[] = [];
+  const series = await during("web", async () => {
+    for (let done = 1; done <= IN_A_ROW; done++) {
+      await release("web");
+      if (done === 5 || done === IN_A_ROW) states.push(await left());
+    }
+  });
+  assert.equal(await main.sh("docker ps --all --quiet | wc -l"), "1");
+
   /** The mean time of a request through a proxy, in ms. */
   const latency = async (port: number) =>
     (1000 * (await time(() => web.sh(`curl --silent --fail 'http://127.0.0.1:${port}/?[1-${REQUESTS}]' >/dev/null`)))) /
@@ -53,23 +71,6 @@ export async function measure(): Promise<string[][]> {
     },
   });
 
-  const left = async () => {
-    const units = "croft-app.service croft-proxy.service docker.service containerd.service";
-    const memory = `source /usr/local/lib/croft/host-lib.sh; systemctl show -P ControlGroup ${units} | memory_of`;
-    const [containers, pinned, processes, bytes] = (
-      await web.sh(`docker ps --all --quiet | wc -l; docker image ls --all --quiet | wc -l
-        systemctl show -P TasksCurrent croft-app; ${memory}`)
-    ).split("\n");
-    return `${containers}, ${pinned}, ${processes}, ${Math.round(Number(bytes) / 2 ** 20)} MiB`;
-  };
-  const states: string[] = [];
-  const series = await during("web", async () => {
-    for (let done = 1; done <= IN_A_ROW; done++) {
-      await release("web");
-      if (done === 5 || done === IN_A_ROW) states.push(await left());
-    }
-  });
-  assert.equal(await main.sh("docker ps --all --quiet | wc -l"), "1");
   await removeServers();
   return [
     [`Failed requests in ${IN_A_ROW} releases in a row`, `0 of ${series.sent}`, "", "", "", ""],
