@@ -18,7 +18,7 @@ export async function measure(): Promise<string[][]> {
   await removeServers();
   return Object.entries(results)
     .flatMap(([change, rounds]) => [
-      [`Failed requests while a site is ${change}: new connections`, failed(rounds.map(({ fresh }) => fresh))],
+      [`Failed requests while a service is ${change}: new connections`, failed(rounds.map(({ fresh }) => fresh))],
       ["The same on reused connections", failed(rounds.map(({ kept }) => kept))],
     ])
     .map((row) => [...row, "", "", "", ""]);

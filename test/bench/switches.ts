@@ -34,11 +34,11 @@ export async function measure(): Promise<string[][]> {
   const left = async () => {
     const units = "croft-app.service croft-proxy.service docker.service containerd.service";
     const memory = `source /usr/local/lib/croft/host-lib.sh; systemctl show -P ControlGroup ${units} | memory_of`;
-    const [containers, pinned, processes, bytes] = (
+    const [containers, pinned, bytes] = (
       await web.sh(`docker ps --all --quiet | wc -l; docker image ls --all --quiet | wc -l
-        systemctl show -P TasksCurrent croft-app; ${memory}`)
+        ${memory}`)
     ).split("\n");
-    return `${containers}, ${pinned}, ${processes}, ${Math.round(Number(bytes) / 2 ** 20)} MiB`;
+    return `${containers}, ${pinned}, ${Math.round(Number(bytes) / 2 ** 20)} MiB`;
   };
   const states: string[] = [];
   const series = await during("web", async () => {
@@ -74,7 +74,7 @@ export async function measure(): Promise<string[][]> {
   await removeServers();
   return [
     [`Failed requests in ${IN_A_ROW} releases in a row`, `0 of ${series.sent}`, "", "", "", ""],
-    ["Containers, image tags, the unit's tasks and memory, beside the 5th release", states[1], states[0], "", "", ""],
+    ["Containers, image tags and memory after them, beside the 5th", states[1], states[0], "", "", ""],
     plainRow("The longest wait in a release of a service with data", wait, "s"),
     limitRow("From a broken image's start until `up` has failed", failure, "s", 10),
     ratioRow("A request through the proxy, beside one on a pooled connection", each, pooled, "ms"),
