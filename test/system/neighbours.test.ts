@@ -31,7 +31,7 @@ function configure(project: typeof dev, names: string[]) {
 async function identity(name: string) {
   const host = guest(name);
   await served(`http://${host.address()}/`);
-  const started = await host.sh("systemctl show -P InvocationID croft-app");
+  const started = await host.sh("systemctl show -P InvocationID croft-app; docker ps --quiet");
   return { server: host.server(), addresses: [host.address(), host.address("ipv6")], started };
 }
 

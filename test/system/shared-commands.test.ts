@@ -12,13 +12,14 @@ const croft = (...args: string[]) => team.croft(args, { mayFail: true });
 const json = async (...args: string[]) => JSON.parse((await team.croft([...args, "--json"])).stdout);
 const servicesIn = (rows: { service: string }[]) => [...new Set(rows.map(({ service }) => service))];
 
-/** The services whose units started anew during the work. */
+/** The services whose units or containers started anew during the work. */
 async function restartedBy(work: () => Promise<unknown>): Promise<string[]> {
   const units = ["proxy", "svc-db-postgresql", "svc-web-app", "svc-web_admin-app", "svc-worker-app"];
-  const ids = async () =>
-    (await main.sh(`systemctl show --value -p InvocationID ${units.map((it) => `croft-${it}`).join(" ")}`)).split(
-      /\n+/,
+  const idOf = (unit: string) =>
+    main.sh(
+      `systemctl show -P InvocationID croft-${unit}; docker ps --quiet --filter 'name=^app-${unit.replace(/-app$/, "")}$'`,
     );
+  const ids = () => Promise.all(units.map(idOf));
   const before = await ids();
   await work();
   const after = await ids();

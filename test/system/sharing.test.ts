@@ -74,7 +74,9 @@ test("all come back after a reboot", async () => {
 });
 
 test("a container reaches the public sites and what it links to, and nothing else that listens", async () => {
-  const listening = await main.sh("ss -Htln | awk '{ print $4 }' | sed 's/.*://' | sort -u");
+  const listening =
+    await main.sh(`{ ss -Htln | awk '{ print $4 }'; nft list ruleset | grep -oP 'dport \\K\\d+(?= ct timeout)'; } |
+    sed 's/.*://' | sort -u`);
   const ports = listening.split("\n");
   const addressOf = (service: string, field: string) =>
     main.sh(`docker inspect -f '{{range .NetworkSettings.Networks}}{{.${field}}}{{end}}' app-svc-${service}`);
@@ -156,9 +158,9 @@ test("a site goes in one up and comes back with its data, while a neighbour's sl
   const { output } = await team.change("admin", { enabled: false });
   expect(output).toContain("croft ssh main -- rm -rf /storage/data/services/admin /storage/backup/services/admin");
   const left = `find /etc /usr/local /var/lib/croft /var/cache -path '*svc-admin*' -o -path '*/services/admin' -o -name 'link-admin*'
-    { systemctl list-units --all --plain; docker image ls; docker ps -a; docker network ls; } | grep svc-admin || true`;
+    { systemctl list-units --all --plain; docker image ls; docker ps -a; docker network ls; nft list tables; } | grep svc-admin || true`;
   expect([await main.sh(left), await withoutReloads()]).toEqual(["", before]);
-  await expect(request(team.url("admin"), { address: main.address() })).rejects.toThrow();
+  expect(await request(team.url("admin"), { address: main.address() })).toMatchObject({ status: 404, text: "" });
 
   await team.change("admin", { enabled: true });
   expect(await data()).toEqual(written);

@@ -232,7 +232,9 @@ describe.each(RELEASES)("from %s", (commit) => {
   test("with the state deleted, a preview stops, and the old kit rebuilds it with nothing restarted", async () => {
     const started = () =>
       Promise.all(
-        Object.values(shop.hosts).map((host) => host.sh("systemctl show -P InvocationID 'croft-[agp]*.service'")),
+        Object.values(shop.hosts).map((host) =>
+          host.sh("systemctl show -P InvocationID 'croft-[agp]*.service'; docker ps --quiet 2>&1 || true"),
+        ),
       );
     const running = [hetzner(), await started()];
     fs.rmSync(project.stateFile);
