@@ -23,6 +23,7 @@ systemctl stop "$SLOT-run-*.service"
 withdraw
 remove_containers >/dev/null
 rm -rf "$SLOT_SETTINGS" "$SLOT_SCRIPTS" "/var/cache/$SLOT-"* "$SLOT_STATE"
+find /etc/systemd/system -maxdepth 1 -name "$SLOT-*.d" -empty -delete
 
 kept=()
 for folder in "$SLOT_DATA" "$SLOT_BACKUPS"; do [[ ! -d $folder ]] || kept+=("$folder"); done
