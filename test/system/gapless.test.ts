@@ -186,13 +186,13 @@ describe("no request fails during", () => {
 
 test("a request of 20 s and a websocket live through a release, and the old container stops once they have ended", async () => {
   const socket = await websocket(team.url("web"));
-  const up = team.change("web", { image: images.v2, drainTimeout: "1h" });
+  const up = team.change("web", { image: images.v2, drainTimeout: "4m" });
   await eventually(async () => (await containers(own, "app")) === "app app-next");
   const slow = request(team.url("web", "wait"), { body: "20", timeout: 60_000 });
   await eventually(async () => (await team.get("web")) === "v2");
   expect([await slow, await socket.ask()]).toMatchObject([{ status: 200, text: "v1" }, "v1"]);
   socket.close();
-  await up;
+  expect((await up).output).not.toContain("still had requests");
   expect(await containers(own, "app")).toBe("app");
   expect(await own.sh("journalctl --unit croft-app --output cat")).toContain("Starting v2");
 });
@@ -205,7 +205,7 @@ test("a websocket that outlasts drainTimeout is closed, with a notice", async ()
 
 test("a new container that crashes while the old one drains gives the requests back", async () => {
   const socket = await websocket(team.url("web"));
-  const up = team.change("web", { image: images.v2, drainTimeout: "1h" }, FAILING);
+  const up = team.change("web", { image: images.v2, drainTimeout: "4m" }, FAILING);
   await eventually(async () => (await team.get("web")) === "v2");
   await request(team.url("web", "crash"), { body: "" });
   expect(await team.post("web", "wait", "0")).toBe("v1");
@@ -293,7 +293,7 @@ describe("a release that is cut short leaves one container serving, and the next
     ["while the old one drains", "v1", async () => (await team.get("web")) === "v1"],
   ])("by a reboot %s", async (_, version, isThere) => {
     const [socket, before] = [await websocket(team.url("web")), await releaseCount()];
-    const up = team.change("web", { image: images[version], drainTimeout: "1h" }, FAILING);
+    const up = team.change("web", { image: images[version], drainTimeout: "4m" }, FAILING);
     await eventually(async () => (await releaseCount()) > before && (await isThere()));
     await own.reboot();
     expect((await up).status).not.toBe(0);
