@@ -1,4 +1,5 @@
 import { Command } from "commander";
+import { costCommand } from "./cost/command";
 import { dbCommand } from "./db/commands";
 import { group } from "./exits";
 import { graphCommand } from "./graph/command";
@@ -19,6 +20,7 @@ export const program = group(new Command("croft"))
   .addCommand(initCommand)
   .addCommand(validateCommand)
   .addCommand(graphCommand)
+  .addCommand(costCommand)
   .addCommand(sandboxCommand)
   .addCommand(secretsCommand)
   .addCommand(dbCommand)

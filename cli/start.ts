@@ -55,7 +55,10 @@ function next({ namespace }: PlatformSummary): string[] {
 
 async function deploy(env: NodeJS.ProcessEnv): Promise<number> {
   if ((await runCommand(["pulumi", "up", "--yes", ...STACK], env, CHECKOUT)) !== 0) return 1;
-  const output = execFileSync("pulumi", ["stack", "output", "summary", "--json", ...STACK], { cwd: CHECKOUT, env });
+  const output = execFileSync("pulumi", ["stack", "output", "summary", "--json", "--show-secrets", ...STACK], {
+    cwd: CHECKOUT,
+    env,
+  });
   const summary = JSON.parse(output.toString()) as PlatformSummary;
   const booted = env.CROFT_SANDBOX_CA;
   const urls = booted ? Object.values(summary.services).flatMap((service) => service.urls) : [];

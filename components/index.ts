@@ -3,6 +3,7 @@ export type { Transform } from "./core/pulumi/transform";
 export { DockerService, type DockerServiceArgs } from "./services/docker/service";
 export { GarageService, type GarageServiceArgs } from "./services/garage/service";
 export { PostgresqlService, type PostgresqlServiceArgs } from "./services/postgresql/service";
+export { ValkeyService, type ValkeyServiceArgs } from "./services/valkey/service";
 export { ExternalDatabase, type ExternalDatabaseArgs } from "./services/databases/external";
 export { DatabaseSecret, type DatabaseSecretArgs, type DatabaseWorkload } from "./services/databases/secret";
 export { HostGroup, type HostGroupArgs } from "./hosts/group";

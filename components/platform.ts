@@ -18,7 +18,7 @@ import { inventoryOf } from "./core/pulumi/inventory";
 import { isMocked } from "./core/pulumi/mocked";
 import { Placement } from "./core/pulumi/placement";
 import { scopeOf } from "./core/pulumi/scope";
-import { mapValues } from "./core/values";
+import { compact, mapValues } from "./core/values";
 import { Guid } from "./guid/guid";
 import { declareKeyring } from "./hosts/keyring";
 import type { Server } from "./hosts/shared/server";
@@ -78,6 +78,8 @@ export class Platform extends Component {
   /** By service: the passwords of database users and the keys of buckets. Each is a secret. */
   readonly credentials: Record<string, Record<string, pulumi.Output<string>>>;
   readonly summary: pulumi.Output<PlatformSummary>;
+  /** By service: where it is reached. */
+  readonly urls: pulumi.Output<Record<string, string>>;
   readonly nodes: { namespace?: k8s.core.v1.Namespace };
 
   constructor(
@@ -124,7 +126,18 @@ export class Platform extends Component {
     this.guids = declareGuids(name, filled.guids, place);
     this.scans = declareScans(filled.scans, place, this);
     this.summary = this.#summarize(config.namespace);
+    this.urls = pulumi.output(mapValues(this.services, ({ summary }) => summary)).apply(urlsOf);
     this.finish({});
+  }
+
+  /**
+   * What a program exports. Pulumi prints every output after each `up`, and a secret as one line. So the summary counts as one
+   * too, and leaves the URLs in sight.
+   */
+  get outputs(): Pick<Platform, "urls" | "summary"> & {
+    credentials: pulumi.Output<Record<string, Record<string, string>>>;
+  } {
+    return { credentials: pulumi.secret(this.credentials), summary: pulumi.secret(this.summary), urls: this.urls };
   }
 
   #warn(warnings: readonly string[]): void {
@@ -179,6 +192,9 @@ export class Platform extends Component {
     return new k8s.core.v1.Namespace(`${name}-namespace`, { metadata }, { parent: this, ...lifecycle });
   }
 }
+
+const urlsOf = (services: Record<string, ServiceSummary>): Record<string, string> =>
+  compact(mapValues(services, ({ url, urls }) => url ?? urls?.[0])) as Record<string, string>;
 
 function declareGuids(platform: string, entries: PlatformConfig["guids"], place: Placement): Record<string, Guid> {
   const guids = entries.map((entry) => {

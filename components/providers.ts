@@ -1,14 +1,10 @@
-// The providers behind Croft's dynamic resources. State refers to them by these names, so a name is never changed.
+// The providers behind Croft's dynamic resources, beside those of the service types. State refers to them by these names, so a name is never changed.
 import type { dynamic } from "@pulumi/pulumi";
 import { CroftError } from "./core/errors";
 
 const PROVIDERS: Record<string, () => { provider: dynamic.ResourceProvider }> = {
   BackupKeyring: () => require("./services/backup/keyring-provider"),
   Bucket: () => require("./s3/bucket-provider"),
-  GarageBucket: () => ({ provider: require("./services/garage/providers").bucket }),
-  GarageKey: () => ({ provider: require("./services/garage/providers").key }),
-  GarageLayout: () => ({ provider: require("./services/garage/providers").layout }),
-  GarageOldKeys: () => ({ provider: require("./services/garage/providers").oldKeys }),
   HostBase: () => require("./hosts/release/provider"),
   HostCertificates: () => require("./hosts/domains/certificates-provider"),
   HostGrant: () => require("./hosts/base/grant-provider"),
@@ -19,18 +15,15 @@ const PROVIDERS: Record<string, () => { provider: dynamic.ResourceProvider }> = 
   HostSlot: () => require("./hosts/shared/slot-provider"),
   HostStop: () => require("./hosts/hetzner/stop-provider"),
   Inventory: () => require("./inventory-provider"),
-  PostgresqlCluster: () => ({ provider: require("./services/postgresql/providers").cluster }),
-  PostgresqlDatabase: () => ({ provider: require("./services/postgresql/providers").database }),
-  PostgresqlLogin: () => ({ provider: require("./services/postgresql/providers").login }),
-  PostgresqlOldLogins: () => ({ provider: require("./services/postgresql/providers").oldLogins }),
-  PostgresqlUser: () => ({ provider: require("./services/postgresql/providers").user }),
-  ReleaseCommand: () => require("./services/docker/command-provider"),
   RotationClock: () => require("./secrets/record/clock-provider"),
   SecretRecord: () => require("./secrets/record/provider"),
 };
 
 export function load(type: string): dynamic.ResourceProvider {
-  const module = PROVIDERS[type];
-  if (!module) throw new CroftError(`This stack holds a ${type}, made by a newer pulumi-croft. Upgrade the package.`);
-  return module().provider;
+  const core = PROVIDERS[type];
+  if (core) return core().provider;
+  const { SERVICE_TYPES } = require("./services/registry") as typeof import("./services/registry");
+  const step = SERVICE_TYPES.flatMap(({ steps }) => steps?.[type] ?? [])[0];
+  if (!step) throw new CroftError(`This stack holds a ${type}, made by a newer pulumi-croft. Upgrade the package.`);
+  return step();
 }

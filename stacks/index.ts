@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { loadConfig, Platform, type PlatformSummary, speedUpSdk } from "../components";
+import { loadConfig, Platform, speedUpSdk } from "../components";
 
 speedUpSdk();
 
@@ -7,5 +7,4 @@ speedUpSdk();
 const file = new pulumi.Config().get("file") ?? "cloud.yaml";
 const platform = new Platform("platform", loadConfig(file, { environment: pulumi.getStack() }));
 
-export const summary: pulumi.Output<PlatformSummary> = platform.summary;
-export const credentials: Platform["credentials"] = platform.credentials;
+export const { urls, summary, credentials }: Platform["outputs"] = platform.outputs;

@@ -84,15 +84,44 @@ const backupCommand = group(new Command("backup"))
       .action((service, options) => backup().verify(service, options)),
   );
 
+const jobs = () => require("./jobs") as typeof import("./jobs");
+
+const onJob = (name: string, description: string, verb: "now" | "output", failure: string): Command =>
+  command(name, description, exits(failure))
+    .argument("<service>", "a docker service's name")
+    .argument("<job>", "the name of one of its jobs")
+    .option("--json", "print one JSON object a line")
+    .action((service, job, options) => jobs().show(verb, service, job, options));
+
+const jobsCommand = group(new Command("jobs"))
+  .description("List and run the scheduled jobs of services, and show their output.")
+  .addCommand(
+    command("list", "List each job's last and next run. This is the default.", exits("one has failed or is overdue"))
+      .argument("[service]", "a service's name, or a server's for all its services (default: all)")
+      .option("--json", "print JSON")
+      .action((service, options) => jobs().list(service, options)),
+    { isDefault: true },
+  )
+  .addCommand(
+    onJob(
+      "run",
+      "Run a job now, and show its output. It runs on if this is ended.",
+      "now",
+      "it fails or is running already",
+    ),
+  )
+  .addCommand(onJob("logs", "Show the output of a job's present or last run.", "output", "it has not run"));
+
 export const hostCommands: Command[] = [
   backupCommand,
+  jobsCommand,
 
   onService(
     "status",
-    "Show whether each host's service is healthy, what it uses of a shared server, how its backups are doing, and whether the recovery kit is current.",
+    "Show whether each host's service is healthy, what it uses of a shared server, how its backups and jobs are doing, and whether the recovery kit is current.",
     "[service]",
     "all",
-    exits("a service is not healthy, a disk is nearly full, or a backup is overdue or has failed"),
+    exits("a service is not healthy, a disk is nearly full, or a backup or a job is overdue or has failed"),
   )
     .option("--kit <file>", "the recovery kit (default: CROFT_KIT, or else croft-kit.STACK.json)")
     .option("--json", "print JSON")
@@ -107,9 +136,14 @@ export const hostCommands: Command[] = [
   )
     .option("-n, --lines <count>", "how many of each host's last lines", integer(0, 1_000_000), 100)
     .option("--since <time>", 'from this time on, such as "1 hour ago" or "2026-01-31 14:00 UTC"')
+    .option("--access", "show the requests to its sites instead")
     .option("-f, --follow", "keep printing new lines")
     .option("--json", "print one JSON object a line")
-    .action((service, options) => (require("./logs") as typeof import("./logs")).logs(service, options)),
+    .action((service, options) =>
+      options.access
+        ? (require("./visits") as typeof import("./visits")).visits(service, options)
+        : (require("./logs") as typeof import("./logs")).logs(service, options),
+    ),
 
   onService(
     "ssh",

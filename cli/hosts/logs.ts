@@ -1,13 +1,11 @@
-import { createInterface } from "node:readline";
-import { text } from "node:stream/consumers";
-import { commandLine, connect, ConnectError, labelOf, redact } from "../../components/hosts/commands";
+import { commandLine, labelOf, redact } from "../../components/hosts/commands";
 import { isUnitOf, unitPatterns } from "../../components/services/commands";
 import type { StackHost } from "../../components/services/state";
-import { FAILED, raiseExit, UNREACHABLE } from "../exits";
 import { printable } from "../table";
-import { choose, CONNECT, isServer, originOf, readHosts, type Selection, tenantsOf } from "./select";
+import { readLines } from "./journal";
+import { choose, isServer, originOf, readHosts, type Selection, tenantsOf } from "./select";
 
-interface Options extends Selection {
+export interface LogOptions extends Selection {
   lines: number;
   since?: string;
   follow?: boolean;
@@ -55,7 +53,7 @@ export function entryOf(line: string, { host, tenants, secrets }: Journal): Entr
   };
 }
 
-function journalCommand({ host, tenants }: Journal, { lines, since, follow }: Options): string {
+function journalCommand({ host, tenants }: Journal, { lines, since, follow }: LogOptions): string {
   const units = [host, ...tenants].flatMap((it) => [...unitPatterns(it), ...(it.release?.units ?? [])]);
   return commandLine([
     "journalctl",
@@ -67,24 +65,7 @@ function journalCommand({ host, tenants }: Journal, { lines, since, follow }: Op
   ]);
 }
 
-/** Passes on a host's entries, and returns the exit status with the reason for it. */
-async function read(journal: Journal, options: Options, take: (entry: Entry) => void): Promise<[number, string]> {
-  const client = await connect(journal.host, CONNECT);
-  return new Promise<[number, string]>((resolve) => {
-    const lost = (): void => resolve([UNREACHABLE, "the connection was lost"]);
-    client.exec(journalCommand(journal, options), (error, channel) => {
-      if (error) return lost();
-      const errors = text(channel.stderr);
-      createInterface({ input: channel }).on("line", (line) => line.endsWith("}") && take(entryOf(line, journal)));
-      channel.on("close", async (status: unknown) => {
-        if (typeof status !== "number") return lost();
-        resolve(status === 0 ? [0, ""] : [FAILED, (await errors).trim()]);
-      });
-    });
-  }).finally(() => client.end());
-}
-
-export async function logs(name: string, options: Options): Promise<void> {
+export async function logs(name: string, options: LogOptions): Promise<void> {
   const all = readHosts(options);
   const hosts = choose(all, name, options.instance);
   const print = ({ time, host, source, message }: Entry): void => {
@@ -92,20 +73,12 @@ export async function logs(name: string, options: Options): Promise<void> {
     const origin = hosts.length > 1 ? `${labelOf(host)} ${source}` : source;
     console.log(printable(`${time} ${origin}: ${message}`));
   };
-  // Whatever reads the output, such as `head`, may have had enough.
-  process.stdout.on("error", () => process.exit());
-
   const entries: Entry[] = [];
   const take = options.follow ? print : (entry: Entry) => entries.push(entry);
   await Promise.all(
-    journalsOf(all, hosts).map(async (journal) => {
-      const [status, reason] = await read(journal, options, take).catch((error: unknown): [number, string] => {
-        if (!(error instanceof ConnectError)) throw error;
-        return [UNREACHABLE, error.message];
-      });
-      if (status !== 0) console.error(printable(`${labelOf(journal.host)}: ${reason}`));
-      raiseExit(status);
-    }),
+    journalsOf(all, hosts).map((journal) =>
+      readLines(journal.host, journalCommand(journal, options), (line) => take(entryOf(line, journal))),
+    ),
   );
   for (const entry of entries.sort((a, b) => a.time.localeCompare(b.time))) print(entry);
 }

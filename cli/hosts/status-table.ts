@@ -2,6 +2,7 @@
 import { formatDuration } from "../../components/core/duration";
 import { groupBy } from "../../components/core/values";
 import { formatBytes, printable, printSection, printTable } from "../table";
+import { JOB_COLUMNS, jobCells, type JobStatus } from "./job-status";
 import type { Leftover, Share, Usage } from "./usage";
 
 /** An entry of `hosts` in `--json`, but for `label`. */
@@ -19,6 +20,9 @@ export interface Status {
   links: { to?: string; address?: string; port: number; answers: boolean }[];
   disks: { path: string; bytes: number; usedPercent: number; problem?: string }[];
   backups: { repository: string; status: string; lastSuccess?: string; problem?: string }[];
+  jobs: JobStatus[];
+  /** When its container last was, if within a day. */
+  killedForMemory?: string;
   rebootRequired: boolean;
   usage?: Usage;
   leftovers?: Leftover[];
@@ -50,10 +54,11 @@ function printHosts(hosts: readonly Status[]): void {
 }
 
 /** `about` follows the host's name, as in `, local`. */
-const problemsOf = ({ problem, disks, backups }: Status): { about: string; problem?: string }[] => [
+const problemsOf = ({ problem, disks, backups, jobs }: Status): { about: string; problem?: string }[] => [
   { about: "", problem },
   ...disks.map(({ path, problem }) => ({ about: `, ${path}`, problem })),
   ...backups.map(({ repository, problem }) => ({ about: `, ${repository}`, problem })),
+  ...jobs.map(({ name, problem }) => ({ about: `, job ${name}`, problem })),
 ];
 
 /** What several services of a server have in common is said once. */
@@ -68,8 +73,9 @@ function problemLines(hosts: readonly Status[]): string[] {
   });
 }
 
-function noteLines({ label, image, rolledBackFrom, leftovers = [] }: Status): string[] {
+function noteLines({ label, image, rolledBackFrom, killedForMemory, leftovers = [] }: Status): string[] {
   return [
+    ...(killedForMemory ? [`${label} was killed for using too much memory at ${withAge(killedForMemory)}.`] : []),
     ...(rolledBackFrom ? [`${label} runs ${image}, as it was rolled back from ${rolledBackFrom}.`] : []),
     ...leftovers.map(({ service, folders, deleteWith }) => {
       const sizes = folders.map(({ path, bytes }) => `${path} (${sizeText(bytes)})`).join(", ");
@@ -88,6 +94,10 @@ export function printStatus(hosts: readonly Status[]): void {
     backups.map(({ repository, status, lastSuccess }) => [label, repository, status, withAge(lastSuccess)]),
   );
   printSection(["SERVER", "REPOSITORY", "STATUS", "LAST SUCCESS"], backups);
+  printSection(
+    ["SERVER", ...JOB_COLUMNS],
+    hosts.flatMap(({ label, jobs }) => jobs.map((job) => [label, ...jobCells(job)])),
+  );
   console.log();
   for (const line of [...problemLines(hosts), ...hosts.flatMap(noteLines)]) console.log(printable(line));
 }

@@ -9,6 +9,7 @@ import { kitStatus } from "../recovery/kit-file";
 import { readStack } from "../stack";
 import { printJson } from "../table";
 import { onEach, type Report, runOn } from "./job";
+import { jobsIn, timeOf } from "./job-status";
 import { choose, CONNECT, isNamed, isServer, isTenant, type Selection, tenantsOf, withServers } from "./select";
 import { printStatus, type Status } from "./status-table";
 import { leftoversIn, usageIn } from "./usage";
@@ -62,6 +63,8 @@ function statusOf(host: StackHost, { status, facts, text }: Report, stack: strin
     })),
     disks,
     backups,
+    jobs: jobsIn(facts),
+    killedForMemory: timeOf(facts("killed")[0]?.[0]),
     rebootRequired: facts("reboot").length > 0,
     usage: host.sharedServer === undefined ? undefined : usageIn(facts),
     leftovers: isServer(host) ? leftoversIn(facts, host.service, stack) : undefined,
@@ -89,7 +92,7 @@ async function statusesOf(
 function notSetUp({ service, server, sharedServer }: HostIdentity): Status {
   raiseExit(FAILED);
   const problem = "Its order or its first contact has failed. Run `pulumi up`, which says why.";
-  const nothing = { units: [], links: [], disks: [], backups: [] };
+  const nothing = { units: [], links: [], disks: [], backups: [], jobs: [] };
   return {
     service,
     server,

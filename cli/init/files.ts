@@ -20,8 +20,8 @@ speedUpSdk();
 const file = new pulumi.Config().get("file") ?? "cloud.yaml";
 const platform = new Platform("platform", loadConfig(file, { environment: pulumi.getStack() }));
 
-exports.summary = platform.summary;
-exports.credentials = platform.credentials;
+// urls, summary and credentials. To see the last two: pulumi stack output NAME --show-secrets
+module.exports = platform.outputs;
 `;
 
 const config = (name: string): string => `# yaml-language-server: $schema=node_modules/pulumi-croft/cloud.schema.json

@@ -35,7 +35,7 @@ export function nextCommands(dir: string): string[] {
     ...(path.resolve(dir) === process.cwd() ? [] : [`cd ${quote(dir.replace(/^-/, "./-"))}`]),
     ...(fs.existsSync(path.join(dir, "node_modules", PACKAGE)) ? [] : [installCommand()]),
     `npx croft sandbox -- pulumi up --policy-pack node_modules/${PACKAGE}/policy`,
-    "npx croft sandbox -- pulumi stack output summary",
+    "npx croft sandbox -- pulumi stack output urls",
     "npx croft graph cloud.yaml",
   ];
 }

@@ -9,6 +9,9 @@ import type { Job } from "./ssh/jobs";
 
 export { MOUNT_POINTS } from "./base/mounts";
 export { commandLine } from "./formats";
+export { accessLogCommand, type Visit, visitOf } from "./base/access-log";
+export { HetznerApi } from "./hetzner/api";
+export { centsOf, type Prices, pricesIn } from "./hetzner/prices";
 export { listOffers, type Offer, pickOffer } from "./hetzner/offers";
 export { goodIn } from "./release/provider";
 export { labelOf } from "./slot";

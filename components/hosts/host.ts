@@ -12,13 +12,14 @@ import { createPrimaryIps } from "./hetzner/addresses";
 import { ipv4Of } from "./hetzner/dns";
 import type { Machine, PrimaryIps } from "./hetzner/machine";
 import { createServer, joinNetwork } from "./hetzner/server";
-import { type AttachedVolume, attachVolumes, type VolumeSpec } from "./hetzner/volumes";
+import { type AttachedVolume, attachVolumes } from "./hetzner/volumes";
 import type { ServerPlace } from "./placement";
 import { contentOf } from "./release/content";
 import { Release, type Releasable, renderedFiles } from "./release/declare";
 import { HostSetup } from "./resources";
 import { BASE_SLOT } from "./slot";
 import { type KeyPair, lastingKey, passingKey } from "./ssh/keys";
+import type { VolumeSpec } from "./volume-plan";
 import { template, type Workload } from "./workload";
 
 export interface ServerSpec extends Pick<ServerPlace, "domain" | "privateAddress"> {

@@ -7,6 +7,7 @@ import { CONTAINER_VARIABLE } from "../core/schema/patterns";
 import { backupSettings } from "./backup-schema";
 import { acme } from "./base/acme-schema";
 import { extras } from "./base/extras-schema";
+import { CLOUDFLARE } from "./base/visitors";
 import { type Location, MAX_INSTANCES, MAX_VOLUME_SIZE, PORT_OFFSETS, ZONES } from "./placement";
 import { hostKey, privateKey, publicKey } from "./ssh/key-schema";
 
@@ -38,10 +39,16 @@ export const environmentVars = z.record(variableName, input(processText));
 
 const volumeSize = mark(amountOf("GB", 10, MAX_VOLUME_SIZE), { gigabytes: true });
 
-const addressRange = textWhere(
+export const addressRange = textWhere(
   isRange,
   "must be an IP address, or a range in CIDR form that starts at its first address",
   "write it like 192.0.2.7, 192.0.2.0/24 or 2001:db8::/32",
+);
+
+const trustedProxy = textWhere(
+  (given) => given === CLOUDFLARE || (isRange(given) && !given.endsWith("/0")),
+  `must be "${CLOUDFLARE}", an IP address, or a range in CIDR form that is not the whole internet`,
+  "name the proxy itself, like 10.0.0.2 or 192.0.2.0/24",
 );
 
 const jumpHost = object({
@@ -123,6 +130,12 @@ export const groupShape = {
     minHealthyTime: duration.optional(),
     /** The defaults of every service's `backup`. */
     backup: backupSettings.optional(),
+    /**
+     * The proxies in front of the sites, as addresses, ranges or the word `cloudflare`. Only these are believed where they name a
+     * visitor in `X-Forwarded-For`.
+     * @default none
+     */
+    trustedProxies: mark(z.array(trustedProxy), { replace: true }).optional(),
     /** Where certificates come from. */
     acme: acme.optional(),
   }).optional(),

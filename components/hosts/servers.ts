@@ -1,6 +1,6 @@
 // The servers of one service, or one that services share, with their firewall. What runs in their slots is released on its own.
 import * as hcloud from "@pulumi/hcloud";
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import { refuse } from "../core/errors";
 import { scopedName, scopeLabels } from "../core/names";
 import { inventoryOf } from "../core/pulumi/inventory";
@@ -13,12 +13,13 @@ import { checkUserData } from "./base/user-data";
 import type { HostGroup } from "./group";
 import type { Machine, MachineTransforms } from "./hetzner/machine";
 import { Survey } from "./hetzner/survey";
-import type { VolumeSpec } from "./hetzner/volumes";
 import { declareServer, type DeclaredServer } from "./host";
-import { DEFAULT_DATA_SIZE, MAX_VOLUME_SIZE, NAME_LABEL, originalName, type ServerPlace } from "./placement";
+import { overcommitted } from "./limits";
+import { NAME_LABEL, originalName, type ServerPlace } from "./placement";
 import { HostGuard } from "./resources";
 import type { HostConfig } from "./schema";
-import { combine, type PublicPort, type Workload } from "./workload";
+import { type Storage, volumesOf } from "./volume-plan";
+import { combine, type Limit, type PublicPort, type Workload } from "./workload";
 
 /** Edits the arguments of a service's children. Each applies to every instance. */
 export interface FleetTransforms extends MachineTransforms {
@@ -44,12 +45,12 @@ export interface ServersArgs {
   places: (ServerPlace & { workload: Workload })[];
   /** What the user adds to that. Cloud-init gets none of it, so that a mistake there cannot spoil a first boot. */
   extras: Workload;
-  volumes: "none" | "data" | "both";
+  volumes: Storage;
   protect: boolean;
   parts: Machine["parts"];
   transform?: FleetTransforms;
-  /** Set for a shared server. It resolves with the public ports of its slots. */
-  slotPorts?: Promise<PublicPort[]>;
+  /** Set for a shared server. It resolves with what its slots ask of it. */
+  slots?: Promise<Required<Pick<Workload, "ports" | "limits">>>;
 }
 
 export interface Servers {
@@ -62,20 +63,9 @@ export interface Servers {
   labels: Record<string, string>;
 }
 
-function volumesOf(
-  { dataSize = DEFAULT_DATA_SIZE, backupSize, backupFullRetentionDays: copies = 2, existingVolumes }: HostConfig,
-  volumes: ServersArgs["volumes"],
-  index: number,
-): VolumeSpec[] {
-  const data = { role: "data", size: dataSize, existing: existingVolumes?.data?.[index] } as const;
-  const size = backupSize ?? Math.min(copies * dataSize, MAX_VOLUME_SIZE);
-  const backup = { role: "backup", size, existing: existingVolumes?.backup?.[index] } as const;
-  return { none: [], data: [data], both: [data, backup] }[volumes];
-}
-
 /** Works out each server's base, and refuses what Hetzner, the issuer or the group would not take. */
-function plan({ subject, group, config, places, extras, volumes, slotPorts }: ServersArgs) {
-  const shared = slotPorts !== undefined;
+function plan({ subject, group, config, places, extras, volumes, slots }: ServersArgs) {
+  const shared = slots !== undefined;
   const { authorizedKeys, settings } = group;
   const plans = places.map(({ workload, ...place }, index) => {
     const options = { authorizedKeys, hosts: settings.hosts, siblings: place.siblings, stateless: volumes === "none" };
@@ -96,13 +86,21 @@ function plan({ subject, group, config, places, extras, volumes, slotPorts }: Se
 
 function firewallRules(ports: readonly PublicPort[]): hcloud.types.input.FirewallRule[] {
   const inbound = { direction: "in", sourceIps: ["0.0.0.0/0", "::/0"] };
-  const distinct = new Map(
-    ports.map(({ port, description, from }) => [String(port), { description, ...(from && { sourceIps: [...from] }) }]),
-  );
-  return [
-    { ...inbound, protocol: "icmp", description: "ICMP" },
-    ...[...distinct].map(([port, rule]) => ({ ...inbound, protocol: "tcp", port, ...rule })),
-  ];
+  const rules = ports.map(({ port, protocol = "tcp", description, from }) => ({
+    ...{ ...inbound, protocol, port: String(port), description },
+    ...(from && { sourceIps: [...from] }),
+  }));
+  const distinct = new Map(rules.map((rule) => [`${rule.port}/${rule.protocol}`, rule]));
+  return [{ ...inbound, protocol: "icmp", description: "ICMP" }, ...distinct.values()];
+}
+
+async function warnOfLimits(args: ServersArgs, type: string | Promise<string>, parent: pulumi.Resource): Promise<void> {
+  const limits: Limit[] = (await args.slots)?.limits ?? args.places[0]?.workload.limits ?? [];
+  // One share alone fits any server.
+  if (limits.length < 2 && !limits.some(({ bytes, cpus }) => bytes ?? cpus)) return;
+  const [offers = [], name] = await Promise.all([args.group.offers(), type]);
+  const warnings = offers.flatMap((offer) => (offer.name === name ? overcommitted(limits, offer) : []));
+  for (const warning of warnings) await pulumi.log.warn(warning, parent);
 }
 
 export function declareServers(name: string, args: ServersArgs, parent: pulumi.Resource): Servers {
@@ -121,7 +119,7 @@ export function declareServers(name: string, args: ServersArgs, parent: pulumi.R
 
   const ports = plans.flatMap(({ base }) => base.ports);
   const renamed = id !== config.name && { [NAME_LABEL]: config.name };
-  const rules = args.slotPorts?.then((more) => firewallRules([...ports, ...more])) ?? firewallRules(ports);
+  const rules = args.slots?.then((more) => firewallRules([...ports, ...more.ports])) ?? firewallRules(ports);
   const firewallArgs = { name: scopedName(scope, id), labels: { ...labels, ...renamed }, rules };
   const firewall = new hcloud.Firewall(
     ...transformed(transform?.firewall, `${name}-firewall`, firewallArgs, { parent, dependsOn: guard }),
@@ -135,6 +133,7 @@ export function declareServers(name: string, args: ServersArgs, parent: pulumi.R
   const shared = { location, survey, guard, labels, group, parent, transform, parts, delivered };
   for (const [index, { server, ...spec }] of plans.entries()) {
     const serverType = config.hetznerInstanceType ?? settings.defaultInstanceType ?? survey.presentType(server);
+    if (index === 0) void warnOfLimits(args, serverType, parent);
     const machine = { ...shared, name: `${name}-${index}`, server };
     const { generation = 1 } = config;
     servers.push(declareServer(machine, { ...spec, firewall, serverType, generation, protect, after: servers.at(-1) }));

@@ -33,9 +33,14 @@ export interface HostFile {
   early?: boolean;
 }
 
-/** A TCP port that is open to the internet. */
-export interface PublicPort {
+export interface Port {
   port: number;
+  /** @default tcp */
+  protocol?: "tcp" | "udp";
+}
+
+/** A port that is open to the internet. */
+export interface PublicPort extends Port {
   description: string;
   /** The only ranges that may reach it, in CIDR form. */
   from?: readonly string[];
@@ -49,6 +54,16 @@ export interface Route {
   port?: number;
   /** The port on loopback that answers for it. */
   upstream: number;
+  /** For a site with a domain: the domain that its visitors are sent to instead. */
+  redirectTo?: string;
+}
+
+/** The most that a service may use of its server. */
+export interface Limit {
+  /** Memory, as an amount or as a part of all that there is. */
+  bytes?: number;
+  share?: number;
+  cpus?: number;
 }
 
 export const STAGES = [
@@ -89,6 +104,8 @@ export interface Workload {
   /** The ports on loopback that people may want. `croft tunnel` takes the first where it is given none. */
   loopbackPorts?: number[];
   routes?: Route[];
+  /** A preview warns where those of a server add up to more than it has. */
+  limits?: Limit[];
   /** Those of a stage run in this order, after the file in the slot's scripts that is named for it, such as `check.sh`. */
   hooks?: Hook[];
   /** No two may have one path. */
@@ -112,6 +129,7 @@ export function combine(...parts: readonly Partial<Workload>[]): Required<Worklo
     ports: all("ports"),
     loopbackPorts: all("loopbackPorts"),
     routes: all("routes"),
+    limits: all("limits"),
     hooks: all("hooks"),
     files,
   };

@@ -7,8 +7,9 @@ import { NoAnswer, S3Error, type Store } from "./api/http";
 import { doubting, StillLagging } from "./api/lag";
 import { sameRules } from "./api/lifecycle";
 import { configure, type Settings } from "./bucket-settings";
+import { sameCors } from "./cors";
 
-/** A bucket's inputs, which are its outputs too. A refresh sets `versioning` and `rules` to what the store has. */
+/** A bucket's inputs, which are its outputs too. A refresh sets `versioning`, `rules` and `cors` to what the store has. */
 export interface BucketState extends Store, Settings {
   /** The bucket's name in the store. */
   bucketName: string;
@@ -39,6 +40,7 @@ const KEYS = [
   "reference",
   "versioning",
   "rules",
+  "cors",
   "onDelete",
 ] as const;
 const HOW_TO_DELETE =
@@ -80,7 +82,7 @@ function partialError(properties: BucketState, error: unknown): Error {
 
 /** The state after a step that broke off. The store may have the settings of either, which a later step must undo. */
 function afterFailure(state: BucketState, before?: BucketState): BucketState {
-  return { ...compact({ versioning: before?.versioning, rules: before?.rules }), ...state };
+  return { ...compact({ versioning: before?.versioning, rules: before?.rules, cors: before?.cors }), ...state };
 }
 
 /** Whether the same request may pass later, and may have taken effect. */
@@ -173,6 +175,14 @@ export const provider: dynamic.ResourceProvider<BucketState, BucketState> = {
     if (declared) {
       const { rules } = await doubting(readLifecycle, (live) => sameRules(live.rules, declared));
       if (!sameRules(rules, declared)) props.rules = rules;
+    }
+    const { cors } = state;
+    if (cors) {
+      const live = await doubting(
+        () => client.cors(),
+        (found) => sameCors(found, cors),
+      );
+      if (!sameCors(live, cors)) props.cors = live;
     }
     return { id, props: compact(props) };
   },

@@ -11,6 +11,7 @@ import {
   region,
   tls,
 } from "./connection-schema";
+import { corsRules } from "./cors";
 import { BUCKET_NAME_RULE, isBucketName, isEndpointUrl, isUrl } from "./names";
 
 const days = duration.refine((value) => milliseconds(value) % DAY === 0, {
@@ -116,6 +117,8 @@ const bucketShape = {
   versioning: input(z.boolean()).optional(),
   /** The bucket's lifecycle rules, all of them. Left out, Croft leaves them alone. */
   expiry: z.array(expiryRule).optional(),
+  /** Which sites' pages may use the bucket, as for uploads from a browser. Left out, Croft leaves its rules alone. */
+  cors: corsRules.optional(),
   /**
    * What deleting the bucket's resource does: `delete` it if it is empty, `empty` and delete it, or `retain` it.
    * @default "delete", but "retain" for an adopted bucket
@@ -139,11 +142,11 @@ function checkBucket(
     }
   };
   if (value.claim) {
-    forbid(["mode", "versioning", "expiry"], "the claim's provisioner manages the bucket");
+    forbid(["mode", "versioning", "expiry", "cors"], "the claim's provisioner manages the bucket");
     if (value.claim.existing) forbid(["bucketName", "generateName", "onDelete"], "the claim is made elsewhere");
     else if (value.onDelete === "empty") forbid(["onDelete"], "the storage class decides what becomes of the objects");
   } else if (value.mode === "reference") {
-    forbid(["versioning", "expiry", "onDelete", "generateName"], "Croft does not touch a referenced bucket");
+    forbid(["versioning", "expiry", "cors", "onDelete", "generateName"], "Croft does not touch a referenced bucket");
   } else if (value.mode === "adopt") {
     forbid(["generateName"], "an adopted bucket has its name already");
   }

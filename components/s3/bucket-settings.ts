@@ -1,9 +1,10 @@
-// Brings a bucket's versioning and lifecycle rules in line with what is declared.
+// Brings a bucket's versioning, lifecycle rules and CORS rules in line with what is declared.
 import { randomBytes } from "node:crypto";
 import { CroftError } from "../core/errors";
 import type { BucketClient } from "./api/client";
 import { S3Error } from "./api/http";
 import { sameRules } from "./api/lifecycle";
+import { type CorsRule, sameCors } from "./cors";
 import type { LifecycleRule } from "./references";
 
 export interface Settings {
@@ -11,6 +12,8 @@ export interface Settings {
   versioning?: boolean;
   /** All lifecycle rules. Left out, they are left alone. */
   rules?: LifecycleRule[];
+  /** All CORS rules. Left out, they are left alone. */
+  cors?: CorsRule[];
 }
 
 interface Setting {
@@ -72,4 +75,13 @@ export async function configure(client: BucketClient, wanted: Settings, before: 
     });
   }
   if (rules !== undefined) await applyRules(client, rules, before.rules);
+  const cors = wanted.cors ?? (before.cors?.length ? [] : undefined);
+  if (cors !== undefined) {
+    await apply(client, {
+      what: "the CORS rules",
+      changed: !sameCors(before.cors ?? cors, cors),
+      isSet: async () => sameCors(await client.cors(), cors),
+      set: () => client.setCors(cors),
+    });
+  }
 }

@@ -16,6 +16,7 @@ import { checkBucketName, checkNeedsNamespace } from "./check";
 import { S3_CHILDREN, S3Component, type S3Nodes, type S3Transform } from "./component";
 import { declaredConnections, S3Connection } from "./connection";
 import type { ConnectionSpec } from "./connection-schema";
+import { resolveCors } from "./cors";
 import type { HeldBucket } from "./holdings";
 import { claimBucket } from "./kubernetes/claim";
 import { classUses } from "./kubernetes/secret-classes";
@@ -147,6 +148,7 @@ export class S3Bucket extends S3Component {
       reference,
       versioning: spec.versioning,
       rules: spec.expiry && pulumi.output(spec.expiry).apply(resolveExpiry),
+      cors: spec.cors && resolveCors(spec.cors),
       onDelete: spec.onDelete,
     };
     return new Bucket(...transformed(transform, `${name}-bucket`, inputs, { parent: this, ...spec.lifecycle }));

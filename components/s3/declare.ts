@@ -61,6 +61,7 @@ const REFERENCE_ONLY = {
   mode: "reference",
   versioning: undefined,
   expiry: undefined,
+  cors: undefined,
   onDelete: undefined,
   generateName: undefined,
 } as const;

@@ -36,7 +36,9 @@ export function undeclaredPorts(findings: readonly RawFinding[], exposure: reado
   const ports = findings.flatMap((finding): RawFinding[] => {
     const { port, protocol, state, service, ip_addresses } = finding.attributes ?? {};
     const holders = exposure.filter(({ addresses }) => addresses.some((it) => addressesOf(finding).includes(it)));
-    const declared = protocol === "tcp" && holders.some(({ ports }) => ports.includes(port as number));
+    const declared = holders.some(({ ports, udpPorts }) =>
+      ({ tcp: ports, udp: udpPorts })[String(protocol)]?.includes(port as number),
+    );
     if (finding.category !== "Open Port" || state !== "open" || holders.length === 0 || declared) return [];
     return [
       {

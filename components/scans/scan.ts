@@ -28,6 +28,8 @@ interface Exposed {
     ports?: number[];
     /** Those of them that are open to anyone. */
     openPorts?: number[];
+    /** The UDP ports that are declared open there. */
+    udpPorts?: number[];
   }>;
 }
 
@@ -46,8 +48,9 @@ type Spec = ScanSpec & Named;
 
 function exposureOf(service: Exposed | pulumi.Input<Exposure>): unknown {
   if (!pulumi.ComponentResource.isInstance(service)) return service;
-  return (service as unknown as Exposed).summary.apply(({ addresses, ipv6Addresses = [], ports = [], openPorts }) =>
-    compact({ addresses: [...addresses, ...ipv6Addresses], ports, openPorts }),
+  return (service as unknown as Exposed).summary.apply(
+    ({ addresses, ipv6Addresses = [], ports = [], openPorts, udpPorts }) =>
+      compact({ addresses: [...addresses, ...ipv6Addresses], ports, openPorts, udpPorts }),
   );
 }
 

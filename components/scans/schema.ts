@@ -219,7 +219,7 @@ const componentShape = {
   ...scopeShape,
 };
 
-/** A service's public addresses, and the TCP ports that may be open there. */
+/** A service's public addresses, and the ports that may be open there. */
 const exposure = object({
   /** The service's public addresses, IPv4 and IPv6. */
   addresses: z.array(
@@ -232,6 +232,8 @@ const exposure = object({
    * @default all of them
    */
   openPorts: z.array(z.number().int()).optional(),
+  /** The UDP ports that may be open there. */
+  udpPorts: z.array(z.number().int()).optional(),
 });
 
 export const scanTypeArgs = object({ ...scanTypeShape, ...componentShape });

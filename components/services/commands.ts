@@ -10,12 +10,14 @@ import { planBackups } from "./backup/plan";
 import { rescueFolder } from "./backup/workload";
 import type { ServicesConfig } from "./contract";
 import { postgresqlPlaces } from "./postgresql/places";
-import { registry } from "./registry";
+import { keepsData, registry } from "./registry";
 
 export { backupBucketOf, registry, type ServicesConfig };
 export { oneOff, rollbackJob } from "./docker/commands";
+export { jobCommand, REPORT_JOBS } from "./docker/jobs/commands";
 export { withTag } from "./docker/image";
 export { planLinks } from "./links/plan";
+export { planMachines } from "./machines";
 export { lockedOut, setLoginsAgain } from "./logins";
 
 /** Runs the host's own backup command with these words. Only a restore keeps a release waiting. */
@@ -48,9 +50,9 @@ export function databaseCommand(host: { slot?: Slot }, database: string, words: 
 
 /** The services that would back up to a bucket. Whether a plugin's has data shows only when it is built, so those are left out. */
 export function backedUpIn(config: ServicesConfig): string[] {
-  const [builtIn, holder] = [registry().services, holderOf(config, backupBucketOf(config))];
+  const holder = holderOf(config, backupBucketOf(config));
   return (config.services ?? [])
-    .filter(({ type, name, stateless }) => builtIn.has(type) && name !== holder && !stateless)
+    .filter((service) => service.name !== holder && keepsData(service))
     .filter((service) => planBackups(service as Partial<HostConfig>, config.hosts?.backup).enabled)
     .map(({ name }) => name);
 }

@@ -1,11 +1,12 @@
 // What a service type, a provider type and a plugin give Croft, and what they get from it.
-import type { ComponentResource, ComponentResourceOptions, Input, Output, Resource } from "@pulumi/pulumi";
+import type { ComponentResource, ComponentResourceOptions, dynamic, Input, Output, Resource } from "@pulumi/pulumi";
 import type { z } from "zod";
 import type { Problem } from "../core/errors";
 import type { HostGroup } from "../hosts/group";
 import type { Site } from "../hosts/placement-rules";
 import type { HostsConfig } from "../hosts/schema";
 import type { ServerEntry } from "../hosts/shared/schema";
+import type { Logins, StepProps } from "../hosts/ssh/step-provider";
 import type { S3Bucket } from "../s3/bucket";
 import type { S3Connection } from "../s3/connection";
 import type { S3Section } from "../s3/schema";
@@ -62,6 +63,8 @@ export interface ServiceSummary {
   ports?: number[];
   /** Those of them that are open to anyone. */
   openPorts?: number[];
+  /** The UDP ports that are declared open, if any. */
+  udpPorts?: number[];
   /** The URL that all instances share. */
   url?: string;
   /** The records to make at a DNS provider other than Hetzner. */
@@ -100,6 +103,8 @@ export interface ServiceType<Schema extends z.ZodObject = z.ZodObject> {
   schema: Schema;
   /** Whether an entry of `s3.buckets` can name the service as its connection. */
   isStore?: boolean;
+  /** Whether it has data on a volume, which is backed up. Without it, only a preview knows. */
+  keepsData?(config: z.output<Schema>): boolean;
   /** What other services can link to. */
   offers?(config: z.output<Schema>): Offer[];
   /** The service whose links this one has too. */
@@ -110,6 +115,14 @@ export interface ServiceType<Schema extends z.ZodObject = z.ZodObject> {
   check?(config: z.output<Schema>, platform: Pick<ServicesConfig, "rootDomain" | "servers" | "services">): Problem[];
   /** Declares the service. Load the Pulumi SDK in here, so that validating a config does not. */
   build(name: string, config: z.output<Schema>, context: ServiceContext, opts: ComponentResourceOptions): Service;
+}
+
+/** One of Croft's own, which can also have dynamic resources. Their process loads no plugin. */
+export interface BuiltInType<Schema extends z.ZodObject = z.ZodObject> extends ServiceType<Schema> {
+  /** Loads the provider of each of its `HostStep`s. State refers to them by these names, so a name is never changed. */
+  steps?: Record<string, () => dynamic.ResourceProvider>;
+  /** Where its passwords or keys are part of its data, and so go back with a restore. */
+  logins?(): Logins<StepProps>;
 }
 
 export type ProviderKind = "cloud" | "sshKey" | "secret" | "backup";

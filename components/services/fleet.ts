@@ -4,6 +4,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { type Dependencies, withMore } from "../core/pulumi/outputs";
 import { compact } from "../core/values";
 import { extrasWorkload } from "../hosts/base/extras";
+import { domainsIn } from "../hosts/base/routes";
 import type { Domain } from "../hosts/domains/names";
 import { publish, type Published } from "../hosts/domains/publish";
 import type { HostGroup } from "../hosts/group";
@@ -32,7 +33,7 @@ export interface FleetArgs {
   config: HostConfig;
   /** Whether each host gets a name under the group's root domain, where there is one. */
   named: boolean;
-  /** The names that all hosts answer to, over HTTPS. The workload must serve them with its `routes`. */
+  /** The names that all hosts answer to. Where the workload has `routes` with a domain, it must serve them all. */
   domains?: readonly Domain[];
   /** Whether it keeps no data. Hosts of its own then go without volumes. */
   stateless?: boolean;
@@ -63,7 +64,9 @@ interface Plan extends Pick<ServersArgs, "places" | "extras"> {
   backups: HostBackups | undefined;
 }
 
-const numbersOf = (ports: readonly PublicPort[]): number[] => [...new Set(ports.map(({ port }) => port))];
+const numbersOf = (ports: readonly PublicPort[], wanted: PublicPort["protocol"] = "tcp"): number[] => [
+  ...new Set(ports.flatMap(({ port, protocol = "tcp" }) => (protocol === wanted ? port : []))),
+];
 const openNumbersOf = (ports: readonly PublicPort[]): number[] => numbersOf(ports.filter(({ from }) => !from));
 
 /** Its own servers with their firewall, or its slot on a shared one. */
@@ -133,7 +136,7 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
   }
 
   group.releases.push(...hosts.map(({ release }) => release));
-  const published = publish(owner, hosts, args.domains ?? []);
+  const published = publish(owner, hosts, args.domains ?? [], domainsIn(places[0]?.workload.routes ?? []).length > 0);
   const machines = plan.server ? [] : [firewall, ...hosts.flatMap(({ ipv4, ipv6 }) => [ipv4, ipv6])];
   warnOfOrphans(
     [...machines, ...hosts.flatMap(({ records }) => records), ...published.records],
@@ -141,7 +144,7 @@ export function declareFleet(name: string, args: FleetArgs, parent: pulumi.Resou
     parent,
     survey,
   );
-  const exposed = Promise.resolve(plan.server?.slotPorts ?? []).then((more) => [...ports, ...more]);
+  const exposed = Promise.resolve(plan.server?.slots).then((more) => [...ports, ...(more?.ports ?? [])]);
   return { firewall, hosts, ports: numbersOf(ports), openPorts: openNumbersOf(ports), exposed, ...published };
 }
 
@@ -150,14 +153,17 @@ export function summarize(
   { hosts, exposed }: Fleet,
   urls: pulumi.Input<string>[],
 ): pulumi.Output<ServiceSummary> {
-  return pulumi.output({
-    type,
-    servers: hosts.map((host) => host.name),
-    addresses: hosts.map((host) => host.address),
-    ipv6Addresses: hosts.map(ipv6Of),
-    privateAddresses: hosts.map((host) => host.privateAddress),
-    urls,
-    ports: exposed.then(numbersOf),
-    openPorts: exposed.then(openNumbersOf),
-  });
+  return pulumi
+    .output({
+      type,
+      servers: hosts.map((host) => host.name),
+      addresses: hosts.map((host) => host.address),
+      ipv6Addresses: hosts.map(ipv6Of),
+      privateAddresses: hosts.map((host) => host.privateAddress),
+      urls,
+      ports: exposed.then(numbersOf),
+      openPorts: exposed.then(openNumbersOf),
+      udpPorts: exposed.then((all) => (numbersOf(all, "udp").length > 0 ? numbersOf(all, "udp") : undefined)),
+    })
+    .apply(compact);
 }

@@ -3,10 +3,9 @@ import { dynamicIn, dynamicType, type StackResource } from "../core/stack";
 import { labelOf } from "../hosts/slot";
 import type { Logins, StepProps } from "../hosts/ssh/step-provider";
 import type { Target } from "../hosts/ssh/target";
-import { logins as garage } from "./garage/logins";
-import { logins as postgresql } from "./postgresql/logins";
+import { SERVICE_TYPES } from "./registry";
 
-const KINDS = [postgresql, garage] as Logins<StepProps>[];
+const KINDS = SERVICE_TYPES.flatMap(({ logins }) => logins?.() ?? []);
 
 /** A state lists each step after those that it needs. */
 function stepsOn(resources: readonly StackResource[], host: Target, kind: Logins<StepProps>) {

@@ -1,7 +1,7 @@
 // The built-in types, and those of plugins.
 import type { z } from "zod";
 import { CroftError } from "../core/errors";
-import type { Plugin, ProviderType, Registry, ServiceType } from "./contract";
+import type { BuiltInType, Plugin, ProviderType, Registry, ServiceConfig, ServiceType } from "./contract";
 import { docker } from "./docker/type";
 import { garage } from "./garage/type";
 import { postgresql } from "./postgresql/type";
@@ -11,9 +11,12 @@ import { backupS3 } from "./providers/backup-s3";
 import { hcloud } from "./providers/hcloud";
 import { pass, pulumiStore } from "./providers/secret-stores";
 import { sshKey } from "./providers/ssh-key";
+import { valkey } from "./valkey/type";
+
+export const SERVICE_TYPES: readonly BuiltInType[] = [docker, postgresql, garage, valkey];
 
 const BUILT_IN: Plugin = {
-  services: [docker, postgresql, garage],
+  services: SERVICE_TYPES,
   providers: [hcloud, pass, pulumiStore, sshKey, backupLocal, backupS3, backupAwsS3],
 };
 
@@ -38,3 +41,7 @@ export function registry(plugins: readonly Plugin[] = []): Registry {
   const providers = all.flatMap((plugin) => plugin.providers ?? []);
   return { services: byType("service", services), providers: byType("provider", providers) };
 }
+
+/** Undefined where its type does not say. */
+export const keepsData = (service: ServiceConfig, types: Registry = registry()): boolean | undefined =>
+  types.services.get(service.type)?.keepsData?.(service);

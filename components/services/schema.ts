@@ -4,6 +4,7 @@ import { duplicates } from "../core/schema/suggest";
 import { DEFAULT_LOCATION, type Location, type Placed } from "../hosts/placement";
 import { checkDnsZone, checkPlacement, checkZone } from "../hosts/placement-rules";
 import { environmentVars, groupShape } from "../hosts/schema";
+import { checkVolume } from "../hosts/shared/rules";
 import { serverEntry } from "../hosts/shared/schema";
 import { checkExposure } from "./backup/exposure";
 import type { ProviderConfig, Registry, ServiceConfig, ServicesConfig } from "./contract";
@@ -11,7 +12,7 @@ import { checkDatabaseSecrets } from "./databases/login";
 import { databaseSecretEntry, externalDatabaseEntry } from "./databases/schema";
 import { LACKING } from "./lacking";
 import { planLinks } from "./links/plan";
-import { registry as builtIn } from "./registry";
+import { keepsData, registry as builtIn } from "./registry";
 
 function listOf<Entry>(types: ReadonlyMap<string, { schema: z.ZodObject }>): z.ZodArray<z.ZodType<Entry, Entry>> {
   const schemas = [...types.values()].map(({ schema }) => schema) as [z.ZodObject, ...z.ZodObject[]];
@@ -98,6 +99,7 @@ export function checkServices(config: ServicesConfig, registry: Registry = built
         [
           ...checkPlace(placed[index] ?? service, [...servers, ...placed.slice(0, index)]),
           ...(registry.services.get(service.type)?.check?.(service, config) ?? []),
+          ...(keepsData(service, registry) ? checkVolume(service, config.servers) : []),
         ],
       ),
     ),

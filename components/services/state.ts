@@ -3,6 +3,7 @@ import { at, croftKind, fromJson, hcloudKind, isChildOf, listAt, required } from
 import { type Resource, textAt, UNKNOWN } from "../core/planned";
 import { isPrivateRange } from "../core/ranges";
 import { dynamicIn, type StackResource } from "../core/stack";
+import { SITES } from "../hosts/base/routes";
 import { backupCommand, labelOf, OWN_SLOT, type Slot, slotOf } from "../hosts/slot";
 import type { Target } from "../hosts/ssh/target";
 import { type ReachedHost, reachedIn, releaseOn } from "../hosts/state";
@@ -20,10 +21,14 @@ export { splitImage } from "./docker/image";
 
 export interface StackHost extends ReachedHost {
   /** Unset while no release has succeeded. */
-  release?: Pick<ImageProps, "units" | "secrets" | "loopbackPorts" | "image" | "imageOf" | "data"> & {
+  release?: Pick<
+    ImageProps,
+    "units" | "secrets" | "loopbackPorts" | "image" | "imageOf" | "data" | "jobs" | "domains"
+  > & {
     urn: string;
     takesBackups: boolean;
     runsPostgresql: boolean;
+    hasSite: boolean;
   };
 }
 
@@ -38,6 +43,7 @@ export function hostsIn(resources: readonly StackResource[]): StackHost[] {
       ...found,
       secrets: withSecrets.flatMap(({ state }) => (state.server === host.server ? state.secrets : [])),
       takesBackups: backupCommand(slot) in found.files,
+      hasSite: Object.keys(found.files).some((path) => path.startsWith(`${SITES}/`)),
       runsPostgresql: found.units.includes(postgresqlPlaces(slot).unit),
     };
     return { ...host, slot, release };
@@ -58,6 +64,8 @@ export interface PlannedRelease {
   backups(): { repositories: unknown[]; url?: string; tls?: string } | undefined;
   /** Those of its container, if it has one. */
   variables(): [name: string, value: string][];
+  /** The ports of its container that have a public one. `from` is set where not everyone may reach it. */
+  published(): NonNullable<ImageProps["published"]>;
 }
 
 export function plannedRelease(resource: Resource): PlannedRelease | undefined {
@@ -73,6 +81,7 @@ export function plannedRelease(resource: Resource): PlannedRelease | undefined {
         tls: textAt(backups, "tls"),
       };
     },
+    published: () => listAt(props, "published") as NonNullable<ImageProps["published"]>,
     variables() {
       if (at(props, "image") === undefined) return [];
       const spec = at(props, "files", dockerPlaces(slotOf(props as { slot?: Slot })).spec, "content");

@@ -1,6 +1,7 @@
 // What may be open to the internet.
 import { at, hcloudKind, kubernetesKind, lacks, listAt, type Resource, textAt } from "../../components/core/planned";
 import { cidr, parseRange, within } from "../../components/core/ranges";
+import { plannedRelease } from "../../components/services/state";
 import { type Rule, where } from "../rule";
 import { containersOf, podsOf } from "../workloads";
 
@@ -35,7 +36,7 @@ const single = (port: unknown, fix: string): Opening[] =>
 
 function firewallOpenings({ props }: Resource): Opening[] {
   const fix = at(props, "labels", "croft/service")
-    ? "list your own ranges under hosts.sshAllowFrom for SSH, and reach any other port with croft tunnel"
+    ? "list your own ranges under hosts.sshAllowFrom for SSH, or access.from for a publicPort, or use croft tunnel"
     : "limit the rule's sourceIps to your own ranges, or remove it";
   return listAt(props, "rules").flatMap((rule) => {
     const inbound = at(rule, "direction") === "in" && /^(tcp|udp)$/.test(textAt(rule, "protocol") ?? "");
@@ -44,6 +45,20 @@ function firewallOpenings({ props }: Resource): Opening[] {
     const [from = 0, to = from] = /^(any)?$/.test(port) ? [1, 65535] : port.split("-").map(Number);
     return [{ from, to, fix }];
   });
+}
+
+/** The firewall shows only the public port, which may have any number. */
+function containerOpenings(resource: Resource): Opening[] {
+  const open =
+    plannedRelease(resource)
+      ?.published()
+      .filter(({ from }) => from?.some(isInternet) ?? true) ?? [];
+  // A container's own SSH server is no way into the host.
+  return open
+    .filter(({ publicPort, containerPort }) => publicPort !== containerPort && containerPort !== SSH)
+    .flatMap(({ publicPort, containerPort }) =>
+      single(containerPort, `remove "publicPort: ${publicPort}", or list your own ranges under access.from`),
+    );
 }
 
 function serviceOpenings({ props }: Resource): Opening[] {
@@ -64,6 +79,7 @@ function openingsOf(resource: Resource): Opening[] {
     return ["listenPort", "destinationPort"].flatMap((key) => single(at(resource.props, key), fix));
   }
   if (/^Service(Patch)?$/.test(kubernetesKind(resource) ?? "")) return serviceOpenings(resource);
+  if (plannedRelease(resource)) return containerOpenings(resource);
   return podsOf(resource).flatMap((pod) =>
     containersOf(pod)
       .flatMap((container) => listAt(container, "ports"))

@@ -12,6 +12,7 @@ const AT_ONCE = Number(process.env.CROFT_TEST_SANDBOXES ?? 2);
 const LONGEST = [
   "gapless",
   "sharing",
+  "product",
   "recovery",
   "drills",
   "faults",

@@ -195,3 +195,20 @@ export async function loseServers(all: ReturnType<typeof guest>[], roles: string
     }
   }, dir);
 }
+
+/** Opens every TCP and UDP port in each of Hetzner's firewalls while the work runs. */
+export async function withoutHetznersFirewall(work: () => Promise<void>): Promise<void> {
+  const open = { direction: "in", port: "1-65535", sourceIps: ["0.0.0.0/0", "::/0"], destinationIps: [] };
+  const setOpen = async (wanted: boolean) => {
+    await changeProject(({ firewalls }) => {
+      for (const firewall of firewalls) {
+        const added = wanted ? ["tcp", "udp"].map((protocol) => ({ ...open, protocol })) : [];
+        firewall.rules = [...firewall.rules.filter(({ port }) => port !== open.port), ...added];
+      }
+    }, dir);
+    const rules = async () => (await exec(["nft", "list", "table", "inet", "hetzner"])).stdout;
+    await eventually(async () => (await rules()).includes(open.port) === wanted);
+  };
+  await setOpen(true);
+  await work().finally(() => setOpen(false));
+}

@@ -8,7 +8,6 @@ import { firewall, SSH_PORT } from "./firewall";
 import { proxy } from "./proxy";
 
 export interface BaseOptions extends ProxyOptions {
-  hosts?: HostsConfig;
   /** People's public keys. */
   authorizedKeys: readonly Input<string>[];
 }
@@ -58,7 +57,7 @@ function upkeep({ securityUpdates = true }: HostsConfig = {}): Partial<Workload>
 
 /** The base for the ports and routes of a server's services. Its `ports` are all that the server opens. */
 export function baseWorkload({ ports, routes = [] }: Workload, options: BaseOptions): Workload {
-  const served = routes.length > 0 || options.shared ? proxy(routes, options.hosts?.acme, options) : {};
+  const served = routes.length > 0 || options.shared ? proxy(routes, options) : {};
   const rest = combine(sshd(options), { ports }, served, upkeep(options.hosts));
   return combine(firewall(rest.ports, options.shared), rest);
 }

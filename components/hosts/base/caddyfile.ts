@@ -3,8 +3,10 @@ import { LETS_ENCRYPT } from "../domains/certificate-limits";
 import type { ServerPlace } from "../placement";
 import type { HostsConfig } from "../schema";
 import type { Route } from "../workload";
+import { ACCESS_LOG, LOG_FORMAT } from "./access-log";
 import { MOUNT_POINTS } from "./mounts";
-import { domainsIn, nested, proxyTo, ROUTES, SITES, textOf } from "./routes";
+import { ACCESS_RULES, domainsIn, nested, proxyTo, ROUTES, SITES, textOf } from "./routes";
+import { findVisitor, passVisitor } from "./visitors";
 
 /** Below /run. */
 export const ADMIN_FOLDER = "croft-proxy";
@@ -14,6 +16,7 @@ const RELAYED = "Croft-Relayed";
 const ASK = "/.croft/site";
 
 export interface ProxyOptions {
+  hosts?: HostsConfig;
   /** Whether certificates are kept on the server's own disk, as there is no volume. */
   stateless?: boolean;
   /** Whether several services bring their sites. */
@@ -37,9 +40,17 @@ const forSite = (matcher: string, name: string, lines: readonly string[]): strin
   ...nested(`route @${matcher}`, lines),
 ];
 
-const TO_SITE = [
+const toSite = ({ hosts: { trustedProxies = [] } = {} }: ProxyOptions): string[] => [
   ...nested("map {file_match.relative} {upstream}", ['~@(\\d+)$ "127.0.0.1:${1}"']),
-  ...proxyTo("{upstream}"),
+  ...findVisitor(trustedProxies),
+  `import ${ACCESS_RULES}`,
+  ...proxyTo("{upstream}", passVisitor(trustedProxies)),
+];
+
+const REDIRECTS = [
+  ...nested("map {file_match.relative} {target}", ['~@=(.+)=$ "${1}"']),
+  "@redirected vars_regexp {file_match.relative} @=.+=$",
+  "redir @redirected https://{target}{uri} 308",
 ];
 
 /** A file's name has a case, and a domain has none. Caddy 2.6 has no other way to lower it. */
@@ -77,16 +88,13 @@ const challengeRelay = (options: ProxyOptions): string[] =>
 /** What port 80 does for the sites that have a domain. */
 const besideHttps = (options: ProxyOptions): string[] => [
   ...nested("@ask", ["remote_ip 127.0.0.1", `path ${ASK}`]),
-  ...nested("route @ask", [...forSite("asked", "{query.domain}", ["respond 200"]), "respond 404"]),
+  ...nested("route @ask", ["skip_log", ...forSite("asked", "{query.domain}", ["respond 200"]), "respond 404"]),
   "import lower_case",
-  ...forSite("named", "{host}", [...challengeRelay(options), "redir https://{host}{uri} 308"]),
+  ...forSite("named", "{host}", [...challengeRelay(options), ...REDIRECTS, "redir https://{host}{uri} 308"]),
 ];
 
-export function caddyfile(
-  routes: readonly Route[],
-  acme: HostsConfig["acme"] = {},
-  options: ProxyOptions = {},
-): string {
+export function caddyfile(routes: readonly Route[], options: ProxyOptions = {}): string {
+  const { acme = {} } = options.hosts ?? {};
   const https = servesHttps(routes, options);
   // Naming the issuer keeps Caddy from falling back to a second, public one. It is there with no domain too, as a slot of
   // format version 1 keeps its old routes until its own release.
@@ -97,10 +105,10 @@ export function caddyfile(
     ...(https && siblingsOf(options).length > 0 ? ["disable_tlsalpn_challenge"] : []),
   ]);
   const site = (address: string, settings: string[], lines: string[]): string[] =>
-    nested(address, [...settings, ...nested("route", [...lines, "respond 404"])]);
+    nested(address, [...settings, ...ACCESS_LOG, ...nested("route", [...lines, "respond 404"])]);
   const secure = site("https://", nested("tls", ["on_demand"]), [
     "import lower_case",
-    ...forSite("named", "{host}", TO_SITE),
+    ...forSite("named", "{host}", [...REDIRECTS, ...toSite(options)]),
   ]);
   return textOf([
     nested("", [
@@ -111,9 +119,10 @@ export function caddyfile(
       ...issuer,
       ...(https ? nested("on_demand_tls", [`ask http://127.0.0.1${ASK}`]) : []),
       "grace_period 10s",
+      ...nested("log default", LOG_FORMAT),
     ]),
     [`import ${ROUTES}/*.caddy`],
     ...(https ? [nested("(lower_case)", LOWER_CASE), secure] : []),
-    site("http://", [], [...(https ? besideHttps(options) : []), ...forSite("any", "", TO_SITE)]),
+    site("http://", [], [...(https ? besideHttps(options) : []), ...forSite("any", "", toSite(options))]),
   ]);
 }

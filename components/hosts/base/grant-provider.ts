@@ -1,14 +1,17 @@
-// Opens one port of a host to a service that links to it, or lets that service's containers out of a shared server.
+// Opens ports of a host to a service that links to it, or lets that service's containers out of a shared server.
 import { MINUTE } from "../../core/duration";
 import { run } from "../ssh/jobs";
 import { expectSuccess, type Outcome } from "../ssh/output";
 import { type StepProps, stepProvider } from "../ssh/step-provider";
+import type { Port } from "../workload";
 import { admission, FIREWALL_RULES, GRANTS, OUTBOUND, passage } from "./firewall";
 
 export interface GrantProps extends StepProps {
   /** Tells this grant from the host's others. */
   grant: string;
   port: number;
+  /** Where there is more than that TCP port: all of them. */
+  ports?: Port[];
   /** The private addresses at the link's other end. */
   sources: string[];
   /** Set at the end where the link begins: the bridge of the containers that have it. */
@@ -16,9 +19,9 @@ export interface GrantProps extends StepProps {
 }
 
 function act(action: "put" | "compare" | "remove", props: GrantProps): Promise<Outcome> {
-  const { grant, port, sources, bridge } = props;
+  const { grant, port, ports = [{ port }], sources, bridge } = props;
   const values = { ACTION: action, GRANT: `${bridge ? OUTBOUND : GRANTS}/${grant}.nft`, RULES: FIREWALL_RULES };
-  const files = { rule: bridge ? passage(bridge, sources, port) : admission(sources, port) };
+  const files = { rule: bridge ? passage(bridge, sources, ports) : admission(sources, ports) };
   return run(props, { folder: __dirname, script: "grant.sh", values, files, timeout: 5 * MINUTE, readOnly: true });
 }
 

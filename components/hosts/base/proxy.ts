@@ -1,6 +1,6 @@
 // Caddy, in front of services that listen on loopback. The base runs it.
+import { isPrivateRange } from "../../core/ranges";
 import { unitFile } from "../formats";
-import type { HostsConfig } from "../schema";
 import { BASE_SLOT, needsRelease } from "../slot";
 import type { HostFile, Route, Workload } from "../workload";
 import { accountFiles, PREPARE_ACCOUNTS } from "./acme-accounts";
@@ -57,20 +57,27 @@ function unit(options: ProxyOptions, https: boolean): HostFile {
   });
 }
 
-export function proxy(routes: readonly Route[], acme: HostsConfig["acme"], options: ProxyOptions): Workload {
+export function proxy(routes: readonly Route[], options: ProxyOptions): Workload {
+  const { acme, trustedProxies = [] } = options.hosts ?? {};
   const https = servesHttps(routes, options);
   const siblings = https ? siblingsOf(options) : [];
+  const hasSites = https || routes.some(({ port }) => port === undefined);
+  const ports = [
+    ...(hasSites ? [{ port: 80, description: "HTTP" }] : []),
+    ...(https ? [{ port: 443, description: "HTTPS" }] : []),
+  ];
+  const admitted = admission(siblings, [{ port: 80 }]) + admission(trustedProxies.filter(isPrivateRange), ports);
   return {
     packages: ["caddy", "openssl"],
     masked: ["caddy.service"],
     units: [PROXY_UNIT],
     reloads: [PROXY_UNIT],
-    ports: [{ port: 80, description: "HTTP" }, ...(https ? [{ port: 443, description: "HTTPS" }] : [])],
+    ports,
     files: [
       unit(options, https),
       ...(https ? accountFiles(acme, storageOf(options), PROXY_UNIT) : []),
-      { path: `${GRANTS}/proxy.siblings.nft`, content: admission(siblings, 80), restarts: FIREWALL_UNIT },
-      { path: CONFIG, content: caddyfile(routes, acme, options), restarts: PROXY_UNIT },
+      { path: `${GRANTS}/proxy.siblings.nft`, content: admitted, restarts: FIREWALL_UNIT },
+      { path: CONFIG, content: caddyfile(routes, options), restarts: PROXY_UNIT },
     ],
   };
 }

@@ -5,12 +5,16 @@ import type { Problem } from "../../core/errors";
 export const TTL_SECONDS = 60;
 
 /** An entry of `domains`. */
-export type DomainEntry = string | { name: string; zone?: string | false };
+export type DomainEntry = string | (Omit<Domain, "zone"> & { zone?: string | false });
 
 export interface Domain {
   name: string;
   /** The zone at Hetzner in which Croft keeps the records. Without one, the user makes them. */
   zone?: string;
+  /** Where its visitors are sent instead. */
+  redirectTo?: string;
+  /** The endpoint that serves it, if not the first. */
+  containerPort?: number;
 }
 
 export interface DnsSettings {
@@ -37,8 +41,9 @@ function sharedName(service: string, { environment, rootDomain }: DnsSettings): 
 /** A service's own domains, and then its name under the root domain. */
 export function domainsOf({ name, domains = [] }: Named, settings: DnsSettings): Domain[] {
   const home = settings.dnsZone ?? settings.rootDomain;
-  const own = domains.map(expand).map(({ name, zone }) => ({
+  const own = domains.map(expand).map(({ name, zone, ...rest }) => ({
     name,
+    ...rest,
     zone: (zone ?? (home !== undefined && isUnder(name, home) && home)) || undefined,
   }));
   const shared = sharedName(name, settings);

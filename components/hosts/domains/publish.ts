@@ -16,7 +16,7 @@ export interface Published {
 }
 
 /** A host enters a shared name only after its release, so that no visitor, and no challenge, meets one that is not up. */
-export function publish(owner: RecordOwner, hosts: Host[], domains: readonly Domain[]): Published {
+export function publish(owner: RecordOwner, hosts: Host[], domains: readonly Domain[], https: boolean): Published {
   const { name, parent } = owner;
   const releases = hosts.map(({ release }) => release);
   const managed = domains.filter(({ zone }) => zone !== undefined);
@@ -25,7 +25,7 @@ export function publish(owner: RecordOwner, hosts: Host[], domains: readonly Dom
     createRecordSets({ ...owner, name: `${name}-${domain.name}` }, domain, hosts, releases),
   );
   const ready: pulumi.Resource[] = [...releases];
-  for (const [index, { target, domain }] of managed.length > 0 ? hosts.entries() : []) {
+  for (const [index, { target, domain }] of https && managed.length > 0 ? hosts.entries() : []) {
     const names = [...managed.map(({ name }) => name), ...(domain ? [domain] : [])];
     const opts = { parent, dependsOn: records };
     ready.push(new HostCertificates(`${name}-${index}-certificates`, { ...target, domains: names }, opts));

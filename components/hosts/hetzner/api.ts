@@ -1,4 +1,4 @@
-// Hetzner's API, for two things that its provider cannot do: power a server on, and lift a protection before a replacement.
+// Hetzner's API, for what its provider cannot do: power a server on, lift a protection before a replacement, and tell prices.
 import { formatDuration, MINUTE, SECOND } from "../../core/duration";
 import { CroftError, messageOf } from "../../core/errors";
 import { httpRequest } from "../../core/http";
@@ -37,7 +37,15 @@ class Refused extends CroftError {
 }
 
 export class HetznerApi {
-  constructor(private readonly access: ApiAccess = {}) {}
+  /** `patience` is how long a request is tried again, in milliseconds. */
+  constructor(
+    private readonly access: ApiAccess = {},
+    private readonly patience: number = RETRY_TIMEOUT,
+  ) {}
+
+  pricing(): Promise<unknown> {
+    return this.#request("pricing");
+  }
 
   /** Its status is `running`, `off`, or a state on the way such as `migrating`. */
   async server(id: number): Promise<{ name: string; status: string; server_type: { name: string } }> {
@@ -58,7 +66,7 @@ export class HetznerApi {
   #request<Answer>(path: string, body?: object): Promise<Answer> {
     const isTransient = (error: Error): boolean =>
       error instanceof Refused ? BUSY.includes(error.failure.code) : !body;
-    const schedule = { pauses: PAUSES, timeout: RETRY_TIMEOUT };
+    const schedule = { pauses: PAUSES, timeout: this.patience };
     return retry(() => this.#send<Answer>(path, body), schedule, isTransient).catch((error: unknown) => {
       throw error instanceof Refused ? error : new CroftError(`Hetzner's API does not answer: ${messageOf(error)}`);
     });

@@ -5,14 +5,8 @@ import { inventoryOf } from "../../core/pulumi/inventory";
 import { delayed, registered } from "../../core/pulumi/outputs";
 import { transformed } from "../../core/pulumi/transform";
 import type { VolumeRole } from "../base/mounts";
+import type { VolumeSpec } from "../volume-plan";
 import { idOf, isProtected, type Machine } from "./machine";
-
-export interface VolumeSpec {
-  role: VolumeRole;
-  size: number;
-  /** The name of a volume that another tool made. Croft attaches it, and never changes or deletes it. */
-  existing?: string;
-}
 
 export interface AttachedVolume {
   role: VolumeRole;

@@ -63,6 +63,9 @@ put() {
 # The bytes that can be used in a folder, and still leave a tenth of its file system.
 room_in() { df --block-size 1 --output=avail,size "$1" | awk 'NR == 2 { printf "%.0f\n", $1 - $2 / 10 }'; }
 
+# cause_of_end UNIT: what its own script has noted of why it last ended, to follow its exit status.
+cause_of_end() { cat "/run/$1.cause" 2>/dev/null || true; }
+
 meminfo() { awk -v key="$1:" '$1 == key { printf "%.0f\n", $2 * 1024 }' /proc/meminfo; }
 
 control_group_of() { sed --quiet 's/^0:://p' "/proc/$1/cgroup"; }

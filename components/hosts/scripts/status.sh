@@ -21,7 +21,7 @@ restart_loop() {
   if ((${#times[@]} > 1 && times[1] - times[0] < 3600)); then steady=$((times[1] - times[0] > 30 ? 2 * (times[1] - times[0]) : 60)); fi
   ((EPOCHSECONDS - times[-1] < steady)) || return 0
   exit=$(journalctl --quiet --since "@$((times[-1] - 60))" --lines 1 --output cat "UNIT=$1" "MESSAGE_ID=$EXITED")
-  echo "$1 keeps restarting: its count of restarts is $count${exit:+, and it last ended with ${exit##*, }}. \`croft logs\` shows why."
+  echo "$1 keeps restarting: its count of restarts is $count${exit:+, and it last ended with ${exit##*, }}$(cause_of_end "$1"). \`croft logs\` shows why."
 }
 
 report_server() {

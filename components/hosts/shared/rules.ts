@@ -82,7 +82,9 @@ function claimsOf({ ports, loopbackPorts = [], routes = [], units, files }: Work
       if (domain) return [claim(`the domain ${domain}`, "give each domain to one service")];
       return port ? [] : [BARE_SITE];
     }),
-    ...ports.map(({ port }) => claim(`port ${port}`, `choose another port, or ${ELSEWHERE}`)),
+    ...ports.map(({ port, protocol }) =>
+      claim(`${protocol === "udp" ? "UDP " : ""}port ${port}`, `choose another port, or ${ELSEWHERE}`),
+    ),
     ...inner.map((port) => claim(`port ${port}`, offset, "portOffset")),
     ...units.map((unit) => claim(`the unit ${unit}`, ELSEWHERE)),
     ...files.map(({ path }) => claim(`the file ${path}`, ELSEWHERE)),

@@ -14,10 +14,10 @@ import { declareKeyring, hasKeyring } from "../keyring";
 import { groupOf } from "../own-group";
 import { DEFAULT_DATA_SIZE, originalName, placesOf } from "../placement";
 import { declareRelease } from "../release/declare";
-import type { HostConfig } from "../schema";
-import { declareServers, FLEET_CHILDREN, type FleetTransforms, type ServersArgs } from "../servers";
+import { declareServers, FLEET_CHILDREN, type FleetTransforms } from "../servers";
 import { OWN_SLOT } from "../slot";
-import { combine, type PublicPort } from "../workload";
+import { sharedStorage } from "../volume-plan";
+import { combine, type PublicPort, type Workload } from "../workload";
 import { serverManual } from "./manual";
 import { checkClaims, type Occupant } from "./rules";
 import { serverSchema } from "./schema";
@@ -37,12 +37,6 @@ const groups = new WeakMap<HostGroup, Map<string, Server>>();
 /** The shared server of that name. */
 export const serverIn = (group: HostGroup, name: string | undefined): Server | undefined =>
   name === undefined ? undefined : groups.get(group)?.get(name);
-
-function volumesOf({ settings }: HostGroup, config: HostConfig & { stateless?: boolean }): ServersArgs["volumes"] {
-  if (config.stateless) return "none";
-  const wanted = settings.hosts?.backup?.enabled !== false || config.backupSize !== undefined;
-  return (settings.backupVolume && wanted) || config.existingVolumes?.backup ? "both" : "data";
-}
 
 /**
  * A Hetzner server that several services share. Each has its own units, folders, ports, releases and backups there.
@@ -67,8 +61,8 @@ export class Server extends Component {
   readonly dataSize: number;
   /** @internal Those of its base. */
   readonly ports: PublicPort[];
-  /** @internal Those of all its services. */
-  readonly slotPorts: Promise<PublicPort[]>;
+  /** @internal What all its services ask of it. */
+  readonly slots: Promise<Required<Pick<Workload, "ports" | "limits">>>;
   readonly #occupants: Occupant[];
   #hasFirewallRules = false;
 
@@ -85,8 +79,8 @@ export class Server extends Component {
     const places = placesOf(config, group.scope, undefined).map((place) => ({ ...place, workload: combine() }));
     const parts = noteHeld({ subject, group, config, stateless }, {}, this);
     const own = { subject, group, config, places, extras, protect, parts, transform: args.transform };
-    this.slotPorts = this.#slotPorts();
-    const wanted = { ...own, volumes: volumesOf(group, config), slotPorts: this.slotPorts };
+    this.slots = this.#slots();
+    const wanted = { ...own, volumes: sharedStorage(config, group.settings), slots: this.slots };
     const { firewall, servers, ports, survey, labels } = declareServers(name, wanted, this);
     const server = servers[0] as (typeof servers)[number];
 
@@ -114,10 +108,11 @@ export class Server extends Component {
   }
 
   /** A program declares its services before anything asynchronous runs. */
-  async #slotPorts(): Promise<PublicPort[]> {
+  async #slots(): Server["slots"] {
     await Promise.resolve();
     this.#hasFirewallRules = true;
-    return this.#occupants?.slice(1).flatMap(({ workload }) => workload.ports) ?? [];
+    const all = this.#occupants?.slice(1).map(({ workload }) => workload) ?? [];
+    return { ports: all.flatMap(({ ports }) => ports), limits: all.flatMap(({ limits = [] }) => limits) };
   }
 
   /** @internal Takes a service in, and returns what stands against it. */

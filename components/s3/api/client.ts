@@ -1,8 +1,10 @@
 // The S3 calls that manage one bucket.
 import { CroftError } from "../../core/errors";
 import { digest } from "../../core/names";
+import { compact } from "../../core/values";
+import type { CorsRule } from "../cors";
 import type { LifecycleRule } from "../references";
-import { parseXml, type Request, S3Error, send, type Store } from "./http";
+import { parseXml, type ReachedStore, type Request, S3Error, send } from "./http";
 import { doubting, Lag } from "./lag";
 import { fromXml, markerRules, toXml, type XmlRule } from "./lifecycle";
 import { DEFAULT_REGION } from "./region";
@@ -40,7 +42,7 @@ export class BucketClient {
   readonly lag: Lag;
 
   constructor(
-    readonly store: Store,
+    readonly store: ReachedStore,
     readonly bucket: string,
   ) {
     this.lag = new Lag(store.endpoint.url, bucket);
@@ -163,6 +165,21 @@ export class BucketClient {
       if (!(error instanceof S3Error && error.message.includes("ExpiredObjectDeleteMarker"))) throw error;
       return put([...rules.map(toXml), ...markerRules(rules)]);
     });
+  }
+
+  async cors(): Promise<CorsRule[]> {
+    const text = await this.#find("read the CORS rules of", { query: { cors: "" } });
+    const { CORSRule = [] } = parseXml<{ CORSRule: Partial<CorsRule>[] }>(text ?? "");
+    return CORSRule.map(
+      ({ AllowedOrigin = [], AllowedMethod = [], AllowedHeader = [], ExposeHeader = [], MaxAgeSeconds }) =>
+        compact({ AllowedOrigin, AllowedMethod, AllowedHeader, ExposeHeader, MaxAgeSeconds }),
+    );
+  }
+
+  async setCors(CORSRule: readonly CorsRule[]): Promise<void> {
+    const query = { cors: "" };
+    if (CORSRule.length === 0) await this.#send("DELETE", "remove the CORS rules of", { query });
+    else await this.#send("PUT", "set the CORS rules of", { query, body: document("CORSConfiguration", { CORSRule }) });
   }
 
   /** The first page of objects, old versions and delete markers. */

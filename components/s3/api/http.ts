@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import type { OutgoingHttpHeaders } from "node:http";
 import { isIP } from "node:net";
+import type { Duplex } from "node:stream";
 import { sign } from "aws4";
 import { XMLParser } from "fast-xml-parser";
 import { CroftError } from "../../core/errors";
@@ -22,6 +23,9 @@ export interface Store {
   /** The token that temporary keys come with. */
   sessionToken?: string;
 }
+
+/** With `dial`, each request goes through a tunnel. */
+export type ReachedStore = Store & { dial?: () => Promise<Duplex> };
 
 export interface Request {
   method: "GET" | "PUT" | "POST" | "DELETE";
@@ -63,12 +67,13 @@ const DROPPED = /ECONNREFUSED|ECONNRESET|EPIPE|EAI_AGAIN/;
 const SILENT = /ETIMEDOUT|UNREACH|ENOTFOUND/;
 const BUSY = [429, 500, 502, 503, 504];
 const LISTS = new Set(["Rule", "Tag", "Contents", "Version", "DeleteMarker"]);
+const CORS_LISTS = /^(CORSRule|Allowed(Origin|Method|Header)|ExposeHeader)$/;
 
 const parser = new XMLParser({
   parseTagValue: false,
   trimValues: false,
   htmlEntities: true,
-  isArray: (tag, path) => LISTS.has(tag) || String(path) === "DeleteResult.Error",
+  isArray: (tag, path) => LISTS.has(tag) || CORS_LISTS.test(tag) || String(path) === "DeleteResult.Error",
 });
 
 /** The content of a document's root element. */
@@ -77,7 +82,8 @@ export function parseXml<T>(text: string): Partial<T> {
   return typeof root === "object" && root !== null ? root : {};
 }
 
-function exchange({ endpoint, ca, accessKey, secretKey, sessionToken }: Store, request: Request): Promise<HttpAnswer> {
+async function exchange(store: ReachedStore, request: Request): Promise<HttpAnswer> {
+  const { endpoint, ca, accessKey, secretKey, sessionToken, dial } = store;
   const { method, bucket, key, body = "" } = request;
   const inHost = endpoint.accessStyle === "virtualHosted" && !isIP(endpoint.host);
   const query = Object.entries(request.query ?? {}).flatMap(([name, value]) =>
@@ -101,6 +107,7 @@ function exchange({ endpoint, ca, accessKey, secretKey, sessionToken }: Store, r
         )
       : { headers };
 
+  const tunnel = await dial?.();
   const host = isIP(endpoint.host) === 6 ? `[${endpoint.host}]` : prefix + endpoint.host;
   return httpRequest(`${endpoint.tls === "none" ? "http" : "https"}://${host}:${endpoint.port}`, {
     method,
@@ -114,7 +121,8 @@ function exchange({ endpoint, ca, accessKey, secretKey, sessionToken }: Store, r
     // Reading is quick on a live store, while writing may take a while.
     silence: { connecting: CONNECT_TIMEOUT, connected: method === "GET" ? 2 * CONNECT_TIMEOUT : REQUEST_TIMEOUT },
     maxBytes: request.maxBytes,
-  });
+    ...(tunnel && { createConnection: () => tunnel, silence: undefined }),
+  }).finally(() => tunnel?.destroy());
 }
 
 function networkCause({ endpoint }: Store, { code = "", message }: NodeJS.ErrnoException): string {
@@ -175,7 +183,7 @@ function isDone({ method, key, query }: Request, code: string): boolean {
 }
 
 /** Sends a request and returns the answer's body. A dropped connection or a busy store is tried again, briefly. */
-export async function sendBytes(store: Store, request: Request): Promise<Buffer> {
+export async function sendBytes(store: ReachedStore, request: Request): Promise<Buffer> {
   const { url } = store.endpoint;
   const failed = `Cannot ${request.purpose} at ${url}:`;
   const known = answering.has(url);
@@ -198,6 +206,6 @@ export async function sendBytes(store: Store, request: Request): Promise<Buffer>
   });
 }
 
-export async function send(store: Store, request: Request): Promise<string> {
+export async function send(store: ReachedStore, request: Request): Promise<string> {
   return (await sendBytes(store, request)).toString();
 }

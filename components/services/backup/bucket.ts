@@ -43,10 +43,11 @@ function accessProblems(bucket: BucketEntry, { s3, namespace }: ServicesConfig):
 
 /** A store in the platform cannot have the only backups of the volume that it is on. */
 function holderProblems(bucket: BucketEntry, config: ServicesConfig): Omit<Problem, "path">[] {
-  const services = (config.services ?? []) as readonly (Partial<HostConfig> & { stateless?: boolean })[];
+  const services = (config.services ?? []) as readonly (Partial<HostConfig> &
+    Partial<Record<"stateless" | "cache", boolean>>)[];
   const holder = services.find(({ name }) => name === holderOf(config, bucket));
   if (!holder || config.providers?.some(({ type }) => type === "backup_local")) return [];
-  const backedUp = services.filter((it) => !it.stateless && planBackups(it, config.hosts?.backup).enabled);
+  const backedUp = services.filter((it) => !it.stateless && !it.cache && planBackups(it, config.hosts?.backup).enabled);
   const kept = `is kept by the service "${holder.name}"`;
   if (backedUp.includes(holder)) {
     const fix = "add the provider backup_local for that service, or use a bucket elsewhere";

@@ -9,6 +9,7 @@ import { DEFAULT_DATA_SIZE, originalName } from "../../hosts/placement";
 import type { HostConfig } from "../../hosts/schema";
 import type { Server } from "../../hosts/shared/server";
 import { slotFor } from "../../hosts/slot";
+import { hasBackupVolume } from "../../hosts/volume-plan";
 import { keysOf } from "../../s3/access";
 import type { S3Bucket } from "../../s3/bucket";
 import { GeneratedSecret } from "../../secrets/generated-secret";
@@ -68,9 +69,7 @@ export function declareBackups(name: string, args: BackupArgs, parent: pulumi.Re
   const plan = planBackups(config, group.settings.hosts?.backup);
   if (!plan.enabled) return undefined;
   const bucket = group.backupBucket(config.name);
-  const local = server
-    ? server.nodes.host.volumes.backup !== undefined
-    : group.settings.backupVolume || config.existingVolumes?.backup !== undefined;
+  const local = server ? server.nodes.host.volumes.backup !== undefined : hasBackupVolume(config, group.settings);
   // A server with no volume at all has a refusal of its own.
   if (!local && !bucket && (!server || server.nodes.host.volumes.data)) {
     const fix = `give its ${server ? "server a backupSize" : "group a backup volume"} or a bucket, or set backup.enabled to false`;

@@ -15,3 +15,13 @@ export function restic(container: string = ""): BackupEngine {
 On any other machine, restic needs only the repository and the key. Use the snapshots tagged "croft".`,
   };
 }
+
+/** For a program outside a container. `own` includes restic.sh, and replaces the functions that keep the data still. */
+export function extendedRestic(own: string): BackupEngine {
+  const base = restic();
+  return {
+    ...base,
+    script: own,
+    files: ({ slot }) => [{ path: `${slot.scripts}/backup/restic.sh`, content: base.script }],
+  };
+}

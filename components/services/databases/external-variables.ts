@@ -3,7 +3,7 @@ import { isIP } from "node:net";
 import type { Problem } from "../../core/errors";
 import { hostOrAddress } from "../../core/schema/domain-name";
 import { percentEncode, unbracketed } from "../../core/text";
-import { type DATABASE_VARIABLES, SSL_MODE } from "../links/variables";
+import { type DATABASE_VARIABLES, jdbcUrl, SSL_MODE } from "../links/variables";
 
 export const SSL_MODES = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"] as const;
 
@@ -98,8 +98,10 @@ export function externalVariables(
   const roots = caFile ?? (sslmode.startsWith("verify-") ? PUBLIC_CAS : "");
   const query = [`sslmode=${sslmode}`, ...(roots ? [`sslrootcert=${roots}`] : []), ...others].join("&");
   const login = `${percentEncode(user)}:${percentEncode(password)}@${isIP(host) === 6 ? `[${host}]` : host}:${port}`;
+  const url = `postgresql://${login}/${percentEncode(database)}?${query}`;
   return {
-    DATABASE_URL: `postgresql://${login}/${percentEncode(database)}?${query}`,
+    DATABASE_URL: url,
+    DATABASE_JDBC_URL: jdbcUrl(url),
     DATABASE_HOST: host,
     DATABASE_PORT: String(port),
     DATABASE_NAME: database,

@@ -43,7 +43,7 @@ export class ExternalDatabase extends Component implements Linkable {
     const variables = DATABASE_VARIABLES.map((name) => {
       const value = all.apply((known) => known[name]);
       // A secret is struck from logs, which a port or a database's name must not be.
-      return [name, name === "DATABASE_URL" || name === "DATABASE_PASSWORD" ? value : pulumi.unsecret(value)];
+      return [name, /_(URL|PASSWORD)$/.test(name) ? value : pulumi.unsecret(value)];
     });
     // Parts that were given stay as secret as they were.
     const given = host !== undefined && { DATABASE_HOST: host, DATABASE_USER: user, DATABASE_NAME: database };

@@ -8,7 +8,8 @@ import { contentOf, secretsOf } from "../../hosts/release/content";
 import type { Inputs } from "../../hosts/resources";
 import { isShared, type Slot } from "../../hosts/slot";
 import type { CommandProps } from "./command-provider";
-import { type DockerConfig, SECRET_ARGUMENT } from "./schema";
+import type { DockerConfig } from "./schema";
+import { SECRET_ARGUMENT } from "./words";
 import { containerFiles } from "./workload";
 
 export interface CommandArgs {
@@ -21,10 +22,10 @@ export interface CommandArgs {
   settings: object;
 }
 
-type Commands = Pick<DockerConfig, "command" | "release">;
+type Commands = Pick<DockerConfig, "command" | "entrypoint" | "release" | "jobs">;
 
 /** The commands, once each word is known to be no secret. */
-export function openCommands(subject: string, { command, release }: Commands): Commands {
+export function openCommands(subject: string, { command, entrypoint, release, jobs }: Commands): Commands {
   const open = (path: Path, words: pulumi.Input<string>[]): pulumi.Input<string>[] =>
     words.map((word, index) => {
       if (typeof word === "string") return word;
@@ -35,6 +36,8 @@ export function openCommands(subject: string, { command, release }: Commands): C
     });
   return {
     command: command && open(["command"], command),
+    entrypoint: entrypoint && open(["entrypoint"], entrypoint),
+    jobs: jobs.map((job, index) => ({ ...job, command: open(["jobs", index, "command"], job.command) })),
     release: Array.isArray(release)
       ? open(["release"], release)
       : release && { ...release, command: open(["release", "command"], release.command) },

@@ -12,6 +12,9 @@ import { dockerPlaces } from "./workload";
 export interface ImageProps extends ReleaseProps, WantedImage, DeployedImage {
   /** The label of the slot whose image this one runs too. Unset in that slot itself. */
   imageOf?: string;
+  /** On the first instance: the names of the jobs, and the endpoints that have a public port. */
+  jobs?: string[];
+  published?: { publicPort: number; containerPort: number; from?: string[] }[];
 }
 
 function withImageFile(props: ImageProps): ReleaseProps {

@@ -1,7 +1,6 @@
 import { z } from "zod";
 import type { Path, Problem } from "../../core/errors";
 import { SecretText } from "../../core/schema/deferred";
-import { domainName } from "../../core/schema/domain-name";
 import { IMAGE_DIGEST, IMAGE_TAG, imageReference } from "../../core/schema/image-reference";
 import {
   checked,
@@ -11,35 +10,18 @@ import {
   mark,
   name,
   object,
-  port,
   scopeShape,
   secretText,
   textWhere,
 } from "../../core/schema/parts";
-import { environmentVars, groupShape, entryShape, serviceShape, processText } from "../../hosts/schema";
+import { sizeFrom } from "../../core/schema/size";
+import { environmentVars, groupShape, entryShape, serviceShape } from "../../hosts/schema";
 import { links, linkTargetShape } from "../links/schema";
 import type { Linked } from "../links/workload";
+import { checkReach, endpointShape, isHttp } from "./endpoint-schema";
 import { splitImage } from "./image";
-
-const endpoint = object({
-  /** The port on which the container speaks HTTP. */
-  containerPort: port,
-  /**
-   * The protocol.
-   * @default http
-   */
-  type: z.enum(["http"]).default("http"),
-});
-
-const domain = object({
-  /** The domain. */
-  name: domainName,
-  /**
-   * The zone at Hetzner DNS that holds it, or false to make the records yourself.
-   * @default the platform's zone where that holds it, and else false
-   */
-  zone: z.union([domainName, z.literal(false)]).optional(),
-});
+import { jobs } from "./jobs/schema";
+import { SECRET_ARGUMENT, word, words } from "./words";
 
 const tag = textWhere(
   (given) => given === "" || IMAGE_TAG.test(given) || IMAGE_DIGEST.test(given),
@@ -47,16 +29,11 @@ const tag = textWhere(
   "use letters, digits, dots, hyphens and underscores, such as a commit's hash",
 );
 
-const words = z.array(input(processText)).min(1);
-
-export const SECRET_ARGUMENT = {
-  message: "holds a secret, which any user of the host could read among the process's arguments",
-  fix: "put it in environmentVars, and have the program read that variable",
-};
-
-function checkArguments({ command, release }: Pick<DockerConfig, "command" | "release">): Problem[] {
+function checkArguments({ command, entrypoint, release, jobs }: Omit<DockerConfig, "name">): Problem[] {
   const lists: [Path, unknown[] | undefined][] = [
     [["command"], command],
+    [["entrypoint"], entrypoint],
+    ...jobs.map((job, index): [Path, unknown[]] => [["jobs", index, "command"], job.command]),
     Array.isArray(release) ? [["release"], release] : [["release", "command"], release?.command],
   ];
   return lists.flatMap(([path, list = []]) =>
@@ -105,15 +82,43 @@ const dockerShape = {
    * @default the image's own
    */
   command: words.optional(),
+  /**
+   * The program that replaces the image's `ENTRYPOINT`, or an empty list for none. The image's `CMD` is not passed to it.
+   * @default the image's own
+   */
+  entrypoint: z.array(word).optional(),
+  /**
+   * The user that the container runs as: a name in the image, an id, or either with a colon and a group.
+   * @default the image's own
+   */
+  user: textWhere(
+    /^\w[\w.-]*(:\w[\w.-]*)?$/,
+    "must be a user, with a group if any",
+    'write it like app or "1000:1000"',
+  ).optional(),
+  /** The limits of each of its containers. */
+  resources: object({
+    /**
+     * The most memory. A container that needs more is killed.
+     * @default no limit
+     */
+    memory: sizeFrom("6Mi").optional(),
+    /**
+     * The most processor time, in CPUs, such as 0.5.
+     * @default no limit
+     */
+    cpus: z.number().min(0.01).max(1024).optional(),
+  }).optional(),
+  /**
+   * The size of `/dev/shm`.
+   * @default 64Mi
+   */
+  shmSize: sizeFrom("64Ki").optional(),
+  /** Commands that run on a schedule, each in a container of its own on the first instance. */
+  jobs: jobs.default([]),
   /** The container's environment variables, also written `env`. They are delivered over SSH, and state holds them as a secret. */
   environmentVars: environmentVars.default({}),
-  /**
-   * The port to publish through Caddy, over HTTPS where there is a root domain. At most one.
-   * @default none: the service is a worker, with no DNS name and no open port but SSH
-   */
-  endpoints: mark(z.array(endpoint).max(1), { replace: true }).default([]),
-  /** More names that every instance answers to, over HTTPS. The first is the one in `url`. */
-  domains: mark(z.array(z.union([domainName, domain])), { replace: true }).default([]),
+  ...endpointShape,
   /**
    * Whether the service keeps no data, and so needs no volume. All that the container writes is then lost at each restart.
    * @default false
@@ -138,7 +143,7 @@ const dockerShape = {
   healthCheck: object({
     /**
      * A path that must answer with a status below 400.
-     * @default none: `/` must answer with a status below 500, and a worker must keep running for `hosts.minHealthyTime`
+     * @default none: `/` must answer with a status below 500, a TCP port must take a connection, and a worker must keep running for `hosts.minHealthyTime`
      */
     path: textWhere(/^\/[!-~]*$/, "must be a URL path, with no spaces", "write it like /healthz").optional(),
     /**
@@ -190,13 +195,10 @@ export function checkImage(
 }
 
 function checkDocker(config: Omit<DockerConfig, "name">): Problem[] {
-  const problems: Problem[] = [];
-  if (config.endpoints.length === 0) {
-    const fix = "add one, or remove the";
-    if (config.healthCheck.path !== undefined)
-      problems.push({ path: ["healthCheck", "path"], message: "needs an endpoint to ask", fix: `${fix} path` });
-    if (config.domains.length > 0)
-      problems.push({ path: ["domains"], message: "needs an endpoint to serve", fix: `${fix} domains` });
+  const problems = checkReach(config);
+  if (config.healthCheck.path !== undefined && !config.endpoints.some(isHttp)) {
+    const message = `needs an ${config.endpoints.length > 0 ? "http " : ""}endpoint to ask`;
+    problems.push({ path: ["healthCheck", "path"], message, fix: "add one, or remove the path" });
   }
   for (const key of ["existingVolumes", "backup"] as const) {
     if (config.stateless && config[key] !== undefined)

@@ -1,25 +1,32 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
 import { refuse, ValidationError } from "../../core/errors";
-import { toLabel } from "../../core/names";
+import { digest, scopedName, toLabel } from "../../core/names";
 import { Component } from "../../core/pulumi/component";
-import { after, withMore } from "../../core/pulumi/outputs";
-import { compact } from "../../core/values";
+import { withMore } from "../../core/pulumi/outputs";
+import { canonicalJson, compact } from "../../core/values";
 import { type Domain, domainsOf } from "../../hosts/domains/names";
 import type { HostGroup } from "../../hosts/group";
 import type { Host } from "../../hosts/host";
 import { groupOf } from "../../hosts/own-group";
+import { originalName } from "../../hosts/placement";
 import { FLEET_CHILDREN, type FleetTransforms } from "../../hosts/servers";
 import { byName, type OnServer } from "../../hosts/shared/declare";
 import { labelOf, type Slot, slotFor } from "../../hosts/slot";
+import { HostStep } from "../../hosts/ssh/host-step";
+import { combine, type Workload } from "../../hosts/workload";
 import type { Service, ServiceSummary } from "../contract";
 import { declareFleet, type Fleet, type FleetArgs, summarize } from "../fleet";
 import { declareLinks } from "../links/declare";
-import { endpointPort, endpointTargets } from "../links/endpoint";
 import type { Link, LinkTarget } from "../links/link";
 import type { Linked } from "../links/workload";
 import { type CommandArgs, declareReleaseCommand, openCommands } from "./command";
+import { isPublic } from "./endpoint-schema";
+import { checkPublicPorts } from "./endpoints";
 import { withTag } from "./image";
+import type { DrainProps } from "./jobs/provider";
+import { jobsWorkload } from "./jobs/workload";
+import { endpointTargets, urlsOf } from "./reach";
 import { checkImage, type DockerConfig, dockerServiceSchema } from "./schema";
 import { containerVariables } from "./variables";
 import { dockerData, dockerWorkload } from "./workload";
@@ -58,13 +65,19 @@ function wantedImage({ image = "", tag }: DockerConfig): CommandArgs["image"] {
   return { image: pulumi.all([image, tag]).apply((known) => withTag(...known)), keepTag };
 }
 
-/** The URL that all instances share, and each one's. They wait for the last steps, so that their users find the service there. */
-function urlsOf({ hosts, ready }: Fleet, main: string | undefined) {
-  const urlOf = (domain: string | undefined, address: pulumi.Input<string>): pulumi.Output<string> =>
-    after(ready, address).apply((ip) => (domain ? `https://${domain}` : `http://${ip}`));
-  const each = hosts.map(({ domain, address }) => urlOf(domain ?? main, address));
-  const served = main ? urlOf(main, "") : (each[0] as pulumi.Output<string>);
-  return { each, served, early: main ? `https://${main}` : pulumi.interpolate`http://${hosts[0]?.address}` };
+/** The first instance runs the jobs. `own` is its name under the root domain. */
+function workloadOf(config: DockerConfig, site: string, domains: Domain[], index: number, own?: string): Workload {
+  const slot = slotFor(config);
+  const all = own === undefined || domains.some(({ name }) => name === own) ? domains : [...domains, { name: own }];
+  return combine(dockerWorkload(slot, config, site, all), index === 0 ? jobsWorkload(slot, config) : {});
+}
+
+/** What the commands and the policy pack read of the first host's release. */
+function described({ jobs, endpoints, access }: DockerConfig): pulumi.Inputs {
+  const published = endpoints.flatMap(({ publicPort, containerPort }) =>
+    publicPort ? [compact({ publicPort, containerPort, from: access?.from })] : [],
+  );
+  return { ...(jobs.length > 0 && { jobs: jobs.map(({ name }) => name) }), ...(published.length > 0 && { published }) };
 }
 
 /**
@@ -75,7 +88,7 @@ function urlsOf({ hosts, ready }: Fleet, main: string | undefined) {
  * export const url = web.url;
  */
 export class DockerService extends Component implements Service {
-  /** The URL that all instances share or, with no domain, that of the first. A worker has none. */
+  /** The URL that all instances share or, with no domain, that of the first. A service with no public site has none. */
   readonly url: pulumi.Output<string> | undefined;
   readonly summary: pulumi.Output<ServiceSummary>;
   readonly nodes: Fleet & { group: HostGroup };
@@ -107,11 +120,12 @@ export class DockerService extends Component implements Service {
     const linkedParts = { linkedFiles: linked.files, linkedPorts: linked.ports };
     const config = { ...own, image, registry, ...linkedParts, environmentVars: variables(linked.variables) };
 
-    const serves = config.endpoints.length > 0;
-    const domains = serves ? domainsOf(config, { ...group.settings, ...group.scope }) : [];
+    const domains = isPublic(config) ? domainsOf(config, { ...group.settings, ...group.scope }) : [];
     const fleet = this.#declareHosts(name, { ...args, group }, config, domains);
     const host = fleet.hosts[0] as Host;
-    released = fleet.ready;
+    const drains = this.#awaitJobs(name, config, host, linked);
+    group.releases.push(...drains);
+    released = [...fleet.ready, ...drains];
     this.#shared = source ? undefined : { ...own, links: args.links, host, slot: slotFor(own) };
     if (config.release) {
       const command = { ...config, environmentVars: variables(linked.forRelease()) };
@@ -120,11 +134,11 @@ export class DockerService extends Component implements Service {
       this.releaseCommand = declareReleaseCommand(`${name}-release-command`, step, this);
     }
 
-    const urls = serves ? urlsOf(fleet, domains[0]?.name) : undefined;
-    this.url = urls?.served;
-    this.linkTargets = () => endpointTargets(own, group, fleet.hosts, endpointPort(slotFor(own)), urls);
+    const urls = urlsOf(config, fleet, domains);
+    this.url = urls.site?.served;
+    this.linkTargets = () => endpointTargets(config, group, fleet.hosts, urls.site);
     this.summary = pulumi
-      .all([summarize("docker", fleet, urls?.each ?? []), this.url, fleet.foreignRecords])
+      .all([summarize("docker", fleet, urls.each), this.url, fleet.foreignRecords])
       .apply(([summary, url, dnsRecords]) => compact({ ...summary, url, dnsRecords }));
     this.nodes = { ...fleet, group };
     this.finish({ summary: this.summary });
@@ -133,14 +147,27 @@ export class DockerService extends Component implements Service {
   /** Its arguments, checked, before links and `from` add theirs. */
   #ownConfig(name: string, { group, links, from, releaseAfter, ...keys }: DockerServiceArgs): DockerConfig {
     const { env, registry, ...valid } = this.validate(dockerServiceSchema, keys, FLEET_CHILDREN);
-    refuse(this.subject, checkImage({ ...valid, registry, from }));
+    const named = { ...valid, name: valid.name ?? toLabel(name) };
+    refuse(this.subject, [
+      ...checkImage({ ...valid, registry, from }),
+      ...checkPublicPorts(slotFor(named), valid.endpoints),
+    ]);
+    const { basicAuth } = valid.access ?? {};
+    const logins = basicAuth && [basicAuth].flat().map((it) => ({ ...it, password: pulumi.secret(it.password) }));
     return {
-      ...valid,
+      ...named,
       ...openCommands(this.subject, valid),
-      name: valid.name ?? toLabel(name),
+      access: { ...valid.access, basicAuth: logins },
       environmentVars: { ...valid.environmentVars, ...env },
       registry: registry && { ...registry, password: pulumi.secret(registry.password) },
     };
+  }
+
+  /** A running job has the old passwords and keys of the links, so their end waits for this step. */
+  #awaitJobs(name: string, { jobs }: DockerConfig, host: Host, { variables, ids }: Linked): pulumi.Resource[] {
+    if (jobs.length === 0 || ids.length === 0) return [];
+    const links = pulumi.output(variables).apply((known) => digest(canonicalJson(known)));
+    return [new HostStep<DrainProps>("JobDrain", `${name}-jobs`, host, { links }, { parent: this })];
   }
 
   #declareHosts(
@@ -150,19 +177,20 @@ export class DockerService extends Component implements Service {
     domains: Domain[],
   ): Fleet {
     const { group, from, releaseAfter = [], transform } = args;
-    const [slot, names] = [slotFor(config), domains.map((domain) => domain.name)];
+    const [slot, site] = [slotFor(config), scopedName(group.scope, originalName(config))];
     const hosts: FleetArgs = {
       ...{ subject: this.subject, group, config, domains, transform },
-      named: config.endpoints.length > 0 && config.server === undefined,
+      named: isPublic(config) && config.server === undefined,
       stateless: config.stateless,
       data: dockerData(slot),
-      workload: ({ domain }) => dockerWorkload(slot, config, [...new Set(domain ? [...names, domain] : names)]),
+      workload: ({ index, domain }) => workloadOf(config, site, domains, index, domain),
       // Only a release knows what the last one ran. So one host decides on the image, and the others follow it.
       describe: (first) => {
         const leader = this.#sourceOf(from) ?? (first && { host: first, slot });
-        if (!leader) return wantedImage(config);
+        const own = first ? {} : described(config);
+        if (!leader) return { ...own, ...wantedImage(config) };
         const imageOf = labelOf({ server: leader.host.name, slot: leader.slot });
-        return { image: leader.host.release.output("image"), imageOf };
+        return { ...own, image: leader.host.release.output("image"), imageOf };
       },
       // The command needs the first host, so it is declared later.
       releaseAfter: withMore(releaseAfter, () => (this.releaseCommand ? [this.releaseCommand] : [])),

@@ -3,9 +3,11 @@ import type { Problem } from "../../core/errors";
 import { dangling } from "../../core/schema/suggest";
 import { domainsOf } from "../../hosts/domains/names";
 import { serverDomains } from "../../hosts/placement-rules";
-import { BARE_SITE, checkVolume, taken } from "../../hosts/shared/rules";
-import type { ServicesConfig, ServiceType } from "../contract";
-import { SERVICE_VARIABLES } from "../links/variables";
+import { BARE_SITE, taken } from "../../hosts/shared/rules";
+import { slotFor } from "../../hosts/slot";
+import type { BuiltInType, ServicesConfig } from "../contract";
+import { hasSite } from "./endpoint-schema";
+import { checkPublicPorts, linkVariables, mainDomains } from "./endpoints";
 import { dockerEntrySchema } from "./schema";
 import type { DockerService as Docker } from "./service";
 
@@ -30,17 +32,27 @@ function checkBareSite(config: Entry, { rootDomain, services = [] }: Around): Pr
   const { name, server } = config;
   if (server === undefined || rootDomain !== undefined) return [];
   const neighbours = services.filter((other) => other.type === "docker" && other.server === server) as Entry[];
-  const [first, ...later] = neighbours.filter(({ endpoints, domains }) => endpoints.length > 0 && domains.length === 0);
+  const [first, ...later] = neighbours.filter(
+    (it) => hasSite(it) && mainDomains(domainsOf(it, { environment: "" }), it).length === 0,
+  );
   return later.some((other) => other.name === name) ? [taken(BARE_SITE, server, `"${first?.name}"`)] : [];
 }
 
-export const docker: ServiceType<typeof dockerEntrySchema> = {
+export const docker: BuiltInType<typeof dockerEntrySchema> = {
   type: "docker",
   schema: dockerEntrySchema,
-  offers: ({ endpoints }) => (endpoints.length > 0 ? [{ kind: "service", variables: SERVICE_VARIABLES }] : []),
+  keepsData: ({ stateless }) => !stateless,
+  offers(config) {
+    const variables = Object.keys(linkVariables(slotFor(config), config, "", ""));
+    return config.endpoints.length > 0 ? [{ kind: "service", variables }] : [];
+  },
+  steps: {
+    JobDrain: () => (require("./jobs/provider") as typeof import("./jobs/provider")).provider,
+    ReleaseCommand: () => (require("./command-provider") as typeof import("./command-provider")).provider,
+  },
   shares: ({ from }) => from,
   certificates(config, site) {
-    if (config.endpoints.length === 0) return [];
+    if (!hasSite(config)) return [];
     const shared = domainsOf(config, site).map(({ name }) => name);
     if (config.server !== undefined) return shared;
     return serverDomains(config, site).flatMap((own) => [...new Set(own ? [...shared, own] : shared)]);
@@ -48,7 +60,7 @@ export const docker: ServiceType<typeof dockerEntrySchema> = {
   check: (config, platform) => [
     ...checkSource(config, platform),
     ...checkBareSite(config, platform),
-    ...(config.stateless ? [] : checkVolume(config, platform.servers)),
+    ...checkPublicPorts(slotFor(config), config.endpoints),
   ],
   build(name, { type, enabled, from, ...config }, { group, links, service, releaseCommands }, opts) {
     const { DockerService } = require("./service") as typeof import("./service");

@@ -1,21 +1,24 @@
 // What runs on the host of a Docker service.
 import { posix } from "node:path";
 import { seconds } from "../../core/duration";
+import { bytesOf } from "../../core/schema/size";
 import { toBase64 } from "../../core/text";
-import { privatePort } from "../../hosts/base/firewall";
+import type { Domain } from "../../hosts/domains/names";
 import { envFile, scripts, unitFile, unitText } from "../../hosts/formats";
-import { isShared, nameIn, networkOf, portIn, scriptFiles, type Slot } from "../../hosts/slot";
-import { combine, type HostFile, template, type Workload } from "../../hosts/workload";
+import { isShared, nameIn, networkOf, scriptFiles, type Slot } from "../../hosts/slot";
+import { combine, type HostFile, type Limit, template, type Workload } from "../../hosts/workload";
 import type { ServiceData } from "../backup/engine";
 import { containerNeeds } from "../container-unit";
 import { isAbsentToken } from "../links/bucket-variables";
-import { endpointPort } from "../links/endpoint";
 import { linkFiles, linkMounts, linkPortsFiles } from "../links/workload";
+import { protocolOf } from "./endpoint-schema";
+import { mainDomains } from "./endpoints";
+import { gateSettings, networkWorkload } from "./network";
 import type { DockerConfig } from "./schema";
 
 const SCRIPTS = [
   ...["containers.sh", "volumes.sh", "create-container.sh", "gate.sh", "health.sh", "handover.sh", "app.sh"],
-  ...["prepare.sh", "check.sh", "clean.sh"],
+  ...["prepare.sh", "check.sh", "status.sh", "clean.sh"],
 ];
 
 /** Where the container is in a slot. */
@@ -28,8 +31,6 @@ export function dockerPlaces(slot: Slot) {
     image: `${slot.settings}/image`,
     /** The container's folder at `dataPath`. Beside it are those of the volumes that the image declares. */
     data: `${slot.data}/docker/app`,
-    /** The port on loopback that leads to the container which serves. */
-    upstream: portIn(slot, 8080),
   };
 }
 
@@ -41,16 +42,29 @@ export function dockerData(slot: Slot): ServiceData {
   return { engine: "restic", folder: posix.dirname(data), unit, container, inParts: true };
 }
 
+/** In microseconds. Docker refuses its simpler setting for more CPUs than the server has. */
+const CPU_PERIOD = 100_000;
+
+const limitOf = ({ resources: { memory, cpus } = {} }: DockerConfig): Limit => ({
+  bytes: memory === undefined ? undefined : bytesOf(memory),
+  cpus,
+});
+
+type Known = { environmentVars: Record<string, string>; command?: string[]; entrypoint?: string[] };
+
 /**
  * The body of Docker's create call, less the image, which the host pins. Unlike `docker run`, the API takes any value
  * byte for byte, and none of it shows in a process's arguments.
  */
-function containerSpec(slot: Slot, config: DockerConfig, env: Record<string, string>, command?: string[]): string {
+function containerSpec(slot: Slot, config: DockerConfig, { environmentVars: env, command, entrypoint }: Known): string {
+  const { bytes, cpus } = limitOf(config);
   const places = dockerPlaces(slot);
-  const ports = config.endpoints.map(({ containerPort }) => `${containerPort}/tcp`);
+  const ports = config.endpoints.map((it) => `${it.containerPort}/${protocolOf(it)}`);
   const data = config.stateless ? [] : [{ Type: "bind", Source: places.data, Target: config.dataPath }];
   const spec = {
+    Entrypoint: entrypoint,
     Cmd: command,
+    User: config.user,
     Env: Object.keys(env)
       .filter((key) => !isAbsentToken(key, env[key]))
       .sort()
@@ -62,6 +76,9 @@ function containerSpec(slot: Slot, config: DockerConfig, env: Record<string, str
       Mounts: [...data, ...linkMounts(slot, config.linkedFiles)],
       // The unit attaches to the container, so its output is in the journal, which is bounded.
       LogConfig: { Type: "none" },
+      ...(bytes && { Memory: bytes, MemorySwap: bytes }),
+      ...(cpus && { CpuPeriod: CPU_PERIOD, CpuQuota: Math.round(cpus * CPU_PERIOD) }),
+      ...(config.shmSize && { ShmSize: bytesOf(config.shmSize) }),
       CapDrop: ["NET_RAW"],
       SecurityOpt: ["no-new-privileges"],
     },
@@ -71,10 +88,8 @@ function containerSpec(slot: Slot, config: DockerConfig, env: Record<string, str
 
 function containerFile(slot: Slot, config: DockerConfig): HostFile {
   const { spec, unit } = dockerPlaces(slot);
-  const { environmentVars, command } = config;
-  const content = template({ environmentVars, command }, (known) =>
-    containerSpec(slot, config, known.environmentVars, known.command),
-  );
+  const { environmentVars, command, entrypoint } = config;
+  const content = template({ environmentVars, command, entrypoint }, (known) => containerSpec(slot, config, known));
   return { path: spec, content, secret: true, restarts: unit };
 }
 
@@ -107,10 +122,8 @@ function unitFiles(slot: Slot, { stopGracePeriod, drainTimeout, stateless }: Doc
 }
 
 function handoverFile(slot: Slot, config: DockerConfig): HostFile {
-  const { endpoints, stateless, overlap = stateless, drainTimeout, stopGracePeriod, healthCheck } = config;
+  const { stateless, overlap = stateless, drainTimeout, stopGracePeriod, healthCheck } = config;
   const content = envFile({
-    GATE_PORT: endpoints.length > 0 ? dockerPlaces(slot).upstream : "",
-    CONTAINER_PORT: endpoints[0]?.containerPort ?? "",
     OVERLAP: overlap ? "yes" : "",
     DRAIN_SECONDS: seconds(drainTimeout),
     // Time for the old container to stop, for the new one to fail, and for the old one to start again.
@@ -144,17 +157,21 @@ export const containerFiles = (slot: Slot, config: DockerConfig): HostFile[] => 
   ...linkFiles(slot, dockerPlaces(slot).unit, config.linkedFiles),
 ];
 
-/** `domains` are the names that it answers to, the main one first. */
-export function dockerWorkload(slot: Slot, config: DockerConfig, domains: readonly string[]): Workload {
+/** `domains` are the names that it answers to. `site` tells the service from all others, in any stack. */
+export function dockerWorkload(slot: Slot, config: DockerConfig, site: string, domains: readonly Domain[]): Workload {
   const { healthCheck, stateless } = config;
-  const { unit, container, data, upstream } = dockerPlaces(slot);
-  const serves = config.endpoints.length > 0;
-  const sites = (domains.length > 0 ? domains : [undefined]).map((domain) => ({ domain, upstream }));
-  const app = envFile({ CONTAINER: container, UNIT: unit, DATA: stateless ? "" : data });
+  const { unit, container, data } = dockerPlaces(slot);
+  const [main] = mainDomains(domains, config);
+  const app = envFile({
+    CONTAINER: container,
+    UNIT: unit,
+    DATA: stateless ? "" : data,
+    ...gateSettings(slot, config.endpoints),
+  });
   const health = envFile({
     HEALTH_PATH: healthCheck.path ?? "/",
-    HEALTH_HOST: domains[0] ?? "localhost",
-    HEALTH_SCHEME: domains.length > 0 ? "https" : "http",
+    HEALTH_HOST: main ?? "localhost",
+    HEALTH_SCHEME: main ? "https" : "http",
     HEALTH_STATUS_BELOW: healthCheck.path ? 400 : 500,
     HEALTH_TIMEOUT: seconds(healthCheck.timeout),
   });
@@ -163,6 +180,7 @@ export function dockerWorkload(slot: Slot, config: DockerConfig, domains: readon
       packages: PACKAGES,
       units: [unit],
       reloads: [unit],
+      limits: config.resources ? [limitOf(config)] : [],
       files: [
         ...unitFiles(slot, config),
         handoverFile(slot, config),
@@ -173,7 +191,6 @@ export function dockerWorkload(slot: Slot, config: DockerConfig, domains: readon
         ...scriptFiles(slot, scripts(__dirname, ...SCRIPTS)),
       ],
     },
-    serves ? { loopbackPorts: [upstream], routes: [...sites, { port: endpointPort(slot), upstream }] } : {},
-    serves ? privatePort(slot, endpointPort(slot), config.allowFrom) : {},
+    networkWorkload(slot, config, site, domains),
   );
 }

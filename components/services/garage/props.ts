@@ -1,5 +1,6 @@
 // The inputs of the steps that configure Garage. They are read from state, so a key is never renamed.
 import type { StepProps } from "../../hosts/ssh/step-provider";
+import type { CorsRule } from "../../s3/cors";
 import type { Revocation } from "../credential";
 
 export interface AdminProps extends StepProps {
@@ -10,6 +11,7 @@ export interface Bucket {
   bucket: string;
   publicAccess: boolean;
   domains: string[];
+  cors?: CorsRule[];
   onDelete: "retain" | "delete";
 }
 

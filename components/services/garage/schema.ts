@@ -13,6 +13,7 @@ import {
 } from "../../core/schema/parts";
 import { duplicates } from "../../core/schema/suggest";
 import { entryShape, variableName } from "../../hosts/schema";
+import { corsRules } from "../../s3/cors";
 import { BUCKET_NAME_RULE, isBucketName } from "../../s3/names";
 import { revision, rotationShape, storeComponentShape, storeShape } from "../store-schema";
 
@@ -55,6 +56,8 @@ const bucket = object({
   publicAccess: z.boolean().default(false),
   /** Further domains at which it is public. Point them at the server yourself. */
   publicAccessDomains: z.array(publicDomain).default([]),
+  /** Which sites' pages may use the bucket, as for uploads from a browser. Left out, Croft leaves its rules alone. */
+  cors: corsRules.optional(),
   /** Keys for this bucket alone. */
   accessKeys: z.array(accessKey).default([]),
   /**

@@ -16,6 +16,7 @@ import { byName } from "../../hosts/shared/declare";
 import { type Slot, slotFor } from "../../hosts/slot";
 import { HostStep } from "../../hosts/ssh/host-step";
 import { S3Connection } from "../../s3/connection";
+import { resolveCors } from "../../s3/cors";
 import { resolveEndpoint } from "../../s3/references";
 import { GeneratedSecret } from "../../secrets/generated-secret";
 import type { ServiceSummary } from "../contract";
@@ -144,7 +145,14 @@ export class GarageService extends StoreService {
       "GarageBucket",
       `${name}-bucket-${bucket}`,
       this.#host,
-      { adminToken: this.#adminToken, bucket, publicAccess, domains, onDelete },
+      {
+        adminToken: this.#adminToken,
+        bucket,
+        publicAccess,
+        domains,
+        onDelete,
+        cors: config.cors && resolveCors(config.cors),
+      },
       { parent: this, dependsOn: [layout] },
     );
     for (const { name: key, revision, ...rights } of config.accessKeys) {

@@ -1,7 +1,7 @@
 // What runs on the host of an S3 service.
 import type { Input } from "@pulumi/pulumi";
 import { mapValues } from "../../core/values";
-import { privatePort, silenced } from "../../hosts/base/firewall";
+import { privatePorts, silenced } from "../../hosts/base/firewall";
 import { envFile, script, scripts, unitFile } from "../../hosts/formats";
 import { isShared, nameIn, portIn, scriptFiles, type Slot, slotOf } from "../../hosts/slot";
 import { combine, type HostFile, type Route, template, type Workload } from "../../hosts/workload";
@@ -132,6 +132,6 @@ export function garageWorkload(slot: Slot, config: GarageConfig, domain: string,
         }),
       ],
     },
-    privatePort(slot, ports.s3, config.allowFrom),
+    privatePorts(slot, [{ port: ports.s3 }], config.allowFrom),
   );
 }

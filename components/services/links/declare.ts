@@ -117,7 +117,8 @@ export function declareLinks(name: string, args: LinksArgs, parent: pulumi.Resou
     // A link's variables name the first host alone.
     ports: granted.flatMap(({ target: { name: service, listener }, rules }) => {
       const address = listener?.hosts[0]?.privateAddress;
-      return address ? [after(rules, { service, address, port: listener.port })] : [];
+      const port = listener?.ports ? listener.ports.find(({ protocol }) => protocol !== "udp")?.port : listener?.port;
+      return address && port ? [after(rules, { service, address, port })] : [];
     }),
   };
 }

@@ -2,6 +2,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { HostGroup } from "../../hosts/group";
 import type { Host } from "../../hosts/host";
+import type { Port } from "../../hosts/workload";
 import type { S3Bucket } from "../../s3/bucket";
 import type { GeneratedSecret } from "../../secrets/generated-secret";
 import type { Access, LinkOptions } from "./schema";
@@ -47,6 +48,8 @@ export interface LinkTarget {
     hosts: readonly Host[];
     /** The TCP port. */
     port: number;
+    /** Where there are several, or one for UDP: all of them. */
+    ports?: Port[];
   };
   /** Declares the consumer's credentials, if it gets any of its own. */
   grant(consumer: Consumer): Grant;

@@ -71,7 +71,7 @@ export function resolveLinks(
   const links = consumer.links.flatMap((entry, index): ResolvedLink[] => {
     const { to, ...options } = typeof entry === "string" ? { to: entry } : entry;
     const path = ["links", index, ...(typeof entry === "string" ? [] : ["to"])];
-    const [, kind, name = to] = /^(database|bucket|service|secret):(.*)$/.exec(to) ?? [];
+    const [, kind, name = to] = /^([a-z]+):(.*)$/.exec(to) ?? [];
     const [found, ...rest] = meanings(name, kind, called(name, candidates).filter(isOther));
     if (found && rest.length === 0) {
       problems.push(...checkAccess(index, options, found[0]?.member !== undefined));

@@ -15,7 +15,7 @@ import type { LinkTarget } from "./link";
 const onServer = (host: Host, release: pulumi.Resource): StepHost => ({ ...host, release, endsWith: host.ipv4 });
 
 /**
- * Opens the target's port to a service. `name` starts the names of the steps, and `file` those of their files. Both say which
+ * Opens the target's ports to a service. `name` starts the names of the steps, and `file` those of their files. Both say which
  * shared servers the ends are on, so that after a move the old rules last until the old copy has stopped.
  */
 export function openPort(
@@ -25,7 +25,7 @@ export function openPort(
   { listener }: LinkTarget,
   parent: pulumi.Resource,
 ): pulumi.Resource[] {
-  const { hosts = [], port = 0 } = listener ?? {};
+  const { hosts = [], port = 0, ports } = listener ?? {};
   const from = serverIn(group, config.server);
   const to = hosts[0]?.sharedServer;
   const ends = `${from ? `.from.${from.id}` : ""}${to ? `.to.${to}` : ""}`;
@@ -39,7 +39,7 @@ export function openPort(
       "HostGrant",
       `${name}-${child}${ends}`,
       host,
-      { grant: file + ends, port, ...rule },
+      { grant: file + ends, port, ports, ...rule },
       { parent, dependsOn },
     );
 

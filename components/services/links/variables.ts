@@ -3,10 +3,12 @@ import type { Problem } from "../../core/errors";
 import { percentEncode } from "../../core/text";
 import type { LinkOptions } from "./schema";
 
-export type LinkKind = "database" | "bucket" | "service" | "secret";
+/** A word in lower case, such as `database`, `bucket`, `service` or `secret`. A service type may bring its own. */
+export type LinkKind = string;
 
 export const DATABASE_VARIABLES = [
   "DATABASE_URL",
+  "DATABASE_JDBC_URL",
   "DATABASE_HOST",
   "DATABASE_PORT",
   "DATABASE_NAME",
@@ -16,8 +18,6 @@ export const DATABASE_VARIABLES = [
   "DATABASE_CA_FILE",
 ] as const;
 
-export const SERVICE_VARIABLES = ["SERVICE_URL", "SERVICE_HOST", "SERVICE_PORT", "SERVICE_PUBLIC_URL"] as const;
-
 /** A secret's key must not change, by its plain name, how a program starts. */
 const RESERVED = ["PATH", "HOME", "USER", "HOST", "HOSTNAME", "PORT"];
 
@@ -26,6 +26,13 @@ export const SSL_MODE = "verify-full";
 export function databaseUrl(parts: Record<"user" | "password" | "host" | "port" | "name" | "caFile", string>): string {
   const [user, password, name] = [parts.user, parts.password, parts.name].map(percentEncode);
   return `postgresql://${user}:${password}@${parts.host}:${parts.port}/${name}?sslmode=${SSL_MODE}&sslrootcert=${parts.caFile}`;
+}
+
+/** Java's driver takes the login as parameters. It knows few of libpq's others, so those are left out. */
+export function jdbcUrl(url: string): string {
+  const { host, pathname, username, password, search } = new URL(url);
+  const tls = search.split(/^\?|&/).filter((pair) => /^ssl(mode|rootcert)=/.test(pair));
+  return `jdbc:postgresql://${host}${pathname}?${[`user=${username}`, `password=${password}`, ...tls].join("&")}`;
 }
 
 /** Any name as that of a variable. */

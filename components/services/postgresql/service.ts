@@ -17,7 +17,7 @@ import { type Login, resolveLogin } from "../databases/login";
 import { declareFleet, type Fleet, summarize } from "../fleet";
 import type { HeldCluster } from "../holdings";
 import type { Consumer, Grant, LinkTarget } from "../links/link";
-import { type DATABASE_VARIABLES, databaseUrl, SSL_MODE } from "../links/variables";
+import { type DATABASE_VARIABLES, databaseUrl, jdbcUrl, SSL_MODE } from "../links/variables";
 import { type StoreArgs, StoreService } from "../store";
 import { postgresqlPlaces } from "./places";
 import type { ClusterProps, DatabaseProps, LoginProps, User, UserProps } from "./props";
@@ -211,8 +211,10 @@ export class PostgresqlService extends StoreService {
 
   #variables(database: string, user: pulumi.Input<string>, password: pulumi.Output<string>, caFile: string): Variables {
     const parts = { host: this.host, port: String(this.port), name: database, caFile };
+    const url = pulumi.all([user, password]).apply(([user, password]) => databaseUrl({ ...parts, user, password }));
     return {
-      DATABASE_URL: pulumi.all([user, password]).apply(([user, password]) => databaseUrl({ ...parts, user, password })),
+      DATABASE_URL: url,
+      DATABASE_JDBC_URL: url.apply(jdbcUrl),
       DATABASE_HOST: parts.host,
       DATABASE_PORT: parts.port,
       DATABASE_NAME: database,

@@ -1,6 +1,6 @@
 // What runs on the host of a PostgreSQL service.
 import type { Input } from "@pulumi/pulumi";
-import { FIREWALL_UNIT, privatePort } from "../../hosts/base/firewall";
+import { FIREWALL_UNIT, privatePorts } from "../../hosts/base/firewall";
 import { mountUnitName } from "../../hosts/base/mounts";
 import { envFile, script, scripts, unitFile } from "../../hosts/formats";
 import { isShared, nameIn, needsRelease, scriptFiles, type Slot } from "../../hosts/slot";
@@ -152,6 +152,6 @@ export function postgresqlWorkload(
         }),
       ],
     },
-    privatePort(slot, port, service.allowFrom),
+    privatePorts(slot, [{ port }], service.allowFrom),
   );
 }

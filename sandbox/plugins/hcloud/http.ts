@@ -1,8 +1,9 @@
-// Hetzner's API over HTTP, as far as Croft calls it itself: a server's power and type, and an address's protection.
+// Hetzner's API over HTTP, as far as Croft calls it itself: a server's power and type, an address's protection, and prices.
 import type { IncomingMessage, RequestListener } from "node:http";
 import { json } from "node:stream/consumers";
 import { z } from "zod";
 import { get, Refusal, refuse } from "./api";
+import { pricing } from "./pricing";
 import { changeProject, type Project, readProject } from "./project";
 import { changeType, powerOff, powerOn } from "./server-actions";
 
@@ -35,6 +36,7 @@ export function hetznerApi(sandbox: string): RequestListener {
 
   const routes: Record<string, (id: string, request: IncomingMessage) => object | Promise<object>> = {
     "GET /v1/actions/ID": (id) => ({ action: actions[Number(id) - 1] ?? refuse("not_found", "action not found") }),
+    "GET /v1/pricing": () => ({ pricing: pricing() }),
     "GET /v1/servers/ID"(id) {
       const { name, off, serverType } = get(readProject(sandbox).servers, id, "server");
       return { server: { id: Number(id), name, status: off ? "off" : "running", server_type: { name: serverType } } };

@@ -8,6 +8,7 @@ source switch.sh
 
 remove_containers() {
   nft destroy table ip "$SLOT-gate"
+  rm --force "/run/$SLOT-"{gate.nft,*.cause}
   systemctl is-active --quiet docker.service || return 0
   docker container ls --all --quiet --filter "name=^$SLOT-" | xargs --no-run-if-empty docker rm --force --volumes
   docker image ls "$PINNED" --format "$PINNED:{{.Tag}}" | xargs --no-run-if-empty docker image rm
@@ -21,8 +22,9 @@ exec 9>"$BACKUP_LOCK"
 flock 9
 systemctl stop "$SLOT-run-*.service"
 withdraw
+systemctl reset-failed "$SLOT-*"
 remove_containers >/dev/null
-rm -rf "$SLOT_SETTINGS" "$SLOT_SCRIPTS" "/var/cache/$SLOT-"* "$SLOT_STATE"
+rm -rf "$SLOT_SETTINGS" "$SLOT_SCRIPTS" "/var/cache/$SLOT-"* "/var/lib/systemd/timers/stamp-$SLOT-"* "$SLOT_STATE"
 find /etc/systemd/system -maxdepth 1 -name "$SLOT-*.d" -empty -delete
 
 kept=()

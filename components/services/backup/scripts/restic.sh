@@ -58,13 +58,18 @@ begin() {
 }
 
 # Changes if the container is started, stopped, replaced or resumed.
-container_state() {
+state_of_service() {
   systemctl show --value --property InvocationID "$UNIT"
   docker container inspect --format '{{.State.Status}} {{.State.StartedAt}}' "$CONTAINER" "$CONTAINER-next" 2>/dev/null || true
 }
 
-# The service's container, the one that is taking its place, and those of `croft run`, which have the same folders.
+# The service's container, the one that is taking its place, and those of jobs and `croft run`, which have the same folders.
 writers() { docker ps --quiet --filter "status=$1" --filter "name=^($CONTAINER(-next)?|$SLOT-run-.*)\$" 2>/dev/null || true; }
+
+note_held() {
+  state_of_service >"$WORK/held"
+  echo "$EPOCHSECONDS" >"$WORK/held-at"
+}
 
 hold() {
   local running
@@ -77,8 +82,7 @@ hold() {
     # One may have ended since.
     docker pause "${running[@]}" >/dev/null || [[ -z $(writers running) ]]
   fi
-  container_state >"$WORK/held"
-  echo "$EPOCHSECONDS" >"$WORK/held-at"
+  note_held
   # A write to a mapped page changes the file's times only if the page was clean. So every file that has changed since
   # the first pass began gets a new change time, which makes restic read it again.
   sync --file-system "$DATA"
@@ -94,7 +98,7 @@ copy() {
     ((EPOCHSECONDS < at + MAX_PAUSE)) || fail "$too_long"
     exit 1
   }
-  container_state | cmp --silent - "$WORK/held" && return
+  state_of_service | cmp --silent - "$WORK/held" && return
   # Nothing is wrong with the repository, so the next backup is due at once.
   rm --force "$BACKUP_STATE/$1.attempt"
   fail "The service was restarted while its data was being copied."

@@ -21,12 +21,22 @@ end_turn() { exec 7>&-; }
 serving_id() { inspect "$CONTAINER" '{{.Id}}'; }
 
 # One that stays unhealthy gets requests in the end, as there is no other, and it may be able to answer some.
-await_start() { [[ -z $GATE_PORT ]] || await_health exit_status is_healthy "$1" || true; }
+await_start() { ((${#TCP_PORTS[@]} == 0)) || await_health exit_status is_healthy "$1" || true; }
 
 prepare() {
   is_holding || hold_requests
   remove_container "$NEXT"
   bash "$FILES$SLOT_SCRIPTS/create-container.sh"
+}
+
+# end_with CONTAINER STATUS: the next start removes the container, so its cause is noted for `croft status`.
+end_with() {
+  memory_note "$1" >"/run/$UNIT.cause" || true
+  if [[ -s /run/$UNIT.cause ]]; then
+    log "The container exited with status $(ending_of "$1")."
+    touch "$KILLED_MARK" || true
+  fi
+  exit "$2"
 }
 
 run() {
@@ -44,7 +54,7 @@ run() {
     take_turn
     # A handover was killed after it had stopped the old container.
     ! leads_to "$NEXT" || retire_old
-    is_running "$CONTAINER" || exit "$status"
+    is_running "$CONTAINER" || end_with "$id" "$status"
     id=$(serving_id)
   done
 }

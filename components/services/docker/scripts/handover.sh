@@ -5,8 +5,6 @@
 #   OVERLAP         set where both may run at once
 #   DRAIN_SECONDS   how long the old one's requests and websockets get
 source "${BASH_SOURCE%/*}/health.sh"
-# shellcheck source=/dev/null
-source "$FILES$SLOT_SETTINGS/app.env"
 
 NEXT=$CONTAINER-next
 
@@ -18,7 +16,7 @@ launch() {
 }
 
 # That of the container that was launched last, once it has ended or has failed to start.
-exit_status() { kill -0 "$attached" 2>/dev/null || inspect "$launched" '{{.State.ExitCode}}' | grep . || echo unknown; }
+exit_status() { kill -0 "$attached" 2>/dev/null || ending_of "$launched"; }
 
 # The files of the last release that has passed, if its unit is like this one.
 proven_files() { [[ ! -f $SLOT_STATE/good/files$SLOT_SCRIPTS/app.sh ]] || echo "$(release_at good)/files"; }
@@ -95,7 +93,7 @@ give_up() {
 is_up_to_date() { is_releasing && is_running "$CONTAINER" && [[ $(inspect "$CONTAINER" '{{.Config.Labels.croft}}') == "$(fingerprint)" ]]; }
 
 hand_over() {
-  local said way_back
+  local said way_back=
   # The last one may have been killed, after its switch or before.
   if leads_to "$NEXT"; then retire_old; else remove_container "$NEXT"; fi
   ! is_up_to_date || return 0
@@ -105,13 +103,13 @@ hand_over() {
   launch "$NEXT"
   await_health exit_status is_healthy "$NEXT" || give_up "$reason"
 
-  way_back=$(gate_rule | grep --only-matching 'ct timeout set.*' || true)
+  ! grep --quiet --no-messages 'dnat to' "$GATE_RULES" || way_back=$(<"$GATE_RULES")
   open_gate "$NEXT" || ! is_running "$NEXT" || give_up "The requests could not be switched to the new container."
   log "The new container is healthy, and gets the requests"
   within "$DRAIN_SECONDS" is_drained_or_needed || true
   if ! is_running "$NEXT"; then
     if [[ $way_back ]]; then set_gate "$way_back"; else hold_requests; fi
-    give_up "The container was healthy, but then exited with status $(inspect "$NEXT" '{{.State.ExitCode}}'). The old one has taken over again."
+    give_up "The container was healthy, but then exited with status $(ending_of "$NEXT"). The old one has taken over again."
   fi
   report_cut
   retire_old

@@ -1,10 +1,11 @@
 #!/bin/bash
-# Whether a container is healthy: it answers HTTP or, as a worker, keeps running.
+# Whether a container is healthy: it answers HTTP and takes connections at its TCP ports or, with none, keeps running.
 #
 # Inputs, from health.env:
 #   HEALTH_PATH, HEALTH_HOST, HEALTH_SCHEME   what visitors ask for
 #   HEALTH_STATUS_BELOW, HEALTH_TIMEOUT       what counts as healthy
-# From release.env: MIN_HEALTHY_SECONDS. From the environment: HEALTH_LIMIT, which shortens the wait.
+# From app.env: CONTAINER_PORT, that of its site if it has one. From release.env: MIN_HEALTHY_SECONDS.
+# From the environment: HEALTH_LIMIT, which shortens the wait.
 source "${BASH_SOURCE%/*}/gate.sh"
 # shellcheck source=/dev/null
 source "$FILES$SLOT_SETTINGS/health.env"
@@ -46,7 +47,20 @@ keeps_running() {
   [[ $started ]] && ((EPOCHSECONDS - $(date --date "$started" +%s) >= MIN_HEALTHY_SECONDS))
 }
 
-is_healthy() { if [[ $CONTAINER_PORT ]]; then answers "$1"; else keeps_running "$1"; fi; }
+listens() {
+  local port
+  for port in "${TCP_PORTS[@]}"; do
+    [[ $port != "$CONTAINER_PORT" ]] || continue
+    reason="port $port takes no connection"
+    # shellcheck disable=SC2016 # The arguments are the inner shell's.
+    timeout 2 bash -c ': <>"/dev/tcp/$0/$1"' "$(address_of "$1")" "$port" 2>/dev/null || return 1
+  done
+}
+
+is_healthy() {
+  ((${#TCP_PORTS[@]})) || { keeps_running "$1"; return; }
+  { [[ -z $CONTAINER_PORT ]] || answers "$1"; } && listens "$1"
+}
 
 # await_health EXIT_STATUS PROBE...: tries until the probe passes, or else sets `reason`. It gives up at once when the
 # function EXIT_STATUS prints one.
@@ -55,7 +69,7 @@ await_health() {
   # Most containers answer at once, so the pauses start short.
   local pauses=(0.05 0.05 0.1 0.1)
   deadline=$((SECONDS + timeout))
-  [[ $CONTAINER_PORT ]] || deadline=$((deadline + MIN_HEALTHY_SECONDS))
+  ((${#TCP_PORTS[@]})) || deadline=$((deadline + MIN_HEALTHY_SECONDS))
   until "${@:2}"; do
     exited=$("$1")
     [[ -z $exited ]] || { reason="The container exited with status $exited before it was healthy." && return 1; }

@@ -26,7 +26,7 @@ jq --arg files "$PWD/files" '.HostConfig.Mounts[].Source |= $files + .' "files$S
 began=$(date +%s.%6N) SECONDS=0 status=0
 systemd-run --quiet --wait --collect --unit "$NAME" --property "RuntimeMaxSec=$LIMIT" --property TimeoutStopSec=10 \
   --property SyslogIdentifier=release --property LogRateLimitIntervalSec=0 docker start --attach "$NAME" || status=$?
-late=$((SECONDS >= LIMIT))
+late=$((SECONDS >= LIMIT)) cause=$(memory_note "$NAME")
 docker rm --force --volumes "$NAME" >/dev/null
 if ((status == 0)); then
   echo "notice: The release command of $IMAGE succeeded. \`croft logs\` has its output."
@@ -37,7 +37,7 @@ journalctl --sync
 if ((late)); then
   echo "The command was stopped after $LIMIT seconds. Raise release.timeout if it needs longer."
 else
-  echo "The command of $IMAGE exited with status $status."
+  echo "The command of $IMAGE exited with status $status$cause."
 fi
 if journalctl --quiet --identifier release --unit "$NAME" --since "@$began" --grep 'unable to start container process' &>/dev/null; then
   echo "No shell reads the command: write each word as an item, like [bin/migrate, --all]."

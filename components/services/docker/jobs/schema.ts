@@ -1,0 +1,52 @@
+import { z } from "zod";
+import { checked, duration, type Fault, name, object, textWithout } from "../../../core/schema/parts";
+import { duplicates } from "../../../core/schema/suggest";
+import { words } from "../words";
+import { everFires, parseSchedule } from "./calendar";
+
+function scheduleFault(text: string): Fault | undefined {
+  const cron = parseSchedule(text);
+  const fix = 'write it like "0 3 * * *" for 03:00 each day, or "@hourly"';
+  if (!cron) return { rule: "must be a cron schedule: minute, hour, day, month and weekday", fix };
+  return everFires(cron) ? undefined : { rule: "must name a day that one of its months has", fix };
+}
+
+function knownAs(timeZone: string): string | undefined {
+  try {
+    return new Intl.DateTimeFormat("en", { timeZone }).resolvedOptions().timeZone;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Node also takes offsets, abbreviations and any case, which the host has no files for. */
+function zoneFault(text: string): Fault | undefined {
+  const known = knownAs(text);
+  const isMiscased = known !== text && known?.toLowerCase() === text.toLowerCase();
+  if (known && !isMiscased && /^(UTC|[A-Z][A-Za-z]+(\/[A-Z][\w+-]*)+)$/.test(text)) return undefined;
+  const fault = { rule: "must be UTC, or a zone of the tz database", fix: "write it like Europe/Berlin" };
+  return isMiscased ? { ...fault, exactFix: `write ${known}` } : fault;
+}
+
+const job = object({
+  /** What `croft jobs` calls it. */
+  name,
+  /** When it runs, in cron's five fields or as a word such as `@daily`. */
+  schedule: textWithout(scheduleFault),
+  /**
+   * The zone of the schedule, such as `Europe/Berlin`.
+   * @default UTC
+   */
+  timeZone: textWithout(zoneFault).default("UTC"),
+  /** The arguments that replace the image's `CMD`. No shell reads them, and none may be a secret. */
+  command: words,
+  /**
+   * How long it may take. It is then stopped, and has failed.
+   * @default 1h
+   */
+  timeout: duration.default("1h"),
+});
+
+export type JobConfig = z.output<typeof job>;
+
+export const jobs = checked(z.array(job), (all) => duplicates([], "job", all));

@@ -1,0 +1,56 @@
+import { z } from "zod";
+import type { Problem } from "../../core/errors";
+import { checked, object, textWhere } from "../../core/schema/parts";
+import { sizeFrom } from "../../core/schema/size";
+import { entryShape } from "../../hosts/schema";
+import { storeComponentShape, storeShape } from "../store-schema";
+
+/** The settings that Croft's own setup rests on, or that have a key of their own. */
+const FIXED_SETTINGS =
+  /^(include|loadmodule|rename-command|bind.*|port|tls-.*|unixsocket.*|user|aclfile|requirepass|protected-mode|enable-.*|daemonize|supervised|pidfile|logfile|dir|dbfilename|appendonly|append(dir|file)name|aof-(load-truncated|use-rdb-preamble)|(replica|slave)of|cluster-.*|maxmemory)$/;
+
+const settingName = textWhere(
+  /^[a-z][a-z0-9-]*$/,
+  "must be the name of a setting in valkey.conf",
+  "write it like notify-keyspace-events",
+).refine((name) => !FIXED_SETTINGS.test(name), {
+  error: "is a setting that Croft makes itself",
+  params: { fix: "remove it; the keys maxMemory and cache set the limit and the persistence" },
+});
+
+const valkeyShape = {
+  ...storeShape,
+  /**
+   * Whether it is a pure cache. It then drops the least recently used keys when it is full, starts empty, and has no volume and no
+   * backups.
+   * @default false
+   */
+  cache: z.boolean().default(false),
+  /**
+   * The most memory for its data. Unless it is a cache, it refuses writes beyond that.
+   * @default half of a server of its own, and an eighth of a shared one
+   */
+  maxMemory: sizeFrom("8Mi").optional(),
+  /** More settings for valkey.conf. A change restarts it. */
+  settings: z.record(settingName, z.union([z.string(), z.number(), z.boolean()])).default({}),
+};
+
+export type ValkeyConfig = z.output<z.ZodObject<typeof valkeyShape>>;
+
+const checkCache = (config: Omit<ValkeyConfig, "name">): Problem[] =>
+  (["existingVolumes", "backup"] as const)
+    .filter((key) => config.cache && config[key] !== undefined)
+    .map((key) => ({ path: [key], message: 'cannot stand beside "cache"', fix: "remove one of the two" }));
+
+/** An entry of `services`. */
+export const valkeyEntrySchema = checked(
+  object({
+    /** Valkey, for queues and caches. Clients of Redis work with it. */
+    type: z.literal("valkey"),
+    ...valkeyShape,
+    ...entryShape,
+  }),
+  checkCache,
+);
+
+export const valkeyServiceSchema = checked(object({ ...valkeyShape, ...storeComponentShape }), checkCache);

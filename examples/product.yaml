@@ -1,0 +1,46 @@
+# A whole product on one server. Copy it over the cloud.yaml that `croft init` writes, and put your own names in.
+name: acme
+rootDomain: acme.example # A zone at Hetzner DNS.
+
+servers:
+  - { name: main, hetznerInstanceType: cx33, dataSize: 40 }
+
+services:
+  - { type: postgresql, name: db, server: main, databases: [{ name: shop }], rotation: { age: 90d } }
+  - { type: valkey, name: queue, server: main, rotation: { age: 90d } }
+  - type: docker
+    name: web
+    server: main
+    image: ${env:IMAGE:registry.example/shop:1.4}
+    stateless: true
+    endpoints: [{ containerPort: 8080 }]
+    domains: [acme.example, { name: www.acme.example, redirectTo: acme.example }]
+    links: [db, queue] # DATABASE_URL and REDIS_URL
+    resources: { memory: 1Gi }
+    maxBodySize: 10Mi
+    jobs:
+      - { name: report, schedule: "0 3 * * *", timeZone: Europe/Berlin, command: [bin/report], timeout: 30m }
+  - { type: docker, name: worker, server: main, from: web, command: [bin/worker], stateless: true }
+  - type: docker
+    name: admin
+    server: main
+    from: web
+    command: [bin/admin]
+    stateless: true
+    endpoints: [{ containerPort: 8080 }]
+    domains: [admin.acme.example]
+    access: { from: [192.0.2.0/28] } # The office.
+
+secrets:
+  - { name: staging, keys: [password] }
+
+environments:
+  # It is at https://web.staging.acme.example, behind a login.
+  staging:
+    protect: false
+    servers: [{ name: main, hetznerInstanceType: cx23, dataSize: 10 }]
+    services:
+      - name: web
+        domains: []
+        access: { basicAuth: { username: team, password: "${secret:staging/password}" } }
+      - { name: admin, enabled: false }
