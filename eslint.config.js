@@ -26,7 +26,7 @@ const WITH_SDK = [
   "components/hosts/{group,host,keyring,servers,base/extras,release/content,ssh/keys}.ts",
   "components/hosts/hetzner/{addresses,dns,finders,machine,orphans,server,server-types,survey,volumes}.ts",
   "components/services/{fleet,*/service,backup/declare,databases/{external,secret},links/targets}.ts",
-  "components/services/docker/{command,variables}.ts",
+  "components/services/docker/{command,reach,variables}.ts",
   "components/scans/{catalog,component,definitions,scan,native/objects}.ts",
   "cli/**/*-program.ts",
   "policy/{index,values}.ts",

@@ -20,6 +20,7 @@ BRIDGE=${SLOT_BRIDGE:-docker0}
 # What the gate was last set to.
 GATE_RULES=/run/$GATE.nft
 
+# shellcheck disable=SC2153 # app.env sets it.
 has_gate() { ((${#GATES[@]})); }
 
 gate_rule() { nft list chain ip "$GATE" gate 2>/dev/null || true; }
