@@ -34,8 +34,12 @@ export interface HostFile {
 }
 
 export interface Port {
+  /** Its number. */
   port: number;
-  /** @default tcp */
+  /**
+   * Its protocol.
+   * @default tcp
+   */
   protocol?: "tcp" | "udp";
 }
 

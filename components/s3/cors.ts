@@ -46,6 +46,7 @@ export const corsRules = mark(z.array(corsRule), { replace: true });
 
 /** As in S3's XML. A type, as an interface would not pass for XML content. */
 export type CorsRule = Record<"AllowedOrigin" | "AllowedMethod" | "AllowedHeader" | "ExposeHeader", string[]> & {
+  /** How long a browser may remember it. */
   MaxAgeSeconds?: string;
 };
 

@@ -2,6 +2,7 @@
 import dns from "node:dns";
 import net from "node:net";
 import { provider } from "../../components/s3/bucket-provider";
+import { resolveCors } from "../../components/s3/cors";
 import { resolveEndpoint } from "../../components/s3/references";
 import { newAuthority } from "../../sandbox/world/certificates";
 import { freePorts, uniqueName } from "../support";
@@ -170,6 +171,32 @@ test("a setting that the store lacks is an error, and leaves no bucket behind", 
       expect(await bucketNames(store)).not.toContain(state.bucketName);
     }),
   );
+});
+
+test("CORS rules let a browser upload from each origin, are read back, and go when they are no longer declared", async () => {
+  const origins = ["https://a.example", "http://localhost:3000"];
+  const plain = bucket(garage);
+  const state = { ...plain, cors: resolveCors([{ origins }]) };
+  const allowed = async (origin: string) => {
+    const headers = {
+      origin,
+      "access-control-request-method": "PUT",
+      "access-control-request-headers": "content-type",
+    };
+    const answer = await fetch(`${garage.url}/${plain.bucketName}/a`, { method: "OPTIONS", headers });
+    return answer.headers.get("access-control-allow-origin");
+  };
+  // Garage looks for the rules only under a bucket's global name.
+  await garage.admin("bucket", "create", plain.bucketName);
+  await garage.admin("bucket", "allow", "--read", "--write", "--owner", plain.bucketName, "--key", garage.accessKey);
+  await provider.create({ ...state, adopt: true });
+  expect(await Promise.all([...origins, "https://b.example"].map(allowed))).toEqual([...origins, null]);
+  expect((await provider.read("id", state)).props.cors).toEqual(state.cors);
+
+  await provider.update("id", state, plain);
+  expect(await allowed(origins[0])).toBe(null);
+  expect((await provider.read("id", state)).props.cors).toEqual([]);
+  await expectFailure(bucket(minio, { cors: state.cors }), /does not support the CORS rules/);
 });
 
 test("a private CA passes, and any other fails with a message that says so", async () => {

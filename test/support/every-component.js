@@ -34,9 +34,10 @@ function services(namespace, connection) {
   });
   const db = new croft.PostgresqlService("db", { group, databases: [{ name: "shop" }], allowFrom: ["10.0.200.0/24"] });
   const store = new croft.GarageService("store", { group, buckets: [{ name: "files" }] });
+  const queue = new croft.ValkeyService("queue", { group });
   const crm = new croft.ExternalDatabase("crm", { host: "crm.example", database: "crm", user: "a", password: "b" });
   const app = { image: "shop:1", endpoints: [{ containerPort: 80 }] };
-  const links = [db, store, { to: crm, plain: false }, new croft.S3Bucket("media", { connection })];
+  const links = [db, store, queue, { to: crm, plain: false }, new croft.S3Bucket("media", { connection })];
   const web = new croft.DockerService("web", {
     ...app,
     group,

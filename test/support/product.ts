@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import dgram from "node:dgram";
 import { once } from "node:events";
+import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
 import { buildSync } from "esbuild";
@@ -18,7 +19,6 @@ import {
   type RunOptions,
   tempDir,
 } from "./system";
-import fs from "node:fs";
 
 function bundle(): string {
   const lines = textsOf("docs/databases.md", "js").find((text) => text.includes('require("postgres")'));
@@ -101,7 +101,7 @@ const answerOf = (socket: net.Socket | dgram.Socket, event: string): Promise<str
 /** A client of an echo. It keeps its connection, or its port. `say` gives nothing where there is no answer. */
 export function echoClient(protocol: "tcp" | "udp", host: string, port: number, localAddress?: string) {
   if (protocol === "tcp") {
-    const socket = net.connect({ host, port, localAddress }).on("error", () => undefined);
+    const socket = net.connect({ host, port, localAddress, family: localAddress ? 4 : 0 }).on("error", () => undefined);
     return {
       say: (text: string) => (socket.write(text), answerOf(socket, "data")),
       close: () => void socket.destroy(),

@@ -63,7 +63,7 @@ describe("the example as it is", () => {
     await queue("add", "mail", { to: "first" });
     await eventually(async () => (await redis("lrange", "sent", 0, -1)).length > 0);
     expect(await redis("lrange", "sent", 0, -1)).toEqual(["first"]);
-    expect(await product.ask("database")).toEqual([{ name: "shop", ssl: true }]);
+    expect(await product.ask("database")).toEqual([{ name: "shop" }]);
   });
 
   test("Valkey evicts nothing and has a limit, and a link's user cannot change the server", async () => {
@@ -89,7 +89,7 @@ describe("the example as it is", () => {
     const berlin = new Date(report.nextRun).toLocaleTimeString("de", { timeZone: "Europe/Berlin" });
     expect([report.service, berlin]).toEqual(["web", "03:00:00"]);
     const { stdout } = await croft(["jobs", "run", "web", "report"]);
-    expect(stdout).toMatch(/^\S+ report v1 \[\]\n\S+ at \[secret\]\n\S+ \[\{"name":"shop","ssl":true\}\]\n$/);
+    expect(stdout).toMatch(/^\S+ report v1 \[\]\n\S+ at \[secret\]\n\S+ \[\{"name":"shop"\}\]\n$/);
     expect((await croft(["jobs", "logs", "web", "report"])).stdout).toBe(stdout);
     expect((await croft(["status"])).stdout).toMatch(/report +0 3 \* \* \* Europe\/Berlin +ok/);
   });
@@ -138,6 +138,11 @@ describe("with more", () => {
       },
       web: {
         links: ["db", "queue", { to: "cache", plain: false }, "inner", "edge"],
+        domains: [
+          "acme.example",
+          { name: "www.acme.example", redirectTo: "acme.example" },
+          { name: "acme.test", zone: "acme.test" },
+        ],
         drainTimeout: "5s",
         stopGracePeriod: "2s",
         jobs: [
@@ -310,12 +315,12 @@ describe("with more", () => {
       await eventually(async () => (await main.sh("pgrep -fc 'scheduled.sh drai[n]' || true")) !== "0", 400);
       expect(await product.ask("redis", { url: old, words: ["set", "go", 1] })).toBe("OK");
     };
-    const [posts] = await underPosts([`${SITE}/login`], () =>
+    const [posts] = await underPosts(["https://acme.test/login"], () =>
       Promise.all([product.up(), watchEchoes().finally(() => [tcp, udp].forEach((it) => it.close())), endJob()]),
     );
     expect(posts.failures).toEqual([]);
     expect(posts.answers).toHaveLength(2);
-    expect((await long).stdout).toMatch(/report v1.*"ssl":true/s);
+    expect((await long).stdout).toMatch(/report v1.*"name":"shop"/s);
     expect(await product.ask("redis", { url: old, words: ["ping"] })).toMatch(/^WRONGPASS/);
     expect(await waiting()).toBe(1);
     expect((await croft(["jobs", "run", "web", "report"])).stdout).toContain("report v2");

@@ -330,3 +330,14 @@ test("only a stack that is named for development is judged leniently", () => {
   expect(profileOf("strict", "dev")).toBe("strict");
   expect(() => profileOf("loose", "dev")).toThrow("must be strict or lenient");
 });
+
+test("a database's port behind a public port of another number is open too, unless access.from limits it", () => {
+  const release = (keys: object) =>
+    croft("HostRelease", { published: [{ publicPort: 15432, containerPort: 5432, ...keys }] });
+  expect(violations("no-open-admin-ports", release({}))).toEqual([
+    expect.stringMatching(/5432 \(PostgreSQL\).*publicPort: 15432/s),
+  ]);
+  expect(violations("no-open-admin-ports", release({ from: ["0.0.0.0/0"] }))).toHaveLength(1);
+  expect(violations("no-open-admin-ports", release({ from: ["192.0.2.0/24"] }))).toEqual([]);
+  expect(violations("no-open-admin-ports", release({ containerPort: 1883 }))).toEqual([]);
+});

@@ -105,7 +105,10 @@ test("a value that is accepted is one word in Caddy's config, and no part of a u
     const service = { type: "docker", name: "web", image: "a", endpoints: [{ containerPort: 1 }] };
     const services = [{ ...service, command: [value], environmentVars: { A: value } }];
     const config = accepted({ rootDomain: domain, hosts: { acme: { email, directory } }, services });
-    return config && onServer(dockerWorkload(OWN_SLOT, config.services[0] as DockerConfig, [domain]), config.hosts);
+    return (
+      config &&
+      onServer(dockerWorkload(OWN_SLOT, config.services[0] as DockerConfig, "site", [{ name: domain }]), config.hosts)
+    );
   };
   const clean = ["x.example", "x@x.example", "https://x.example/x"] as const;
   const plain = host(...clean, "x") as Workload;

@@ -1,7 +1,17 @@
 // What only a kernel of the host's own can show. Each test starts from what the one before it left.
 import os from "node:os";
 import { underLoad } from "../support/load";
-import { appImage, connects, createProject, CROFT, guest, hostSettings, request, served } from "../support/system";
+import {
+  appImage,
+  connects,
+  createProject,
+  CROFT,
+  eventually,
+  guest,
+  hostSettings,
+  request,
+  served,
+} from "../support/system";
 import { VirtualServer } from "./server";
 
 jest.setTimeout(60 * 60_000);
@@ -89,6 +99,43 @@ test("a new image is released while requests wait, and none fails", async () => 
   const { fresh, kept } = await underLoad(URL, () => up({ image: appImage("v2") }));
   expect([...fresh.failures, ...kept.failures]).toEqual([]);
   expect((await served(URL)).text).toBe("Hello from v2\n");
+});
+
+test("limits hold, a public TCP port answers, and a container that is killed for memory is named as such", async () => {
+  const hungry = ["sh", "-c", "head -c 200000000 /dev/zero | sort"];
+  const httpd = "httpd -f -p 8080 -h /www";
+  await up({
+    ...{ resources: { memory: "32Mi", cpus: 0.5 }, jobs: [{ name: "hungry", schedule: "@yearly", command: hungry }] },
+    endpoints: [
+      { containerPort: 8080 },
+      { containerPort: 7000, type: "tcp", publicPort: 5000 },
+      { containerPort: 53, type: "udp" },
+    ],
+    command: [
+      "sh",
+      "-c",
+      `httpd -p 7000 -h /www; ${httpd} & until rm /tmp/eat 2>/dev/null; do sleep 1; done; ${hungry[2]}`,
+    ],
+  });
+  for (const address of [web.address(), `[${web.address("ipv6")}]`]) {
+    expect((await request(`http://${address}:5000/`)).text).toBe("Hello from v2\n");
+  }
+  expect(await sh("docker exec app cat /sys/fs/cgroup/memory.max /sys/fs/cgroup/cpu.max")).toBe(
+    "33554432\n50000 100000",
+  );
+
+  const failing = (...words: string[]) => machine.watch(project.exec([...CROFT, ...words], { mayFail: true }));
+  const KILLED = "status 137 (killed for using too much memory";
+  expect((await failing("jobs", "run", "web", "hungry")).stdout).toContain(KILLED);
+  await sh("docker exec app touch /tmp/eat");
+  await eventually(async () => (await croft("logs", "web")).includes(`The container exited with ${KILLED}`), 300);
+  await eventually(
+    async () => /killed for using too much memory/.test((await failing("status")).stdout.replace(/job hungry.*/, "")),
+    300,
+  );
+  const release = up({ command: hungry, jobs: [] });
+  await expect(release).rejects.toThrow(KILLED);
+  await up({ command: undefined, endpoints: [{ containerPort: 8080 }] });
 });
 
 test("a larger dataSize grows the file system while it is mounted and the app runs", async () => {

@@ -90,13 +90,13 @@ test("a range is valid exactly where Hetzner takes it", () => {
 test("a limited port is not among those open to all, and may be opened to a private address", () => {
   const rules = ruleset([{ port: 22, description: "", from: ["10.0.9.9/32", "2001:db8::/32"] }]);
   expect(rules).toMatch(
-    /ip saddr 10\.0\.9\.9\/32 tcp dport 22 accept\s+ip6 saddr 2001:db8::\/32 tcp dport 22 accept\s+ip saddr 10\.0\.0\.0\/16 drop\s+\}/,
+    /ip saddr 10\.0\.9\.9\/32 tcp dport 22 accept\s+ip6 saddr 2001:db8::\/32 tcp dport 22 accept\s+ip saddr 10\.0\.0\.0\/16 drop\s+drop\s+\}/,
   );
 });
 
 test("a challenge that was passed on goes only to later siblings", () => {
   const relays = (before: string[], after: string[]) =>
-    String(caddyfile([{ domain: "a.example", upstream: 1 }], {}, { siblings: { before, after } })).match(
+    String(caddyfile([{ domain: "a.example", upstream: 1 }], { siblings: { before, after } })).match(
       /(?<=handle.*\s+)(reverse_proxy.*80|respond 404)/g,
     );
   expect(relays(["a"], ["c", "d"])).toEqual(["reverse_proxy c:80 d:80", "reverse_proxy a:80 c:80 d:80"]);

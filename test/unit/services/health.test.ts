@@ -22,7 +22,14 @@ async function check(app: App, domains = ["shop.example"]): Promise<string> {
     endpoints: [{ containerPort: (server.address() as AddressInfo).port }],
     healthCheck: { path: "/up" },
   };
-  const { files } = onServer(dockerWorkload(OWN_SLOT, { ...dockerServiceSchema.parse(given), name: "web" }, domains));
+  const { files } = onServer(
+    dockerWorkload(
+      OWN_SLOT,
+      { ...dockerServiceSchema.parse(given), name: "web" },
+      "site",
+      domains.map((name) => ({ name })),
+    ),
+  );
   const RELEASE = fs.mkdtempSync(path.join(os.tmpdir(), "croft-health-"));
   for (const file of files.filter(({ content }) => typeof content === "string")) {
     const target = path.join(RELEASE, "files", file.path);

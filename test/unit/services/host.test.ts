@@ -16,7 +16,7 @@ const endpoints = [{ containerPort: 3000 }];
 
 function workload(keys: object, domain?: string): Workload {
   const config = dockerEntrySchema.parse({ type: "docker", name: "web", image: "nginx:1.29", ...keys });
-  return onServer(dockerWorkload(OWN_SLOT, config, domain ? [domain] : []));
+  return onServer(dockerWorkload(OWN_SLOT, config, "site", domain ? [{ name: domain }] : []));
 }
 
 function text({ files }: Workload, path: string): string {
@@ -57,8 +57,9 @@ describe("a Docker host", () => {
   });
 
   test("drops by default, and keeps the metadata service from containers and users", () => {
-    const [, input, forward, output] = text(workload({}), "/etc/croft/firewall.nft").split("chain ");
-    expect(input).toMatch(/policy drop;.*ip saddr 10\.0\.0\.0\/16 drop.*tcp dport \{/s);
+    const [, inbound, input, forward, output] = text(workload({}), "/etc/croft/firewall.nft").split("chain ");
+    expect(input).toMatch(/policy drop;\s+jump inbound\s+\}/);
+    expect(inbound).toMatch(/ip saddr 10\.0\.0\.0\/16 drop\s+tcp dport \{.*\s+drop\s+\}/);
     expect(forward).toMatch(/policy drop;\s+ip daddr 169\.254\.169\.254 drop/);
     expect(output).toContain("ip daddr 169.254.169.254 meta skuid != 0 drop");
     expect(forward).toMatch(/ip6 daddr fe80::a9fe:a9fe drop.*accept/s);
@@ -67,9 +68,9 @@ describe("a Docker host", () => {
 
   test("Caddy has one issuer, also while a slot has a domain that the base no longer knows", () => {
     const acme = { directory: "https://ca.example/dir", email: "ops@acme.example" };
-    const config = caddyfile([{ domain: "web.example", upstream: 8080 }], acme);
+    const config = caddyfile([{ domain: "web.example", upstream: 8080 }], { hosts: { acme } });
     expect(config).toMatch(/cert_issuer acme \{\s+dir https:\/\/ca.example\/dir\s+email ops@acme.example\s+\}/);
-    expect(caddyfile([{ upstream: 8080 }], acme)).toContain(/cert_issuer[^}]*/.exec(config)?.[0]);
+    expect(caddyfile([{ upstream: 8080 }], { hosts: { acme } })).toContain(/cert_issuer[^}]*/.exec(config)?.[0]);
   });
 
   test("a domain is a file of its own, and no part of Caddy's config", () => {

@@ -5,6 +5,7 @@ import { combine, type Workload } from "../../../components/hosts/workload";
 import type { ServiceData } from "../../../components/services/backup/engine";
 import { planBackups } from "../../../components/services/backup/plan";
 import { restic } from "../../../components/services/backup/restic";
+import { jobsWorkload } from "../../../components/services/docker/jobs/workload";
 import { dockerEntrySchema } from "../../../components/services/docker/schema";
 import { dockerData, dockerWorkload } from "../../../components/services/docker/workload";
 import { garageEntrySchema } from "../../../components/services/garage/schema";
@@ -12,6 +13,8 @@ import { garageData, garageWorkload } from "../../../components/services/garage/
 import { postgresqlEntrySchema } from "../../../components/services/postgresql/schema";
 import { postgresqlData, postgresqlWorkload } from "../../../components/services/postgresql/workload";
 import { slotWorkload } from "../../../components/services/slot-workload";
+import { valkeyEntrySchema } from "../../../components/services/valkey/schema";
+import { valkeyData, valkeyWorkload } from "../../../components/services/valkey/workload";
 import { PLACE, textOf } from "../../support/workloads";
 
 const OTHER: Slot = {
@@ -28,7 +31,13 @@ const OTHER: Slot = {
 
 const app = {
   ...dockerEntrySchema.parse({
-    ...{ type: "docker", name: "web", image: "a:1", endpoints: [{ containerPort: 3000 }] },
+    ...{
+      type: "docker",
+      name: "web",
+      image: "a:1",
+      endpoints: [{ containerPort: 3000 }, { containerPort: 53, type: "udp", publicPort: 53 }],
+    },
+    ...{ access: { from: ["192.0.2.7"] }, jobs: [{ name: "a", schedule: "@daily", command: ["a"] }] },
     registry: { username: "u", password: "p" },
   }),
   linkedFiles: { "/etc/croft/links/db.crt": "pem" },
@@ -39,7 +48,14 @@ const store = garageEntrySchema.parse({ type: "s3", name: "store", buckets: [{ n
 const tokens = { rpcSecret: "r", adminToken: "a", domain: "store.example" };
 
 const TYPES: Record<string, (slot: Slot) => [Workload, ServiceData]> = {
-  docker: (slot) => [dockerWorkload(slot, app, ["web.example"]), dockerData(slot)],
+  docker: (slot) => [
+    combine(dockerWorkload(slot, app, "site", [{ name: "web.example" }]), jobsWorkload(slot, app)),
+    dockerData(slot),
+  ],
+  valkey: (slot) => [
+    valkeyWorkload(slot, valkeyEntrySchema.parse({ type: "valkey", name: "queue" })),
+    valkeyData(slot),
+  ],
   postgresql: (slot) => [postgresqlWorkload(slot, db, { certificate: "c", key: "k" }, true), postgresqlData(slot, db)],
   s3: (slot) => [garageWorkload(slot, store, tokens.domain, tokens), garageData(slot)],
 };
@@ -72,7 +88,7 @@ function inSlot(slot: Slot, [own, data]: [Workload, ServiceData]): Workload {
 const SHARED =
   /\/etc\/croft\/(grants|routes|sites|outbound|firewall)|"Target": .*|(BASE_STATE|SHARED_STATE|DATA_VOLUME|BACKUP_VOLUME|RequiresMountsFor|SyslogIdentifier)=.*|croft-(firewall|proxy)\.service|^ *#.*|^croft-backup .*/gm;
 const OWN =
-  /\/(etc|var\/lib|usr\/local\/lib)\/croft|\/storage\/\w|croft-(app|backup|garage|postgresql|release|run|resume|restic)|\b(8000|8080|5432|390\d)\b|web-0\/(restic|pgbackrest)|\/(run\/postgresql|spool\/pgbackrest)(?!-)|(attach|stop|name) (app|garage)(?![-$])/;
+  /\/(etc|var\/lib|usr\/local\/lib)\/croft|\/storage\/\w|croft-(app|backup|garage|postgresql|valkey|relay|release|run|resume|restic)|\b(800\d|8080|5432|6379|390\d)\b|web-0\/(restic|pgbackrest)|\/(run\/postgresql|spool\/pgbackrest)(?!-)|(attach|stop|name) (app|garage)(?![-$])/;
 
 describe.each(Object.entries(TYPES))("a service of the type %s", (_, type) => {
   const [own, other] = [OWN_SLOT, OTHER].map((slot) => inSlot(slot, type(slot)));

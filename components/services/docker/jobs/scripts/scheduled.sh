@@ -8,6 +8,7 @@
 #   SCHEDULE, CALENDARS   when it runs, for people and for systemd
 #   TIMEOUT, GRACE        how long it may take, and then has to end, in seconds
 #   SLOT_LOCK             which releases and restores hold
+# From systemd: INVOCATION_ID
 # shellcheck source=../../scripts/volumes.sh
 source "${BASH_SOURCE%/*}/volumes.sh"
 shopt -s nullglob inherit_errexit
