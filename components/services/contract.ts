@@ -145,6 +145,9 @@ export interface ProviderContext {
   bucket(name: string): S3Bucket | undefined;
 }
 
+/** What a service's type says of it under `keepsData`, if anything. */
+export type HasData = (service: ServiceConfig) => boolean | undefined;
+
 /** A kind of entry in `providers`. */
 export interface ProviderType<Schema extends z.ZodObject = z.ZodObject> {
   /** What an entry gives as its `type`. No other provider type may have it. */
@@ -156,7 +159,7 @@ export interface ProviderType<Schema extends z.ZodObject = z.ZodObject> {
   /** Has a literal `type`. */
   schema: Schema;
   /** The rules that involve the rest of the config. */
-  check?(config: z.output<Schema>, platform: ServicesConfig): Problem[];
+  check?(config: z.output<Schema>, platform: ServicesConfig, hasData: HasData): Problem[];
   /** But for a secret store, it runs only when there are services. Load the Pulumi SDK in here, so that validating a config does not. */
   build(config: z.output<Schema>, opts: ComponentResourceOptions, context: ProviderContext): ProviderSettings;
 }

@@ -72,7 +72,7 @@ function checkChange(old: HeldHosts, wanted: HeldHosts): Refusal[] {
   if (lost.length === 0) return [];
   const change =
     (old.type !== wanted.type && "Another type") ||
-    (wanted.stateless && !old.stateless && '"stateless: true"') ||
+    (wanted.stateless && !old.stateless && "Doing without data") ||
     (wanted.instances < old.instances && "Fewer instances") ||
     "The change to its volumes or backups";
   return [

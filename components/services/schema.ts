@@ -7,7 +7,7 @@ import { environmentVars, groupShape } from "../hosts/schema";
 import { checkVolume } from "../hosts/shared/rules";
 import { serverEntry } from "../hosts/shared/schema";
 import { checkExposure } from "./backup/exposure";
-import type { ProviderConfig, Registry, ServiceConfig, ServicesConfig } from "./contract";
+import type { HasData, ProviderConfig, Registry, ServiceConfig, ServicesConfig } from "./contract";
 import { checkDatabaseSecrets } from "./databases/login";
 import { databaseSecretEntry, externalDatabaseEntry } from "./databases/schema";
 import { LACKING } from "./lacking";
@@ -46,6 +46,7 @@ export function servicesShape(registry: Registry) {
 
 function checkProviders(config: ServicesConfig, registry: Registry): Problem[] {
   const { providers = [] } = config;
+  const hasData: HasData = (service) => keepsData(service, registry);
   /** Two providers of one role exclude each other. */
   const roleOf = ({ type }: ProviderConfig): string => {
     const { kind = "backup", hasBucket } = registry.providers.get(type) ?? {};
@@ -54,7 +55,10 @@ function checkProviders(config: ServicesConfig, registry: Registry): Problem[] {
   return providers.flatMap((provider, index) => {
     const rival = providers.slice(0, index).find((other) => roleOf(other) === roleOf(provider));
     if (!rival)
-      return under(["providers", index], registry.providers.get(provider.type)?.check?.(provider, config) ?? []);
+      return under(
+        ["providers", index],
+        registry.providers.get(provider.type)?.check?.(provider, config, hasData) ?? [],
+      );
     const message = `cannot stand beside the earlier provider of type "${rival.type}"`;
     return [{ path: ["providers", index, "type"], message, fix: "remove one of the two" }];
   });

@@ -48,7 +48,7 @@ beforeAll(async () => {
 });
 
 test.each([
-  ["a stateless service that had data", { web: { stateless: true } }, [/"stateless: true" would delete .*web-0-data/]],
+  ["a stateless service that had data", { web: { stateless: true } }, [/Doing without data would delete .*web-0-data/]],
   ["a renamed platform", { top: { name: `${cloud}x` } }, [/platform "\S+" would be renamed.*\n.*set the name back/]],
   [
     "a renamed service and a renamed bucket",

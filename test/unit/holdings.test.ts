@@ -28,7 +28,7 @@ test.each([
   ["swapped for another type", [service("a", {}, false)], [service("b", { type: "GarageService" })], null],
   ["stateless and renamed", [worker("a")], [worker("b")], null],
   ["stateless, protected and removed", [worker("a", { parts: { addresses: true } })], [], "would delete addresses"],
-  ["made stateless", [service("a")], [worker("a")], '"stateless: true" would delete'],
+  ["made stateless", [service("a")], [worker("a")], "Doing without data would delete"],
   ["made stateless once unprotected", [service("a", {}, false)], [worker("a")], null],
   ["given another type", [service("a")], [service("a", { type: "GarageService" })], "Another type"],
   ["given fewer instances", [service("a", { instances: 2 })], [service("a", { parts: {} })], "Fewer instances"],

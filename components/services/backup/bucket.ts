@@ -5,7 +5,7 @@ import { dangling } from "../../core/schema/suggest";
 import type { HostConfig } from "../../hosts/schema";
 import type { BucketEntry } from "../../s3/bucket-schema";
 import { bucketsOf, findConnection, referenceOf, resolveBucket } from "../../s3/references";
-import type { ServicesConfig } from "../contract";
+import type { HasData, ServiceConfig, ServicesConfig } from "../contract";
 import { planBackups } from "./plan";
 
 export const NEEDS_TLS = {
@@ -42,12 +42,13 @@ function accessProblems(bucket: BucketEntry, { s3, namespace }: ServicesConfig):
 }
 
 /** A store in the platform cannot have the only backups of the volume that it is on. */
-function holderProblems(bucket: BucketEntry, config: ServicesConfig): Omit<Problem, "path">[] {
-  const services = (config.services ?? []) as readonly (Partial<HostConfig> &
-    Partial<Record<"stateless" | "cache", boolean>>)[];
+function holderProblems(bucket: BucketEntry, config: ServicesConfig, hasData: HasData): Omit<Problem, "path">[] {
+  const services = (config.services ?? []) as readonly (ServiceConfig & Partial<HostConfig>)[];
   const holder = services.find(({ name }) => name === holderOf(config, bucket));
   if (!holder || config.providers?.some(({ type }) => type === "backup_local")) return [];
-  const backedUp = services.filter((it) => !it.stateless && !it.cache && planBackups(it, config.hosts?.backup).enabled);
+  const backedUp = services.filter(
+    (it) => (hasData(it) ?? !it.stateless) && planBackups(it, config.hosts?.backup).enabled,
+  );
   const kept = `is kept by the service "${holder.name}"`;
   if (backedUp.includes(holder)) {
     const fix = "add the provider backup_local for that service, or use a bucket elsewhere";
@@ -64,7 +65,7 @@ function holderProblems(bucket: BucketEntry, config: ServicesConfig): Omit<Probl
 }
 
 /** The problems with the `bucket` of a provider of type `backup_s3`. */
-export function checkBackupBucket(name: string, config: ServicesConfig): Problem[] {
+export function checkBackupBucket(name: string, config: ServicesConfig, hasData: HasData): Problem[] {
   const bucket = backupBucketOf(config);
   if (!bucket) {
     const known = bucketsOf(config.s3).map((entry) => entryKey(entry, config.namespace));
@@ -83,6 +84,6 @@ export function checkBackupBucket(name: string, config: ServicesConfig): Problem
       fix: "remove the rule, and set backup.retention",
     });
   }
-  problems.push(...holderProblems(bucket, config));
+  problems.push(...holderProblems(bucket, config, hasData));
   return problems.map(({ message, fix }) => ({ path: ["bucket"], message: `the bucket "${name}" ${message}`, fix }));
 }

@@ -17,7 +17,7 @@ export const backupS3: ProviderType<typeof schema> = {
   kind: "backup",
   hasBucket: true,
   schema,
-  check: ({ bucket }, platform) => checkBackupBucket(bucket, platform),
+  check: ({ bucket }, platform, hasData) => checkBackupBucket(bucket, platform, hasData),
   build(config, _opts, { platform, bucket }) {
     const holder = holderOf(platform, backupBucketOf(platform));
     return { backupBucket: (service) => (service === holder ? undefined : bucket(config.bucket)) };

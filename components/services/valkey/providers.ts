@@ -35,11 +35,12 @@ const holds = (action: string) => async (props: UserProps) => (await act([action
 export const user = stepProvider<UserProps>({
   apply: (props) => change(["add", ...(props.revokeAtOnce ? ["revoke_others"] : [])], props),
   holds: holds("has_user"),
-  remove: (props) => change(["revoke_all"], props),
+  remove: (props) => change(["revoke"], props),
 });
 
 export const oldUsers = stepProvider<UserProps>({
   apply: (props) => change(["revoke_others"], props),
   holds: holds("has_no_others"),
-  remove: async () => undefined,
+  // After a failed release, this step still has the user that was in use.
+  remove: (props) => change(["revoke"], props),
 });

@@ -65,10 +65,12 @@ gate_rules() {
   done
 }
 
+own_addresses() { ip -4 -oneline address show | awk '$2 !~ /^(docker|croft-)/ { sub("/.*", "", $4); print $4 }'; }
+
 # set_gate RULES: in one step, so that no connection finds the gate without a rule. A UDP client has no connection that
 # would end, so it is made to meet the gate anew.
 set_gate() {
-  local port
+  local port address
   if ! has_gate; then
     nft destroy table ip "$GATE"
     return
@@ -77,7 +79,9 @@ set_gate() {
   echo "$1" >"$GATE_RULES"
   nft --file "$GATE_RULES" || return
   for port in $(grep --only-matching --perl-regexp 'gate fib .* udp dport \K\d+' <<<"$1" || true); do
-    conntrack --delete --proto udp --orig-port-dst "$port" &>/dev/null || true
+    for address in $(own_addresses); do
+      conntrack --delete --proto udp --orig-dst "$address" --orig-port-dst "$port" &>/dev/null || true
+    done
   done
 }
 

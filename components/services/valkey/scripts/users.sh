@@ -6,7 +6,7 @@
 #   CONSUMER      the service that has the link
 #   LOGIN, HASH   its present user, and the SHA-256 of its password
 source job-lib.sh
-[[ -f $SLOT_SETTINGS/valkey.env ]] || [[ ${ACTIONS[*]} != revoke_* ]] || exit 0
+[[ -f $SLOT_SETTINGS/valkey.env ]] || [[ ${ACTIONS[*]} != revoke* ]] || exit 0
 source ./valkey.sh
 
 others() { find "$USERS" -name "$CONSUMER.*" ! -name "$LOGIN" "$@" 2>/dev/null || true; }
@@ -16,7 +16,7 @@ has_no_others() { [[ -z $(others) ]]; }
 
 add() { echo "$HASH" | put /dev/stdin "$USERS/$LOGIN" 600; }
 revoke_others() { others -delete; }
-revoke_all() { LOGIN='' others -delete; }
+revoke() { rm --force "$USERS/$LOGIN"; }
 
 for action in "${ACTIONS[@]}"; do "$action"; done
 [[ ${ACTIONS[*]} != has_* ]] || exit 0

@@ -82,6 +82,8 @@ run() {
     return
   fi
   if bash "$good$SLOT_SCRIPTS/scheduled.sh" create "$job"; then
+    # A backup has paused the containers that write to the data.
+    while systemctl is-active --quiet "$SLOT-resume.timer"; do sleep 1; done
     exec 8>&-
     execute
   fi
