@@ -90,7 +90,10 @@ run() {
   docker rm --force --volumes "$name" &>/dev/null || true
   record last "$began" "$INVOCATION_ID" "$EPOCHSECONDS" "$result" "$problem"
   rm --force "$RECORDS/$job.begun"
-  [[ -z $problem ]] || fail "croft: $problem"
+  [[ -z $problem ]] || echo "croft: $problem"
+  # The journal cannot tell which run a line is from once the unit has ended.
+  journalctl --sync
+  [[ -z $problem ]]
 }
 
 # due_after TIME: the next time in its schedule.
