@@ -47,6 +47,9 @@ test("pods get a database's login as a Secret that rotates in place, and a servi
     const data = await secretData(namespace, "bi");
     expect(data).toEqual({
       DATABASE_URL: `postgresql://bi:${password}@${data?.DATABASE_HOST}:5432/shop?sslmode=verify-full&sslrootcert=/etc/croft/bi/ca.crt`,
+      DATABASE_JDBC_URL: expect.stringMatching(
+        `^jdbc:postgresql://10\\.0\\..*:5432/shop\\?user=bi&password=${password}&sslmode=verify-full&`,
+      ),
       DATABASE_HOST: expect.stringMatching(/^10\.0\./),
       DATABASE_PORT: "5432",
       DATABASE_NAME: "shop",
