@@ -46,7 +46,7 @@ export const jobCells = ({
   runningSince,
   nextRun,
 }: JobStatus): Cells => [
-  ...[name, schedule, status],
+  ...[name, schedule, runningSince && status === "pending" ? "running" : status],
   lastRun && `${lastRun}, took ${formatDuration(lastSeconds * SECOND)}`,
   runningSince ? `running since ${runningSince}` : nextRun,
 ];

@@ -25,7 +25,7 @@ export async function visits(name: string, options: LogOptions): Promise<void> {
     if (options.json) return console.log(JSON.stringify({ ...originOf(host), ...visit }));
     const { time, address, method, path, status, bytes, seconds } = visit;
     const start = [time, ...(journals.length > 1 ? [labelOf(host)] : []), address, method].join(" ");
-    console.log(printable(`${start} ${visit.host}${path} ${status} ${bytes}B ${Math.round(seconds * 1000)}ms`));
+    console.log(printable(`${start} ${visit.host}${path} ${status ?? "-"} ${bytes}B ${Math.round(seconds * 1000)}ms`));
   };
   const found: [StackHost, Visit][] = [];
   const take = options.follow ? print : (entry: [StackHost, Visit]) => found.push(entry);

@@ -37,7 +37,10 @@ function explain({ pos: [offset], code, message }: YAML.YAMLError, text: string,
   const unquoted = bracket >= 0 && before.includes("${", bracket + 1);
   const nearby = text.slice(start, offset + 200).split("\n", 2);
   const pasted = PASTED.find(([pattern]) => nearby.some((line) => pattern.test(line)))?.[1];
-  const fix = unquoted ? 'inside [...] or {...}, put "${...}" in quotes' : (pasted ?? SYNTAX_FIXES[code]);
+  const marked = /: +(\*[ /]|@)/.test(nearby[0] ?? "")
+    ? 'quote a value that starts with "*" or "@", such as a schedule'
+    : undefined;
+  const fix = unquoted ? 'inside [...] or {...}, put "${...}" in quotes' : (pasted ?? SYNTAX_FIXES[code] ?? marked);
   return {
     path: [],
     location: locate(offset),

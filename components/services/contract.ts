@@ -119,6 +119,8 @@ export interface ServiceType<Schema extends z.ZodObject = z.ZodObject> {
 
 /** One of Croft's own, which can also have dynamic resources. Their process loads no plugin. */
 export interface BuiltInType<Schema extends z.ZodObject = z.ZodObject> extends ServiceType<Schema> {
+  /** A type that users may look for, and are sent here from. */
+  takesPlaceOf?: string;
   /** Loads the provider of each of its `HostStep`s. State refers to them by these names, so a name is never changed. */
   steps?: Record<string, () => dynamic.ResourceProvider>;
   /** Where its passwords or keys are part of its data, and so go back with a restore. */

@@ -14,10 +14,14 @@ import { LACKING } from "./lacking";
 import { planLinks } from "./links/plan";
 import { keepsData, registry as builtIn } from "./registry";
 
-function listOf<Entry>(types: ReadonlyMap<string, { schema: z.ZodObject }>): z.ZodArray<z.ZodType<Entry, Entry>> {
+function listOf<Entry>(
+  types: ReadonlyMap<string, { schema: z.ZodObject; takesPlaceOf?: string }>,
+): z.ZodArray<z.ZodType<Entry, Entry>> {
   const schemas = [...types.values()].map(({ schema }) => schema) as [z.ZodObject, ...z.ZodObject[]];
   const error = ({ input }: { input?: unknown }): string | undefined => {
     const { type } = (input ?? {}) as { type?: unknown };
+    const [successor] = [...types].find(([, { takesPlaceOf }]) => takesPlaceOf && takesPlaceOf === type) ?? [];
+    if (successor) return `there is no type "${String(type)}"\nuse "${successor}", which takes its place`;
     return LACKING.has(type)
       ? `"${String(type)}" is a Solidblocks type that Croft does not have\n${LACKING.get(type)}`
       : undefined;

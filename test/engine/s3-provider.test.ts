@@ -184,7 +184,7 @@ test("CORS rules let a browser upload from each origin, are read back, and go wh
       "access-control-request-headers": "content-type",
     };
     const answer = await fetch(`${garage.url}/${plain.bucketName}/a`, { method: "OPTIONS", headers });
-    return answer.headers.get("access-control-allow-origin");
+    return answer.ok ? answer.headers.get("access-control-allow-origin") : null;
   };
   // Garage looks for the rules only under a bucket's global name.
   await garage.admin("bucket", "create", plain.bucketName);

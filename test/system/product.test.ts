@@ -273,7 +273,7 @@ describe("with more", () => {
     const failed = await croft(["jobs", "run", "web", "fails"], { mayFail: true });
     expect([failed.status, failed.stdout]).toEqual([2, expect.stringMatching(/no such table\n.*exited with status 3/)]);
     expect((await croft(["jobs", "run", "web", "hangs"], { mayFail: true })).status).toBe(2);
-    await main.sh("touch --date '5 years ago' /etc/systemd/system/croft-svc-web-run-job-long.timer");
+    await main.sh("touch --date '5 years ago' /etc/systemd/system/croft-svc-web-run-job@long.timer");
     const { status, stdout } = await croft(["status", "web"], { mayFail: true });
     expect(status).toBe(2);
     expect(stdout).toContain("job fails: Its last run exited with status 3.");
@@ -290,6 +290,8 @@ describe("with more", () => {
     const { REDIS_URL: old } = await product.ask("variables");
     const long = croft(["jobs", "run", "web", "long"]);
     await eventually(async () => (await jobs()).long.runningSince);
+    const since = Date.parse((await jobs()).report.lastRun);
+    await eventually(() => Date.now() > since + 70_000);
     expect((await croft(["jobs", "run", "web", "long"], { mayFail: true })).stderr).toContain(
       "never runs twice at once",
     );
@@ -302,8 +304,12 @@ describe("with more", () => {
     product.image = await productImage("v2");
     product.change("game", { image: product.image });
     for (const store of ["queue", "db"]) product.change(store, { rotation: { revision: "2" } });
-    const kept = (product.services.web as { jobs: { name: string }[] }).jobs.filter(({ name }) => name === "long");
-    product.change("web", { jobs: kept });
+    // The running job is removed. And a job that has run gets a time that has passed since.
+    const passed = new Date(Date.now() - 5000);
+    const schedule = `${passed.getUTCMinutes()} ${passed.getUTCHours()} * * *`;
+    const { lastRun } = (await jobs()).report;
+    expect(Date.parse(lastRun)).toBeLessThan(passed.setSeconds(0, 0));
+    product.change("web", { jobs: [{ name: "report", schedule, timeZone: "UTC" }] });
     const watchEchoes = async () => {
       await eventually(async () => (await udp.say("b"))?.startsWith("v2"), 300);
       expect([await tcp.say("b"), await echo("tcp", main.address(), 5000)]).toEqual([
@@ -323,8 +329,8 @@ describe("with more", () => {
     expect((await long).stdout).toMatch(/report v1.*"name":"shop"/s);
     expect(await product.ask("redis", { url: old, words: ["ping"] })).toMatch(/^WRONGPASS/);
     expect(await waiting()).toBe(1);
+    expect(await json("jobs")).toMatchObject([{ name: "report", lastRun }]);
     expect((await croft(["jobs", "run", "web", "report"])).stdout).toContain("report v2");
-    expect(Object.keys(await jobs())).toEqual(["long", "report"]);
     expect((await croft(["status"])).status).toBe(0);
   });
 

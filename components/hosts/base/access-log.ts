@@ -30,7 +30,8 @@ export interface Visit {
   method: string;
   host: string;
   path: string;
-  status: number;
+  /** Null for a websocket, and where the visitor left before any answer. */
+  status: number | null;
   /** Of the answer's body. */
   bytes: number;
   seconds: number;
@@ -49,8 +50,7 @@ export function visitOf(line: string): Visit {
   const { ts, request, user_id: visitor, status, size, duration } = JSON.parse(line) as Line;
   const { remote_ip: peer, method, host, uri } = request;
   const address = isIP(visitor) ? visitor : peer;
-  // Caddy notes no status where it leaves the default.
-  const answer = { status: status || 200, bytes: size, seconds: duration };
+  const answer = { status: status || null, bytes: size, seconds: duration };
   return { time: new Date(ts * 1000).toISOString(), address, method, host, path: uri, ...answer };
 }
 

@@ -73,7 +73,11 @@ const access = checked(
      */
     from: mark(z.array(addressRange).min(1).max(100), { replace: true }).optional(),
     /** A login that visitors must give, or a list of logins. */
-    basicAuth: z.union([login, mark(z.array(login).min(1), { replace: true })]).optional(),
+    basicAuth: z
+      .union([login, mark(z.array(login).min(1), { replace: true })], {
+        error: "write it like { username: team, password: ... }",
+      })
+      .optional(),
     /**
      * Set it to false for a service that only links reach. It then has no name and no certificate.
      * @default true

@@ -107,7 +107,7 @@ const dockerShape = {
      * The most processor time, in CPUs, such as 0.5.
      * @default no limit
      */
-    cpus: z.number().min(0.01).max(1024).optional(),
+    cpus: z.number({ error: "write it as a number of CPUs, such as 0.5" }).min(0.01).max(1024).optional(),
   }).optional(),
   /**
    * The size of `/dev/shm`.

@@ -9,4 +9,4 @@ export const SECRET_ARGUMENT = {
 };
 
 export const word = input(processText);
-export const words = z.array(word).min(1);
+export const words = z.array(word, { error: "write each word as an item of a list, like [bin/report, --all]" }).min(1);

@@ -6,6 +6,7 @@ const providers = () => require("./providers") as typeof import("./providers");
 
 export const valkey: BuiltInType<typeof valkeyEntrySchema> = {
   type: "valkey",
+  takesPlaceOf: "redis",
   schema: valkeyEntrySchema,
   keepsData: ({ cache }) => !cache,
   offers: () => [{ kind: "valkey", variables: VALKEY_VARIABLES }],

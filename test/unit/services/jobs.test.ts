@@ -38,7 +38,7 @@ test.each([
   [{ timeZone: "+01:00" }, "a zone of the tz database"],
   [{ timeZone: "UTC\nUnit=x" }, "a zone of the tz database"],
   [{ name: "a b" }, "lower-case letters"],
-  [{ command: "bin/report --all" }, "command"],
+  [{ command: "bin/report --all" }, "like [bin/report, --all]"],
   [{ command: ["a", "${secret:token}"] }, "holds a secret"],
 ])("%j is refused", (job, words) => expect(said(job)).toEqual([expect.stringContaining(words)]));
 
@@ -52,6 +52,11 @@ test("a command is no part of a unit, and a schedule only as numbers", () => {
   const fileText = (files, end: string) => textOf(files.find(({ path }) => path.endsWith(end)));
   const command = ["$(id)", "%n", "a\nExecStart=/bin/id", "'\"\\"];
   const [plain, hostile] = [workloadOf({}), workloadOf({ command, schedule: "0\n0 * * *" })];
-  for (const unit of ["report.service", "report.timer"]) expect(fileText(hostile, unit)).toBe(fileText(plain, unit));
+  for (const unit of ["@.service", "report.timer"]) expect(fileText(hostile, unit)).toBe(fileText(plain, unit));
   expect(JSON.parse(fileText(hostile, "job-report.json"))).toEqual(command);
+});
+
+test.each(["*/5 * * * *", "* * * * *", "@daily"])("the schedule %s without quotes is told to get them", (schedule) => {
+  const config = `name: acme\nservices:\n  - type: docker\n    name: web\n    jobs:\n      - schedule: ${schedule}\n`;
+  expect(mistakes(config).map(formatProblem)).toEqual([expect.stringContaining('quote a value that starts with "*"')]);
 });

@@ -2,6 +2,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { Platform } from "../../../components";
 import { formatProblem } from "../../../components/core/errors";
+import { visitOf } from "../../../components/hosts/base/access-log";
 import { centsOf, pricesIn } from "../../../components/hosts/hetzner/prices";
 import { undeclaredPorts } from "../../../components/scans/exposure";
 import { jdbcUrl } from "../../../components/services/links/variables";
@@ -45,6 +46,8 @@ test.each([
   [login({ password: "é".repeat(37) }), "at most 72 bytes"],
   [{ resources: { memory: 512 } }, "write it like 512Mi"],
   [{ resources: { memory: "1Mi" } }, "from 6Mi"],
+  [{ resources: { cpus: "500m" } }, "such as 0.5"],
+  [{ access: { basicAuth: "team:word" } }, "like { username: team"],
   [{ user: "a b" }, "must be a user"],
   [{ entrypoint: ["${secret:token}"] }, "holds a secret"],
 ])("%j is refused", (keys, words) => {
@@ -58,6 +61,7 @@ test.each([
     { servers: [{ name: "s", stateless: true }], services: [{ type: "valkey", name: "q", server: "s" }] },
     "has no volume",
   ],
+  [{ services: [{ type: "redis", name: "q" }] }, 'use "valkey"'],
   [{ hosts: { trustedProxies: ["0.0.0.0/0"] } }, "not the whole internet"],
   [
     { services: [{ type: "s3", name: "s", buckets: [{ name: "abc", cors: [{ origins: ["https://A.example/"] }] }] }] },
@@ -193,4 +197,10 @@ test("a JDBC URL has the login as parameters, and keeps the TLS settings", () =>
   ).toBe(
     "jdbc:postgresql://[2001:db8::1]:5432/my%20db?user=a%40b&password=p%26%2B%20q&sslmode=verify-full&sslrootcert=/ca.crt",
   );
+});
+
+test("a request that got no answer has no status in the access log", () => {
+  const request = { remote_ip: "192.0.2.7", method: "GET", host: "a.example", uri: "/" };
+  const line = JSON.stringify({ ts: 1, request, user_id: "ann", status: 0, size: 0, duration: 40 });
+  expect(visitOf(line)).toMatchObject({ address: "192.0.2.7", status: null });
 });

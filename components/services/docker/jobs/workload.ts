@@ -3,7 +3,7 @@ import type { Cron } from "../../../core/cron";
 import { seconds } from "../../../core/duration";
 import { envFile, scripts, unitText } from "../../../hosts/formats";
 import { nameIn, scriptFiles, type Slot } from "../../../hosts/slot";
-import { combine, template, type Workload } from "../../../hosts/workload";
+import { combine, type HostFile, template, type Workload } from "../../../hosts/workload";
 import { containerNeeds } from "../../container-unit";
 import type { DockerConfig } from "../schema";
 import { calendarsOf, parseSchedule } from "./calendar";
@@ -11,23 +11,30 @@ import type { JobConfig } from "./schema";
 
 export const JOB_SCRIPT = "scheduled.sh";
 
-function jobWorkload(slot: Slot, { stateless, stopGracePeriod }: DockerConfig, job: JobConfig): Partial<Workload> {
-  const { name, schedule, timeZone, command, timeout } = job;
-  // Backups, restores and moves know the containers and units of `croft run` by this start.
-  const unit = nameIn(slot, `run-job-${name}`);
-  const calendars = calendarsOf(parseSchedule(schedule) as Cron, timeZone);
+/** Backups, restores and moves know the containers and units of `croft run` by this start. */
+const STEM = "run-job";
+
+/** All jobs share it, and it stays when the last has gone, so that a job which is removed can finish its run. */
+function templateUnit(slot: Slot, { stateless, stopGracePeriod }: DockerConfig): HostFile {
   const needs = containerNeeds(slot, { data: !stateless });
-  const service = unitText({
+  const content = unitText({
     // A run that was missed begins at boot, when a database on the same server may have yet to start.
-    Unit: { Description: `Croft job ${name}`, ...needs, After: `${String(needs.After)} multi-user.target` },
+    Unit: { Description: "Croft job %i", ...needs, After: `${String(needs.After)} multi-user.target` },
     Service: {
       Type: "oneshot",
-      ExecStart: `/bin/bash ${slot.scripts}/${JOB_SCRIPT} run ${name}`,
+      ExecStart: `/bin/bash ${slot.scripts}/${JOB_SCRIPT} run %i`,
       KillMode: "mixed",
       TimeoutStopSec: seconds(stopGracePeriod) + 30,
-      SyslogIdentifier: `job-${name}`,
+      SyslogIdentifier: "job-%i",
     },
   });
+  return { path: `/etc/systemd/system/${nameIn(slot, STEM)}@.service`, content };
+}
+
+function jobWorkload(slot: Slot, { stopGracePeriod }: DockerConfig, job: JobConfig): Partial<Workload> {
+  const { name, schedule, timeZone, command, timeout } = job;
+  const unit = nameIn(slot, `${STEM}@${name}`);
+  const calendars = calendarsOf(parseSchedule(schedule) as Cron, timeZone);
   const timer = unitText({
     Unit: { Description: `Croft schedule of the job ${name}` },
     Timer: { OnCalendar: calendars, AccuracySec: 1, Persistent: "yes", DeferReactivation: "yes" },
@@ -44,7 +51,6 @@ function jobWorkload(slot: Slot, { stateless, stopGracePeriod }: DockerConfig, j
     packages: timeZone === "UTC" ? [] : ["tzdata", "tzdata-legacy"],
     units: [`${unit}.timer`],
     files: [
-      { path: `/etc/systemd/system/${unit}.service`, content: service },
       { path: `/etc/systemd/system/${unit}.timer`, content: timer, restarts: `${unit}.timer` },
       { path: `${slot.settings}/job-${name}.env`, content: settings },
       {
@@ -56,6 +62,6 @@ function jobWorkload(slot: Slot, { stateless, stopGracePeriod }: DockerConfig, j
 }
 
 export function jobsWorkload(slot: Slot, config: DockerConfig): Workload {
-  const own = config.jobs.length > 0 ? { files: scriptFiles(slot, scripts(__dirname, JOB_SCRIPT)) } : {};
+  const own = { files: [templateUnit(slot, config), ...scriptFiles(slot, scripts(__dirname, JOB_SCRIPT))] };
   return combine(own, ...config.jobs.map((job) => jobWorkload(slot, config, job)));
 }

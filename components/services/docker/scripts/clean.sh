@@ -6,9 +6,13 @@ for number in $(docker image ls "$PINNED" --format '{{.Tag}}'); do
   [[ -d $SLOT_STATE/releases/$number ]] || docker image rm "$PINNED:$number" >/dev/null || true
 done
 
-for record in "$SLOT_STATE"/jobs/*.last; do
-  job=$(basename "$record" .last)
+for record in "$SLOT_STATE"/jobs/*; do
+  job=${record##*/} job=${job%.*} unit=$SLOT-run-job@$job
   [[ -f $record && ! -f $SLOT_SETTINGS/job-$job.env ]] || continue
-  rm --force "$record" "/var/lib/systemd/timers/stamp-$SLOT-run-job-$job.timer"
-  systemctl reset-failed "$SLOT-run-job-$job.service" 2>/dev/null || true
+  if [[ $(systemctl is-active "$unit.service") == activating ]]; then
+    [[ $record != *.begun ]] || echo "notice: The job $job is removed, and its present run goes on to its end. \`croft logs\` has its output."
+    continue
+  fi
+  rm --force "$record" "/var/lib/systemd/timers/stamp-$unit.timer"
+  systemctl reset-failed "$unit.service" 2>/dev/null || true
 done

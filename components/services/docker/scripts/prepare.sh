@@ -16,11 +16,6 @@ pin_image "$image" "$pinned" "$FILES" "${ROLLBACK:-$PREVIOUS}"
 echo "$pinned" >"$RELEASE/image"
 echo "$image" >"$RELEASE/image-source"
 
-# A job's new schedule counts from now. Its timer would else make up for a time that has passed since the last run.
-for timer in "$FILES/etc/systemd/system/$SLOT"-run-job-*.timer; do
-  cmp --silent "$timer" "${timer#"$FILES"}" || touch --no-create "/var/lib/systemd/timers/stamp-${timer##*/}"
-done
-
 if [[ -z $DATA ]]; then
   declared=$(declared_volumes "$pinned" | jq --raw-output 'join(", ")')
   [[ -z $declared ]] ||

@@ -8,7 +8,7 @@
 #   SCHEDULE, CALENDARS   when it runs, for people and for systemd
 #   TIMEOUT, GRACE        how long it may take, and then has to end, in seconds
 #   SLOT_LOCK             which releases and restores hold
-# From systemd: INVOCATION_ID
+# From systemd: INVOCATION_ID and, where the timer has started it, TRIGGER_UNIT
 # shellcheck source=../../scripts/volumes.sh
 source "${BASH_SOURCE%/*}/volumes.sh"
 shopt -s nullglob inherit_errexit
@@ -17,7 +17,7 @@ RECORDS=$SLOT_STATE/jobs
 LATE_SECONDS=120
 
 choose() {
-  job=$1 name=$SLOT-run-job-$1
+  job=$1 name=$SLOT-run-job@$1 container=$SLOT-run-job-$1
   [[ -f $FILES$SLOT_SETTINGS/job-$job.env ]] || fail "This host has no job \"$job\". Run \`pulumi up\`."
   # shellcheck source=/dev/null
   source "$FILES$SLOT_SETTINGS/job-$job.env"
@@ -43,35 +43,37 @@ recall() {
   [[ $since && $running_id != "$id" ]] || { since= && return; }
   id=$running_id
   [[ -z $running ]] || return 0
-  began=$since ended=$since since='' result=interrupted problem="Its last run was cut off, as by a reboot."
+  began=$since ended=$since since='' result=interrupted problem="was cut off, as by a reboot."
 }
 
 create() {
   with_volumes <"$FILES$SLOT_SETTINGS/container.json" |
     jq --slurpfile command "$FILES$SLOT_SETTINGS/job-$job.json" '.Cmd = $command[0] | .HostConfig.Init = true' |
-    create_container "$name" "$(<"$OWN_RELEASE/image")"
+    create_container "$container" "$(<"$OWN_RELEASE/image")"
 }
 
 # Sets `result` and `problem`.
 execute() {
   local status=0 stopped='' started=$SECONDS
-  timeout --foreground --kill-after "$GRACE" "$TIMEOUT" docker start --attach "$name" &
+  timeout --foreground --kill-after "$GRACE" "$TIMEOUT" docker start --attach "$container" &
   trap 'stopped=yes; kill $!' TERM
   wait $! || status=$?
   wait
   if [[ $stopped ]]; then
-    result=interrupted problem="Its last run was stopped, as by a reboot or a restore."
+    result=interrupted problem="was stopped, as by a reboot or a restore."
   elif ((status == 0)); then
     result=ok problem=
   elif ((SECONDS - started >= TIMEOUT)); then
-    result=timeout problem="Its last run was stopped after $TIMEOUT seconds, which is its timeout."
+    result=timeout problem="was stopped after $TIMEOUT seconds, which is its timeout."
   else
-    result=failed problem="Its last run exited with status $status$(memory_note "$name")."
+    result=failed problem="exited with status $status$(memory_note "$container")."
   fi
 }
 
 run() {
-  local good began=$EPOCHSECONDS result=failed problem="Its container could not be created."
+  local good began=$EPOCHSECONDS result=failed problem="could not create its container."
+  # A timer with a new schedule would make up for a time that had passed before it got that schedule.
+  [[ -z ${TRIGGER_UNIT:-} ]] || (($(due_after "$(scheduled_at)") <= began)) || return 0
   record begun "$began" "$INVOCATION_ID"
   # It waits for a release or a restore, and then has the image and the variables of the last release that has passed.
   exec 8>"$SLOT_LOCK"
@@ -87,14 +89,16 @@ run() {
     exec 8>&-
     execute
   fi
-  docker rm --force --volumes "$name" &>/dev/null || true
+  docker rm --force --volumes "$container" &>/dev/null || true
   record last "$began" "$INVOCATION_ID" "$EPOCHSECONDS" "$result" "$problem"
   rm --force "$RECORDS/$job.begun"
-  [[ -z $problem ]] || echo "croft: $problem"
+  [[ -z $problem ]] || echo "croft: The job $problem"
   # The journal cannot tell which run a line is from once the unit has ended.
   journalctl --sync
   [[ -z $problem ]]
 }
+
+scheduled_at() { stat --format %Y "/etc/systemd/system/$name.timer"; }
 
 # due_after TIME: the next time in its schedule.
 due_after() {
@@ -108,7 +112,7 @@ report() {
     file=${file##*/job-}
     choose "${file%.env}"
     recall
-    scheduled=$(stat --format %Y "/etc/systemd/system/$name.timer")
+    problem=${problem:+Its last run $problem} scheduled=$(scheduled_at)
     due=$(due_after "$((${ended:-0} > scheduled ? ended : scheduled))")
     if [[ $since ]] && ((EPOCHSECONDS > since + TIMEOUT + GRACE + LATE_SECONDS)); then
       result=overdue problem="Its run has not ended, although its timeout has passed."
@@ -123,7 +127,7 @@ report() {
 drain() {
   local file
   for file in "$RECORDS"/*.begun; do
-    job=${file##*/} job=${job%.begun} name=$SLOT-run-job-$job
+    job=${file##*/} job=${job%.begun} name=$SLOT-run-job@$job
     is_under_way || continue
     echo "notice: The old passwords and keys were kept until the job $job had ended."
     id=$(systemctl show --value --property InvocationID "$name.service")
