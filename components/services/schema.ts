@@ -21,7 +21,7 @@ function listOf<Entry>(
   const error = ({ input }: { input?: unknown }): string | undefined => {
     const { type } = (input ?? {}) as { type?: unknown };
     const [successor] = [...types].find(([, { takesPlaceOf }]) => takesPlaceOf && takesPlaceOf === type) ?? [];
-    if (successor) return `there is no type "${String(type)}"\nuse "${successor}", which takes its place`;
+    if (successor) return `"${String(type)}" is no type of Croft's\nuse "${successor}", which takes its place`;
     return LACKING.has(type)
       ? `"${String(type)}" is a Solidblocks type that Croft does not have\n${LACKING.get(type)}`
       : undefined;
