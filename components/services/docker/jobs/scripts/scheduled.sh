@@ -3,12 +3,13 @@
 #
 #   $SLOT_STATE/jobs/NAME.begun   the run that has yet to end: its start, and its invocation's id
 #   $SLOT_STATE/jobs/NAME.last    the last that has ended: its start, id, end, result and problem
+#   $SLOT_STATE/jobs/NAME.fired   when the timer last started it
 #
 # Inputs: the name of a function below, and that of a job. Each job has its command in job-NAME.json, and in job-NAME.env:
 #   SCHEDULE, CALENDARS   when it runs, for people and for systemd
 #   TIMEOUT, GRACE        how long it may take, and then has to end, in seconds
 #   SLOT_LOCK             which releases and restores hold
-# From systemd: INVOCATION_ID and, where the timer has started it, TRIGGER_UNIT
+# From systemd: INVOCATION_ID and, once the timer has started it, TRIGGER_TIMER_REALTIME_USEC
 # shellcheck source=../../scripts/volumes.sh
 source "${BASH_SOURCE%/*}/volumes.sh"
 shopt -s nullglob inherit_errexit
@@ -25,7 +26,7 @@ choose() {
 
 is_under_way() { [[ $(systemctl show --value --property ActiveState "$name.service") == *activating ]]; }
 
-# record begun|last FIELD...
+# record begun|last|fired FIELD...
 record() {
   mkdir -p "$RECORDS"
   echo "${*:2}" >"$RECORDS/$job.new"
@@ -70,10 +71,16 @@ execute() {
   fi
 }
 
+# A start by hand is told of the timer's last start too.
+is_timed() {
+  local fired=${TRIGGER_TIMER_REALTIME_USEC:-}
+  [[ $fired && $fired != "$(cat "$RECORDS/$job.fired" 2>/dev/null)" ]] && record fired "$fired"
+}
+
 run() {
   local good began=$EPOCHSECONDS result=failed problem="could not create its container."
   # A timer with a new schedule would make up for a time that had passed before it got that schedule.
-  [[ -z ${TRIGGER_UNIT:-} ]] || (($(due_after "$(scheduled_at)") <= began)) || return 0
+  if is_timed && (($(due_after "$(scheduled_at)") > began)); then return; fi
   record begun "$began" "$INVOCATION_ID"
   # It waits for a release or a restore, and then has the image and the variables of the last release that has passed.
   exec 8>"$SLOT_LOCK"
