@@ -141,8 +141,8 @@ export const hostCommands: Command[] = [
     .option("--json", "print one JSON object a line")
     .action((service, options) =>
       options.access
-        ? (require("./visits") as typeof import("./visits")).visits(service, options)
-        : (require("./logs") as typeof import("./logs")).logs(service, options),
+        ? (require("../logs/visits") as typeof import("../logs/visits")).visits(service, options)
+        : (require("../logs/logs") as typeof import("../logs/logs")).logs(service, options),
     ),
 
   onService(

@@ -8,8 +8,8 @@ import { printable, printJson, printTable } from "../table";
 import { unknownName } from "../unknown-name";
 import { onEach, runOn } from "./job";
 import { JOB_COLUMNS, jobCells, jobsIn } from "./job-status";
-import { readLines } from "./journal";
-import { entryOf } from "./logs";
+import { readLines } from "../logs/journal";
+import { entryOf } from "../logs/logs";
 import { type Selection, selectHosts, selectService } from "./select";
 
 const hasJobs = ({ release }: StackHost): boolean => release?.jobs !== undefined;

@@ -12,11 +12,11 @@ const AT_ONCE = Number(process.env.CROFT_TEST_SANDBOXES ?? 2);
 const LONGEST = [
   "gapless",
   "sharing",
+  "upgrade",
   "product",
   "recovery",
   "drills",
   "faults",
-  "upgrade",
   "moves",
   "releases",
   "scans",

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { reportOf } from "../../../cli/hosts/job";
 import { printable } from "../../../cli/table";
-import { entryOf, journalsOf } from "../../../cli/hosts/logs";
+import { entryOf, journalsOf } from "../../../cli/logs/logs";
 import { serversToUpdate } from "../../../cli/hosts/maintain";
 import { choose, chooseService, servicesAmong } from "../../../cli/hosts/select";
 import { slotFor } from "../../../components/hosts/slot";

@@ -5,7 +5,7 @@ import type { StackHost } from "../../components/services/state";
 import { printable } from "../table";
 import { readLines } from "./journal";
 import { journalsOf, type LogOptions } from "./logs";
-import { choose, isServer, originOf, readHosts, tenantsOf } from "./select";
+import { choose, isServer, originOf, readHosts, tenantsOf } from "../hosts/select";
 
 const domainsOf = ({ release }: StackHost): string[] => release?.domains ?? [];
 

@@ -5,7 +5,7 @@ import { connect, ConnectError, labelOf } from "../../components/hosts/commands"
 import type { StackHost } from "../../components/services/state";
 import { FAILED, raiseExit, UNREACHABLE } from "../exits";
 import { printable } from "../table";
-import { CONNECT } from "./select";
+import { CONNECT } from "../hosts/select";
 
 type Ending = [status: number, reason: string];
 

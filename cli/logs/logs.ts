@@ -3,7 +3,7 @@ import { isUnitOf, unitPatterns } from "../../components/services/commands";
 import type { StackHost } from "../../components/services/state";
 import { printable } from "../table";
 import { readLines } from "./journal";
-import { choose, isServer, originOf, readHosts, type Selection, tenantsOf } from "./select";
+import { choose, isServer, originOf, readHosts, type Selection, tenantsOf } from "../hosts/select";
 
 export interface LogOptions extends Selection {
   lines: number;
