@@ -11,9 +11,9 @@ const AT_ONCE = Number(process.env.CROFT_TEST_SANDBOXES ?? 2);
 /** These begin first, so that none of them is left to run alone at the end. */
 const LONGEST = [
   "gapless",
-  "sharing",
-  "upgrade",
   "product",
+  "upgrade",
+  "sharing",
   "recovery",
   "drills",
   "faults",
