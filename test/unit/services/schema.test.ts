@@ -114,9 +114,9 @@ describe("plugins", () => {
   });
 
   test("add types", () => {
-    const config = { services: [{ type: "redis", name: "cache" }] };
-    expect(mistakes(config)).toEqual([expect.stringContaining('got "redis", but must be one of: docker')]);
-    expect(mistakes(config, [{ services: [service("redis")] }])).toEqual([]);
+    const config = { services: [{ type: "memcached", name: "cache" }] };
+    expect(mistakes(config)).toEqual([expect.stringContaining('got "memcached", but must be one of: docker')]);
+    expect(mistakes(config, [{ services: [service("memcached")] }])).toEqual([]);
   });
 
   test("may not clash, or mislabel a schema", () => {
