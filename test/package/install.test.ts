@@ -42,19 +42,20 @@ function install(files: Record<string, string>, packages: string[], PATH = proce
   return dir;
 }
 
-/** Deploys a project that has the bucket `uploads` and a generated secret. Returns what `pulumi up` printed. */
+/** Deploys a project that has the bucket `uploads` and a generated secret. Returns what `pulumi up` printed, and the outputs. */
 function deploy(dir: string, { secret = "db", key = "password", namespace = "default", PATH = process.env.PATH } = {}) {
   const script = `pulumi up --yes --policy-pack node_modules/pulumi-croft/policy; echo =====
+    pulumi stack output --json --show-secrets; echo =====
     pulumi stack export; echo =====
     kubectl -n ${namespace} get secret ${secret} -o 'jsonpath={.data.${key}}'`;
   const printed = run(dir, ["npx", "croft", "sandbox", "--", "sh", "-ec", script], PATH);
-  const [deployed, state, password] = printed.split("=====\n");
-  expect(deployed).toContain('"shop-local-uploads"');
+  const [deployed, outputs, state, password] = printed.split("=====\n");
+  expect(outputs).toContain('"shop-local-uploads"');
   expect(deployed).toMatch(/Policies:.*croft@v/s);
   expect(Buffer.from(password, "base64").toString()).toMatch(/^[A-Za-z0-9]{32}$/);
   expect(state).toContain("croft:index:S3Bucket");
   for (const text of [password, work, checkout, "file://"]) expect(state).not.toContain(text);
-  return deployed;
+  return { deployed, outputs };
 }
 
 /** Runs the example of the guide to unit tests, with no Pulumi CLI in reach. */
@@ -102,8 +103,9 @@ test("from a git URL, what croft init writes in an empty folder deploys, on the 
   const [, schema = ""] = /\$schema=(.*)/.exec(read("cloud.yaml")) ?? [];
   expect(JSON.parse(read(schema)).title).toBe("Croft config");
   expect(run(dir, ["node", "-p", "require('pulumi-croft/cloud.schema.json').title"], PATH)).toBe("Croft config\n");
-  const deployed = deploy(dir, { secret: "cookie", key: "key", namespace: "shop", PATH });
-  expect(deployed).toMatch(/credentials: .*summary +: .*"shop-local-main-0"/s);
-  expect(deployed).not.toMatch(/shop-local-(web|db)-0/);
+  const { deployed, outputs } = deploy(dir, { secret: "cookie", key: "key", namespace: "shop", PATH });
+  expect(deployed).toMatch(/credentials: \[secret\]\s+summary +: \[secret\]\s+urls +: \{\s+web: "http:/);
+  expect(outputs).toMatch(/"credentials": .*"summary": .*"shop-local-main-0"/s);
+  expect(deployed + outputs).not.toMatch(/shop-local-(web|db)-0/);
   followGuide(dir, node);
 }, 900_000);
