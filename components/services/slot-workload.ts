@@ -47,9 +47,8 @@ function manual(
   backups?: HostBackups,
 ): HostFile {
   const services = [...units.filter((unit) => unit.endsWith(".service")), ...(routes.length > 0 ? [PROXY_UNIT] : [])];
-  const reloading = reloads
-    .map((unit) => `\n    systemctl reload ${unit}   # a restart that drops no request`)
-    .join("");
+  const reloading =
+    reloads.length > 0 ? `\n    systemctl reload ${reloads.join(" ")}   # a restart that drops no request` : "";
   const page = `# ${labelOf({ server, slot })}
 
 Croft set this host up, and it runs without Croft. The next \`pulumi up\` that reaches it may undo edits.

@@ -334,6 +334,20 @@ describe("with more", () => {
     expect((await croft(["status"])).status).toBe(0);
   });
 
+  test("croft restart cuts no IPv6 connection to the new container", async () => {
+    const connect = () => echoClient("tcp", main.address("ipv6"), 5000);
+    const gate = () => main.sh("nft list chain ip croft-svc-game-gate gate");
+    const [draining, before] = [connect(), await gate()];
+    expect(await draining.say("a")).toMatch(/ a$/);
+    const restart = croft(["restart", "game"]);
+    await eventually(async () => (await gate()) !== before, 120);
+    const client = connect();
+    expect(await client.say("b")).toMatch(/ b$/);
+    draining.close();
+    await restart;
+    expect(await client.say("c").finally(client.close)).toMatch(/ c$/);
+  });
+
   test("the queue survives a restart, a crash and a restore", async () => {
     await queue("add", "mail", { to: "before the restart" });
     await croft(["restart", "queue"]);

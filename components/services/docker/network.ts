@@ -56,6 +56,8 @@ function relayUnit(slot: Slot, { type, publicPort }: Endpoint): HostFile {
     Service: {
       // It reports its start on descriptor 3.
       ExecStart: `/bin/sh -c 'exec /usr/sbin/docker-proxy -proto ${type} ${from} ${to} 3>/dev/null'`,
+      // For `croft restart`: it has nothing to read again, and a restart would cut its connections.
+      ExecReload: "/bin/true",
       DynamicUser: "yes",
       AmbientCapabilities: "CAP_NET_BIND_SERVICE",
       Restart: "always",
@@ -68,10 +70,12 @@ function plainPorts(slot: Slot, { endpoints, access }: DockerConfig): Partial<Wo
   const placed = placeEndpoints(slot, endpoints).filter((it) => !isHttp(it));
   const open = placed.filter(({ publicPort }) => publicPort !== undefined);
   const relays = open.map((endpoint) => relayUnit(slot, endpoint));
+  const units = relays.flatMap(({ restarts }) => restarts ?? []);
   const from = access?.from?.map(toCidr);
   return {
     packages: placed.some(({ type }) => type === "udp") ? ["conntrack"] : [],
-    units: relays.flatMap(({ restarts }) => restarts ?? []),
+    units,
+    reloads: units,
     ports: open.map((it) => ({
       ...portOf(it, it.publicPort ?? 0),
       description: `Container port ${it.containerPort}`,
