@@ -36,3 +36,21 @@ export async function readLines(host: StackHost, command: string, take: (line: s
   if (reason) console.error(printable(`${labelOf(host)}: ${reason}`));
   raiseExit(status);
 }
+
+export interface Source<Entry> {
+  host: StackHost;
+  command: string;
+  parse(line: string): Entry;
+}
+
+/** Prints the entries of all sources by their time or, with `follow`, as they come. */
+export async function printEntries<Entry extends { time: string }>(
+  sources: readonly Source<Entry>[],
+  print: (entry: Entry) => void,
+  { follow }: { follow?: boolean },
+): Promise<void> {
+  const entries: Entry[] = [];
+  const take = follow ? print : (entry: Entry) => entries.push(entry);
+  await Promise.all(sources.map(({ host, command, parse }) => readLines(host, command, (line) => take(parse(line)))));
+  for (const entry of entries.sort((a, b) => a.time.localeCompare(b.time))) print(entry);
+}

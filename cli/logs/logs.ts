@@ -2,7 +2,7 @@ import { commandLine, labelOf, redact } from "../../components/hosts/commands";
 import { isUnitOf, unitPatterns } from "../../components/services/commands";
 import type { StackHost } from "../../components/services/state";
 import { printable } from "../table";
-import { readLines } from "./journal";
+import { printEntries } from "./journal";
 import { choose, isServer, originOf, readHosts, type Selection, tenantsOf } from "../hosts/select";
 
 export interface LogOptions extends Selection {
@@ -73,12 +73,10 @@ export async function logs(name: string, options: LogOptions): Promise<void> {
     const origin = hosts.length > 1 ? `${labelOf(host)} ${source}` : source;
     console.log(printable(`${time} ${origin}: ${message}`));
   };
-  const entries: Entry[] = [];
-  const take = options.follow ? print : (entry: Entry) => entries.push(entry);
-  await Promise.all(
-    journalsOf(all, hosts).map((journal) =>
-      readLines(journal.host, journalCommand(journal, options), (line) => take(entryOf(line, journal))),
-    ),
-  );
-  for (const entry of entries.sort((a, b) => a.time.localeCompare(b.time))) print(entry);
+  const sources = journalsOf(all, hosts).map((journal) => ({
+    host: journal.host,
+    command: journalCommand(journal, options),
+    parse: (line: string) => entryOf(line, journal),
+  }));
+  await printEntries(sources, print, options);
 }

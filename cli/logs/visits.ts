@@ -3,7 +3,7 @@ import { accessLogCommand, labelOf, redact, type Visit, visitOf } from "../../co
 import { CroftError } from "../../components/core/errors";
 import type { StackHost } from "../../components/services/state";
 import { printable } from "../table";
-import { readLines } from "./journal";
+import { printEntries } from "./journal";
 import { journalsOf, type LogOptions } from "./logs";
 import { choose, isServer, originOf, readHosts, tenantsOf } from "../hosts/select";
 
@@ -21,21 +21,19 @@ export async function visits(name: string, options: LogOptions): Promise<void> {
   if (!journals.some(({ host }) => isServer(host) || host.release?.hasSite)) {
     throw new CroftError(`"${name}" has no public site, so it has no access log.\n    fix: leave out --access`);
   }
-  const print = ([host, visit]: [StackHost, Visit]): void => {
+  const print = ({ origin: host, ...visit }: Visit & { origin: StackHost }): void => {
     if (options.json) return console.log(JSON.stringify({ ...originOf(host), ...visit }));
     const { time, address, method, path, status, bytes, seconds } = visit;
     const start = [time, ...(journals.length > 1 ? [labelOf(host)] : []), address, method].join(" ");
     console.log(printable(`${start} ${visit.host}${path} ${status ?? "-"} ${bytes}B ${Math.round(seconds * 1000)}ms`));
   };
-  const found: [StackHost, Visit][] = [];
-  const take = options.follow ? print : (entry: [StackHost, Visit]) => found.push(entry);
-  await Promise.all(
-    journals.map(({ host, secrets }) =>
-      readLines(host, accessLogCommand({ ...options, ...sitesOf(all, host) }), (line) => {
-        const visit = visitOf(line);
-        take([host, { ...visit, path: redact(visit.path, secrets) }]);
-      }),
-    ),
-  );
-  found.sort(([, a], [, b]) => a.time.localeCompare(b.time)).forEach(print);
+  const sources = journals.map(({ host, secrets }) => ({
+    host,
+    command: accessLogCommand({ ...options, ...sitesOf(all, host) }),
+    parse: (line: string) => {
+      const visit = visitOf(line);
+      return { ...visit, path: redact(visit.path, secrets), origin: host };
+    },
+  }));
+  await printEntries(sources, print, options);
 }
