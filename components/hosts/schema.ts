@@ -1,8 +1,21 @@
 // The keys that all services on hosts share.
 import { z } from "zod";
+import type { Problem } from "../core/errors";
 import { isPrivateRange, isRange } from "../core/ranges";
 import { domainName, hostOrAddress } from "../core/schema/domain-name";
-import { amountOf, checked, duration, input, mark, name, object, port, text, textWhere } from "../core/schema/parts";
+import {
+  amountOf,
+  checked,
+  duration,
+  exclusive,
+  input,
+  mark,
+  name,
+  object,
+  port,
+  text,
+  textWhere,
+} from "../core/schema/parts";
 import { CONTAINER_VARIABLE } from "../core/schema/patterns";
 import { backupSettings } from "./backup-schema";
 import { acme } from "./base/acme-schema";
@@ -249,6 +262,11 @@ export const entryShape = {
 
 /** The keys of every entry of `services` that runs on hosts. */
 export const hostShape = { ...serviceShape, ...entryShape };
+
+/** Where `flag` says that the service keeps no data, the keys about its data are refused. */
+export function checkNoData<Flag extends string>(config: Record<Flag, boolean>, flag: Flag): Problem[] {
+  return config[flag] ? ["existingVolumes", "backup"].flatMap((key) => exclusive(config, [flag, key])) : [];
+}
 
 export type HostConfig = z.output<z.ZodObject<typeof serviceShape>>;
 export type HostsConfig = NonNullable<z.output<typeof groupShape.hosts>>;

@@ -51,8 +51,9 @@ export function databaseCommand(host: { slot?: Slot }, database: string, words: 
 /** The services that would back up to a bucket. Whether a plugin's has data shows only when it is built, so those are left out. */
 export function backedUpIn(config: ServicesConfig): string[] {
   const holder = holderOf(config, backupBucketOf(config));
+  const types = registry();
   return (config.services ?? [])
-    .filter((service) => service.name !== holder && keepsData(service))
+    .filter((service) => service.name !== holder && keepsData(service, types))
     .filter((service) => planBackups(service as Partial<HostConfig>, config.hosts?.backup).enabled)
     .map(({ name }) => name);
 }

@@ -43,5 +43,5 @@ export function registry(plugins: readonly Plugin[] = []): Registry {
 }
 
 /** Undefined where its type does not say. */
-export const keepsData = (service: ServiceConfig, types: Registry = registry()): boolean | undefined =>
+export const keepsData = (service: ServiceConfig, types: Registry): boolean | undefined =>
   types.services.get(service.type)?.keepsData?.(service);

@@ -15,7 +15,7 @@ import {
   textWhere,
 } from "../../core/schema/parts";
 import { sizeFrom } from "../../core/schema/size";
-import { environmentVars, groupShape, entryShape, serviceShape } from "../../hosts/schema";
+import { checkNoData, environmentVars, groupShape, entryShape, serviceShape } from "../../hosts/schema";
 import { links, linkTargetShape } from "../links/schema";
 import type { Linked } from "../links/workload";
 import { checkReach, endpointShape, isHttp } from "./endpoint-schema";
@@ -200,11 +200,7 @@ function checkDocker(config: Omit<DockerConfig, "name">): Problem[] {
     const message = `needs an ${config.endpoints.length > 0 ? "http " : ""}endpoint to ask`;
     problems.push({ path: ["healthCheck", "path"], message, fix: "add one, or remove the path" });
   }
-  for (const key of ["existingVolumes", "backup"] as const) {
-    if (config.stateless && config[key] !== undefined)
-      problems.push({ path: [key], message: 'cannot stand beside "stateless"', fix: "remove one of the two" });
-  }
-  return problems;
+  return [...problems, ...checkNoData(config, "stateless")];
 }
 
 /** An entry of `services`. */

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Problem } from "../../core/errors";
 import { checked, object, textWhere } from "../../core/schema/parts";
 import { sizeFrom } from "../../core/schema/size";
-import { entryShape } from "../../hosts/schema";
+import { checkNoData, entryShape } from "../../hosts/schema";
 import { storeComponentShape, storeShape } from "../store-schema";
 
 /** The settings that Croft's own setup rests on, or that have a key of their own. */
@@ -37,10 +37,7 @@ const valkeyShape = {
 
 export type ValkeyConfig = z.output<z.ZodObject<typeof valkeyShape>>;
 
-const checkCache = (config: Omit<ValkeyConfig, "name">): Problem[] =>
-  (["existingVolumes", "backup"] as const)
-    .filter((key) => config.cache && config[key] !== undefined)
-    .map((key) => ({ path: [key], message: 'cannot stand beside "cache"', fix: "remove one of the two" }));
+const checkCache = (config: Omit<ValkeyConfig, "name">): Problem[] => checkNoData(config, "cache");
 
 /** An entry of `services`. */
 export const valkeyEntrySchema = checked(
