@@ -5,6 +5,8 @@ export interface CronField {
   values: number[];
   /** Whether it begins with an asterisk. Where neither field of days does, a day has to match only one of them. */
   starred: boolean;
+  /** Whether a step is longer than the field, as 90 minutes is. It then selects only the first value. */
+  oversteps: boolean;
 }
 
 export type Cron = Record<"minute" | "hour" | "day" | "month" | "weekday", CronField>;
@@ -25,14 +27,16 @@ function parseField(text: string, least: number, most: number, names: readonly s
   const number = (word: string): number =>
     names.includes(word) ? least + names.indexOf(word) : /^\d+$/.test(word) ? Number(word) : NaN;
   const values = new Set<number>();
+  let oversteps = false;
   for (const item of text.split(",")) {
     const [match, from, to, step] = /^(?:[*?]|(\w+)(?:-(\w+))?)(?:\/([1-9]\d*))?$/.exec(item) ?? [];
     const first = from === undefined ? least : number(from);
     const last = to !== undefined ? number(to) : from === undefined || step ? most : first;
     if (match === undefined || !(least <= first && first <= last && last <= most)) return undefined;
+    oversteps ||= Number(step) > most - least + 1;
     for (let value = first; value <= last; value += Number(step ?? 1)) values.add(value);
   }
-  return { values: [...values].sort((a, b) => a - b), starred: /^[*?]/.test(text) };
+  return { values: [...values].sort((a, b) => a - b), starred: /^[*?]/.test(text), oversteps };
 }
 
 /** Sunday is 0. It is also 7, where that is `lastWeekday`. */

@@ -32,6 +32,9 @@ test.each([
   [{ schedule: "0 24 * * *" }, "must be a cron schedule"],
   [{ schedule: "0 3 * * *\nExecStart=/bin/id" }, "must be a cron schedule"],
   [{ schedule: "0 3 * * %n" }, "must be a cron schedule"],
+  [{ schedule: "*/90 * * * *" }, "no step that is longer than its field"],
+  [{ schedule: "0 0/48 * * *" }, "the count of the hour"],
+  [{ schedule: "0 0 */45 * *" }, "the count of the day"],
   [{ schedule: "0 0 30,31 2 *" }, "must name a day that one of its months has"],
   [{ timeZone: "europe/berlin" }, "write Europe/Berlin"],
   [{ timeZone: "Europe/Atlantis" }, "a zone of the tz database"],
@@ -46,6 +49,10 @@ test.each(["UTC", "Asia/Kolkata", "Europe/Kyiv", "America/Argentina/Buenos_Aires
   "the zone %s is accepted",
   (timeZone) => expect(said({ timeZone })).toEqual([]),
 );
+
+test.each(["*/60 * * * *", "0 */24 * * *"])("%j means what it says", (schedule) => {
+  expect(said({ schedule })).toEqual([]);
+});
 
 test("a command is no part of a unit, and a schedule only as numbers", () => {
   const workloadOf = (job: object) => jobsWorkload(OWN_SLOT, dockerEntrySchema.parse(web(job))).files;
