@@ -1,5 +1,6 @@
 // The commands that act on a stack's hosts. Each loads its code, and the SSH client, only when it runs.
 import { Command, InvalidArgumentError } from "commander";
+import { parseDuration } from "../../components/core/duration";
 import { FAILED, group, UNREACHABLE } from "../exits";
 import type { Selection } from "./select";
 
@@ -7,6 +8,12 @@ const integer = (least: number, most: number) => (text: string) => {
   if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
   throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
 };
+
+/** For systemd, to which a bare duration is no time. */
+function moment(text: string): string {
+  const length = parseDuration(text);
+  return length === undefined ? text : `${length}ms ago`;
+}
 
 function command(name: string, description: string, exits: string): Command {
   return new Command(name)
@@ -135,7 +142,7 @@ export const hostCommands: Command[] = [
     exits("the journal cannot be read"),
   )
     .option("-n, --lines <count>", "how many of each host's last lines", integer(0, 1_000_000), 100)
-    .option("--since <time>", 'from this time on, such as "1 hour ago" or "2026-01-31 14:00 UTC"')
+    .option("--since <time>", 'from this time on, such as 15m, today or "2026-01-31 14:00 UTC"', moment)
     .option("--access", "show the requests to its sites instead")
     .option("-f, --follow", "keep printing new lines")
     .option("--json", "print one JSON object a line")

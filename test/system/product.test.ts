@@ -250,6 +250,12 @@ describe("with more", () => {
     expect(stdout).toMatch(
       /^\S+Z 192\.0\.2\.5 GET acme\.example\/orders 200 4B \d+ms\n\S+Z 192\.0\.2\.99 GET www\.acme\.example\/ 308 /,
     );
+    const since = (time: string, ...args: string[]) =>
+      croft(["logs", "web", "--since", time, ...args], { mayFail: true });
+    for (const time of ["15m", "yesterday"]) expect((await since(time, "--access")).stdout).toContain(stdout);
+    expect(await since("+1min", "--access")).toMatchObject({ status: 0, stdout: "" });
+    expect(await since("soon", "--access")).toMatchObject({ status: 2, stderr: expect.stringContaining('"soon"') });
+    expect(await since("2h")).toMatchObject({ status: 0, stdout: expect.stringMatching(/^\S+Z /) });
     expect(await main.sh("cat /var/log/caddy/*; journalctl -u croft-proxy")).not.toMatch(/hush|Ym9i/);
   });
 

@@ -5,7 +5,8 @@
 set -euo pipefail
 shopt -s nullglob
 folder=$1 lines=$2 follow=$4 since=0
-[[ -z $3 ]] || since=$(date --date "$3" +%s)
+# The time is read as journalctl reads it.
+[[ -z $3 ]] || since=$(systemd-analyze timestamp -- "$3" | sed --quiet 's/.*UNIX seconds: @//p')
 
 options=(--text --line-buffered --ignore-case --fixed-strings --file /dev/null)
 [[ $5 == only ]] || options+=(--invert-match)
