@@ -1,10 +1,10 @@
 // What stands against a service on a shared server.
-import type { Problem } from "../../core/errors";
+import type { Path, Problem } from "../../core/errors";
 import { dangling } from "../../core/schema/suggest";
 import { type Placed, PORT_OFFSETS } from "../placement";
 import { machineShape } from "../schema";
 import { OWN_SLOT, type Slot } from "../slot";
-import type { Workload } from "../workload";
+import type { PublicPort, Workload } from "../workload";
 import type { ServerEntry } from "./schema";
 
 /** Each may need a network, and Docker has address ranges for about 30. */
@@ -54,7 +54,7 @@ export interface Occupant {
 
 interface Claim {
   what: string;
-  path: string[];
+  path: Path;
   fix: string;
 }
 
@@ -72,6 +72,12 @@ export const taken = ({ what, path, fix }: Claim, server: string, holder: string
 
 const ELSEWHERE = "put one of the two on another server";
 
+export const portClaim = ({ port, protocol }: Pick<PublicPort, "port" | "protocol">): Claim => ({
+  what: `${protocol === "udp" ? "UDP " : ""}port ${port}`,
+  path: ["server"],
+  fix: `choose another port, or ${ELSEWHERE}`,
+});
+
 function claimsOf({ ports, loopbackPorts = [], routes = [], units, files }: Workload): Claim[] {
   const claim = (what: string, fix: string, key: string = "server"): Claim => ({ what, path: [key], fix });
   const { first, last } = PORT_OFFSETS;
@@ -82,9 +88,7 @@ function claimsOf({ ports, loopbackPorts = [], routes = [], units, files }: Work
       if (domain) return [claim(`the domain ${domain}`, "give each domain to one service")];
       return port ? [] : [BARE_SITE];
     }),
-    ...ports.map(({ port, protocol }) =>
-      claim(`${protocol === "udp" ? "UDP " : ""}port ${port}`, `choose another port, or ${ELSEWHERE}`),
-    ),
+    ...ports.map(portClaim),
     ...inner.map((port) => claim(`port ${port}`, offset, "portOffset")),
     ...units.map((unit) => claim(`the unit ${unit}`, ELSEWHERE)),
     ...files.map(({ path }) => claim(`the file ${path}`, ELSEWHERE)),

@@ -3,10 +3,10 @@ import type { Problem } from "../../core/errors";
 import { dangling } from "../../core/schema/suggest";
 import { domainsOf } from "../../hosts/domains/names";
 import { serverDomains } from "../../hosts/placement-rules";
-import { BARE_SITE, taken } from "../../hosts/shared/rules";
+import { BARE_SITE, portClaim, taken } from "../../hosts/shared/rules";
 import { slotFor } from "../../hosts/slot";
 import type { BuiltInType, ServicesConfig } from "../contract";
-import { hasSite } from "./endpoint-schema";
+import { type Endpoint, hasSite, protocolOf } from "./endpoint-schema";
 import { checkPublicPorts, linkVariables, mainDomains } from "./endpoints";
 import { dockerEntrySchema } from "./schema";
 import type { DockerService as Docker } from "./service";
@@ -27,12 +27,33 @@ function checkSource({ name, from }: Entry, { services = [] }: Around): Problem[
   return [{ path: ["from"], message: `"${from}" has no image of its own`, fix: "name the service that has the image" }];
 }
 
+/** The docker services on its shared server, with itself. */
+const sharing = ({ server }: Entry, { services = [] }: Around): Entry[] =>
+  services.filter((other) => server !== undefined && other.type === "docker" && other.server === server) as Entry[];
+
+function checkTakenPorts(config: Entry, platform: Around): Problem[] {
+  const all = sharing(config, platform);
+  const before = all.slice(
+    0,
+    all.findIndex(({ name }) => name === config.name),
+  );
+  return config.endpoints.flatMap((own, index) => {
+    const isRival = (other: Endpoint): boolean => other.publicPort === own.publicPort && other.type === own.type;
+    const holder = before.find(({ endpoints }) => endpoints.some(isRival));
+    if (own.publicPort === undefined || !holder) return [];
+    const claim = {
+      ...portClaim({ port: own.publicPort, protocol: protocolOf(own) }),
+      path: ["endpoints", index, "publicPort"],
+    };
+    return [taken(claim, String(config.server), `"${holder.name}"`)];
+  });
+}
+
 /** A server has one site that answers whatever the name. */
-function checkBareSite(config: Entry, { rootDomain, services = [] }: Around): Problem[] {
+function checkBareSite(config: Entry, platform: Around): Problem[] {
   const { name, server } = config;
-  if (server === undefined || rootDomain !== undefined) return [];
-  const neighbours = services.filter((other) => other.type === "docker" && other.server === server) as Entry[];
-  const [first, ...later] = neighbours.filter(
+  if (server === undefined || platform.rootDomain !== undefined) return [];
+  const [first, ...later] = sharing(config, platform).filter(
     (it) => hasSite(it) && mainDomains(domainsOf(it, { environment: "" }), it).length === 0,
   );
   return later.some((other) => other.name === name) ? [taken(BARE_SITE, server, `"${first?.name}"`)] : [];
@@ -60,6 +81,7 @@ export const docker: BuiltInType<typeof dockerEntrySchema> = {
   check: (config, platform) => [
     ...checkSource(config, platform),
     ...checkBareSite(config, platform),
+    ...checkTakenPorts(config, platform),
     ...checkPublicPorts(slotFor(config), config.endpoints),
   ],
   build(name, { type, enabled, from, ...config }, { group, links, service, releaseCommands }, opts) {
