@@ -57,6 +57,12 @@ export function canonicalKey(form: z.ZodObject, key: string): string | undefined
   return undefined;
 }
 
+/** The keys of an object whose own maps have this key, as `access` has `public`. */
+export function parentsOf(form: z.ZodObject, key: string): string[] {
+  const has = (inner: z.core.$ZodType): boolean => inner instanceof z.ZodObject && Boolean(canonicalKey(inner, key));
+  return Object.keys(form.shape).filter((parent) => valueField(form, parent).forms.some(has));
+}
+
 /** The form for a map with these keys: the one of that `type`, else the one that knows most of them. */
 export function mapForm(field: Field, keys: readonly string[], type?: string): z.ZodObject | z.ZodRecord | undefined {
   const objects = field.forms.filter((form) => form instanceof z.ZodObject);

@@ -8,7 +8,7 @@ import { formatCount, LIMITS } from "../core/schema/limits";
 import { closest, unknownKey } from "../core/schema/suggest";
 import { groupBy } from "../core/values";
 import { LimitError } from "./budget";
-import { canonicalKey, coerce, type Field, itemField, mapForm, valueField } from "./fields";
+import { canonicalKey, coerce, type Field, itemField, mapForm, parentsOf, valueField } from "./fields";
 import { bareVariable, interpolate, type Sources } from "./interpolate";
 import { entriesOf, isNull, itemsOf, List, Mapping, type Node, Scalar, textAt } from "./tree";
 
@@ -116,8 +116,11 @@ export class Merger {
       const known = Object.keys(form.shape);
       // A key that only a plugin's loose schema knows is its own business.
       if (form.def.catchall && !(form.def.catchall instanceof z.ZodNever)) return spelling;
-      this.problems.push({ ...unknownKey(at, spelling, known), location });
-      this.misspelt.push([...at, closest(spelling, known) ?? spelling]);
+      const meant = closest(spelling, known);
+      const parents = meant ? [] : parentsOf(form, spelling);
+      const misplaced = parents.length === 1 && { fix: `move it under "${parents[0]}"` };
+      this.problems.push({ ...unknownKey(at, spelling, known), ...misplaced, location });
+      this.misspelt.push([...at, meant ?? spelling]);
       return undefined;
     }
     const other = seen.get(key);

@@ -40,13 +40,14 @@ export function mark<S extends z.ZodType>(schema: S, added: Marks): S {
   return copy;
 }
 
-/** A map with fixed keys. An unknown key is an error with a suggestion. */
+/** A map with fixed keys. An unknown key is an error with a suggestion. `example` is the fix for a value that is no map. */
 export function object<Shape extends z.core.$ZodLooseShape>(
   shape: Shape,
+  example?: `write ${string}`,
 ): z.ZodObject<z.core.util.Writeable<Shape>, z.core.$strict> {
   // The message carries the known keys to `issues.ts`, as an issue does not name its schema.
   const known = Object.keys(shape).join(" ");
-  return z.strictObject(shape, { error: (issue) => (issue.code === "unrecognized_keys" ? known : undefined) });
+  return z.strictObject(shape, { error: (issue) => (issue.code === "unrecognized_keys" ? known : example) });
 }
 
 /** A field that also takes an output, a promise or `${secret:path}`. Those are validated once they are known. */

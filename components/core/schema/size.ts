@@ -10,9 +10,9 @@ export function bytesOf(text: string): number {
 
 const MOST = "1024Gi";
 
-export const sizeFrom = (least: string): z.ZodString =>
+export const sizeFrom = (least: string, example: string = "512Mi or 2Gi"): z.ZodString =>
   textWhere(
     (text) => bytesOf(least) <= bytesOf(text) && bytesOf(text) <= bytesOf(MOST),
     `must be a size from ${least} to ${MOST}, with a unit of Ki, Mi or Gi`,
-    "write it like 512Mi or 2Gi",
+    `write it like ${example}`,
   );

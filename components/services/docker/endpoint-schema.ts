@@ -11,20 +11,23 @@ const MAX_ENDPOINTS = 16;
 const LONGEST_REDIRECT = 240;
 const BCRYPT_BYTES = 72;
 
-const endpoint = object({
-  /** The port on which the container listens. */
-  containerPort: port,
-  /**
-   * The protocol. Caddy serves `http`. The others go straight to the container.
-   * @default http
-   */
-  type: z.enum(["http", "tcp", "udp"]).default("http"),
-  /**
-   * For `tcp` and `udp`: the port of the server at which the internet reaches it.
-   * @default none: only links reach it
-   */
-  publicPort: port.optional(),
-});
+const endpoint = object(
+  {
+    /** The port on which the container listens. */
+    containerPort: port,
+    /**
+     * The protocol. Caddy serves `http`. The others go straight to the container.
+     * @default http
+     */
+    type: z.enum(["http", "tcp", "udp"]).default("http"),
+    /**
+     * For `tcp` and `udp`: the port of the server at which the internet reaches it.
+     * @default none: only links reach it
+     */
+    publicPort: port.optional(),
+  },
+  "write it like { containerPort: 8080 }",
+);
 
 const domain = object({
   /** The domain. */
@@ -109,7 +112,7 @@ export const endpointShape = {
    * The largest body that a visitor may send. A larger one gets status 413.
    * @default no limit
    */
-  maxBodySize: sizeFrom("1Ki").optional(),
+  maxBodySize: sizeFrom("1Ki", "10Mi").optional(),
 };
 
 export type Endpoint = z.output<typeof endpoint>;

@@ -53,7 +53,7 @@ export const linkTargetShape = {
       textWhere(
         isPrivateRange,
         "must be a private IPv4 address, or a private range given by its first address",
-        "write it like 10.0.5.7 or 10.0.5.0/24; from the internet, use croft tunnel",
+        "write it like 10.0.5.7 or 10.0.5.0/24; from the internet, use croft tunnel, or access.from for a site",
       ),
     )
     .default([]),

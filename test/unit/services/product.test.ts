@@ -48,6 +48,10 @@ test.each([
   [{ resources: { memory: "1Mi" } }, "from 6Mi"],
   [{ resources: { cpus: "500m" } }, "such as 0.5"],
   [{ access: { basicAuth: "team:word" } }, "like { username: team"],
+  [{ endpoints: [8080] }, "like { containerPort: 8080 }"],
+  [{ maxBodySize: 10 }, "like 10Mi"],
+  [{ public: false }, 'move it under "access"'],
+  [{ memory: "1Gi" }, 'move it under "resources"'],
   [{ user: "a b" }, "must be a user"],
   [{ entrypoint: ["${secret:token}"] }, "holds a secret"],
 ])("%j is refused", (keys, words) => {
@@ -69,6 +73,21 @@ test.each([
   ],
 ])("%j is refused", (keys, words) => expect(said(keys)).toEqual([expect.stringContaining(words)]));
 
+test("two services on one server cannot have one public port, unless their protocols differ", () => {
+  const beside = (server: string, type: string) =>
+    said({
+      servers: [{ name: "s" }, { name: "t" }],
+      services: [
+        { ...web, name: "a", server: "s", endpoints: [tcp(5000)] },
+        { ...web, name: "b", server, endpoints: [tcp(), { containerPort: 7001, type, publicPort: 5000 }] },
+      ],
+    });
+  expect(beside("s", "tcp")).toEqual([
+    expect.stringContaining('services[1].endpoints[1].publicPort: on "s" it would claim port 5000, and so does "a"'),
+  ]);
+  expect([beside("s", "udp"), beside("t", "tcp")]).toEqual([[], []]);
+});
+
 // A preview says what it would order.
 beforeAll(() => void jest.spyOn(console, "log").mockImplementation(() => undefined));
 
@@ -84,6 +103,7 @@ async function declared(config: string, environment = "prod") {
     "acme",
     environment,
   );
+  pulumi.runtime.setConfig("secret:staging-password", "word");
   const warn = jest.spyOn(console, "warn").mockImplementation(() => undefined);
   const loaded = load(config, { environment });
   const platform = new Platform("p", loaded);
