@@ -1,4 +1,5 @@
-# A whole product on one server. Copy it over the cloud.yaml that `croft init` writes, and put your own names in.
+# A whole product on one server. Put your own names, image and commands in, and use it as your cloud.yaml.
+# In the sandbox it needs the `hosts` of the `local` environment that `croft init` writes.
 name: acme
 rootDomain: acme.example # A zone at Hetzner DNS.
 
@@ -31,16 +32,13 @@ services:
     domains: [admin.acme.example]
     access: { from: [192.0.2.0/28] } # The office.
 
-secrets:
-  - { name: staging, keys: [password] }
-
 environments:
-  # It is at https://web.staging.acme.example, behind a login.
+  # It is at https://web.staging.acme.example, behind a login: pulumi config set --secret secret:staging-password
   staging:
     protect: false
     servers: [{ name: main, hetznerInstanceType: cx23, dataSize: 10 }]
     services:
       - name: web
         domains: []
-        access: { basicAuth: { username: team, password: "${secret:staging/password}" } }
+        access: { basicAuth: { username: team, password: "${secret:staging-password}" } }
       - { name: admin, enabled: false }
