@@ -9,6 +9,7 @@ const PROVIDERS: Record<string, () => { provider: dynamic.ResourceProvider }> = 
   HostCertificates: () => require("./hosts/domains/certificates-provider"),
   HostGrant: () => require("./hosts/base/grant-provider"),
   HostGuard: () => require("./hosts/hetzner/guard-provider"),
+  HostLoginKey: () => require("./hosts/ssh/key-provider"),
   HostMove: () => require("./hosts/hetzner/move-provider"),
   HostRelease: () => require("./services/docker/release-provider"),
   HostSetup: () => require("./hosts/base/setup-provider"),

@@ -4,6 +4,7 @@ import { CroftError } from "../components/core/errors";
 import { at, entriesAt, type Resource, Unreadable } from "../components/core/planned";
 import { formatRefusal } from "../components/core/pulumi/holdings";
 import type { Rule, Violation } from "./rule";
+import { alerts } from "./rules/alerts";
 import { backups, offSiteBackups, protectedVolumes } from "./rules/data";
 import { pinnedImages } from "./rules/images";
 import { guidNames, namesAndLabels } from "./rules/names";
@@ -32,6 +33,7 @@ const rules = (): Rule[] => [
     protectedVolumes,
     backups,
     offSiteBackups(),
+    alerts(),
     s3VerifiedTls(),
     noPlainSecrets,
   ],
@@ -61,7 +63,7 @@ function violationsOf(rule: Rule, resource: Resource, config: Record<string, unk
 
 function policyOf(rule: Rule, profile: Profile): ResourceValidationPolicy {
   const { name, description, settings, optional, readsSecretMarks } = rule;
-  const level = optional ? "disabled" : profile === "strict" ? "mandatory" : rule.lenient;
+  const level = optional ? "disabled" : profile === "strict" ? (rule.strict ?? "mandatory") : rule.lenient;
   const marks = new Map<string, Resource["secrets"]>();
   const policy: ResourceValidationPolicy = {
     name,

@@ -9,8 +9,10 @@ export type Violation = Refusal;
 export interface Rule {
   name: string;
   description: string;
-  /** Its level in the lenient profile. In the strict one it is mandatory. */
+  /** Its level in the lenient profile. */
   lenient: EnforcementLevel;
+  /** Its level in the strict profile, where that is not mandatory. */
+  strict?: EnforcementLevel;
   /** Off in both profiles. */
   optional?: boolean;
   readsSecretMarks?: boolean;

@@ -31,6 +31,7 @@ const ON_SHARED_SERVER: Record<string, string> = {
     ["status", "logs", "releases", "now", "list", "verify"].map((it) => [it, " for all its services"]),
   ),
   ssh: "",
+  test: "",
   tunnel: "; a shared one needs a port",
   update: "; services that share one are updated by its name",
 };
@@ -119,16 +120,33 @@ const jobsCommand = group(new Command("jobs"))
   )
   .addCommand(onJob("logs", "Show the output of a job's present or last run.", "output", "it has not run"));
 
+const alertsCommand = group(new Command("alerts"))
+  .description("Try the alerts that servers send.")
+  .addCommand(
+    onService(
+      "test",
+      "Have each server send a test message to each webhook.",
+      "[service]",
+      "all",
+      exits("one is not taken"),
+    )
+      .option("--json", "print JSON")
+      .action((service, options) => (require("./alerts") as typeof import("./alerts")).test(service, options)),
+  );
+
 export const hostCommands: Command[] = [
   backupCommand,
   jobsCommand,
+  alertsCommand,
 
   onService(
     "status",
     "Show whether each host's service is healthy, what it uses of a shared server, how its backups and jobs are doing, and whether the recovery kit is current.",
     "[service]",
     "all",
-    exits("a service is not healthy, a disk is nearly full, or a backup or a job is overdue or has failed"),
+    exits(
+      "a service is not healthy, a disk is nearly full, a certificate is near its end, alerts are not delivered, or a backup, a drill or a job is overdue or has failed",
+    ),
   )
     .option("--kit <file>", "the recovery kit (default: CROFT_KIT, or else croft-kit.STACK.json)")
     .option("--json", "print JSON")

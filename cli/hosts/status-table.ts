@@ -1,5 +1,5 @@
 // What `croft status` prints for people.
-import { formatDuration } from "../../components/core/duration";
+import { formatDuration, SECOND } from "../../components/core/duration";
 import { groupBy } from "../../components/core/values";
 import { formatBytes, printable, printSection, printTable } from "../table";
 import { JOB_COLUMNS, jobCells, type JobStatus } from "./job-status";
@@ -20,8 +20,12 @@ export interface Status {
   links: { to?: string; address?: string; port: number; answers: boolean }[];
   disks: { path: string; bytes: number; usedPercent: number; problem?: string }[];
   backups: { repository: string; status: string; lastSuccess?: string; problem?: string }[];
+  drills: { repository: string; status: string; lastRun?: string; lastSeconds?: number; problem?: string }[];
+  certificates: { domain: string; expires?: string; problem?: string }[];
+  /** What keeps the server's own checks, or its alerts, from working. */
+  alertProblems: string[];
   jobs: JobStatus[];
-  /** When its container last was, if within a day. */
+  /** When one of its processes last was, if within a day. */
   killedForMemory?: string;
   rebootRequired: boolean;
   usage?: Usage;
@@ -29,6 +33,9 @@ export interface Status {
 }
 
 const withAge = (time?: string) => time && `${time}, ${formatDuration(Date.now() - Date.parse(time))} ago`;
+
+const drillText = ({ status, lastRun, lastSeconds = 0 }: Status["drills"][number]): string =>
+  lastRun ? `${status}, ${lastRun}, took ${formatDuration(lastSeconds * SECOND)}` : status;
 
 const sizeText = (bytes: number | null): string => (bytes === null ? "not measured in time" : formatBytes(bytes));
 
@@ -54,10 +61,19 @@ function printHosts(hosts: readonly Status[]): void {
 }
 
 /** `about` follows the host's name, as in `, local`. */
-const problemsOf = ({ problem, disks, backups, jobs }: Status): { about: string; problem?: string }[] => [
-  { about: "", problem },
+const problemsOf = ({
+  problem,
+  disks,
+  backups,
+  drills,
+  certificates,
+  alertProblems,
+  jobs,
+}: Status): { about: string; problem?: string }[] => [
+  ...[problem, ...certificates.map((it) => it.problem), ...alertProblems].map((problem) => ({ about: "", problem })),
   ...disks.map(({ path, problem }) => ({ about: `, ${path}`, problem })),
   ...backups.map(({ repository, problem }) => ({ about: `, ${repository}`, problem })),
+  ...drills.map(({ repository, problem }) => ({ about: `, drill of ${repository}`, problem })),
   ...jobs.map(({ name, problem }) => ({ about: `, job ${name}`, problem })),
 ];
 
@@ -90,10 +106,13 @@ export function printStatus(hosts: readonly Status[]): void {
     links.map(({ to, address, port, answers }) => [label, to, `${address}:${port}`, answers ? "answers" : "dead"]),
   );
   printSection(["SERVER", "LINKS TO", "AT", "STATUS"], links);
-  const backups = hosts.flatMap(({ label, backups }) =>
-    backups.map(({ repository, status, lastSuccess }) => [label, repository, status, withAge(lastSuccess)]),
+  const backups = hosts.flatMap(({ label, backups, drills }) =>
+    backups.map(({ repository, status, lastSuccess }) => {
+      const drill = drills.find((it) => it.repository === repository);
+      return [label, repository, status, withAge(lastSuccess), drill && drillText(drill)];
+    }),
   );
-  printSection(["SERVER", "REPOSITORY", "STATUS", "LAST SUCCESS"], backups);
+  printSection(["SERVER", "REPOSITORY", "STATUS", "LAST SUCCESS", "LAST DRILL"], backups);
   printSection(
     ["SERVER", ...JOB_COLUMNS],
     hosts.flatMap(({ label, jobs }) => jobs.map((job) => [label, ...jobCells(job)])),

@@ -1,6 +1,6 @@
 import { messageOf } from "../../components/core/errors";
 import type { StackResource } from "../../components/core/stack";
-import { goodIn, labelOf, MOUNT_POINTS, redact, statusJob } from "../../components/hosts/commands";
+import { goodIn, labelOf, redact, statusJob } from "../../components/hosts/commands";
 import { type HostIdentity, unfinishedIn } from "../../components/hosts/state";
 import { lockedOut } from "../../components/services/commands";
 import { hostsIn, type StackHost } from "../../components/services/state";
@@ -14,9 +14,6 @@ import { choose, CONNECT, isNamed, isServer, isTenant, type Selection, tenantsOf
 import { printStatus, type Status } from "./status-table";
 import { leftoversIn, usageIn } from "./usage";
 
-/** The backup volume has a rule of its own, as a repository. */
-const FULL_PERCENT = 90;
-
 async function examine(
   resources: readonly StackResource[],
   all: readonly StackHost[],
@@ -29,21 +26,35 @@ async function examine(
 }
 
 function statusOf(host: StackHost, { status, facts, text }: Report, stack: string | undefined): Status {
+  const shown = (problem?: string): string | undefined =>
+    problem ? redact(problem, host.release?.secrets ?? []) : undefined;
   const backups = facts("repository").map(([repository = "", state = "", lastSuccess, problem]) => ({
     repository,
     status: state,
     lastSuccess: lastSuccess || undefined,
-    problem: problem ? redact(problem, host.release?.secrets ?? []) : undefined,
+    problem: shown(problem),
   }));
-  const disks = facts("disk").map(([path = "", size, used = ""]) => {
-    const usedPercent = parseInt(used);
-    const full = usedPercent >= FULL_PERCENT && path !== MOUNT_POINTS.backup;
-    const fix =
-      path === MOUNT_POINTS.data ? "Raise dataSize." : "Find what fills it with: croft ssh SERVICE -- du -xhd2 /";
-    return { path, bytes: Number(size), usedPercent, problem: full ? `It is ${usedPercent}% full. ${fix}` : undefined };
-  });
+  const drills = facts("drill").map(([repository = "", state = "", lastRun, seconds, problem]) => ({
+    repository,
+    status: state,
+    ...(lastRun && { lastRun, lastSeconds: Number(seconds) }),
+    problem: shown(problem),
+  }));
+  const disks = facts("disk").map(([path = "", size, used, problem]) => ({
+    path,
+    bytes: Number(size),
+    usedPercent: Number(used),
+    problem: shown(problem),
+  }));
+  const certificates = facts("certificate").map(([domain = "", end, , problem]) => ({
+    domain,
+    expires: timeOf(end),
+    problem: shown(problem),
+  }));
+  const alertProblems = facts("watch").map(([problem = ""]) => problem);
   raiseExit(status);
-  if ([...backups, ...disks].some(({ problem }) => problem)) raiseExit(FAILED);
+  if (alertProblems[0] || [...backups, ...drills, ...disks, ...certificates].some(({ problem }) => problem))
+    raiseExit(FAILED);
   return {
     service: host.service,
     server: host.server,
@@ -63,8 +74,11 @@ function statusOf(host: StackHost, { status, facts, text }: Report, stack: strin
     })),
     disks,
     backups,
+    drills,
+    certificates,
+    alertProblems,
     jobs: jobsIn(facts),
-    killedForMemory: timeOf(facts("killed")[0]?.[0]),
+    killedForMemory: timeOf(facts("killed").flat().sort().at(-1)),
     rebootRequired: facts("reboot").length > 0,
     usage: host.sharedServer === undefined ? undefined : usageIn(facts),
     leftovers: isServer(host) ? leftoversIn(facts, host.service, stack) : undefined,
@@ -92,7 +106,16 @@ async function statusesOf(
 function notSetUp({ service, server, sharedServer }: HostIdentity): Status {
   raiseExit(FAILED);
   const problem = "Its order or its first contact has failed. Run `pulumi up`, which says why.";
-  const nothing = { units: [], links: [], disks: [], backups: [], jobs: [] };
+  const nothing = {
+    units: [],
+    links: [],
+    disks: [],
+    backups: [],
+    drills: [],
+    certificates: [],
+    alertProblems: [],
+    jobs: [],
+  };
   return {
     service,
     server,

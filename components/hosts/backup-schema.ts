@@ -1,9 +1,16 @@
 import { z } from "zod";
-import { duration, input, mark, object, secretText, textWhere } from "../core/schema/parts";
+import { duration, input, mark, object, secretText, text, textWhere } from "../core/schema/parts";
 import { isHttpUrl } from "../core/schema/patterns";
 import { sessionToken } from "../s3/connection-schema";
 
-const url = textWhere(isHttpUrl, "must be an http or https URL", "paste the monitor's URL, with no spaces");
+/** That of a monitor or a webhook, which anyone who knows it can use. */
+export const secretUrl = mark(
+  input(textWhere(isHttpUrl, "must be an http or https URL", "paste the whole URL, with no spaces")),
+  { secret: true },
+);
+
+/** Any text, of which each new one rotates a key. */
+export const keyRevision = z.union([text, z.number()]);
 
 /** A service's `backup`, and `hosts.backup`, which holds the defaults of all. */
 export const backupSettings = object({
@@ -50,7 +57,15 @@ export const backupSettings = object({
     sessionToken: sessionToken.optional(),
   }).optional(),
   /** Fetched after each backup, if all repositories are well. `{server}` in it stands for the server's name and, on a shared one, a hyphen and the service's. */
-  heartbeatUrl: mark(input(url), { secret: true }).optional(),
+  heartbeatUrl: secretUrl.optional(),
+  /**
+   * The time between restore drills, in which the host restores each repository's newest backup into scratch space and checks
+   * it. False turns them off.
+   * @default 7d
+   */
+  drillInterval: z.union([duration, z.literal(false)]).optional(),
+  /** Any text. A new one rotates the backup key. Older backups restore until they expire. It cannot be taken away again. */
+  keyRevision: keyRevision.optional(),
 });
 
 export type BackupSettings = z.output<typeof backupSettings>;

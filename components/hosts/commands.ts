@@ -1,13 +1,12 @@
 // What the commands do on any host. Each job's script says what it reports.
 import { join } from "node:path";
 import { HOUR, MINUTE } from "../core/duration";
-import { mountSettings } from "./base/mounts";
+import { checkScripts, checkSettings, WATCH_SCRIPT } from "./base/watch/places";
 import { scripts } from "./formats";
 import type { ReleaseProps } from "./release/props";
 import { OWN_SLOT, SHARED, type Slot, slotOf } from "./slot";
 import type { Job } from "./ssh/jobs";
 
-export { MOUNT_POINTS } from "./base/mounts";
 export { commandLine } from "./formats";
 export { accessLogCommand, type Visit, visitOf } from "./base/access-log";
 export { HetznerApi } from "./hetzner/api";
@@ -29,6 +28,10 @@ export const JOBS = {
   update: { folder, script: "update.sh", timeout: 2 * HOUR },
   reboot: { folder, script: "reboot.sh", timeout: HOUR },
   rebooted: { folder, script: "rebooted.sh", timeout: 30 * MINUTE },
+  testAlerts: {
+    ...{ folder: join(folder, "base/watch"), script: "test-alerts.sh", values: { WATCH: WATCH_SCRIPT } },
+    ...{ timeout: 5 * MINUTE, readOnly: true },
+  },
 } satisfies Record<string, Job>;
 
 type Tenant = { slot?: Slot; release?: Pick<ReleaseProps, "data"> };
@@ -39,11 +42,12 @@ const foldersOf = (tenants: readonly Tenant[] = []): string[] =>
 /** `tenants` is given for a shared server itself, and lists the services that the state has there. */
 export function statusJob(host: { slot?: Slot }, tenants?: readonly Tenant[]): Job {
   const values = {
-    ...mountSettings(),
+    ...checkSettings(),
     SLOT_BACKUPS: slotOf(host).backups,
     SHARED_FOLDERS: tenants ? [OWN_SLOT.data, OWN_SLOT.backups].map((volume) => `${volume}/${SHARED}`) : [],
     IN_USE: foldersOf(tenants),
     UNUSED: foldersOf(tenants?.filter(({ release }) => release?.data === false)),
   };
-  return { folder, script: "status.sh", values, files: scripts(folder, "usage.sh"), timeout: MINUTE, readOnly: true };
+  const files = { ...scripts(folder, "usage.sh"), ...checkScripts() };
+  return { folder, script: "status.sh", values, files, timeout: MINUTE, readOnly: true };
 }

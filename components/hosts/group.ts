@@ -14,6 +14,7 @@ import { holds } from "../core/ranges";
 import { duplicates } from "../core/schema/suggest";
 import { getOrAdd, lazy } from "../core/values";
 import { S3Bucket } from "../s3/bucket";
+import type { Peer } from "./base/watch/alerts";
 import { hostGroupSchema } from "./group-schema";
 import { FINDERS, selectorOf } from "./hetzner/finders";
 import type { Offer } from "./hetzner/offers";
@@ -21,7 +22,7 @@ import { lookUpOffers } from "./hetzner/server-types";
 import { DEFAULT_LOCATION, type Location, locationsIn, type Placed, PRIVATE_RANGE, ZONES } from "./placement";
 import { checkPlacement, checkZone } from "./placement-rules";
 import { HostGuard } from "./resources";
-import { type KeyPair, lastingKey } from "./ssh/keys";
+import { lastingKey, type LoginKey } from "./ssh/keys";
 
 registerFinders(FINDERS);
 
@@ -56,7 +57,7 @@ export class HostGroup extends Component {
   readonly settings: z.output<typeof hostGroupSchema>;
   readonly defaultLocation: Location;
   /** The key that logs in as root on every host of the group. */
-  readonly key: KeyPair;
+  readonly key: LoginKey;
   /** People's public keys, those named in `hosts.hetznerSshKeys` included. */
   readonly authorizedKeys: pulumi.Input<string>[];
   /** What is made at Hetzner depends on this, which fails where the state was lost. */
@@ -73,6 +74,8 @@ export class HostGroup extends Component {
   readonly orders: Promise<unknown>[] = [];
   /** @internal Those of all its services. */
   readonly releases: pulumi.Resource[] = [];
+  /** @internal All its servers, which watch each other. */
+  readonly servers: Peer[] = [];
   readonly #foreignNetwork: Promise<hcloud.GetNetworkResult> | undefined;
   readonly #zones = new Map<string, pulumi.Output<string>>();
   readonly #networkLocation: Location;
@@ -97,7 +100,8 @@ export class HostGroup extends Component {
     };
     this.guard = this.#declareGuard(name, named, opts?.parent);
     this.authorizedKeys = this.#findAuthorizedKeys(name);
-    this.key = lastingKey(`${name}-key`, `${named.name}-ssh-key`, this.scope, this);
+    const revision = settings.hosts?.keyRevision?.toString();
+    this.key = lastingKey(`${name}-key`, { ...this.scope, name: `${named.name}-ssh-key`, revision }, this);
     const upload = { ...named, publicKey: this.key.publicKey };
     const sshKey = new hcloud.SshKey(...transformed(transform?.sshKey, `${name}-ssh-key`, upload, this.#unique));
 

@@ -3,7 +3,9 @@ import { relative, sep } from "node:path";
 import type * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import { milliseconds } from "../core/duration";
+import { digest } from "../core/names";
 import { provided } from "../core/pulumi/mocked";
+import { after } from "../core/pulumi/outputs";
 import { compact } from "../core/values";
 import type { VolumeRole } from "./base/mounts";
 import { networkFiles } from "./base/network";
@@ -16,9 +18,10 @@ import { type AttachedVolume, attachVolumes } from "./hetzner/volumes";
 import type { ServerPlace } from "./placement";
 import { contentOf } from "./release/content";
 import { Release, type Releasable, renderedFiles } from "./release/declare";
-import { HostSetup } from "./resources";
+import { HostLoginKey, HostSetup, type Inputs } from "./resources";
 import { BASE_SLOT } from "./slot";
 import { type KeyPair, lastingKey, passingKey } from "./ssh/keys";
+import type { Login } from "./ssh/target";
 import type { VolumeSpec } from "./volume-plan";
 import { template, type Workload } from "./workload";
 
@@ -77,6 +80,17 @@ function loginOf({ server, group }: Machine, ips: PrimaryIps, hostKey: KeyPair) 
   });
 }
 
+/** Each step that takes this login depends on the resource whose deletion revokes its key. */
+function revocable<Given extends Inputs<Login> & { clientKey: pulumi.Output<string> }>(
+  { name, parent }: Machine,
+  login: Given,
+  revision: string,
+  { ipv4 }: PrimaryIps,
+): Given {
+  const key = new HostLoginKey(`${name}-login-${digest(revision).slice(0, 8)}`, login, { parent, deletedWith: ipv4 });
+  return { ...login, clientKey: after([key], login.clientKey) };
+}
+
 /** The engine deletes first contact's step before an attachment only if it takes one of that attachment's outputs. */
 const toMount = ({ role, volume, attachment }: AttachedVolume): pulumi.Inputs => ({
   role,
@@ -90,17 +104,20 @@ export function declareServer(machine: Machine, spec: ServerSpec): DeclaredServe
   const { domain, privateAddress } = spec;
   const ips = createPrimaryIps(machine, spec.protect);
 
-  const hostKey = lastingKey(`${name}-host-key`, `${machine.server}-host-key`, group.scope, parent);
+  const hostKey = lastingKey(`${name}-host-key`, { ...group.scope, name: `${machine.server}-host-key` }, parent);
   // Whoever read one server's user data must not be able to pose as its successor.
   const bootstrapKey = passingKey(`${name}-bootstrap-key-${spec.generation}`, parent);
   const keys = { clientKey: group.key.publicKey, bootstrapKey: { ...bootstrapKey } };
   const boot = { path: "/user-data.yaml", content: template(keys, (known) => userData(spec.whole, known)) };
-  const login = loginOf(machine, ips, hostKey);
+  const keyRevision = group.settings.hosts?.keyRevision?.toString() ?? "";
+  const login = revocable(machine, loginOf(machine, ips, hostKey), keyRevision, ips);
+  // The steps up to first contact may find a server that has yet to get a rotated key.
+  const earlierKeys = group.key.previous?.apply((key) => [key]);
 
   const { server, stop } = createServer(machine, {
     ...spec,
     ips,
-    login,
+    login: { ...login, earlierKeys },
     userData: contentOf({ ...boot, secret: true }),
   });
   const volumes = attachVolumes(machine, server, spec.volumes, spec.protect);
@@ -110,6 +127,7 @@ export function declareServer(machine: Machine, spec: ServerSpec): DeclaredServe
   const target = { ...login, serverId: server.id };
   const { stoppedAt } = stop;
   const contact = {
+    ...{ keyRevision, earlierKeys },
     bootstrapKey: bootstrapKey.publicKey,
     hostPrivateKey: hostKey.privateKey,
     network: pulumi.output({ address: privateAddress, mac, range: group.range }).apply(networkFiles),

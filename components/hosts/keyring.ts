@@ -5,9 +5,15 @@ import { type Inventory, inventoryOf } from "../core/pulumi/inventory";
 
 class BackupKeyring extends DynamicResource {
   declare readonly keys: pulumi.Output<Record<string, string | undefined>>;
+  declare readonly rotated: pulumi.Output<Record<string, string[] | undefined>>;
 
   constructor(name: string, current: pulumi.Input<pulumi.Inputs>, parent: pulumi.Resource) {
-    super("BackupKeyring", name, { current, keys: pulumi.secret({}) }, { parent, additionalSecretOutputs: ["keys"] });
+    super(
+      "BackupKeyring",
+      name,
+      { current, keys: pulumi.secret({}), rotated: {} },
+      { parent, additionalSecretOutputs: ["keys"] },
+    );
   }
 }
 
@@ -38,4 +44,16 @@ export function keptKey(
   return pulumi
     .secret(keyring.resource.keys[name])
     .apply((kept) => (kept === undefined ? generated : pulumi.output(kept)));
+}
+
+/** The names of all the keys that have followed the one of that name, and its own if there are any. `keyOf` reads one. */
+export function keptKeys(
+  first: string,
+  parent: pulumi.Resource,
+): { names: pulumi.Output<string[]>; keyOf(name: string): pulumi.Output<string> } {
+  const ring = keyrings.get(inventoryOf(parent) ?? parent)?.resource;
+  return {
+    names: ring?.rotated.apply((all) => all?.[first] ?? []) ?? pulumi.output([]),
+    keyOf: (name) => pulumi.secret(ring?.keys[name]).apply((key) => key ?? ""),
+  };
 }

@@ -6,6 +6,7 @@ import type { SetupProps } from "./base/setup-provider";
 import type { CertificatesProps } from "./domains/certificates-provider";
 import type { MoveProps } from "./hetzner/move-provider";
 import type { StopProps } from "./hetzner/stop-provider";
+import type { Login } from "./ssh/target";
 
 export type Inputs<Props> = { [Key in keyof Props]: unknown };
 
@@ -22,6 +23,13 @@ export class HostStop extends DynamicResource {
 
   constructor(name: string, props: Inputs<StopProps>, opts: pulumi.CustomResourceOptions) {
     super("HostStop", name, { ...props, stoppedAt: undefined }, opts);
+  }
+}
+
+/** Stands for one revision of the stack's SSH key on a server. Its deletion revokes that key there. */
+export class HostLoginKey extends DynamicResource {
+  constructor(name: string, props: Inputs<Login>, opts: pulumi.CustomResourceOptions) {
+    super("HostLoginKey", name, props, { ...opts, additionalSecretOutputs: ["clientKey"] });
   }
 }
 

@@ -17,10 +17,11 @@ import {
   textWhere,
 } from "../core/schema/parts";
 import { CONTAINER_VARIABLE } from "../core/schema/patterns";
-import { backupSettings } from "./backup-schema";
+import { backupSettings, keyRevision } from "./backup-schema";
 import { acme } from "./base/acme-schema";
 import { extras } from "./base/extras-schema";
 import { CLOUDFLARE } from "./base/visitors";
+import { alerts, metrics } from "./base/watch/schema";
 import { type Location, MAX_INSTANCES, MAX_VOLUME_SIZE, PORT_OFFSETS, ZONES } from "./placement";
 import { hostKey, privateKey, publicKey } from "./ssh/key-schema";
 
@@ -101,6 +102,8 @@ export const groupShape = {
     renderTo: mark(z.string(), { path: true })
       .transform((folder) => folder || undefined)
       .optional(),
+    /** Any text. A new one rotates the stack's SSH key, and the old key is refused once that `up` has passed. */
+    keyRevision: keyRevision.optional(),
     /** People's public SSH keys. Each may log in as root on every host. */
     authorizedKeys: z.array(input(publicKey)).optional(),
     /** The names of SSH keys in the Hetzner project. Each may log in as root on every host. */
@@ -141,6 +144,16 @@ export const groupShape = {
      * @default 10s
      */
     minHealthyTime: duration.optional(),
+    /**
+     * Where the servers report their problems.
+     * @default nowhere
+     */
+    alerts: alerts.optional(),
+    /**
+     * Runs Debian's node exporter on each server's private address, with Croft's checks among its metrics.
+     * @default off
+     */
+    metrics: metrics.optional(),
     /** The defaults of every service's `backup`. */
     backup: backupSettings.optional(),
     /**

@@ -10,6 +10,7 @@ import { baseWorkload } from "./base/base";
 import { checkExtras } from "./base/extras";
 import { domainsIn } from "./base/routes";
 import { checkUserData } from "./base/user-data";
+import type { Peer } from "./base/watch/alerts";
 import type { HostGroup } from "./group";
 import type { Machine, MachineTransforms } from "./hetzner/machine";
 import { Survey } from "./hetzner/survey";
@@ -66,10 +67,14 @@ export interface Servers {
 /** Works out each server's base, and refuses what Hetzner, the issuer or the group would not take. */
 function plan({ subject, group, config, places, extras, volumes, slots }: ServersArgs) {
   const shared = slots !== undefined;
-  const { authorizedKeys, settings } = group;
+  const { authorizedKeys, settings, scope } = group;
+  // A program declares its services before anything asynchronous runs.
+  const peers = (): Promise<Peer[]> => Promise.resolve().then(() => [...group.servers]);
   const plans = places.map(({ workload, ...place }, index) => {
     const options = { authorizedKeys, hosts: settings.hosts, siblings: place.siblings, stateless: volumes === "none" };
-    const base = baseWorkload(workload, { ...options, shared });
+    const self = { server: place.server, privateAddress: place.privateAddress, service: config.name };
+    group.servers.push(self);
+    const base = baseWorkload(workload, { ...options, shared, self, scope, peers });
     return { ...place, base, whole: combine(base, workload), volumes: volumesOf(config, volumes, index) };
   });
   refuse(subject, [

@@ -95,6 +95,8 @@ export const portIn = ({ portOffset }: Slot, port: number): number => port + por
 /** A release puts this on the data volume once it has restored what there is to restore. No unit uses one without it. */
 export const readyMark = ({ data }: Slot): string => `${data}/.croft/ready`;
 
+export const linkPortsPath = ({ settings }: Slot): string => `${settings}/link-ports`;
+
 export const backupCommand = (slot: Slot): string => `/usr/local/sbin/${nameIn(slot, "backup")}`;
 
 /** The `[Unit]` keys of a service that waits for a release, and is restarted however often it fails. */
@@ -118,12 +120,16 @@ export function library(slot: Slot): Record<string, string> {
     SLOT_DATA: slot.data,
     SLOT_BRIDGE: isShared(slot) ? networkOf(slot).bridge : "",
     SLOT_READY: readyMark(slot),
+    SLOT_LOCK: slot.lock,
+    RESTORE_LOCK: `/run/${nameIn(slot, "restore.lock")}`,
+    LINK_PORTS: linkPortsPath(slot),
     BACKUP_COMMAND: backupCommand(slot),
     BACKUP_LOCK: `/run/${nameIn(slot, "backup.lock")}`,
     BACKUP_STATE: `${slot.state}/backup`,
     BASE_STATE: BASE_SLOT.state,
     SHARED_STATE: `${OWN_SLOT.state}/${SHARED}`,
     DATA_VOLUME: MOUNT_POINTS.data,
+    SERVER_LOCK: OWN_SLOT.lock,
   });
   return { ...scripts(__dirname, "host-lib.sh", "slot-lib.sh"), "slot.env": values };
 }

@@ -1,7 +1,8 @@
 // Reads a stack's servers and releases, for the commands and the policy pack.
-import { at, hcloudKind, type Resource, textAt } from "../core/planned";
+import { at, croftKind, hcloudKind, required, type Resource, textAt } from "../core/planned";
 import { dynamicIn, dynamicType, inputsOf, placeOf, type StackResource } from "../core/stack";
 import type { SetupProps } from "./base/setup-provider";
+import { ALERTS_FILE } from "./base/watch/places";
 import { NAME_LABEL } from "./placement";
 import type { ReleaseProps } from "./release/props";
 import type { SlotProps } from "./shared/slot-provider";
@@ -80,6 +81,13 @@ export function releaseOn<Props extends ReleaseProps>(
     (it) => it.parent === owner && it.state.server === server,
   );
   return found && { ...found.state, urn: found.urn };
+}
+
+/** A server's base that is planned. */
+export function plannedBase(resource: Resource): { hasAlerts: boolean } | undefined {
+  if (croftKind(resource) !== "HostBase") return undefined;
+  const files = required(at(resource.props, "files"), "its files");
+  return { hasAlerts: at(files, ALERTS_FILE) !== undefined };
 }
 
 export const isHostVolume = (resource: Resource): boolean =>

@@ -79,8 +79,13 @@ export const STAGES = [
   "initialize",
   /** After the switch. If a hook fails, the previous release is put back. */
   "check",
-  /** In `croft status`, after the check. If a hook fails, the service is unhealthy, and its output says why. */
+  /**
+   * In `croft status` and the server's own checks. If a hook fails, the service is unhealthy. The last lines of its output say
+   * why, and go into an alert, as do those of a check. So they must hold no secret.
+   */
   "status",
+  /** When the server has seen the check fail three times in a row. A hook begins a restart, or fails to decline. */
+  "heal",
   /** Once the release has passed. A hook cannot fail it. */
   "finish",
   /** Last, from the release that serves: removes what releases that are no longer kept have left. */

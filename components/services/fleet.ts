@@ -95,7 +95,7 @@ function planHosts(name: string, args: FleetArgs, parent: pulumi.Resource): Plan
     data && !stateless ? declareBackups(name, { subject, group, config, server, data }, parent) : undefined;
   const places = placesIn(group, config, args.named ? settings.rootDomain : undefined).map((place, index) => {
     const own = args.workload({ index, domain: place.domain, backedUp: backups !== undefined });
-    return { ...place, workload: slotWorkload(slot, place, own, backups) };
+    return { ...place, workload: slotWorkload(slot, { ...place, service: config.name }, own, backups) };
   });
   // A shared server releases its extras itself.
   const extras = server ? combine() : extrasWorkload(subject, settings.hosts?.extras, config.extras);

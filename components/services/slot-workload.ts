@@ -1,6 +1,7 @@
 // What a slot gets beside the workload of its service type, such as the page that says how to run it with Croft absent.
 import { publicPortFiles } from "../hosts/base/firewall";
 import { PROXY_UNIT, routeFiles } from "../hosts/base/routes";
+import { watchedFiles } from "../hosts/base/watch/workload";
 import type { ServerPlace } from "../hosts/placement";
 import { isShared, labelOf, library, nameIn, scriptFiles, type Slot } from "../hosts/slot";
 import { combine, type HostFile, type Workload } from "../hosts/workload";
@@ -19,8 +20,9 @@ ${repositoriesOf(backups)
   .join("\n")}
 
 The settings are in ${config}/. The KEY in secrets.env decrypts the backups. Keep a copy off this host.
+After a rotation, EARLIER_KEYS has the keys of the repositories beside these.
 
-    ${command} status                  # each repository's last success
+    ${command} status                  # each repository's last success and drill
     ${command} now                     # back up now
     ${command} list
     ${command} verify                  # restore into scratch space, and check the result
@@ -58,6 +60,7 @@ Croft set this host up, and it runs without Croft. The next \`pulumi up\` that r
     systemctl status ${services.join(" ")}
     systemctl restart UNIT${reloading}
     journalctl -f -u UNIT
+    journalctl -u croft-watch              # what the server's own checks have restarted and reported
     apt-get update && apt-get upgrade
 
 Settings are in ${slot.settings}/, and the firewall's rules in /etc/croft/firewall.nft. Whatever outlives the server is on
@@ -71,12 +74,18 @@ ${backupSection(server, backups)}
 }
 
 /** All that Croft puts in the slot: the library, the type's own workload, its routes, its backups and the manual. */
-export function slotWorkload(slot: Slot, place: ServerPlace, own: Workload, backups?: HostBackups): Workload {
+export function slotWorkload(
+  slot: Slot,
+  place: ServerPlace & { service: string },
+  own: Workload,
+  backups?: HostBackups,
+): Workload {
   const { server } = place;
   return combine({ files: scriptFiles(slot, library(slot)) }, own, backups ? backupWorkload(backups, server) : {}, {
     files: [
       ...routeFiles(slot, own.routes ?? []),
       ...(isShared(slot) ? publicPortFiles(slot, own.ports) : []),
+      ...watchedFiles(slot, place.service),
       manual(slot, server, own, backups),
     ],
   });

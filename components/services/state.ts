@@ -8,7 +8,7 @@ import { backupCommand, labelOf, OWN_SLOT, type Slot, slotOf } from "../hosts/sl
 import type { Target } from "../hosts/ssh/target";
 import { type ReachedHost, reachedIn, releaseOn } from "../hosts/state";
 import type { PlannedSecret } from "../secrets/state";
-import { BACKUP_KEY_SUFFIX } from "./backup/state";
+import { BACKUP_KEY_SUFFIX } from "./backup/key-names";
 import type { CommandState } from "./docker/command-provider";
 import type { ImageProps } from "./docker/release-provider";
 import { dockerPlaces } from "./docker/workload";

@@ -19,7 +19,7 @@ const INSTALLED = [
 const OFFERED = [
   ...["docker.io", "docker-cli", "apparmor", "jq", "caddy", "nftables", "busybox", "unattended-upgrades"],
   ...["postgresql", "postgresql-17", "postgresql-17-pgvector", "pgbackrest", "restic", "nmap", "ssh-audit"],
-  ...["valkey-server", "conntrack", "tzdata-legacy"],
+  ...["valkey-server", "conntrack", "tzdata-legacy", "prometheus-node-exporter", "iputils-ping", "ntfy"],
 ];
 
 const SCRIPT = scriptPath("build-root.sh");

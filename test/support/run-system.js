@@ -16,6 +16,8 @@ const LONGEST = [
   "sharing",
   "recovery",
   "drills",
+  "alerts",
+  "keys",
   "faults",
   "moves",
   "releases",

@@ -52,12 +52,16 @@ export class Tenants {
     this.project = createProject({ name, files: { "index.js": program }, env });
   }
 
-  up(options?: RunOptions) {
+  write(): void {
     const listed = (entries: Record<string, object>) => Object.entries(entries).map(([name, it]) => ({ name, ...it }));
     const hosts = { ...hostSettings, minHealthyTime: "2s" };
     const config = { name: this.name, rootDomain: `${this.name}.test`, hosts, ...this.more };
     const entries = { servers: listed(this.servers), services: listed(this.services) };
     this.project.write({ "cloud.yaml": JSON.stringify({ ...config, ...entries }) });
+  }
+
+  up(options?: RunOptions) {
+    this.write();
     return this.project.up(options);
   }
 

@@ -1,4 +1,4 @@
-// What every server has, whatever its services: a firewall, key-only SSH, upkeep and, where any may have a route, the proxy.
+// What every server has, whatever its services: a firewall, key-only SSH, upkeep, its own checks and, where any may have a route, the proxy.
 import type { Input } from "@pulumi/pulumi";
 import { toCidr } from "../../core/ranges";
 import type { HostsConfig } from "../schema";
@@ -6,8 +6,10 @@ import { combine, template, type Workload } from "../workload";
 import type { ProxyOptions } from "./caddyfile";
 import { firewall, SSH_PORT } from "./firewall";
 import { proxy } from "./proxy";
+import type { AlertOptions } from "./watch/alerts";
+import { watch } from "./watch/workload";
 
-export interface BaseOptions extends ProxyOptions {
+export interface BaseOptions extends ProxyOptions, AlertOptions {
   /** People's public keys. */
   authorizedKeys: readonly Input<string>[];
 }
@@ -58,6 +60,6 @@ function upkeep({ securityUpdates = true }: HostsConfig = {}): Partial<Workload>
 /** The base for the ports and routes of a server's services. Its `ports` are all that the server opens. */
 export function baseWorkload({ ports, routes = [] }: Workload, options: BaseOptions): Workload {
   const served = routes.length > 0 || options.shared ? proxy(routes, options) : {};
-  const rest = combine(sshd(options), { ports }, served, upkeep(options.hosts));
+  const rest = combine(sshd(options), { ports }, served, upkeep(options.hosts), watch(options, options.hosts));
   return combine(firewall(rest.ports, options.shared), rest);
 }

@@ -1,7 +1,9 @@
-// First contact with a server, the growth of its file systems, and their unmounting before the volumes are detached.
+// First contact with a server, a new SSH key's way in, the growth of its file systems, and their unmounting before the volumes are detached.
 import { randomUUID } from "node:crypto";
 import type { dynamic } from "@pulumi/pulumi";
+import { utils } from "ssh2";
 import { MINUTE, SECOND } from "../../core/duration";
+import { CroftError } from "../../core/errors";
 import { changedKeys } from "../../core/pulumi/provider";
 import { canonicalJson } from "../../core/values";
 import { ConnectError } from "../ssh/connect";
@@ -15,6 +17,8 @@ export interface SetupProps extends Target {
   /** The public host key from user data, which only first contact accepts. */
   bootstrapKey: string;
   hostPrivateKey: string;
+  /** `hosts.keyRevision`, or an empty text. Format version 1 has none, and no step that would revoke its key. */
+  keyRevision?: string;
   /** The size is in GB. */
   volumes: { role: VolumeRole; id: string; device: string; size: number }[];
   /** The files that keep the private address up, by path. */
@@ -37,10 +41,18 @@ function job(script: string, { volumes, network = {} }: SetupProps): Job {
   return { folder: __dirname, script, values, timeout: 30 * MINUTE };
 }
 
-async function setUp(props: SetupProps, olds?: SetupProps): Promise<void> {
-  if (props.renderTo !== undefined) return;
+function publicKeyOf(privateKey: string): string {
+  const key = utils.parseKey(privateKey);
+  if (key instanceof Error) throw key;
+  return `${key.type} ${key.getPublicSSH().toString("base64")}\n`;
+}
+
+async function setUp(news: SetupProps, olds?: SetupProps): Promise<void> {
+  if (news.renderTo !== undefined) return;
+  const props = { ...news, earlierKeys: [...(olds ? [olds.clientKey] : []), ...(news.earlierKeys ?? [])] };
+  const loginKeys = [...props.earlierKeys, props.clientKey].map(publicKeyOf).join("");
   const units = props.volumes.map(({ role, device }) => [mountUnitName(role), mountUnit(role, device).content]);
-  const files = { ...Object.fromEntries(units), host_key: props.hostPrivateKey };
+  const files = { ...Object.fromEntries(units), host_key: props.hostPrivateKey, login_keys: loginKeys };
   const booting = !olds || olds.renderTo !== undefined;
   // An earlier try may have replaced the key already, so the new one is accepted too.
   const options = { hostKeys: [booting ? props.bootstrapKey : olds.hostKey, props.hostKey], booting };
@@ -56,10 +68,16 @@ const attached = ({ volumes }: SetupProps): string => canonicalJson(volumes.map(
 
 export const provider: dynamic.ResourceProvider<SetupProps, SetupProps> = {
   async diff(_id, olds, news) {
+    if (olds.keyRevision === undefined && news.keyRevision) {
+      throw new CroftError(
+        `The SSH key of ${news.server} cannot rotate yet, as an earlier version of Croft deployed it.\n` +
+          "    fix: run pulumi up once without hosts.keyRevision, and then again with it",
+      );
+    }
     // An unknown value counts as another, which is what puts this delete before those of the attachments and the server.
     const moved = !Array.isArray(news.volumes) || attached(olds) !== attached(news);
     const replaces = [...changedKeys(olds, news, ["serverId"]), ...(moved ? ["volumes"] : [])];
-    const keys = [...LOGIN_KEYS, "volumes", "network", "stoppedAt"] as const;
+    const keys = [...LOGIN_KEYS, "keyRevision", "volumes", "network", "stoppedAt"] as const;
     return { changes: replaces.length + changedKeys(olds, news, keys).length > 0, replaces, deleteBeforeReplace: true };
   },
 

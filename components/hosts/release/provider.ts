@@ -52,6 +52,7 @@ function releaseEnv(props: ReleaseProps, more?: Settings): string {
     PREPARE: hooks("prepare", "restore", "initialize"),
     CHECK: hooks("check"),
     STATUS: hooks("status"),
+    HEAL: hooks("heal"),
     FINISH: hooks("finish"),
     CLEAN: hooks("clean"),
     ...more,

@@ -15,6 +15,10 @@ fact() {
   if [[ ${CROFT_FACTS:-} ]]; then echo "fact$IFS$*"; else echo "${*:2}"; fi
 }
 
+# trouble CHECK CAUSE COMMAND: a fact that becomes an alert, and so leaves the host. CAUSE must hold no secret and nothing of a
+# visitor's, which rules out a program's own errors. COMMAND is the croft command to run next, with {} for the service.
+trouble() { [[ -z ${CROFT_FACTS:-} ]] || fact trouble "$1" "${2//[$'\t\n']/ }" "$3"; }
+
 # contains WORD LIST...
 contains() {
   local item
@@ -58,6 +62,12 @@ put() {
   [[ $3 != *:* ]] || chgrp "${3#*:}" "$2.croft-new"
   sync "$2.croft-new"
   mv --force "$2.croft-new" "$2"
+}
+
+# A line of curl's config, which keeps a secret out of its arguments.
+curl_setting() {
+  local value=${2//\\/\\\\}
+  printf '%s = "%s"\n' "$1" "${value//\"/\\\"}"
 }
 
 # The bytes that can be used in a folder, and still leave a tenth of its file system.

@@ -12,10 +12,11 @@ source ./job.env
 
 export CROFT_FACTS=yes
 ID_FILE=/etc/croft/server-id
+AUTHORIZED_KEYS=/root/.ssh/authorized_keys
+# The public halves of the SSH keys that the stack has had. The last is its present one.
+LOGIN_KEYS=/etc/croft/login-keys
 ROUTES=/etc/croft/routes
 SITE_FILES=/etc/croft/sites
-# A line for each service that this one links to: its private address, its port and its name.
-LINK_PORTS=$SLOT_SETTINGS/link-ports
 # A release of format version 1 records neither.
 MIN_HEALTHY_SECONDS=10 RELOADS=()
 
@@ -55,7 +56,7 @@ load_release() {
   [[ $RELEASE ]] || return 1
   # shellcheck source=/dev/null
   source "$RELEASE/release.env"
-  read -ra UNITS <<<"$(base_units | xargs) ${UNITS[*]}"
+  read -rd '' -a UNITS <<<"$(base_units) ${UNITS[*]}" || true
 }
 
 require_release() {
@@ -185,5 +186,7 @@ runs_replaced_code() {
 }
 
 report_reboot() {
-  if [[ -e /run/reboot-required ]] || runs_replaced_code; then fact reboot; fi
+  [[ -e /run/reboot-required ]] || runs_replaced_code || return 0
+  fact reboot
+  trouble reboot "The server needs a reboot, as it still runs code that an update has replaced." "update {} --reboot"
 }

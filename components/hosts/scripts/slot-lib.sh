@@ -10,8 +10,10 @@
 #   SLOT_SETTINGS, SLOT_SCRIPTS, SLOT_STATE   its folders on the server's disk
 #   SLOT_DATA, SLOT_READY                     its folder on the data volume, and the mark that its data may be used
 #   SLOT_BRIDGE                               on a shared server, the interface of its containers
+#   SLOT_LOCK, RESTORE_LOCK                   held by the jobs that change it, and by a restore
+#   LINK_PORTS                                a line for each service that it links to: private address, port and name
 #   BACKUP_COMMAND, BACKUP_LOCK, BACKUP_STATE its backups
-#   BASE_STATE, SHARED_STATE, DATA_VOLUME     the same for every slot
+#   BASE_STATE, SHARED_STATE, DATA_VOLUME, SERVER_LOCK   the same for every slot
 source "${BASH_SOURCE%/*}/host-lib.sh"
 # shellcheck source=/dev/null
 source "${BASH_SOURCE%/*}/slot.env"
@@ -29,6 +31,9 @@ PINNED=${SLOT//_/-}-release
 release_at() { readlink -e "${2:-$SLOT_STATE}/$1" || true; }
 
 is_releasing() { [[ -d $SLOT_STATE/releases ]] && ! flock --shared --nonblock "$SLOT_STATE/releases" true; }
+
+# A restore drill gives way to all that would wait for it, and begins again later. A pattern may match nothing.
+stop_drill() { systemctl stop "$SLOT-drill*.service"; }
 
 # listed RELEASE NAME: one of a release's settings, with a line for each item of a list.
 listed() (
@@ -49,6 +54,12 @@ run_hooks() {
   for hook in $(listed "$1" "$2"); do
     [[ ! -f $1/files$hook ]] || RELEASE=$1 PREVIOUS=${PREVIOUS-$1} timeout "${3:-0}" bash "$1/files$hook" || return
   done
+}
+
+# report_kill TIME: the kernel has killed one of the service's processes for memory. Its alert ends an hour later.
+report_kill() {
+  fact killed "$1"
+  ((EPOCHSECONDS - $1 >= 3600)) || trouble memory "One of its processes was killed for using too much memory." "status {}"
 }
 
 # amend RELEASE: adds the lines of standard input to its settings. The file's time is the release's.

@@ -93,7 +93,12 @@ function forward(jump: Client, address: string, timeout: number): Promise<Client
 
 async function attempt(target: Login, hostKeys: readonly string[], readyTimeout: number): Promise<Client> {
   const logIn = (way: ConnectConfig): Promise<Client> => {
-    const login = { username: "root", privateKey: target.clientKey, readyTimeout };
+    const [username, keys] = ["root", new Set([target.clientKey, ...(target.earlierKeys ?? [])])];
+    const login = {
+      username,
+      readyTimeout,
+      authHandler: [...keys].map((key) => ({ type: "publickey" as const, username, key })),
+    };
     return handshake({ ...way, ...login, algorithms: { serverHostKey: ["ssh-ed25519"] } }, hostKeys, "the stack's");
   };
   if (!target.jump) return logIn({ host: target.address, port: SSH_PORT });

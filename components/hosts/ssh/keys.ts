@@ -13,14 +13,27 @@ export interface KeyPair {
 
 const trimmed = (text: pulumi.Output<string>): pulumi.Output<string> => text.apply((known) => known.trim());
 
-/** A key that outlives servers. It is a generated secret called `secretName`, so the secret store keeps it. */
-export function lastingKey(name: string, secretName: string, scope: Scope, parent: pulumi.Resource): KeyPair {
-  const secret = new GeneratedSecret(
-    name,
-    { ...scope, name: secretName, keys: ["key"], format: "ssh", rotate: false, protect: false },
-    { parent },
-  );
-  return { publicKey: pulumi.unsecret(trimmed(secret.value("key.pub"))), privateKey: secret.value("key") };
+/** The key that logs in to hosts. `previous` is the private key from before its last rotation, or else the same. */
+export interface LoginKey extends KeyPair {
+  previous?: pulumi.Output<string>;
+}
+
+/**
+ * A key that outlives servers. It is the generated secret `name`, so the secret store keeps it. Only a new `revision` rotates it.
+ */
+export function lastingKey(
+  component: string,
+  { revision, ...named }: Scope & { name: string; revision?: string },
+  parent: pulumi.Resource,
+): LoginKey {
+  const policy = revision === undefined ? { rotate: false } : { revision, overlap: "100y" };
+  const spec = { ...named, ...policy, keys: ["key"], format: "ssh" as const, protect: false };
+  const secret = new GeneratedSecret(component, spec, { parent });
+  return {
+    publicKey: pulumi.unsecret(trimmed(secret.value("key.pub"))),
+    privateKey: secret.value("key"),
+    ...(revision !== undefined && { previous: secret.value("key.previous") }),
+  };
 }
 
 /** A key that serves once, and that nothing needs after that. */

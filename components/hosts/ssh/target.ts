@@ -28,6 +28,8 @@ export interface Target {
   hostKey: string;
   /** The private key that logs in as root. */
   clientKey: string;
+  /** Those to try after it, on a server that a rotation has yet to reach. */
+  earlierKeys?: string[];
   /** In milliseconds. */
   connectTimeout: number;
   /** Set where the host is rendered instead. Relative to the program's folder. */

@@ -1,23 +1,20 @@
-// A service's backup key, and the repositories that it has.
+// The repositories that a service has.
 import * as pulumi from "@pulumi/pulumi";
 import { CroftError, refuse } from "../../core/errors";
-import { scopedName } from "../../core/names";
 import { withhold } from "../../core/withheld";
 import type { HostGroup } from "../../hosts/group";
-import { keptKey } from "../../hosts/keyring";
-import { DEFAULT_DATA_SIZE, originalName } from "../../hosts/placement";
+import { DEFAULT_DATA_SIZE } from "../../hosts/placement";
 import type { HostConfig } from "../../hosts/schema";
 import type { Server } from "../../hosts/shared/server";
 import { slotFor } from "../../hosts/slot";
 import { hasBackupVolume } from "../../hosts/volume-plan";
 import { keysOf } from "../../s3/access";
 import type { S3Bucket } from "../../s3/bucket";
-import { GeneratedSecret } from "../../secrets/generated-secret";
 import { NEEDS_KEYS, NEEDS_TLS } from "./bucket";
 import type { BackupBucket, HostBackups, ServiceData } from "./engine";
+import { declareKeys } from "./keys";
 import { type BackupPlan, planBackups } from "./plan";
 import { restic } from "./restic";
-import { BACKUP_KEY_SUFFIX } from "./state";
 
 export interface BackupArgs {
   subject: string;
@@ -75,30 +72,16 @@ export function declareBackups(name: string, args: BackupArgs, parent: pulumi.Re
     const fix = `give its ${server ? "server a backupSize" : "group a backup volume"} or a bucket, or set backup.enabled to false`;
     refuse(subject, [{ path: ["backup"], message: "has nowhere to go", fix }]);
   }
-  const keyName = scopedName(group.scope, originalName(config)) + BACKUP_KEY_SUFFIX;
-  const generated = new GeneratedSecret(
-    name + BACKUP_KEY_SUFFIX,
-    {
-      ...group.scope,
-      name: keyName,
-      keys: ["key"],
-      length: 48,
-      rotate: false,
-      // A service may leave a shared server at any time. Its data stays there, and its key in the keyring.
-      protect: !server && (config.protect ?? group.settings.protect),
-    },
-    { parent },
-  ).value("key");
+  const keys = declareKeys(name, { group, config, server, revision: plan.keyRevision }, parent);
   const heartbeatUrl = plan.heartbeatUrl && pulumi.secret(plan.heartbeatUrl);
   return {
     plan: { ...plan, heartbeatUrl },
     slot: slotFor(config),
     service: config.name,
-    keyName,
+    ...keys,
     data,
     engine: data.engine === "restic" ? restic(data.container) : data.engine,
     dataSize: server?.dataSize ?? config.dataSize ?? DEFAULT_DATA_SIZE,
-    key: keptKey(keyName, generated, server ?? parent),
     local,
     s3: bucket && valuesOf(subject, bucket, plan.credentials),
   };

@@ -3,6 +3,7 @@ import type { Input } from "@pulumi/pulumi";
 import type { Settings } from "../../hosts/formats";
 import type { Slot } from "../../hosts/slot";
 import type { HostFile } from "../../hosts/workload";
+import { FIRST_KEY } from "./key-names";
 import type { BackupPlan, BucketValues, RepositoryName } from "./plan";
 
 /** What a service keeps on its data volume. */
@@ -34,17 +35,25 @@ export interface BackupEngine {
 
 export type BackupBucket = { [Key in keyof BucketValues]: Input<string> } & { ca?: Input<string> };
 
-export interface HostBackups {
-  slot: Slot;
-  /** The names of the service, and of its key. */
-  service: string;
+export interface BackupKeys {
+  /** The key that backups are written with, its id and the name of its secret. */
+  key: Input<string>;
+  keyId: string;
   keyName: string;
+  /** The names of the service's other keys, and their values with a line for each. */
+  earlierNames: Input<string[]>;
+  earlierKeys: Input<string>;
+}
+
+export interface HostBackups extends BackupKeys {
+  slot: Slot;
+  /** The service's name. */
+  service: string;
   plan: BackupPlan;
   data: ServiceData;
   engine: BackupEngine;
   /** The data volume's size in GB. */
   dataSize: number;
-  key: Input<string>;
   local: boolean;
   s3?: BackupBucket;
 }
@@ -58,9 +67,10 @@ export interface BackupPlaces {
   prefix: string;
 }
 
-export function backupPlaces({ slot, engine }: HostBackups, server: string): BackupPlaces {
+export function backupPlaces({ slot, engine, keyId }: HostBackups, server: string): BackupPlaces {
   const config = `${slot.settings}/backup`;
-  const [local, prefix] = [`${slot.backups}/${engine.name}`, `${server}${slot.bucketFolder}/${engine.name}`];
+  const folder = keyId === FIRST_KEY ? engine.name : `${engine.name}-${keyId}`;
+  const [local, prefix] = [`${slot.backups}/${folder}`, `${server}${slot.bucketFolder}/${folder}`];
   return { config, ca: `${config}/s3-ca.crt`, local, prefix };
 }
 

@@ -15,6 +15,9 @@ export interface BackupPlan {
   fullInterval: number;
   retention: number;
   maxPause: number;
+  /** Zero where there are no drills. */
+  drillInterval: number;
+  keyRevision?: string;
   heartbeatUrl?: Input<string>;
   credentials?: BackupSettings["credentials"];
 }
@@ -27,6 +30,7 @@ export function planBackups(
   const days = service.backupFullRetentionDays;
   const given = { ...compact(group), ...(days && { retention: `${days}d` }), ...compact(service.backup ?? {}) };
   const { enabled = true, interval = "6h", fullInterval = "7d", retention = "7d", maxPause = "2m" } = given;
+  const { drillInterval = "7d", keyRevision } = given;
   const [hours = 0, minutes = 0] = (given.at ?? "02:00").split(":").map(Number);
   return {
     enabled,
@@ -35,6 +39,8 @@ export function planBackups(
     fullInterval: seconds(fullInterval),
     retention: seconds(retention),
     maxPause: seconds(maxPause),
+    drillInterval: drillInterval === false ? 0 : seconds(drillInterval),
+    keyRevision: keyRevision?.toString(),
     heartbeatUrl: given.heartbeatUrl,
     credentials: given.credentials,
   };

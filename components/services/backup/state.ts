@@ -1,12 +1,10 @@
 // The backup keys in a state or a kit. One may be all that opens the backups of a service that is long gone.
 import { createHash } from "node:crypto";
-import { textAt } from "../../core/planned";
+import { listAt, textAt } from "../../core/planned";
 import { conceal, dynamicIn, dynamicType, type StackResource } from "../../core/stack";
 import { storedSecret } from "../../secrets/state";
+import { BACKUP_KEY_SUFFIX } from "./key-names";
 import type { KeyringState } from "./keyring-provider";
-
-/** Ends the names of a backup key's component and of its secret, which begins as the names of its servers do. */
-export const BACKUP_KEY_SUFFIX = "-backup-key";
 
 export const isKeyring = ({ type }: { type: string }): boolean => type === dynamicType("BackupKeyring");
 
@@ -33,8 +31,11 @@ export const markOf = (key: string): string => createHash("sha256").update(key).
 export function isInUse(state: readonly StackResource[], name: string): boolean {
   const releases = state.filter(({ type }) => type === dynamicType("HostRelease"));
   // A release of format version 1 does not name its key, and its id is its server's name.
-  return releases.some(
-    ({ id, outputs }) => (textAt(outputs, "backups", "keyName") ?? id?.replace(/-\d+$/, BACKUP_KEY_SUFFIX)) === name,
+  return releases.some(({ id, outputs }) =>
+    [
+      textAt(outputs, "backups", "keyName") ?? id?.replace(/-\d+$/, BACKUP_KEY_SUFFIX),
+      ...listAt(outputs, "backups", "earlierKeys"),
+    ].includes(name),
   );
 }
 

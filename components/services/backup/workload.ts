@@ -5,6 +5,7 @@ import { envFile, script, scripts, unitText } from "../../hosts/formats";
 import { backupCommand, isShared, labelOf, nameIn, readyMark, scriptFiles, type Slot } from "../../hosts/slot";
 import { combine, type HostFile, template, type Workload } from "../../hosts/workload";
 import { backupPlaces, type HostBackups, repositoriesOf } from "./engine";
+import { idOfKey } from "./key-names";
 import { bucketUrl } from "./plan";
 
 /** Has the files of a first release whose restore failed, so that the command works on that host too. */
@@ -13,13 +14,28 @@ export const rescueFolder = ({ state }: Slot): string => `${state}/rescue`;
 /** The longest time, in seconds, between two looks at whether a backup is due. */
 const TICK = 300;
 
-function schedule({ slot, plan: { interval } }: HostBackups): Partial<Workload> {
+/** A drill takes the one with the most room. */
+const SCRATCH_DISKS = ["/var/tmp", MOUNT_POINTS.data, MOUNT_POINTS.backup];
+
+function schedule({ slot, data, plan: { interval } }: HostBackups): Partial<Workload> {
   const mounts = [mountUnitName("data"), mountUnitName("backup")].join(" ");
   const tick = Math.min(Math.ceil(interval / 4), TICK);
+  // To require the mounts would bring them back between an unmount and a detach.
+  const needs = { PartOf: mounts, After: `${mounts} ${data.unit}`, ConditionPathExists: readyMark(slot) };
   const service = unitText({
-    // To require the mounts would bring them back between an unmount and a detach.
-    Unit: { Description: "Croft backup", PartOf: mounts, After: mounts, ConditionPathExists: readyMark(slot) },
+    Unit: { Description: "Croft backup", ...needs },
     Service: { Type: "oneshot", ExecStart: `${backupCommand(slot)} scheduled`, SyslogIdentifier: "backup" },
+  });
+  const drill = unitText({
+    Unit: { Description: "Croft restore drill", ...needs },
+    Service: {
+      // It notes its own result, and being stopped is no failure.
+      ExecStart: `-${backupCommand(slot)} drill`,
+      ExecStopPost: `/bin/rm -rf ${SCRATCH_DISKS.map((disk) => `${disk}/.croft${slot.suffix}/croft-scratch`).join(" ")}`,
+      SyslogIdentifier: "drill",
+      ...{ Nice: 19, CPUWeight: 1, IOWeight: 1, IOSchedulingClass: "best-effort", IOSchedulingPriority: 7 },
+      OOMScoreAdjust: 1000,
+    },
   });
   const timer = unitText({
     Unit: { Description: "Croft backup schedule" },
@@ -33,6 +49,7 @@ function schedule({ slot, plan: { interval } }: HostBackups): Partial<Workload> 
   const unit = nameIn(slot, "backup.timer");
   const files = [
     { path: `/etc/systemd/system/${nameIn(slot, "backup.service")}`, content: service },
+    { path: `/etc/systemd/system/${nameIn(slot, "drill.service")}`, content: drill },
     { path: `/etc/systemd/system/${unit}`, content: timer, restarts: unit },
   ];
   return { units: [unit], files };
@@ -57,18 +74,26 @@ function settings(backups: HostBackups, server: string): string {
     LOCAL_PATH: local,
     S3_PREFIX: prefix,
     S3_CA: ca,
+    KEY_ID: backups.keyId,
+    DRILL_UNIT: nameIn(slot, "drill.service"),
+    SCRATCH_DISKS,
     INTERVAL: plan.interval,
     OFFSET: plan.offset,
     FULL_INTERVAL: plan.fullInterval,
     RETENTION: plan.retention,
     MAX_PAUSE: plan.maxPause,
+    DRILL_INTERVAL: plan.drillInterval,
   });
 }
 
-function secrets({ slot, key, s3, plan: { heartbeatUrl } }: HostBackups, server: string): HostFile["content"] {
-  return template({ key, s3, heartbeatUrl }, ({ key, s3, heartbeatUrl = "" }) =>
+function secrets(backups: HostBackups, server: string): HostFile["content"] {
+  const { slot, key, earlierNames, earlierKeys, s3, plan } = backups;
+  const values = { key, earlierNames, earlierKeys, s3, heartbeatUrl: plan.heartbeatUrl };
+  return template(values, ({ key, earlierNames, earlierKeys, s3, heartbeatUrl = "" }) =>
     envFile({
       KEY: key,
+      EARLIER: earlierNames.map(idOfKey),
+      EARLIER_KEYS: earlierKeys.split("\n").filter(Boolean),
       HEARTBEAT_URL: heartbeatUrl.replaceAll("{server}", labelOf({ server, slot }).replace("/", "-")),
       ...(s3 && {
         S3_URL: s3.url,
@@ -85,10 +110,12 @@ function secrets({ slot, key, s3, plan: { heartbeatUrl } }: HostBackups, server:
   );
 }
 
+const PARTS = ["common.sh", "expire.sh", "report.sh", "take.sh", "choose.sh", "restore.sh", "verify.sh", "main.sh"];
+
 /** The command, its parts, and the hooks that run it in a release. */
 function programs({ slot, engine }: HostBackups): Partial<Workload> {
   const folder = `${slot.scripts}/backup`;
-  const parts = scripts(__dirname, "common.sh", "take.sh", "choose.sh", "restore.sh", "main.sh");
+  const parts = scripts(__dirname, ...PARTS);
   const hook = script(__dirname, "hook.sh");
   const all = { ...parts, "engine.sh": engine.script, "first-start.sh": hook, "after-release.sh": hook };
   // CROFT_ROOT is the folder of a release whose files are not in place.
@@ -122,6 +149,7 @@ export function backupWorkload(backups: HostBackups, server: string): Workload {
 export const describeBackups = (backups: HostBackups | undefined): Inputs => ({
   repositories: backups ? repositoriesOf(backups) : [],
   keyName: backups?.keyName,
+  earlierKeys: backups?.earlierNames,
   url: backups?.s3?.url,
   tls: backups?.s3?.tls,
 });

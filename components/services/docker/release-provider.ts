@@ -6,10 +6,11 @@ import type { ReleaseProps } from "../../hosts/release/props";
 import { observe, provider as plain, release } from "../../hosts/release/provider";
 import { labelOf, slotOf } from "../../hosts/slot";
 import { redact } from "../../hosts/ssh/output";
+import { type KeysInUse, refuseEarlierKey } from "../backup/key-names";
 import { chooseImage, type DeployedImage, type WantedImage } from "./image";
 import { dockerPlaces } from "./workload";
 
-export interface ImageProps extends ReleaseProps, WantedImage, DeployedImage {
+export interface ImageProps extends ReleaseProps, WantedImage, DeployedImage, KeysInUse {
   /** The label of the slot whose image this one runs too. Unset in that slot itself. */
   imageOf?: string;
   /** On the first instance: the names of the jobs, and the endpoints that have a public port. */
@@ -49,6 +50,7 @@ export const provider: dynamic.ResourceProvider<ImageProps, ImageProps> = {
   // The inputs that `olds` holds are those of the last release that passed, so a tag that failed does not last.
   async check(olds, { keepTag, ...news }) {
     refuseBareMove(olds, news);
+    refuseEarlierKey(labelOf(news), olds, news);
     const { image, heldBack } = chooseImage(news.server, olds, { image: news.image, keepTag });
     if (heldBack) {
       console.warn(

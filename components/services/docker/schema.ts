@@ -151,6 +151,11 @@ const dockerShape = {
      * @default 60s
      */
     timeout: duration.default("60s"),
+    /**
+     * Whether the server restarts a container that fails the check three times in a row.
+     * @default true
+     */
+    restart: z.boolean().default(true),
   }).prefault({}),
   /**
    * Whether a new container starts while the old one still serves. Otherwise the old one stops first, and requests wait. With

@@ -188,7 +188,7 @@ export function dockerWorkload(slot: Slot, config: DockerConfig, site: string, d
         ...linkPortsFiles(slot, config.linkedPorts),
         { path: `${slot.settings}/app.env`, content: app, restarts: unit },
         { path: `${slot.settings}/health.env`, content: health },
-        ...scriptFiles(slot, scripts(__dirname, ...SCRIPTS)),
+        ...scriptFiles(slot, scripts(__dirname, ...SCRIPTS, ...(healthCheck.restart ? ["heal.sh"] : []))),
       ],
     },
     networkWorkload(slot, config, site, domains),

@@ -1,6 +1,6 @@
 // What links put on the host of the service that has them.
 import type { Input } from "@pulumi/pulumi";
-import type { Slot } from "../../hosts/slot";
+import { linkPortsPath, type Slot } from "../../hosts/slot";
 import { type HostFile, template } from "../../hosts/workload";
 
 /** The folder of the CAs' certificates, in the container. */
@@ -26,12 +26,12 @@ export interface LinkedPort {
   port: number;
 }
 
-/** The list of ports that each release, and `croft status`, ask from the host. `job-lib.sh` has its format. */
-export function linkPortsFiles({ settings }: Slot, ports: Linked["ports"] = []): HostFile[] {
+/** The list of ports that each release, and `croft status`, ask from the host. `slot-lib.sh` has its format. */
+export function linkPortsFiles(slot: Slot, ports: Linked["ports"] = []): HostFile[] {
   const content = template({ ports }, ({ ports }) =>
     [...new Set(ports.map(({ service, address, port }) => `${address} ${port} ${service}\n`))].join(""),
   );
-  return ports.length > 0 ? [{ path: `${settings}/link-ports`, content }] : [];
+  return ports.length > 0 ? [{ path: linkPortsPath(slot), content }] : [];
 }
 
 export function linkFiles(slot: Slot, restarts: string, files: Linked["files"] = {}): HostFile[] {

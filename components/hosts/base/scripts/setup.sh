@@ -1,8 +1,8 @@
 #!/bin/bash
-# First contact: brings the private address up, mounts the volumes, grows their file systems and replaces the host key.
-# It can be run again.
+# First contact: brings the private address up, mounts the volumes, grows their file systems, lets the stack's key in
+# and replaces the host key. It can be run again.
 #
-# Inputs: the file `host_key`, a file for each mount unit, files/ and, from job.env:
+# Inputs: the files `host_key` and `login_keys` (as LOGIN_KEYS), a file for each mount unit, files/ and, from job.env:
 #   DEVICES, SIZES                each volume's device, and its size in GB
 #   NETWORK_UNIT, NETWORK_FILES   what keeps the private address up
 source job-lib.sh
@@ -28,11 +28,26 @@ grow() {
   return "$status"
 }
 
+# The earlier keys stay, until revoke.sh.
+admit_key() (
+  exec 7>/run/croft-turn.keys
+  flock 7
+  present=$(tail --lines 1 login_keys)
+  if ! grep --quiet --fixed-strings "$present" "$AUTHORIZED_KEYS"; then
+    { awk 1 "$AUTHORIZED_KEYS" && echo "$present"; } >authorized
+    put authorized "$AUTHORIZED_KEYS" 600
+  fi
+  { cat "$LOGIN_KEYS" 2>/dev/null || true; } | cat - login_keys | tac | awk '!seen[$0]++' | tac >known
+  put known "$LOGIN_KEYS" 600
+  sync "${AUTHORIZED_KEYS%/*}" "${LOGIN_KEYS%/*}"
+)
+
 [[ ! -f $ID_FILE ]] || is_this_server || fail "This is server $(<"$ID_FILE"), and not server $SERVER_ID."
 
 # Its errors do not count: a release installs any package and file that cloud-init has missed, or says why it cannot.
 timeout 20m cloud-init status --wait &>/dev/null || (($? != 124)) || fail "cloud-init has not finished in 20 minutes."
 
+admit_key
 for unit in "${MOUNT_UNITS[@]}"; do put "$unit" "/etc/systemd/system/$unit" 644; done
 for path in "${NETWORK_FILES[@]}"; do put "files$path" "$path" 644; done
 systemctl enable --quiet --no-reload "$NETWORK_UNIT"

@@ -18,6 +18,7 @@ remove_containers() {
 [[ ! -f $SLOT_STATE/owner || $(<"$SLOT_STATE/owner") == "$OWNER" ]] || exit 0
 
 # A backup that is under way may finish.
+stop_drill
 exec 9>"$BACKUP_LOCK"
 flock 9
 systemctl stop "$SLOT-run-*.service"

@@ -24,15 +24,15 @@ find_backups() {
   : >"$WORK/readable"
   : >"$WORK/archive"
   : >"$WORK/found"
-  for repository in "${REPOSITORIES[@]}"; do
+  for repository in $(all_repositories); do
     capture survey "$repository" >>"$WORK/found"
     problem=''
     ((status == 0)) || problem=$reason
     capture index_if_used "$repository"
     [[ $status != 0 || $problem ]] || continue
     unreadable="The backup repository $repository cannot be read: ${problem:-$reason}"
-    # With no index, it may hold newer data than the others.
-    [[ $status == 0 || $ALLOW_OLDER ]] || stop "$unreadable"
+    # With no index, it may hold newer data than the others, unless those have a later key.
+    [[ $status == 0 || $ALLOW_OLDER || ($repository == *@* && -s $WORK/found) ]] || stop "$unreadable"
     echo "notice: $unreadable"
   done >"$WORK/notices"
   # Of two that are equally new, the local one is faster to fetch.

@@ -1,7 +1,7 @@
 #!/bin/bash
 # croft-backup: takes, lists, restores and checks a slot's backups. It needs nothing of Croft's but the files on the host.
 # shellcheck disable=SC2034 # Its parts read the options.
-source "${BASH_SOURCE%/*}/restore.sh"
+source "${BASH_SOURCE%/*}/verify.sh"
 # shellcheck source=restic.sh
 source "${BASH_SOURCE%/*}/engine.sh"
 shopt -s inherit_errexit
@@ -15,9 +15,9 @@ croft-backup list                                list the backups
 croft-backup restore [--to TIME] [--from REPO]   replace the data with a backup's
                      [--allow-older]             even if the newest data cannot be restored
 croft-backup verify [--from REPO]                restore into scratch space, and check the result
-croft-backup status                              show each repository's last success
+croft-backup status                              show each repository's last success and drill
 croft-backup tool REPO ARGUMENT...               run $ENGINE on one repository
-Repositories: ${REPOSITORIES[*]}
+Repositories: $(all_repositories | xargs)
 END
   exit 1
 }
@@ -29,12 +29,12 @@ trap 'exit 1' INT TERM HUP
 command=${1:-}
 shift || usage
 if [[ $command == tool ]]; then
-  contains "${1:-}" "${REPOSITORIES[@]}" || usage
+  grep --quiet --line-regexp --fixed-strings -- "${1:-}" <<<"$(all_repositories)" || usage
   tool "$@"
   exit
 fi
 
-FULL='' TARGET=''
+FULL='' TARGET='' DRILLING=''
 export ALLOW_OLDER=''
 while (($#)); do
   case $command:$1 in
@@ -66,6 +66,7 @@ case $command in
   status) report ;;
   restore) restore ;;
   verify) verify ;;
+  drill) drill ;;
   first-start) first_start ;;
   *) usage ;;
 esac

@@ -9,10 +9,11 @@ RESUME=$SLOT-resume
 
 tool() (
   local options=()
-  export RESTIC_PASSWORD=$KEY RESTIC_CACHE_DIR=/var/cache/$SLOT-restic RESTIC_REPOSITORY=$LOCAL_PATH
-  if [[ $1 == s3 ]]; then
+  locate "$1"
+  export RESTIC_PASSWORD=$repo_key RESTIC_CACHE_DIR=/var/cache/$SLOT-restic RESTIC_REPOSITORY=$repo_folder
+  if [[ $repo_store == s3 ]]; then
     export AWS_ACCESS_KEY_ID=$S3_ACCESS_KEY AWS_SECRET_ACCESS_KEY=$S3_SECRET_KEY AWS_SESSION_TOKEN=${S3_SESSION_TOKEN:-}
-    RESTIC_REPOSITORY=s3:$S3_URL/$S3_BUCKET/$S3_PREFIX
+    RESTIC_REPOSITORY=s3:$S3_URL/$S3_BUCKET/$repo_prefix
     options=(-o "s3.region=$S3_REGION" -o "s3.bucket-lookup=$S3_LOOKUP")
     [[ $S3_TLS != ca ]] || options+=(--cacert "$FILES$S3_CA")
     [[ $S3_TLS != unverified ]] || options+=(--insecure-tls)

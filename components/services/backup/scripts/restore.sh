@@ -117,6 +117,9 @@ restore() {
   mountpoint --quiet "$DATA_VOLUME" || fail "The data volume is not mounted. Run \`pulumi up --refresh\`."
   [[ -z $TARGET ]] || ((${TARGET%.*} <= EPOCHSECONDS)) || fail "That time is in the future."
   take_turn
+  # The server's own checks leave the service alone meanwhile.
+  exec 5>"$RESTORE_LOCK"
+  flock 5
   find_backups
   [[ -s $WORK/backups ]] || fail "There is no backup${TARGET:+ from before that time}. $UNCHANGED"
   if is_new; then
@@ -136,40 +139,6 @@ restore() {
   rm -rf "$BACKUP_STATE"
   # The croft command first sets the current passwords again.
   [[ -z ${CROFT_BACKS_UP:-} ]] || return 0
-  exec 9>&-
+  exec 5>&- 9>&-
   bash "$0" now --full >/dev/null || fail "The data was restored, but not backed up since."
-}
-
-verify_one() {
-  local folder place='' most=0 room
-  REPOSITORIES=("$1")
-  : >"$WORK/readable"
-  : >"$WORK/archive"
-  survey "$1" | awk '$4 != "replaced"' | tac >"$WORK/backups"
-  [[ -s $WORK/backups ]] || fail "It holds no backup."
-  index "$1"
-  pick 1
-  for folder in /var/tmp "$DATA_VOLUME" "$BACKUP_VOLUME"; do
-    [[ $folder == /var/tmp ]] || mountpoint --quiet "$folder" || continue
-    room=$(room_in "$folder")
-    if ((room > most)); then place=$folder most=$room; fi
-  done
-  ((most > bytes)) || fail "No disk has room for $(numfmt --to iec "$bytes") of scratch space."
-  make_scratch "$place/.$SLOT"
-  trap 'rm -rf "$SCRATCH"' EXIT
-  rm --force "$WORK/short"
-  fetch "$source" "$id" "$SCRATCH/data" >/dev/null
-  [[ ! -e $WORK/short ]] || fail "$(<"$WORK/short")"
-  examine "$source" "$SCRATCH/data" >/dev/null
-  fact verified "$source" "$(iso "$time")" "$id" "$(find "$SCRATCH/data" -type f -printf . | wc --chars)"
-}
-
-verify() {
-  local repository failed=0
-  take_turn
-  for repository in "${REPOSITORIES[@]}"; do
-    capture verify_one "$repository"
-    ((status == 0)) || { failed=1 && echo "The repository $repository did not pass: $reason" >&2; }
-  done
-  return "$failed"
 }

@@ -1,19 +1,12 @@
 #!/bin/bash
-# Takes backups when they are due, and tells how that went. One repository's failure never holds up another.
-source "${BASH_SOURCE%/*}/common.sh"
+# Takes backups, and begins drills, when they are due. One repository's failure never holds up another.
+source "${BASH_SOURCE%/*}/expire.sh"
+source "${BASH_SOURCE%/*}/report.sh"
 
 RETRY_SECONDS=900
-FULL_PERCENT=95
 SPARE_MB=64
-
-# On the server's own disk, so that a full volume can still be reported.
-remember() {
-  mkdir -p "$BACKUP_STATE"
-  echo "$3" >"$BACKUP_STATE/$1.$2.new"
-  mv "$BACKUP_STATE/$1.$2.new" "$BACKUP_STATE/$1.$2"
-}
-
-recall() { cat "$BACKUP_STATE/$1.$2" 2>/dev/null || true; }
+# The first drill comes this soon, and one that has failed is tried again this soon.
+FIRST_DRILL_SECONDS=86400 DRILL_RETRY_SECONDS=21600
 
 # What is known of a repository does not hold for another in its place.
 notice_moves() {
@@ -22,7 +15,7 @@ notice_moves() {
     if [[ $repository == s3 ]]; then
       place=$S3_BUCKET_URL/$S3_PREFIX
     else
-      place=$(grep ^What= "/etc/systemd/system/$BACKUP_MOUNT" || true)
+      place=$(grep ^What= "/etc/systemd/system/$BACKUP_MOUNT" || true)${KEY_ID#first}
     fi
     [[ $(recall "$repository" place) != "$place" ]] || continue
     rm --force "$BACKUP_STATE/$repository".*
@@ -45,20 +38,6 @@ step() {
 has_room() {
   [[ $1 != local ]] || (($(df --block-size 1M --output=avail "$BACKUP_VOLUME" | tail --lines 1) >= SPARE_MB)) ||
     fail "The backup volume is full. Raise backupSize, or shorten backup.retention."
-}
-
-# Keeps what it takes to go back by the whole retention. That counts from the newest backup, and not from now, so that
-# nothing expires while backups fail.
-expire() {
-  local count
-  look_at "$1"
-  [[ $found ]] || return 0
-  backups "$1" >"$WORK/$1.list"
-  count=$(awk -v retention="$RETENTION" '
-    { newest = $1 }
-    $3 == "full" { fulls[NR] = $1 }
-    END { for (i in fulls) kept += (fulls[i] > newest - retention); print kept + 1 }' "$WORK/$1.list")
-  keep "$1" "$count"
 }
 
 take() {
@@ -90,7 +69,8 @@ take() {
     [[ $status == 0 || -e $WORK/$repository.error ]] || echo "Old backups were not removed: $reason" >"$WORK/$repository.error"
     if [[ -e $WORK/$repository.error ]]; then
       failed=1
-      remember "$repository" error "$(<"$WORK/$repository.error")"
+      # Without the note of this attempt, the next is due at once, and nothing is wrong yet.
+      [[ ! -e $BACKUP_STATE/$repository.attempt ]] || remember "$repository" error "$(<"$WORK/$repository.error")"
       echo "The backup to $repository failed: $(<"$WORK/$repository.error")" >&2
     else
       rm --force "$BACKUP_STATE/$repository.error"
@@ -120,11 +100,27 @@ is_due() {
   fi
 }
 
+is_drill_due() {
+  local ended problem wait=$DRILL_INTERVAL
+  ((DRILL_INTERVAL)) && [[ $(recall "$1" success) ]] || return 1
+  read -r ended _ problem <<<"$(recall "$1" drill)"
+  [[ -z $problem ]] || wait=$DRILL_RETRY_SECONDS
+  [[ $ended ]] || ended=$(recall "$1" since) wait=$FIRST_DRILL_SECONDS
+  ((EPOCHSECONDS - ended >= (wait < DRILL_INTERVAL ? wait : DRILL_INTERVAL)))
+}
+
+# The drill waits for its turn, which comes after any backup that is due.
+begin_drill() {
+  [[ -e $BACKUP_STATE/$1.drill-due ]] || remember "$1" drill-due "$EPOCHSECONDS"
+  systemctl start --no-block "$DRILL_UNIT"
+}
+
 take_due() {
   local repository due=()
   take_turn --nonblock || return 0
   notice_moves
   for repository in "${REPOSITORIES[@]}"; do
+    if is_drill_due "$repository"; then begin_drill "$repository"; else rm --force "$BACKUP_STATE/$repository.drill-due"; fi
     if is_due "$repository"; then due+=("$repository"); fi
   done
   ((${#due[@]} == 0)) || take "${due[@]}"
@@ -136,6 +132,7 @@ after_release() {
   notice_moves
   for repository in "${REPOSITORIES[@]}"; do
     [[ -z $(recall "$repository" attempt) ]] || continue
+    stop_drill
     timeout 2m systemctl start "$BACKUP_UNIT" &>/dev/null || (($? != 124)) ||
       echo "notice: The first backup is still running. \`croft status\` will show how it went."
     break
@@ -143,28 +140,4 @@ after_release() {
   for repository in "${REPOSITORIES[@]}"; do
     [[ ! -e $BACKUP_STATE/$repository.error ]] || echo "notice: The last backup to $repository failed: $(recall "$repository" error)"
   done
-}
-
-report() {
-  local repository state problem success since used failed=0
-  for repository in "${REPOSITORIES[@]}"; do
-    state=ok problem=$(recall "$repository" error) success=$(recall "$repository" success)
-    since=$(recall "$repository" since)
-    if [[ $repository == local ]]; then
-      used=$(df --output=pcent "$BACKUP_VOLUME" | tr -dc 0-9)
-      ((used < FULL_PERCENT)) || problem="The backup volume is $used% full. Raise backupSize, or shorten backup.retention."
-      mountpoint --quiet "$BACKUP_VOLUME" || problem="The backup volume is not mounted."
-    fi
-    if [[ $problem ]]; then
-      state=failed
-    elif ((EPOCHSECONDS - ${success:-${since:-0}} > 2 * INTERVAL)); then
-      state=overdue problem="No backup has succeeded for over twice the interval."
-    elif [[ -z $success ]]; then
-      state=pending
-    fi
-    [[ -z $problem ]] || failed=1
-    fact repository "$repository" "$state" "${success:+$(iso "$success")}" "$problem"
-  done
-  engine_report || failed=1
-  return "$failed"
 }

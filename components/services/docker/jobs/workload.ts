@@ -45,7 +45,6 @@ function jobWorkload(slot: Slot, { stopGracePeriod }: DockerConfig, job: JobConf
     CALENDARS: calendars,
     TIMEOUT: seconds(timeout),
     GRACE: seconds(stopGracePeriod),
-    SLOT_LOCK: slot.lock,
   });
   return {
     packages: timeZone === "UTC" ? [] : ["tzdata", "tzdata-legacy"],

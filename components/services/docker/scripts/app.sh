@@ -25,6 +25,7 @@ await_start() { ((${#TCP_PORTS[@]} == 0)) || await_health exit_status is_healthy
 
 prepare() {
   is_holding || hold_requests
+  rm --force "$PASSED_MARK" "$HUNG_MARK"
   remove_container "$NEXT"
   bash "$FILES$SLOT_SCRIPTS/create-container.sh"
 }
@@ -82,7 +83,7 @@ stop() {
   local name
   is_holding || hold_requests || true
   for name in "$CONTAINER" "$NEXT"; do
-    within "$DRAIN_SECONDS" is_idle "$name" || true
+    [[ -e $HUNG_MARK ]] || within "$DRAIN_SECONDS" is_idle "$name" || true
     stop_container "$name" || true
     remove_container "$name"
   done

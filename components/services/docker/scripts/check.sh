@@ -5,11 +5,17 @@
 source "${BASH_SOURCE%/*}/health.sh"
 
 serves() {
-  local serving=$CONTAINER
-  ! leads_to "$CONTAINER-next" || serving=$CONTAINER-next
-  is_healthy "$serving" || return 1
-  reason="the container is healthy, but gets no requests. Run \`croft restart\`"
-  ! has_gate || leads_to "$serving"
+  local address
+  has_gate || { is_healthy "$CONTAINER"; return; }
+  address=$(address_of "$CONTAINER")
+  if leads_to "$CONTAINER" "$address"; then
+    is_healthy "$CONTAINER" "$address"
+  elif leads_to "$CONTAINER-next"; then
+    is_healthy "$CONTAINER-next"
+  else
+    ! is_healthy "$CONTAINER" || reason="the container is healthy, but gets no requests. Run \`croft restart\`"
+    return 1
+  fi
 }
 
 # A release fails at the first exit. After a boot, an app may well exit until its database is up.

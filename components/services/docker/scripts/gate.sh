@@ -105,7 +105,8 @@ open_gate() {
   pass_docker && set_gate "$(gate_rules "$address")"
 }
 
-leads_to() { [[ $(gate_rule) == *"dnat to $(address_of "$1"):"* ]]; }
+# leads_to CONTAINER [ADDRESS]
+leads_to() { [[ $(gate_rule) == *"dnat to ${2:-$(address_of "$1")}:"* ]]; }
 
 # requests_of CONTAINER: a line for each request, websocket or connection that it has, and whose client is still there.
 requests_of() {

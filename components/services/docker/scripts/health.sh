@@ -4,13 +4,16 @@
 # Inputs, from health.env:
 #   HEALTH_PATH, HEALTH_HOST, HEALTH_SCHEME   what visitors ask for
 #   HEALTH_STATUS_BELOW, HEALTH_TIMEOUT       what counts as healthy
-# From app.env: CONTAINER_PORT, that of its site if it has one. From release.env: MIN_HEALTHY_SECONDS.
+# From app.env: UNIT, and CONTAINER_PORT, that of its site if it has one. From release.env: MIN_HEALTHY_SECONDS.
 # From the environment: HEALTH_LIMIT, which shortens the wait.
 source "${BASH_SOURCE%/*}/gate.sh"
 # shellcheck source=/dev/null
 source "$FILES$SLOT_SETTINGS/health.env"
 
 MIN_HEALTHY_SECONDS=$(listed "$OWN_RELEASE" MIN_HEALTHY_SECONDS)
+# These say that the container has been healthy since it started, and that it is being restarted because it hangs.
+# shellcheck disable=SC2034 # The scripts that include this read them.
+PASSED_MARK=/run/$UNIT.passed HUNG_MARK=/run/$UNIT.hung
 
 # ask ADDRESS PATH: sets `status`, `location` and `cookie`. The headers are those that the proxy gives a visitor's request.
 ask() {
@@ -26,11 +29,9 @@ ask() {
 
 # A redirect within the site is followed as a visitor would, and must end in no server error and no loop.
 answers() {
-  local address status location cookie path=$HEALTH_PATH below=$HEALTH_STATUS_BELOW hop
-  address=$(address_of "$1")
-  [[ $address ]] || { reason="the container is not running"; return 1; }
+  local status location cookie path=$HEALTH_PATH below=$HEALTH_STATUS_BELOW hop
   for ((hop = 0; hop < 5; hop++)); do
-    ask "$address" "$path" && ((status < below)) || return 1
+    ask "$1" "$path" && ((status < below)) || return 1
     location=${location#"$HEALTH_SCHEME://$HEALTH_HOST"}
     # With a cookie, the same path may have another answer.
     [[ $status == 3?? && ($location == / || $location == /[!/]*) && -z $cookie ]] || return 0
@@ -53,13 +54,17 @@ listens() {
     [[ $port != "$CONTAINER_PORT" ]] || continue
     reason="port $port takes no connection"
     # shellcheck disable=SC2016 # The arguments are the inner shell's.
-    timeout 2 bash -c ': <>"/dev/tcp/$0/$1"' "$(address_of "$1")" "$port" 2>/dev/null || return 1
+    timeout 2 bash -c ': <>"/dev/tcp/$0/$1"' "$1" "$port" 2>/dev/null || return 1
   done
 }
 
+# is_healthy CONTAINER [ADDRESS]
 is_healthy() {
+  local address
   ((${#TCP_PORTS[@]})) || { keeps_running "$1"; return; }
-  { [[ -z $CONTAINER_PORT ]] || answers "$1"; } && listens "$1"
+  address=${2:-$(address_of "$1")}
+  [[ $address ]] || { reason="the container is not running"; return 1; }
+  { [[ -z $CONTAINER_PORT ]] || answers "$address"; } && listens "$address" && : >"$PASSED_MARK"
 }
 
 # await_health EXIT_STATUS PROBE...: tries until the probe passes, or else sets `reason`. It gives up at once when the

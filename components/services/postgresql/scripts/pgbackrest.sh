@@ -9,9 +9,26 @@ source "${BASH_SOURCE%/*}/../clusters.sh"
 BIN=$(bin_of "$MAJOR")
 LATE_MINUTES=5
 
+# The backups outlive the server, and the next one may give the user another id. The top folder comes last.
+own_folder() { [[ ! -e $1 || $(stat --format %U "$1") == postgres ]] || chown --recursive postgres: "$1"; }
+
+# An earlier key's repository has the settings of the present one, but for its path and key.
+share_earlier() {
+  local line path
+  locate "$1"
+  if [[ $repo_store == local ]]; then path=$repo_folder && own_folder "$path"; else path=/$repo_prefix; fi
+  while IFS= read -r line; do
+    case $line in
+      repo1-path=*) echo "repo1-path=$path" ;;
+      repo1-cipher-pass=*) echo "repo1-cipher-pass=$repo_key" ;;
+      *) echo "$line" ;;
+    esac
+  done <"$WORK/pgbackrest-$repo_store.conf" >"$WORK/pgbackrest-$1.conf"
+}
+
 # Puts what the postgres user must read in $WORK, and gives it its folders.
 share() {
-  local file
+  local file repository
   [[ ! -e $WORK/shared ]] || return 0
   for file in "$FILES$SLOT_SETTINGS"/backup/{pgbackrest-*.conf,*.crt} "$FILES$CONFIG"/*.conf "$FILES$FETCH_WAL"; do
     [[ ! -e $file ]] || sed "s|=$S3_CA\$|=$WORK/${S3_CA##*/}|" "$file" >"$WORK/${file##*/}"
@@ -20,8 +37,8 @@ share() {
   install -d -m 2775 -o postgres -g postgres "$SOCKETS"
   chgrp postgres "$WORK"
   chmod 750 "$WORK"
-  # The backups outlive the server, and the next one may give the user another id. The top folder comes last.
-  [[ ! -e $LOCAL_PATH || $(stat --format %U "$LOCAL_PATH") == postgres ]] || chown --recursive postgres: "$LOCAL_PATH"
+  own_folder "$LOCAL_PATH"
+  for repository in $(all_repositories | grep @); do share_earlier "$repository"; done
   touch "$WORK/shared"
 }
 
@@ -44,7 +61,8 @@ stanza() {
   done
 }
 
-sql() { as_postgres psql --no-psqlrc --quiet --tuples-only --no-align --host "$1" --command "$2" postgres; }
+# Debian's own psql is a wrapper, which takes longer than the query.
+sql() { PGCONNECT_TIMEOUT=5 as_postgres "$BIN/psql" --no-psqlrc --quiet --tuples-only --no-align --host "$1" --command "$2" postgres; }
 
 is_new() { [[ ! -e $DATA ]]; }
 
@@ -98,6 +116,14 @@ is_older() {
   ((${details%%$'\t'*} < newest))
 }
 
+# A recovery needs its timeline's history, which PostgreSQL archived once, perhaps before this repository was made.
+archive_histories() {
+  local file
+  for file in "$DATA"/pg_wal/*.history; do
+    [[ ! -e $file ]] || quietly "$1" archive-push --no-archive-async "$file"
+  done
+}
+
 begin() {
   local known=''
   [[ ! -e $DATA/$PENDING ]] || fail "An upgrade is under way."
@@ -111,6 +137,7 @@ begin() {
     # After a major upgrade, the old version's backups stay in it until they expire.
     [[ $known && ! -e $DATA/$CONVERTED ]] || stanza "$1" upgrade
   fi
+  [[ $known ]] || archive_histories "$1"
   awk -v since=$((EPOCHSECONDS - FULL_INTERVAL)) '$3 == "full" && $1 > since { print "incr" }' <<<"$known" >"$WORK/$1.type"
 }
 
@@ -215,11 +242,10 @@ moved_in() {
 
 engine_report() {
   local last late problem='' state=ok
-  last=$(sql "$SOCKETS" "SELECT extract(epoch FROM last_archived_time)::bigint FROM pg_stat_archiver" 2>/dev/null) || true
-  late=$(find "$DATA/pg_wal/archive_status" -name '*.ready' -mmin "+$LATE_MINUTES" -print -quit 2>/dev/null) || true
-  [[ $late ]] || late=$(sql "$SOCKETS" "SELECT 1 FROM pg_stat_archiver
-    WHERE last_failed_time > coalesce(last_archived_time, '-infinity')" 2>/dev/null) || true
+  IFS='|' read -r last late <<<"$(sql "$SOCKETS" "SELECT extract(epoch FROM last_archived_time)::bigint,
+    nullif(last_failed_time > coalesce(last_archived_time, '-infinity'), false) FROM pg_stat_archiver" 2>/dev/null)"
+  [[ $late ]] || late=$(find "$DATA/pg_wal/archive_status" -name '*.ready' -mmin "+$LATE_MINUTES" -print -quit 2>/dev/null) || true
   [[ -z $late ]] || state=failed problem="WAL is not reaching every repository. \`croft logs\` shows why."
   fact repository wal "$state" "${last:+$(iso "$last")}" "$problem"
-  [[ -z $problem ]]
+  [[ -z $problem ]] || causes+=("$problem")
 }

@@ -2,7 +2,7 @@
 # Fails unless an app could open a connection. The superuser has a few that are kept for it.
 source "${BASH_SOURCE%/*}/clusters.sh"
 
-answer=$(PGCONNECT_TIMEOUT=5 psql --no-psqlrc --quiet --tuples-only --no-align --host "$SOCKETS" --username postgres 2>&1 <<'END'
+answer=$(PGCONNECT_TIMEOUT=5 "$(bin_of "$MAJOR")/psql" --no-psqlrc --quiet --tuples-only --no-align --host "$SOCKETS" --username postgres 2>&1 <<'END'
 WITH clients AS (SELECT usename FROM pg_stat_activity WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()),
   allowed AS (
     SELECT sum(CASE name WHEN 'max_connections' THEN 1 ELSE -1 END * setting::int) AS most FROM pg_settings

@@ -63,6 +63,7 @@ upgrade() {
   # A rebuilt server may have given the user another id.
   [[ $(stat --format %U:%G "$CLUSTERS") == postgres:postgres ]] || chown --recursive postgres:postgres "$CLUSTERS"
   # No backup or restore may run meanwhile.
+  stop_drill
   exec 9>"$BACKUP_LOCK"
   flock 9
 

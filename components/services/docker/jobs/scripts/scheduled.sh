@@ -8,7 +8,6 @@
 # Inputs: the name of a function below, and that of a job. Each job has its command in job-NAME.json, and in job-NAME.env:
 #   SCHEDULE, CALENDARS   when it runs, for people and for systemd
 #   TIMEOUT, GRACE        how long it may take, and then has to end, in seconds
-#   SLOT_LOCK             which releases and restores hold
 # From systemd: INVOCATION_ID and, once the timer has started it, TRIGGER_TIMER_REALTIME_USEC
 # shellcheck source=../../scripts/volumes.sh
 source "${BASH_SOURCE%/*}/volumes.sh"
@@ -114,7 +113,7 @@ due_after() {
 }
 
 report() {
-  local file scheduled due
+  local file scheduled due next
   for file in "$FILES$SLOT_SETTINGS"/job-*.env; do
     file=${file##*/job-}
     choose "${file%.env}"
@@ -126,7 +125,10 @@ report() {
     elif [[ -z $running ]] && ((EPOCHSECONDS > due + LATE_SECONDS)); then
       result=overdue problem="It was due at $(date --utc --date "@$due" +%FT%TZ), and has not run."
     fi
-    fact job "$job" "$SCHEDULE" "${result:-pending}" "$began" "$ended" "$since" "$(due_after "$EPOCHSECONDS")" "$problem"
+    next=$due
+    ((due > EPOCHSECONDS)) || next=$(due_after "$EPOCHSECONDS")
+    fact job "$job" "$SCHEDULE" "${result:-pending}" "$began" "$ended" "$since" "$next" "$problem"
+    [[ -z $problem ]] || trouble "job:$job" "The job $job has a problem. $problem" "jobs logs {} $job"
   done
 }
 
