@@ -2,7 +2,7 @@ import * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
 import { CroftError, messageOf, type Problem, refuse } from "../core/errors";
-import { type Scope, scopedName, scopeLabels } from "../core/names";
+import { digest, type Scope, scopedName, scopeLabels } from "../core/names";
 import { registerFinders } from "../core/pulumi/adoption";
 import { Component } from "../core/pulumi/component";
 import { inventoryOf } from "../core/pulumi/inventory";
@@ -102,8 +102,7 @@ export class HostGroup extends Component {
     this.authorizedKeys = this.#findAuthorizedKeys(name);
     const revision = settings.hosts?.keyRevision?.toString();
     this.key = lastingKey(`${name}-key`, { ...this.scope, name: `${named.name}-ssh-key`, revision }, this);
-    const upload = { ...named, publicKey: this.key.publicKey };
-    const sshKey = new hcloud.SshKey(...transformed(transform?.sshKey, `${name}-ssh-key`, upload, this.#unique));
+    const sshKey = this.#upload(name, named, transform);
 
     const foreign = settings.hosts?.network;
     if (foreign === undefined) {
@@ -123,10 +122,25 @@ export class HostGroup extends Component {
     return { parent: this, deleteBeforeReplace: true, dependsOn: this.guard };
   }
 
+  /**
+   * A rotated key has a name of its own, so that it is made before the old one is deleted. The other way round, the engine would
+   * first delete every server that was made with the old one.
+   */
+  #upload(name: string, named: Named, transform: HostGroupArgs["transform"]): hcloud.SshKey {
+    const { publicKey, previous } = this.key;
+    const own = previous && { name: publicKey.apply((key) => `${named.name}.${digest(key).slice(0, 8)}`) };
+    const options = { ...this.#unique, deleteBeforeReplace: !own };
+    return new hcloud.SshKey(
+      ...transformed(transform?.sshKey, `${name}-ssh-key`, { ...named, ...own, publicKey }, options),
+    );
+  }
+
   #declareGuard(name: string, named: Named, owner: pulumi.Resource | undefined): HostGuard {
     const existing = hcloud
       .getSshKeys({ withSelector: selectorOf(named.labels) }, { parent: this })
-      .then((found) => (found?.sshKeys?.some((key) => key.name === named.name) ? [`the SSH key ${named.name}`] : []));
+      .then((found) =>
+        found?.sshKeys?.some((key) => key.name.split(".")[0] === named.name) ? [`the SSH key ${named.name}`] : [],
+      );
     const guard = new HostGuard(`${name}-guard`, existing, { parent: this });
     inventoryOf(this)?.requireGuard(guard, owner);
     return guard;

@@ -126,6 +126,9 @@ test("by its timer alone, a server restarts a hung app and reports that", async 
   const after = await container();
   expect(after).not.toBe(before);
 
+  await main.sh(`mkdir /run/systemd/system/croft-watch.timer.d
+    printf '[Timer]\\nOnActiveSec=\\nOnActiveSec=1d\\n' >/run/systemd/system/croft-watch.timer.d/by-hand.conf
+    systemctl daemon-reload`);
   // The next restart waits.
   await hang();
   await rounds(1);
@@ -136,7 +139,7 @@ test("by its timer alone, a server restarts a hung app and reports that", async 
 
 test("an app with data is not restarted while it recovers, and is once it has stalled", async () => {
   const heal = "bash /usr/local/lib/croft/services/web/heal.sh && echo restarted || echo left";
-  await main.sh(`systemctl stop croft-watch.timer; touch ${DATA}/recovering; systemctl restart croft-svc-web-app`);
+  await main.sh(`touch ${DATA}/recovering; systemctl restart croft-svc-web-app`);
   expect(await main.sh(`sleep 2; ${heal}; sleep 15; ${heal}; sleep 2; ${heal}`)).toBe("left\nleft\nleft");
   await hang();
   expect(await main.sh(`rm ${DATA}/recovering; sleep 1; for i in 1 2; do ${heal}; done`)).toContain("restarted");

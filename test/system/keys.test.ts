@@ -78,6 +78,9 @@ test("someone has a key of their own, and a copy of the stack's", async () => {
 
 test("no kill locks Croft out of a rotation, and after it the old keys are refused", async () => {
   const { id } = main.server();
+  const passphrase = "one that the leaver has never had";
+  await project.exec(["pulumi", "stack", "change-secrets-provider", "passphrase"], { input: `${passphrase}\n` });
+  project["env"].PULUMI_CONFIG_PASSPHRASE = passphrase;
   // The user's step is deleted in the same run, with the key that it has in the state.
   Object.assign(team.services.db, {
     databases: [{ name: "shop" }],
@@ -116,12 +119,15 @@ test("new backups have a key that the old one is not, and each repository passes
   await main.sh("croft-svc-db-backup verify");
   expect((await team.croft(["kit", "check"], { mayFail: true })).status).toBe(2);
   await team.croft(["kit", "save"]);
+  const ended = await team.croft(["ssh", "db", "--", "pkill", "--exact", "sshd-session"], { mayFail: true });
+  expect(ended.status).toBe(255);
 });
 
 test("with the state, the server and its volumes lost, the kit restores backups from after and before the rotation", async () => {
   await main.sh("croft-svc-db-backup now");
   await loseServers([main], ["data", "backup"]);
   fs.rmSync(project.stateFile);
+  await project.exec(["pulumi", "stack", "init", "test"]);
   await team.croft(["adopt", "--yes"]);
   expect(await data()).toEqual(after.data);
   expect(await restore(["--to", before.moment])).toEqual(before.data);
@@ -139,3 +145,12 @@ test("the earlier key's repositories stay until the retention has passed, and th
     expect.stringMatching(/^db\/pgbackrest-\w{8} web\/restic-\w{8}$/),
   ]);
 });
+
+test("a rotation along with a rebuild still undoes a step that has the old key", async () => {
+  const last = await copyKey("last");
+  team.servers.main = { ...SMALL, generation: 2 };
+  delete team.services.web;
+  configure({ ...LEFT, keyRevision: "left-3" });
+  await project.up();
+  expect([await logsIn(last), await main.sh("wc -l </root/.ssh/authorized_keys")]).toEqual([false, "1"]);
+}, 600_000);

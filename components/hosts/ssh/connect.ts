@@ -2,6 +2,7 @@
 import { Client, type ClientChannel, type ConnectConfig, type ServerHostKeyAlgorithm } from "ssh2";
 import { formatDuration, SECOND } from "../../core/duration";
 import { CroftError, messageOf } from "../../core/errors";
+import { hasUnknown } from "../../core/pulumi/provider";
 import { backoff, retry } from "../../core/retry";
 import { SSH_PORT } from "../base/firewall";
 import type { Jump, Login } from "./target";
@@ -43,6 +44,18 @@ const FIXES: Record<Failure, string> = {
   "jump-down": "check that it is running, and the host and port under hosts.jumpHost",
   "jump-refused": "check the user and both keys under hosts.jumpHost, and that the user may forward TCP connections",
 };
+
+/** By server: the key that the program has now. A step that is being deleted knows only the one in its state. */
+const presentKeys = new Map<string, string>();
+
+/** A server that was rebuilt during a rotation has never had the old key, and steps are still to be undone there. */
+export function notePresentKey({ server, clientKey }: Login): void {
+  if (!hasUnknown(clientKey)) presentKeys.set(server, clientKey);
+}
+
+const keysOf = ({ server, clientKey, earlierKeys = [] }: Login): string[] => [
+  ...new Set([clientKey, presentKeys.get(server) ?? clientKey, ...earlierKeys]),
+];
 
 /** `settings` say where, as whom and with which key. */
 function handshake(settings: ConnectConfig, hostKeys: readonly string[], whose: string): Promise<Client> {
@@ -93,11 +106,11 @@ function forward(jump: Client, address: string, timeout: number): Promise<Client
 
 async function attempt(target: Login, hostKeys: readonly string[], readyTimeout: number): Promise<Client> {
   const logIn = (way: ConnectConfig): Promise<Client> => {
-    const [username, keys] = ["root", new Set([target.clientKey, ...(target.earlierKeys ?? [])])];
+    const username = "root";
     const login = {
       username,
       readyTimeout,
-      authHandler: [...keys].map((key) => ({ type: "publickey" as const, username, key })),
+      authHandler: keysOf(target).map((key) => ({ type: "publickey" as const, username, key })),
     };
     return handshake({ ...way, ...login, algorithms: { serverHostKey: ["ssh-ed25519"] } }, hostKeys, "the stack's");
   };

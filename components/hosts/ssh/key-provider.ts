@@ -3,23 +3,22 @@
 import type { dynamic } from "@pulumi/pulumi";
 import { MINUTE } from "../../core/duration";
 import { canonicalJson } from "../../core/values";
-import { ConnectError } from "./connect";
+import { notePresentKey } from "./connect";
 import { run } from "./jobs";
 import { expectSuccess, showNotices } from "./output";
 import type { Login } from "./target";
 
 async function revoke(login: Login): Promise<void> {
-  try {
-    const outcome = await run(login, { folder: __dirname, script: "revoke.sh", timeout: MINUTE, readOnly: true });
-    expectSuccess(`revoke the old SSH key on ${login.server}`, outcome);
-    showNotices(login.server, outcome, []);
-  } catch (error) {
-    // An earlier try has done it, or the server is a new one that never had the key.
-    if (!(error instanceof ConnectError) || error.failure !== "refused") throw error;
-  }
+  const outcome = await run(login, { folder: __dirname, script: "revoke.sh", timeout: MINUTE, readOnly: true });
+  expectSuccess(`revoke the old SSH key on ${login.server}`, outcome);
+  showNotices(login.server, outcome, []);
 }
 
 export const provider: dynamic.ResourceProvider<Login, Login> = {
+  async check(_olds, login) {
+    notePresentKey(login);
+    return { inputs: login };
+  },
   diff: async (_id, olds, news) => ({ changes: canonicalJson(olds) !== canonicalJson(news) }),
   create: async (login) => ({ id: login.server, outs: login }),
   update: async (_id, _olds, news) => ({ outs: news }),

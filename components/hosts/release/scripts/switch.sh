@@ -25,7 +25,8 @@ retire() {
   local unit i files readers used=()
   [[ $1 ]] || return 0
   for unit in $(listed "$1" UNITS); do
-    contains "$unit" "${UNITS[@]}" && continue
+    # shellcheck disable=SC2046 # Each unit is a word. The base may have taken one over.
+    contains "$unit" "${UNITS[@]}" $(base_units) && continue
     if is_still_used "$unit"; then
       systemctl disable --quiet "$unit"
       used+=("$unit")

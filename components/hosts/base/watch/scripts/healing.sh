@@ -37,7 +37,7 @@ heal() {
   if ((EPOCHSECONDS - restarted >= (pause < LONGEST_PAUSE ? pause : LONGEST_PAUSE))) && keeps_failing && restart; then
     count=$((count + 1)) restarted=$EPOCHSECONDS
     fact restarted
-    echo "${down[*]} That was so $FAILURES times in a row, so the service is being restarted." >&2
+    echo "Restarting $SLOT, whose check has failed $FAILURES times in a row." >&2
   fi
   echo "$count $restarted $EPOCHSECONDS" >"$record"
 }
