@@ -87,9 +87,10 @@ async function configure() {
     hostKey: read("jump.pub"),
     privateKey: given("jump", read("jump")),
   };
+  const alerts = { webhooks: [url("chat"), { url: url("pager"), format: "ntfy" }], heartbeatUrl: url("monitor") };
   return {
     ...{ name: cloud, namespace: cloud, rootDomain: `${cloud}.example`, environmentVars: { SHARED: ordinary } },
-    hosts: { renderTo: "hosts", jumpHost, ...host() },
+    hosts: { renderTo: "hosts", jumpHost, ...host(), keyRevision: "2", alerts },
     providers: [{ type: "backup_aws_s3", ...planted("backups", await assumeRole()) }],
     servers: [{ name: "main", extras: extras() }],
     services: [

@@ -7,14 +7,22 @@ import { slotWorkload } from "../../components/services/slot-workload";
 
 export const PLACE = {
   server: "web-0",
+  service: "web",
   domain: undefined,
   privateAddress: "10.0.1.1",
   siblings: { before: [], after: [] },
 };
 
+export const BASE = {
+  authorizedKeys: [],
+  self: PLACE,
+  scope: { cloud: "acme", environment: "test" },
+  peers: async () => [],
+};
+
 /** The base and the slot together. */
 export const onServer = (own: Workload, hosts?: HostsConfig) =>
-  combine(baseWorkload(own, { hosts, authorizedKeys: [] }), slotWorkload(OWN_SLOT, PLACE, own));
+  combine(baseWorkload(own, { ...BASE, hosts }), slotWorkload(OWN_SLOT, PLACE, own));
 
 export const textOf = ({ content }: HostFile): string =>
   typeof content === "string" ? content : content.render(content.values as never);

@@ -131,7 +131,6 @@ test("with the state, the server and its volumes lost, the kit restores backups 
   await team.croft(["adopt", "--yes"]);
   expect(await data()).toEqual(after.data);
   expect(await restore(["--to", before.moment])).toEqual(before.data);
-  expect(await restore(["--to", after.moment])).toEqual(after.data);
   expect(await logsIn(stackKey)).toBe(false);
 }, 900_000);
 

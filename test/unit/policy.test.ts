@@ -253,6 +253,13 @@ const CASES: Record<string, [pass: Given | Given[], fail: Given | Given[], says:
       "croft/environment",
     ],
   ],
+  alerts: [
+    [
+      croft("HostBase", { files: { "/etc/croft/alerts.env": UNKNOWN } }),
+      croft("HostBase", { files: { "/etc/croft/Caddyfile": UNKNOWN } }),
+      "No one would hear",
+    ],
+  ],
   "guid-names": [
     [
       kube("App", { metadata: { name: "6ba7b810-9dad-11d1-80b4-00c04fd430c8" } }),
@@ -306,6 +313,14 @@ describe("one of Croft's own resources", () => {
     for (const rule of records) expect(violations(rule, { ...secret({}), props: {} })).toEqual([]);
     for (const rule of plans) expect(violations(rule, { ...plan({}), props: {} })).toEqual([]);
   });
+});
+
+test("a production stack with no alerts is advised once, and not stopped", () => {
+  const levels = (["strict", "lenient"] as const).map(
+    (it) => policiesOf(it).find(({ name }) => name === "alerts")?.enforcementLevel,
+  );
+  expect(levels).toEqual(["advisory", "disabled"]);
+  expect(violations("alerts", Array(2).fill(croft("HostBase", { files: {} })))).toEqual([]);
 });
 
 test("an exemption covers the resource that it names, and no other", () => {

@@ -15,7 +15,7 @@ import { postgresqlData, postgresqlWorkload } from "../../../components/services
 import { slotWorkload } from "../../../components/services/slot-workload";
 import { valkeyEntrySchema } from "../../../components/services/valkey/schema";
 import { valkeyData, valkeyWorkload } from "../../../components/services/valkey/workload";
-import { PLACE, textOf } from "../../support/workloads";
+import { BASE, PLACE, textOf } from "../../support/workloads";
 
 const OTHER: Slot = {
   suffix: "-other",
@@ -78,7 +78,7 @@ function inSlot(slot: Slot, [own, data]: [Workload, ServiceData]): Workload {
     engine,
     s3,
     local: true,
-    key: "k",
+    ...{ key: "k", keyId: "first", earlierNames: [], earlierKeys: "" },
     dataSize: 16,
     plan: planBackups({}),
   });
@@ -86,9 +86,9 @@ function inSlot(slot: Slot, [own, data]: [Workload, ServiceData]): Workload {
 
 /** What belongs to the server or to a container's inside, and is the same in every slot. */
 const SHARED =
-  /\/etc\/croft\/(grants|routes|sites|outbound|firewall)|"Target": .*|(BASE_STATE|SHARED_STATE|DATA_VOLUME|BACKUP_VOLUME|RequiresMountsFor|SyslogIdentifier)=.*|croft-(firewall|proxy)\.service|^ *#.*|^croft-backup .*/gm;
+  /\/etc\/croft\/(grants|routes|sites|outbound|firewall)|"Target": .*|\/storage\/\w+\/\.croft-other\/|(BASE_STATE|SHARED_STATE|DATA_VOLUME|BACKUP_VOLUME|SCRATCH_DISKS|RequiresMountsFor|SyslogIdentifier)=.*|croft-(firewall|proxy)\.service|^ *#.*|^croft-backup .*/gm;
 const OWN =
-  /\/(etc|var\/lib|usr\/local\/lib)\/croft|\/storage\/\w|croft-(app|backup|garage|postgresql|valkey|relay|release|run|resume|restic)|\b(800\d|8080|5432|6379|390\d)\b|web-0\/(restic|pgbackrest)|\/(run\/postgresql|spool\/pgbackrest)(?!-)|(attach|stop|name) (app|garage)(?![-$])/;
+  /\/(etc|var\/lib|usr\/local\/lib)\/croft|\/storage\/\w|croft-(app|backup|drill|garage|postgresql|valkey|relay|release|run|resume|restic)|\b(800\d|8080|5432|6379|390\d)\b|web-0\/(restic|pgbackrest)|\/(run\/postgresql|spool\/pgbackrest)(?!-)|(attach|stop|name) (app|garage)(?![-$])/;
 
 describe.each(Object.entries(TYPES))("a service of the type %s", (_, type) => {
   const [own, other] = [OWN_SLOT, OTHER].map((slot) => inSlot(slot, type(slot)));
@@ -103,7 +103,7 @@ describe.each(Object.entries(TYPES))("a service of the type %s", (_, type) => {
   });
 
   test("shares no file or unit with another slot, or with the base", () => {
-    const base = baseWorkload(own, { authorizedKeys: [] });
+    const base = baseWorkload(own, BASE);
     const { files, units } = combine(base, own, other);
     expect(files).toHaveLength(base.files.length + own.files.length + other.files.length);
     expect(units).toHaveLength(base.units.length + 2 * own.units.length);

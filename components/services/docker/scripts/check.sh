@@ -34,3 +34,4 @@ last_exit() {
 }
 
 await_health first_exit serves || fail "$(last_exit)$reason"
+note_pass

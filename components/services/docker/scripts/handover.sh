@@ -105,6 +105,7 @@ hand_over() {
 
   ! grep --quiet --no-messages 'dnat to' "$GATE_RULES" || way_back=$(<"$GATE_RULES")
   open_gate "$NEXT" || ! is_running "$NEXT" || give_up "The requests could not be switched to the new container."
+  note_pass
   log "The new container is healthy, and gets the requests"
   within "$DRAIN_SECONDS" is_drained_or_needed || true
   if ! is_running "$NEXT"; then

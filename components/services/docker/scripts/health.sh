@@ -15,6 +15,8 @@ MIN_HEALTHY_SECONDS=$(listed "$OWN_RELEASE" MIN_HEALTHY_SECONDS)
 # shellcheck disable=SC2034 # The scripts that include this read them.
 PASSED_MARK=/run/$UNIT.passed HUNG_MARK=/run/$UNIT.hung
 
+note_pass() { : >"$PASSED_MARK"; }
+
 # ask ADDRESS PATH: sets `status`, `location` and `cookie`. The headers are those that the proxy gives a visitor's request.
 ask() {
   local answer
@@ -64,7 +66,7 @@ is_healthy() {
   ((${#TCP_PORTS[@]})) || { keeps_running "$1"; return; }
   address=${2:-$(address_of "$1")}
   [[ $address ]] || { reason="the container is not running"; return 1; }
-  { [[ -z $CONTAINER_PORT ]] || answers "$address"; } && listens "$address" && : >"$PASSED_MARK"
+  { [[ -z $CONTAINER_PORT ]] || answers "$address"; } && listens "$address"
 }
 
 # await_health EXIT_STATUS PROBE...: tries until the probe passes, or else sets `reason`. It gives up at once when the

@@ -121,6 +121,7 @@ is_well() {
 report_changes() {
   local id
   local -A ids=()
+  behind=("${!waiting[@]}")
   for id in "${!found[@]}" "${!began[@]}" "${!streak[@]}"; do ids[$id]=; done
   for id in "${!ids[@]}"; do advance "$id"; done
   save_alerts

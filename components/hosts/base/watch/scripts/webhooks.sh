@@ -14,6 +14,8 @@ source job-lib.sh
 BACKLOG=100
 # By the webhook's index: a line of JSON for each message.
 declare -A waiting=()
+# The indexes of those that have not taken the last round's messages.
+behind=()
 
 has_alerts() { [[ -e $ALERTS ]]; }
 
@@ -22,15 +24,15 @@ has_alerts() { [[ -e $ALERTS ]]; }
 
 # message STATUS SEVERITY SERVER SERVICE CHECK CAUSE COMMAND SINCE: the plain JSON format.
 message() {
-  jq --null-input --compact-output --arg cloud "$CLOUD" --arg environment "$ENVIRONMENT" --arg stack "$STACK" --arg from "$SERVER" '
-    $ARGS.positional as [$status, $severity, $server, $service, $check, $cause, $command, $since, $id]
+  printf '%s\n' "$@" "$(</proc/sys/kernel/random/uuid)" "$CLOUD" "$ENVIRONMENT" "$STACK" "$SERVER" | jq --raw-input --null-input --compact-output '
+    [inputs] as [$status, $severity, $server, $service, $check, $cause, $command, $since, $id, $cloud, $environment, $stack, $from]
     | { $id, $status, $severity, $cloud, $environment, $server, $service, $check, $cause,
         command: "croft \($command) --stack \($stack)", since: ($since | tonumber | todate), time: (now | todate), $from }
     | .title = "\({ firing: "Problem", reminder: "Still a problem", resolved: "Resolved", test: "Test" }[$status]): "
         + "\($service) on \($server) (\($environment))"
     | .text = [.title, if $status == "resolved" then "It began at \(.since), and was over by \(.time). It was: \($cause)"
         else $cause, "Since \(.since). Next: `\(.command)`" end]
-    | .text |= join("\n")' --args "$@" "$(</proc/sys/kernel/random/uuid)"
+    | .text |= join("\n")'
 }
 
 # post STATUS SEVERITY SERVER SERVICE CHECK CAUSE COMMAND SINCE: a webhook that is behind gets no reminder.
@@ -39,7 +41,7 @@ post() {
   json=$(message "$@")
   echo "$1: $4 on $3: $6" >&2
   for index in "${!URLS[@]}"; do
-    [[ $1 != reminder || ! -v "waiting[$index]" ]] || continue
+    if [[ $1 == reminder ]] && contains "$index" "${behind[@]}"; then continue; fi
     waiting[$index]=$(printf '%s\n' ${waiting[$index]:+"${waiting[$index]}"} "$json" | tail --lines "$BACKLOG")
   done
 }
