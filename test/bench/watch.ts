@@ -1,7 +1,8 @@
 // What a server's own checks cost on an idle host, and how long a hung app takes to be serving again and reported.
+import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startReceiver } from "../support/receiver";
-import { appImage, eventually, hostSettings, removeServers, request } from "../support/system";
+import { buildImage, eventually, hostSettings, removeServers, request } from "../support/system";
 import { SMALL, Tenants } from "../support/tenants";
 import { limitRow, time } from "./measure";
 
@@ -13,7 +14,9 @@ export async function measure(): Promise<string[][]> {
   const main = team.host("main");
   const receiver = await startReceiver();
   const alerts = { webhooks: [`${receiver.url}/json`], heartbeatUrl: `${receiver.url}/beat` };
-  const app = { type: "docker", image: appImage("v1"), endpoints: [{ containerPort: 8080 }] };
+  const command = ["httpd", "-f", "-p", "8080", "-h", "/www"];
+  const image = await buildImage("idle:1", { files: { "/www/index.html": "up" }, command });
+  const app = { type: "docker", image, endpoints: [{ containerPort: 8080 }] };
   const jobs = [{ name: "report", schedule: "0 3 * * *", command: ["true"] }];
   team.more = { hosts: { ...hostSettings, alerts } };
   team.servers = { main: SMALL };
@@ -31,7 +34,7 @@ export async function measure(): Promise<string[][]> {
   async function share(host: typeof main): Promise<number[]> {
     const used = async () =>
       Number(await host.sh(`awk '$1 == "usage_usec" { print $2 }' /sys/fs/cgroup/cpu.stat`)) / 1e6;
-    await host.sh("systemctl stop croft-watch.timer; systemctl start croft-watch");
+    await host.sh("systemctl start croft-watch");
     const shares = [];
     for (let batch = 0; batch < 3; batch++) {
       const before = await used();
@@ -43,7 +46,8 @@ export async function measure(): Promise<string[][]> {
   const [alone, shared] = [await share(team.host("lone")), await share(main)];
 
   // The worst moment to hang is just after a round.
-  await main.sh("systemctl start croft-watch.timer croft-watch; docker kill --signal STOP app-svc-web");
+  assert.deepEqual(receiver.at("/json"), []);
+  await main.sh("systemctl start croft-watch; docker kill --signal STOP app-svc-web");
   const healed = await time(async () => {
     await eventually(() => receiver.at("/json").length > 0, 300);
     while ((await request(team.url("web"), { timeout: 2000 }).catch(() => undefined))?.status !== 200) await sleep(200);

@@ -223,6 +223,25 @@ test("a drill passes a sound backup, finds a damaged one, and is an alert when i
   expect(briefly()).toEqual(["firing db drill", "resolved web drill", "resolved db drill"]);
 });
 
+test("a drill runs at the lowest priority, gives way to a backup, and stops before it fills a disk", async () => {
+  const begin = `cd /var/lib/croft/services/web/backup; echo 1 3 >local.drill; rm -f /run/held; systemctl start croft-svc-web-backup
+    timeout 60 sh -c 'until test -s /run/held; do sleep 0.2; done'`;
+  const ended = `timeout 60 sh -c 'while systemctl is-active croft-svc-web-drill | grep -q ^[ad]; do sleep 0.2; done'`;
+  const left = "cut -d ' ' -f 3- local.drill; find /var/tmp /storage -name croft-scratch; cd /usr/local/bin";
+  const hold = "nice >/run/held; sleep 120";
+  expect(
+    await withRestic(
+      "--sparse",
+      hold,
+      `${begin}; cat /run/held; croft-svc-web-backup now >/dev/null; ${ended}; ${left}`,
+    ),
+  ).toBe("19");
+  // Its scratch space is on this machine's own disk, which no test may fill.
+  const full = `printf '#!/bin/sh\\necho 96%%' >/usr/local/bin/df; chmod +x /usr/local/bin/df; ${ended}; rm /usr/local/bin/df`;
+  expect(await withRestic("--sparse", hold, `${begin}; ${full}; ${left}`)).toContain("would have filled the disk");
+  await main.sh("croft-svc-web-backup verify");
+});
+
 test("a receiver that is down gets the alert later and once, also after a reboot, and a flapping check sends no flood", async () => {
   const mark = "/var/lib/croft/services/web/killed-for-memory";
   await receiver.stop();

@@ -45,16 +45,18 @@ const FIXES: Record<Failure, string> = {
   "jump-refused": "check the user and both keys under hosts.jumpHost, and that the user may forward TCP connections",
 };
 
-/** By server: the key that the program has now. A step that is being deleted knows only the one in its state. */
-const presentKeys = new Map<string, string>();
+/** By server: how the program logs in now. A step that is being deleted knows only what is in its state. */
+const present = new Map<string, Login>();
 
-/** A server that was rebuilt during a rotation has never had the old key, and steps are still to be undone there. */
-export function notePresentKey({ server, clientKey }: Login): void {
-  if (!hasUnknown(clientKey)) presentKeys.set(server, clientKey);
+export function notePresentLogin(login: Login): void {
+  if (!hasUnknown(login)) present.set(login.server, login);
 }
 
-const keysOf = ({ server, clientKey, earlierKeys = [] }: Login): string[] => [
-  ...new Set([clientKey, presentKeys.get(server) ?? clientKey, ...earlierKeys]),
+export const presentLogin = (stored: Login): Login => present.get(stored.server) ?? stored;
+
+/** A server that was rebuilt during a rotation has never had the old key, and steps are still to be undone there. */
+const keysOf = (login: Login): string[] => [
+  ...new Set([login.clientKey, presentLogin(login).clientKey, ...(login.earlierKeys ?? [])]),
 ];
 
 /** `settings` say where, as whom and with which key. */

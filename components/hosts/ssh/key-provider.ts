@@ -3,12 +3,13 @@
 import type { dynamic } from "@pulumi/pulumi";
 import { MINUTE } from "../../core/duration";
 import { canonicalJson } from "../../core/values";
-import { notePresentKey } from "./connect";
+import { notePresentLogin, presentLogin } from "./connect";
 import { run } from "./jobs";
 import { expectSuccess, showNotices } from "./output";
 import type { Login } from "./target";
 
 async function revoke(login: Login): Promise<void> {
+  if (login.renderTo !== undefined) return;
   const outcome = await run(login, { folder: __dirname, script: "revoke.sh", timeout: MINUTE, readOnly: true });
   expectSuccess(`revoke the old SSH key on ${login.server}`, outcome);
   showNotices(login.server, outcome, []);
@@ -16,11 +17,11 @@ async function revoke(login: Login): Promise<void> {
 
 export const provider: dynamic.ResourceProvider<Login, Login> = {
   async check(_olds, login) {
-    notePresentKey(login);
+    notePresentLogin(login);
     return { inputs: login };
   },
   diff: async (_id, olds, news) => ({ changes: canonicalJson(olds) !== canonicalJson(news) }),
   create: async (login) => ({ id: login.server, outs: login }),
   update: async (_id, _olds, news) => ({ outs: news }),
-  delete: async (_id, login) => (login.renderTo === undefined ? revoke(login) : undefined),
+  delete: async (_id, login) => revoke(presentLogin(login)),
 };

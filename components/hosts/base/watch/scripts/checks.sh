@@ -7,7 +7,7 @@ source job-lib.sh
 
 CHECK_SECONDS=12
 FULL_PERCENT=90
-# What was last read from each certificate, as openssl is slow to start.
+# What was last read from each certificate, with that file's time, as openssl is slow to start.
 DATES=/run/croft-certificates
 # systemd's ids of its messages that a unit's process has ended, that the unit is to be restarted, and that the kernel has
 # killed one of its processes.
@@ -48,9 +48,11 @@ check_certificate() {
     done
   done
   [[ $newest ]] || return 0
-  if [[ ! $DATES/$1 -nt $newest ]]; then
+  if [[ $DATES/$1 -ot $newest || $DATES/$1 -nt $newest ]]; then
     mkdir -p "$DATES"
-    openssl x509 -noout -dates -in "$newest" | cut --delimiter = --fields 2 | date --file - +%s | xargs >"$DATES/$1" || true
+    openssl x509 -noout -dates -in "$newest" | cut --delimiter = --fields 2 | date --file - +%s | xargs >"$DATES/$1.$$" || true
+    touch --reference "$newest" "$DATES/$1.$$"
+    mv "$DATES/$1.$$" "$DATES/$1"
   fi
   read -r start end <"$DATES/$1" && [[ $end ]] || return 0
   if ((6 * (end - EPOCHSECONDS) < end - start)); then
