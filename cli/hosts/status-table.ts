@@ -27,6 +27,8 @@ export interface Status {
   jobs: JobStatus[];
   /** When one of its processes last was, if within a day. */
   killedForMemory?: string;
+  /** When the server last restarted it for failing its check, if within a day. */
+  restartedByCheck?: string;
   rebootRequired: boolean;
   usage?: Usage;
   leftovers?: Leftover[];
@@ -89,9 +91,19 @@ function problemLines(hosts: readonly Status[]): string[] {
   });
 }
 
-function noteLines({ label, image, rolledBackFrom, killedForMemory, leftovers = [] }: Status): string[] {
+function noteLines({
+  label,
+  image,
+  rolledBackFrom,
+  killedForMemory,
+  restartedByCheck,
+  leftovers = [],
+}: Status): string[] {
   return [
     ...(killedForMemory ? [`${label} was killed for using too much memory at ${withAge(killedForMemory)}.`] : []),
+    ...(restartedByCheck
+      ? [`${label} was restarted for failing its health check at ${withAge(restartedByCheck)}.`]
+      : []),
     ...(rolledBackFrom ? [`${label} runs ${image}, as it was rolled back from ${rolledBackFrom}.`] : []),
     ...leftovers.map(({ service, folders, deleteWith }) => {
       const sizes = folders.map(({ path, bytes }) => `${path} (${sizeText(bytes)})`).join(", ");

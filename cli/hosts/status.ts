@@ -79,6 +79,7 @@ function statusOf(host: StackHost, { status, facts, text }: Report, stack: strin
     alertProblems,
     jobs: jobsIn(facts),
     killedForMemory: timeOf(facts("killed").flat().sort().at(-1)),
+    restartedByCheck: timeOf(facts("healed")[0]?.[0]),
     rebootRequired: facts("reboot").length > 0,
     usage: host.sharedServer === undefined ? undefined : usageIn(facts),
     leftovers: isServer(host) ? leftoversIn(facts, host.service, stack) : undefined,

@@ -1,11 +1,22 @@
 import { z } from "zod";
+import { parseDuration } from "../core/duration";
 import { duration, input, mark, object, secretText, text, textWhere } from "../core/schema/parts";
 import { isHttpUrl } from "../core/schema/patterns";
 import { sessionToken } from "../s3/connection-schema";
 
-/** That of a monitor or a webhook, which anyone who knows it can use. */
-export const secretUrl = mark(
-  input(textWhere(isHttpUrl, "must be an http or https URL", "paste the whole URL, with no spaces")),
+const url = textWhere(isHttpUrl, "must be an http or https URL", "paste the whole URL, with no spaces");
+
+/** That of a webhook or a monitor, which anyone who knows it can use. */
+export const secretUrl = mark(input(url), { secret: true });
+
+/** Another word in braces would have all servers report to one address, where a dead one goes unnoticed. */
+export const monitorUrl = mark(
+  input(
+    url.refine((given) => !/\{(?!server\})\w+\}/.test(given), {
+      error: "has a placeholder other than {server}",
+      params: { fix: "write {server} where the server's name goes" },
+    }),
+  ),
   { secret: true },
 );
 
@@ -63,8 +74,20 @@ export const backupSettings = object({
    * it. False turns them off.
    * @default 7d
    */
-  drillInterval: z.union([duration, z.literal(false)]).optional(),
-  /** Any text. A new one rotates the backup key. Older backups restore until they expire. It cannot be taken away again. */
+  drillInterval: z
+    .union(
+      [
+        textWhere(
+          (given) => parseDuration(given) !== undefined,
+          "must be a duration, or false",
+          "write it like 7d, or set it to false for no drills",
+        ),
+        z.literal(false),
+      ],
+      { error: "write a duration such as 7d, or false for no drills" },
+    )
+    .optional(),
+  /** Any text. A new one, here or under `hosts`, rotates the backup key. Older backups restore until they expire. It cannot be taken away again. */
   keyRevision: keyRevision.optional(),
 });
 

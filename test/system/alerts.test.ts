@@ -119,7 +119,7 @@ test("by its timer alone, a server restarts a hung app and reports that", async 
   const { cause, ...alert } = (await eventually(() => messages()[seen], 240)) as Record<string, string>;
   expect(alert).toMatchObject({ status: "firing", environment: "test", server: MAIN, service: "web" });
   expect(alert.command).toMatch(/^croft logs web --stack \S+$/);
-  expect(cause).toMatch(/ \/ gave no answer on port 8080\. It is being restarted\.$/);
+  expect(cause).toMatch(/ \/ gave no answer on port 8080\. So the server has restarted it\.$/);
   await eventually(
     async () => (await request(team.url("web"), { timeout: 3000 }).catch(() => undefined))?.status === 200,
   );
@@ -135,6 +135,7 @@ test("by its timer alone, a server restarts a hung app and reports that", async 
   await main.sh("docker kill --signal CONT app-svc-web");
   await rounds(2);
   expect([await container(), briefly()]).toEqual([after, ["firing web health", "resolved web health"]]);
+  expect((await status("web"))[0]).toMatchObject({ status: "healthy", restartedByCheck: expect.any(String) });
 }, 600_000);
 
 test("an app with data is not restarted while it recovers, and is once it has stalled", async () => {

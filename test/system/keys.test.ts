@@ -131,7 +131,8 @@ test("with the state, the server and its volumes lost, the kit restores backups 
   await team.croft(["adopt", "--yes"]);
   expect(await data()).toEqual(after.data);
   expect(await restore(["--to", before.moment])).toEqual(before.data);
-  expect(await logsIn(stackKey)).toBe(false);
+  await main.sh(`echo other >${NOTE}; croft-svc-web-backup restore --from s3@first`);
+  expect([await main.sh(`cat ${NOTE}`), await logsIn(stackKey)]).toEqual(["before", false]);
 }, 900_000);
 
 test("the earlier key's repositories stay until the retention has passed, and then go", async () => {

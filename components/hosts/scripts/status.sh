@@ -13,6 +13,12 @@ report_watch() {
   [[ ! -e $ROUND/undelivered ]] || while read -r problem; do fact watch "$problem"; done <"$ROUND/undelivered"
 }
 
+report_healing() {
+  local time
+  [[ -e $HEALED.$SLOT ]] && read -r _ time _ <"$HEALED.$SLOT" || return 0
+  ((EPOCHSECONDS - time >= 86400)) || fact healed "$time"
+}
+
 down=()
 if [[ $SLOT_SUFFIX ]]; then
   report_slot_usage
@@ -24,5 +30,6 @@ fi
 
 require_release
 report_good
+report_healing
 check_service
 ((${#down[@]} == 0)) || fail "${down[*]}"

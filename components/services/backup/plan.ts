@@ -30,7 +30,9 @@ export function planBackups(
   const days = service.backupFullRetentionDays;
   const given = { ...compact(group), ...(days && { retention: `${days}d` }), ...compact(service.backup ?? {}) };
   const { enabled = true, interval = "6h", fullInterval = "7d", retention = "7d", maxPause = "2m" } = given;
-  const { drillInterval = "7d", keyRevision } = given;
+  const { drillInterval = "7d" } = given;
+  // A change to either rotates the key, so that one under `hosts` reaches every service.
+  const revisions = [group.keyRevision, service.backup?.keyRevision].filter((it) => it !== undefined);
   const [hours = 0, minutes = 0] = (given.at ?? "02:00").split(":").map(Number);
   return {
     enabled,
@@ -40,7 +42,7 @@ export function planBackups(
     retention: seconds(retention),
     maxPause: seconds(maxPause),
     drillInterval: drillInterval === false ? 0 : seconds(drillInterval),
-    keyRevision: keyRevision?.toString(),
+    keyRevision: revisions.join("\n") || undefined,
     heartbeatUrl: given.heartbeatUrl,
     credentials: given.credentials,
   };

@@ -1,5 +1,6 @@
 import { formatOf, ringAfter } from "../../../components/hosts/base/watch/alerts";
 import { provider as setup, type SetupProps } from "../../../components/hosts/base/setup-provider";
+import { planBackups } from "../../../components/services/backup/plan";
 import { mistakes } from "../../support/files";
 
 test.each([
@@ -28,12 +29,24 @@ test.each([
   ["alerts: { webhooks: https://chat.example/hush }", "list"],
   ["alerts: { webhooks: [{ url: 'https://chat.example/hush', format: slak }] }", "slack"],
   ["alerts: { webhooks: [] }", "has nowhere to send to"],
+  ["alerts: { heartbeatUrl: 'https://monitor.example/hush/{host}' }", "other than {server}"],
+  ["metrics: true", "allowFrom"],
+  ["backup: { drillInterval: 0 }", "false for no drills"],
   ["metrics: { allowFrom: [0.0.0.0/0] }", "must be a private"],
-  ["backup: { drillInterval: weekly }", "duration"],
+  ["backup: { drillInterval: never }", "false for no drills"],
 ])("hosts: { %s } is refused, and no URL is repeated", (keys, words) => {
   const said = JSON.stringify(mistakes(`name: acme\nhosts: { ${keys} }`));
   expect(said).toContain(words);
   expect(said).not.toContain("hush");
+});
+
+test("a new keyRevision under hosts also reaches a service that has its own", () => {
+  const revisions = [
+    [1, "own"],
+    [2, "own"],
+    [2, "next"],
+  ].map(([all, own]) => planBackups({ backup: { keyRevision: own } }, { keyRevision: all }).keyRevision);
+  expect([new Set(revisions).size, planBackups({}).keyRevision]).toEqual([3, undefined]);
 });
 
 test("a host of format version 1 needs one up before its SSH key can rotate", async () => {

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { isPrivateRange } from "../../../core/ranges";
 import { checked, duration, object, textWhere } from "../../../core/schema/parts";
-import { secretUrl } from "../../backup-schema";
+import { monitorUrl, secretUrl } from "../../backup-schema";
 
 export const FORMATS = ["json", "slack", "discord", "ntfy"] as const;
 export type Format = (typeof FORMATS)[number];
@@ -22,7 +22,7 @@ export const alerts = checked(
     /** Each gets a message when a problem begins, reminders, and one when it ends. An entry is a URL, or `{ url, format }`. */
     webhooks: z.array(z.union([webhook, secretUrl])).optional(),
     /** Each server fetches it once a minute while all is well. `{server}` in it stands for the server's name. */
-    heartbeatUrl: secretUrl.optional(),
+    heartbeatUrl: monitorUrl.optional(),
     /**
      * The time between the reminders of a problem that lasts.
      * @default 6h
@@ -35,11 +35,14 @@ export const alerts = checked(
       : [{ path: [], message: "has nowhere to send to", fix: "add webhooks or heartbeatUrl, or remove this key" }],
 );
 
-export const metrics = object({
-  /** The addresses and ranges in the private network that may read port 9100 of each server. */
-  allowFrom: z
-    .array(
-      textWhere(isPrivateRange, "must be a private IPv4 address or range", "write it like 10.0.1.5 or 10.0.1.0/24"),
-    )
-    .min(1),
-});
+export const metrics = object(
+  {
+    /** The addresses and ranges in the private network that may read port 9100 of each server. */
+    allowFrom: z
+      .array(
+        textWhere(isPrivateRange, "must be a private IPv4 address or range", "write it like 10.0.1.5 or 10.0.1.0/24"),
+      )
+      .min(1),
+  },
+  "write it like { allowFrom: [10.0.1.5] }",
+);

@@ -31,7 +31,8 @@
 #   INTERVAL, OFFSET, FULL_INTERVAL, RETENTION, MAX_PAUSE, DRILL_INTERVAL   in seconds; 0 means no drills
 # From secrets.env: KEY, EARLIER and EARLIER_KEYS (the ids and values of the keys before it), HEARTBEAT_URL, S3_URL, S3_BUCKET,
 # S3_BUCKET_URL, S3_REGION, S3_LOOKUP, S3_TLS, S3_ACCESS_KEY, S3_SECRET_KEY, S3_SESSION_TOKEN.
-# From main.sh: WORK, a folder in memory, the options FULL, TARGET and ALLOW_OLDER, and DRILLING, which is set in a drill.
+# From main.sh: WORK, a folder in memory, the options FULL, TARGET and ALLOW_OLDER, DRILLING, which is set in a drill,
+# and ONLY_FROM, where a restore is to use only that repository of an earlier key.
 # shellcheck source=slot-lib.sh
 source "${BASH_SOURCE%/*}/../slot-lib.sh"
 # shellcheck source=/dev/null
@@ -56,6 +57,7 @@ recall() { [[ ! -e $BACKUP_STATE/$1.$2 ]] || echo "$(<"$BACKUP_STATE/$1.$2")"; }
 # The repositories, and after them those of the earlier keys.
 all_repositories() {
   local id
+  if [[ ${ONLY_FROM:-} ]]; then echo "$ONLY_FROM" && return; fi
   printf '%s\n' "${REPOSITORIES[@]}"
   for id in "${EARLIER[@]}"; do printf "%s@$id\n" "${REPOSITORIES[@]}"; done
 }

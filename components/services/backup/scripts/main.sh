@@ -46,8 +46,11 @@ while (($#)); do
       shift
       ;;
     restore:--from | verify:--from)
-      contains "${2:-}" "${REPOSITORIES[@]}" || fail "There is no repository \"${2:-}\", only: ${REPOSITORIES[*]}."
-      REPOSITORIES=("$2")
+      known=("${REPOSITORIES[@]}")
+      [[ $command == verify ]] || mapfile -t known < <(all_repositories)
+      contains "${2:-}" "${known[@]}" || fail "There is no repository \"${2:-}\", only: ${known[*]}."
+      REPOSITORIES=("${2%@*}")
+      [[ $2 != *@* ]] || ONLY_FROM=$2
       shift
       ;;
     *) usage ;;

@@ -49,7 +49,7 @@ take() {
   step has_room
   step begin
   if ((${#going[@]})); then
-    capture hold
+    capture hold >/dev/null
     if ((status != 0)); then
       for repository in "${going[@]}"; do echo "$reason" >"$WORK/$repository.error"; done
       going=()

@@ -60,6 +60,7 @@ verify() {
     if ((status == 0)); then reason=; else failed=1 && echo "The repository $repository did not pass: $reason" >&2; fi
     [[ -z $(recall "$repository" success) ]] || record_drill "$repository" "$began" "$reason"
   done
+  ((failed == 0)) || echo "    fix: if it is damaged, see \"A repository is damaged\" in docs/recovery.md. Its folder is called ${LOCAL_PATH##*/}" >&2
   return "$failed"
 }
 

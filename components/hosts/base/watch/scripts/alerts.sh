@@ -58,7 +58,8 @@ note_problem() {
 # A restart is reported at once, as the problem is gone by the next round.
 note_restart() {
   local id="$SERVER $1 health"
-  found[$id]=${found[$id]/$'\t'/$' It is being restarted.\t'}
+  echo "Restarting $1, which keeps failing its health check." >&2
+  found[$id]=${found[$id]/$'\t'/$' So the server has restarted it.\t'}
   [[ -v "began[$id]" ]] || streak[$id]=${PATIENCE[health]}
 }
 
@@ -112,9 +113,10 @@ advance() {
   esac
 }
 
+# A problem that is away counts as over here, however long its all-clear has to wait.
 is_well() {
   local id
-  for id in "${!began[@]}"; do [[ $(severity_of "$id") == warning ]] || return 1; done
+  for id in "${!began[@]}"; do [[ -v "streak[$id]" || $(severity_of "$id") == warning ]] || return 1; done
   ((${#waiting[@]} == 0))
 }
 

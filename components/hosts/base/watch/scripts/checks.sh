@@ -9,6 +9,9 @@ CHECK_SECONDS=12
 FULL_PERCENT=90
 # What was last read from each certificate, with that file's time, as openssl is slow to start.
 DATES=/run/croft-certificates
+# With a slot's name: how often its checks have restarted it lately, when they last did, and when one last failed.
+# shellcheck disable=SC2034 # The scripts that include this read it.
+HEALED=/run/croft-healed
 # systemd's ids of its messages that a unit's process has ended, that the unit is to be restarted, and that the kernel has
 # killed one of its processes.
 EXITED=98e322203f7a4ed290d09fe03c09fe15

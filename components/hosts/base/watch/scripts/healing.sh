@@ -29,7 +29,7 @@ restart() (
 
 # shellcheck disable=SC2154 # check_service sets unresponsive.
 heal() {
-  local record=/run/$SLOT-healed count=0 restarted=0 failed=0
+  local record=$HEALED.$SLOT count=0 restarted=0 failed=0
   [[ ! -e $record ]] || read -r count restarted failed <"$record"
   ((EPOCHSECONDS - failed < CALM_SECONDS)) || count=0
   [[ $unresponsive && $(listed "$RELEASE" HEAL) ]] || return 0
@@ -37,7 +37,6 @@ heal() {
   if ((EPOCHSECONDS - restarted >= (pause < LONGEST_PAUSE ? pause : LONGEST_PAUSE))) && keeps_failing && restart; then
     count=$((count + 1)) restarted=$EPOCHSECONDS
     fact restarted
-    echo "Restarting $SLOT, whose check has failed $FAILURES times in a row." >&2
   fi
   echo "$count $restarted $EPOCHSECONDS" >"$record"
 }
