@@ -8,8 +8,8 @@ source alerts.sh
 # shellcheck disable=SC2154 # alerts.sh declares the maps.
 check_peers() {
   local peer server address service index=0 pings=() nearest=yes
-  # It cannot tell, and says so itself.
-  [[ ! -v "found[$SERVER $SERVICE network]" ]] || return 0
+  # With its own address down, it begins no alert about another.
+  [[ ! -v "found[$SERVER $SERVICE network]" ]] || nearest=
   for peer in "${PEERS[@]}"; do
     read -r _ address _ <<<"$peer"
     ping -n -c 1 -w 3 "$address" &>/dev/null &

@@ -81,6 +81,8 @@ round() {
   if has_alerts; then
     check_peers
     report_changes
+  elif [[ -e $ROUND/undelivered ]]; then
+    rm "$ROUND/undelivered"
   fi
   [[ -z $METRICS ]] || write_metrics
 }

@@ -24,7 +24,8 @@ has_alerts() { [[ -e $ALERTS ]]; }
 
 # message STATUS SEVERITY SERVER SERVICE CHECK CAUSE COMMAND SINCE: the plain JSON format.
 message() {
-  printf '%s\n' "$@" "$(</proc/sys/kernel/random/uuid)" "$CLOUD" "$ENVIRONMENT" "$STACK" "$SERVER" | jq --raw-input --null-input --compact-output '
+  printf '%s\n' "$@" "$(</proc/sys/kernel/random/uuid)" "$CLOUD" "$ENVIRONMENT" "$STACK" "$SERVER" |
+    jq --raw-input --null-input --compact-output '
     [inputs] as [$status, $severity, $server, $service, $check, $cause, $command, $since, $id, $cloud, $environment, $stack, $from]
     | { $id, $status, $severity, $cloud, $environment, $server, $service, $check, $cause,
         command: "croft \($command) --stack \($stack)", since: ($since | tonumber | todate), time: (now | todate), $from }
