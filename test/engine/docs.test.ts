@@ -32,6 +32,7 @@ test("the first deployment passes the strict policies, and is taken down as its 
   const project = createProject({ name: cloud, stack: "prod", program, files: { "cloud.yaml": config } });
   await project.run(["config", "set", "--secret", "secret:backup-access-key", sandboxEnv.CROFT_SANDBOX_S3_ACCESS_KEY]);
   await project.run(["config", "set", "--secret", "secret:backup-secret-key", sandboxEnv.CROFT_SANDBOX_S3_SECRET_KEY]);
+  await project.run(["config", "set", "--secret", "secret:chat-url", "https://chat.example/hook"]);
 
   const { output } = await project.up({ args: ["--policy-pack", "node_modules/pulumi-croft/policy"] });
   expect(output).toContain("https://web.prod.acme.example");

@@ -120,6 +120,7 @@ test("on a shared server, each service is judged by its own backups, and a neigh
   const { output } = await project.up({ args: [...PACK, "--policy-pack-config", "policy.json"] });
   expect([...new Set(violations(output))]).toEqual(
     [
+      "alerts p-main-0-base",
       "backups p-bare-0-release",
       ...["bare", "db", "store"].map((service) => `off-site-backups p-${service}-0-release`),
       ...["protected-volumes p-main-0-backup", "protected-volumes p-main-0-data"],
@@ -142,7 +143,11 @@ test("a platform with every kind of entry deploys under the strict profile, wher
     namespace: name,
     rootDomain: `${name}.acme.example`,
     dnsZone: "acme.example",
-    hosts: { renderTo: "hosts", sshAllowFrom: ["192.0.2.0/24"] },
+    hosts: {
+      renderTo: "hosts",
+      sshAllowFrom: ["192.0.2.0/24"],
+      alerts: { heartbeatUrl: "https://monitor.example/{server}" },
+    },
     providers: [{ type: "backup_s3", bucket: "backups" }],
     servers: [{ name: "main" }],
     services: [

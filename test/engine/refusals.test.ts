@@ -102,7 +102,10 @@ test("one up removes a stateless service, and renames one with data", async () =
   const { steps } = await project.up();
   expect(atHetzner()).toEqual(before.filter((it) => !it.includes("-old-")));
   expect(changes(steps).filter((step) => !step.includes(" p-old"))).toEqual(
-    ["p-db-firewall", "p-inventory", "p-uploads-bucket", "p-web-0-release"].map((name) => `update ${name}`),
+    // The base has the name that alerts call the service by.
+    ["p-db-0-base", "p-db-firewall", "p-inventory", "p-uploads-bucket", "p-web-0-release"].map(
+      (name) => `update ${name}`,
+    ),
   );
 });
 
