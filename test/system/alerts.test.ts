@@ -141,7 +141,8 @@ test("by its timer alone, a server restarts a hung app and reports that", async 
 test("an app with data is not restarted while it recovers, and is once it has stalled", async () => {
   const heal = "bash /usr/local/lib/croft/services/web/heal.sh && echo restarted || echo left";
   await main.sh(`touch ${DATA}/recovering; systemctl restart croft-svc-web-app`);
-  expect(await main.sh(`sleep 2; ${heal}; sleep 15; ${heal}; sleep 2; ${heal}`)).toBe("left\nleft\nleft");
+  await eventually(() => main.sh(`find ${DATA} -name log`));
+  expect(await main.sh(`${heal}; sleep 15; ${heal}; sleep 2; ${heal}`)).toBe("left\nleft\nleft");
   await hang();
   expect(await main.sh(`rm ${DATA}/recovering; sleep 1; for i in 1 2; do ${heal}; done`)).toContain("restarted");
   await team.get("web");
