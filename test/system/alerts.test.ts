@@ -225,7 +225,7 @@ test("a drill passes a sound backup, finds a damaged one, and is an alert when i
   expect(briefly()).toEqual(["firing db drill", "resolved web drill", "resolved db drill"]);
 });
 
-test("a drill runs at the lowest priority, gives way to a backup, and stops before it fills a disk", async () => {
+test("a drill runs at the lowest priority, gives way to a backup, and is stopped if it would fill a disk or is stuck", async () => {
   const begin = `cd /var/lib/croft/services/web/backup; echo 1 3 >local.drill; rm -f /run/held; systemctl start croft-svc-web-backup
     timeout 60 sh -c 'until test -s /run/held; do sleep 0.2; done'`;
   const ended = `timeout 60 sh -c 'while systemctl is-active croft-svc-web-drill | grep -q ^[ad]; do sleep 0.2; done'`;
@@ -241,6 +241,11 @@ test("a drill runs at the lowest priority, gives way to a backup, and stops befo
   // Its scratch space is on this machine's own disk, which no test may fill.
   const full = `printf '#!/bin/sh\\necho 96%%' >/usr/local/bin/df; chmod +x /usr/local/bin/df; ${ended}; rm /usr/local/bin/df`;
   expect(await withRestic("--sparse", hold, `${begin}; ${full}; ${left}`)).toContain("would have filled the disk");
+  const limit = (from: number, to: number) =>
+    main.sh(`sed -i '/^DRILL_LIMIT=/s/${from}/${to}/' /etc/croft/services/web/backup/backup.env`);
+  await limit(21600, 10);
+  expect(await withRestic("--sparse", hold, `${begin}; ${ended}; ${left}`)).toContain("backups cannot wait for it");
+  await limit(10, 21600);
   await main.sh("croft-svc-web-backup verify");
 });
 

@@ -14,6 +14,9 @@ export const rescueFolder = ({ state }: Slot): string => `${state}/rescue`;
 /** The longest time, in seconds, between two looks at whether a backup is due. */
 const TICK = 300;
 
+/** Backups wait for a drill, so it may take one interval, or else this many seconds. */
+const MIN_DRILL_LIMIT = 3600;
+
 /** A drill takes the one with the most room. */
 const SCRATCH_DISKS = ["/var/tmp", MOUNT_POINTS.data, MOUNT_POINTS.backup];
 
@@ -83,6 +86,7 @@ function settings(backups: HostBackups, server: string): string {
     RETENTION: plan.retention,
     MAX_PAUSE: plan.maxPause,
     DRILL_INTERVAL: plan.drillInterval,
+    DRILL_LIMIT: Math.max(plan.interval, MIN_DRILL_LIMIT),
   });
 }
 

@@ -28,7 +28,8 @@
 #   LOCAL_PATH, S3_PREFIX, S3_CA               the repositories' places, and the store's CA
 #   KEY_ID                                     that of the present key. Both places end in it, unless it is `first`
 #   DRILL_UNIT, SCRATCH_DISKS                  the unit of the drills, and where they may restore to
-#   INTERVAL, OFFSET, FULL_INTERVAL, RETENTION, MAX_PAUSE, DRILL_INTERVAL   in seconds; 0 means no drills
+#   INTERVAL, OFFSET, FULL_INTERVAL, RETENTION, MAX_PAUSE   in seconds
+#   DRILL_INTERVAL, DRILL_LIMIT                the seconds between drills, or 0 for none, and the most that one may take
 # From secrets.env: KEY, EARLIER and EARLIER_KEYS (the ids and values of the keys before it), HEARTBEAT_URL, S3_URL, S3_BUCKET,
 # S3_BUCKET_URL, S3_REGION, S3_LOOKUP, S3_TLS, S3_ACCESS_KEY, S3_SECRET_KEY, S3_SESSION_TOKEN.
 # From main.sh: WORK, a folder in memory, the options FULL, TARGET and ALLOW_OLDER, DRILLING, which is set in a drill,

@@ -11,11 +11,18 @@ record_drill() {
   rm --force "$BACKUP_STATE/$1.drill-due"
 }
 
-# guard_room REPO FOLDER BEGAN
-guard_room() {
-  while sleep 1 && [[ -d $SCRATCH ]]; do
-    (($(df --output=pcent "$2" | tr -dc 0-9) >= BRIM_PERCENT)) || continue
-    record_drill "$1" "$3" "It was stopped, as it would have filled the disk at $2."
+# guard_drill REPO FOLDER BEGAN PID: for as long as that process runs.
+guard_drill() {
+  local cause
+  while sleep 1 && [[ -d /proc/$4 ]]; do
+    if (($(df --output=pcent "$2" | tr -dc 0-9) >= BRIM_PERCENT)); then
+      cause="it would have filled the disk at $2."
+    elif ((EPOCHSECONDS - $3 >= DRILL_LIMIT)); then
+      cause="backups cannot wait for it any longer. If it was slow and not stuck, raise backup.interval."
+    else
+      continue
+    fi
+    record_drill "$1" "$3" "It was stopped, as $cause"
     systemctl stop --no-block "$DRILL_UNIT"
     return
   done
@@ -23,7 +30,7 @@ guard_room() {
 
 # verify_one REPO BEGAN
 verify_one() {
-  local folder place='' most=0 room
+  local folder place='' most=0 room pid=$BASHPID
   REPOSITORIES=("$1")
   : >"$WORK/readable"
   : >"$WORK/archive"
@@ -41,7 +48,7 @@ verify_one() {
   ((most > bytes)) || fail "No disk has room for $(numfmt --to iec "$bytes") of scratch space."
   make_scratch "$place/.$SLOT"
   trap 'rm -rf "$SCRATCH"' EXIT
-  if [[ $DRILLING ]]; then guard_room "$1" "$place" "$2" 6>&- 9>&- & fi
+  if [[ $DRILLING ]]; then guard_drill "$1" "$place" "$2" "$pid" 6>&- 9>&- & fi
   rm --force "$WORK/short"
   fetch "$source" "$id" "$SCRATCH/data" >/dev/null
   [[ ! -e $WORK/short ]] || fail "$(<"$WORK/short")"
