@@ -128,11 +128,12 @@ export class HostGroup extends Component {
    */
   #upload(name: string, named: Named, transform: HostGroupArgs["transform"]): hcloud.SshKey {
     const { publicKey, previous } = this.key;
-    const own = previous && { name: publicKey.apply((key) => `${named.name}.${digest(key).slice(0, 8)}`) };
-    const options = { ...this.#unique, deleteBeforeReplace: !own };
-    return new hcloud.SshKey(
-      ...transformed(transform?.sshKey, `${name}-ssh-key`, { ...named, ...own, publicKey }, options),
-    );
+    const options = { ...this.#unique, deleteBeforeReplace: !previous };
+    const [child, args, opts] = transformed(transform?.sshKey, `${name}-ssh-key`, { ...named, publicKey }, options);
+    const mark = publicKey.apply((key) => digest(key).slice(0, 8));
+    // With no name, Pulumi makes up a new one each time.
+    const own = previous && args.name !== undefined && { name: pulumi.interpolate`${args.name}.${mark}` };
+    return new hcloud.SshKey(child, { ...args, ...own }, opts);
   }
 
   #declareGuard(name: string, named: Named, owner: pulumi.Resource | undefined): HostGuard {

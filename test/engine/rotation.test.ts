@@ -44,3 +44,17 @@ test("a new SSH key replaces no server, and stays when its revision is taken awa
   await project.up({ env: { BACKUP: "3" } });
   expect(await login()).toBe(second);
 });
+
+test("an SSH key that a transform has named rotates too", async () => {
+  const named = createProject({
+    name: uniqueName("named"),
+    program: `const { HostGroup } = require("pulumi-croft");
+      new HostGroup("all", { hosts: { keyRevision: process.env.SSH }, transform: { sshKey: { name: "ours" } } });`,
+  });
+  const names = [];
+  for (const SSH of [undefined, "2"]) {
+    await named.up({ env: { SSH } });
+    names.push((await named.resources()).find(({ name }) => name === "all-ssh-key")?.inputs.name);
+  }
+  expect(names).toEqual(["ours", expect.stringMatching(/^ours\.\w{8}$/)]);
+});
