@@ -14,6 +14,7 @@
 #   LINK_PORTS                                a line for each service that it links to: private address, port and name
 #   BACKUP_COMMAND, BACKUP_LOCK, BACKUP_STATE its backups
 #   BASE_STATE, SHARED_STATE, DATA_VOLUME, SERVER_LOCK   the same for every slot
+# From a restore drill: DRILLING
 source "${BASH_SOURCE%/*}/host-lib.sh"
 # shellcheck source=/dev/null
 source "${BASH_SOURCE%/*}/slot.env"
@@ -34,6 +35,13 @@ is_releasing() { [[ -d $SLOT_STATE/releases ]] && ! flock --shared --nonblock "$
 
 # A restore drill gives way to all that would wait for it, and begins again later. A pattern may match nothing.
 stop_drill() { systemctl stop "$SLOT-drill*.service"; }
+
+# Backups, restores, drills and moves take turns. A program that outlives this one must close descriptor 9.
+lock_backups() {
+  [[ ${DRILLING:-} ]] || stop_drill
+  exec 9>"$BACKUP_LOCK"
+  flock 9
+}
 
 # listed RELEASE NAME: one of a release's settings, with a line for each item of a list.
 listed() (

@@ -32,9 +32,7 @@ find_data() {
 
 # No unit with data starts without the mark, not at a boot either. A backup that is under way may finish.
 freeze() {
-  stop_drill
-  exec 9>"$BACKUP_LOCK"
-  flock 9
+  lock_backups
   rm --force "$SLOT_READY"
   own_units | xargs systemctl stop "$SLOT-run-*.service"
   sync

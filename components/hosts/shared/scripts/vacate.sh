@@ -18,9 +18,7 @@ remove_containers() {
 [[ ! -f $SLOT_STATE/owner || $(<"$SLOT_STATE/owner") == "$OWNER" ]] || exit 0
 
 # A backup that is under way may finish.
-stop_drill
-exec 9>"$BACKUP_LOCK"
-flock 9
+lock_backups
 systemctl stop "$SLOT-run-*.service"
 withdraw
 systemctl reset-failed "$SLOT-*"

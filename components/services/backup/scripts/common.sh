@@ -85,13 +85,6 @@ capture() {
   reason=${reason:-"$1 ended with status $status"}
 }
 
-# Backups, restores and checks take turns. A program that outlives this one must close descriptor 9.
-take_turn() {
-  [[ $DRILLING || ${1:-} == --nonblock ]] || stop_drill
-  exec 9>"$BACKUP_LOCK"
-  flock "$@" 9
-}
-
 curl_keys() {
   curl_setting user "$S3_ACCESS_KEY:$S3_SECRET_KEY"
   [[ -z ${S3_SESSION_TOKEN:-} ]] || curl_setting header "x-amz-security-token: $S3_SESSION_TOKEN"

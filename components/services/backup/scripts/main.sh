@@ -59,7 +59,7 @@ while (($#)); do
 done
 
 case $command in
-  now) take_turn && take "${REPOSITORIES[@]}" ;;
+  now) lock_backups && take "${REPOSITORIES[@]}" ;;
   scheduled) take_due ;;
   after-release)
     rm -rf "$RESCUE"

@@ -35,7 +35,7 @@ begin_anew() {
 # A move has brought the data, which is newer than any backup, even where it is an empty folder.
 after_move() {
   UNCHANGED="The service was not started."
-  take_turn
+  lock_backups
   find_backups
   begin_anew
   [[ ! -s $WORK/readable ]] || moved_in >/dev/null
@@ -53,7 +53,7 @@ first_start() {
   # A release that fails is removed, and this host may have no other.
   rm -rf "$RESCUE"
   cp --archive "$FILES" "$RESCUE"
-  take_turn
+  lock_backups
   find_backups
   if [[ -s $WORK/backups ]]; then
     fill
@@ -116,7 +116,7 @@ restore() {
   UNCHANGED="Nothing was changed."
   mountpoint --quiet "$DATA_VOLUME" || fail "The data volume is not mounted. Run \`pulumi up --refresh\`."
   [[ -z $TARGET ]] || ((${TARGET%.*} <= EPOCHSECONDS)) || fail "That time is in the future."
-  take_turn
+  lock_backups
   # The server's own checks leave the service alone meanwhile.
   exec 5>"$RESTORE_LOCK"
   flock 5

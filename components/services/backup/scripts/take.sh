@@ -117,7 +117,8 @@ begin_drill() {
 
 take_due() {
   local repository due=()
-  take_turn --nonblock || return 0
+  exec 9>"$BACKUP_LOCK"
+  flock --nonblock 9 || return 0
   notice_moves
   for repository in "${REPOSITORIES[@]}"; do
     if is_drill_due "$repository"; then begin_drill "$repository"; else rm --force "$BACKUP_STATE/$repository.drill-due"; fi

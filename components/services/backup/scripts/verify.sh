@@ -59,7 +59,7 @@ verify_one() {
 # One that is asked for counts as a drill too, so that it ends the alert of one that has failed.
 verify() {
   local repository began failed=0
-  take_turn
+  lock_backups
   for repository in "${REPOSITORIES[@]}"; do
     [[ -z $DRILLING || -e $BACKUP_STATE/$repository.drill-due ]] || continue
     began=$EPOCHSECONDS

@@ -63,9 +63,7 @@ upgrade() {
   # A rebuilt server may have given the user another id.
   [[ $(stat --format %U:%G "$CLUSTERS") == postgres:postgres ]] || chown --recursive postgres:postgres "$CLUSTERS"
   # No backup or restore may run meanwhile.
-  stop_drill
-  exec 9>"$BACKUP_LOCK"
-  flock 9
+  lock_backups
 
   trap 'remove_draft; echo "PostgreSQL $UPGRADE_FROM was not upgraded, and has all its data."' EXIT
   begin_conversion "$old" "$old_config" "$new_config" "$DRAFT"
