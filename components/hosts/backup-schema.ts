@@ -1,27 +1,7 @@
 import { z } from "zod";
 import { parseDuration } from "../core/duration";
-import { duration, input, mark, object, secretText, text, textWhere } from "../core/schema/parts";
-import { isHttpUrl } from "../core/schema/patterns";
+import { duration, keyRevision, object, secretText, secretUrl, textWhere } from "../core/schema/parts";
 import { sessionToken } from "../s3/connection-schema";
-
-const url = textWhere(isHttpUrl, "must be an http or https URL", "paste the whole URL, with no spaces");
-
-/** That of a webhook or a monitor, which anyone who knows it can use. */
-export const secretUrl = mark(input(url), { secret: true });
-
-/** Another word in braces would have all servers report to one address, where a dead one goes unnoticed. */
-export const monitorUrl = mark(
-  input(
-    url.refine((given) => !/\{(?!server\})\w+\}/.test(given), {
-      error: "has a placeholder other than {server}",
-      params: { fix: "write {server} where the server's name goes" },
-    }),
-  ),
-  { secret: true },
-);
-
-/** Any text, of which each new one rotates a key. */
-export const keyRevision = z.union([text, z.number()]);
 
 /** A service's `backup`, and `hosts.backup`, which holds the defaults of all. */
 export const backupSettings = object({

@@ -9,6 +9,7 @@ import {
   duration,
   exclusive,
   input,
+  keyRevision,
   mark,
   name,
   object,
@@ -17,7 +18,7 @@ import {
   textWhere,
 } from "../core/schema/parts";
 import { CONTAINER_VARIABLE } from "../core/schema/patterns";
-import { backupSettings, keyRevision } from "./backup-schema";
+import { backupSettings } from "./backup-schema";
 import { acme } from "./base/acme-schema";
 import { extras } from "./base/extras-schema";
 import { CLOUDFLARE } from "./base/visitors";

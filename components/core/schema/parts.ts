@@ -5,6 +5,7 @@ import { z } from "zod";
 import { parseDuration } from "../duration";
 import type { Problem } from "../errors";
 import { Deferred } from "./deferred";
+import { isHttpUrl } from "./patterns";
 
 /** What the config loader needs to know of a field, beyond its zod type. */
 export interface Marks {
@@ -110,6 +111,18 @@ export const text: z.ZodString = z.string().min(1);
 
 /** A password, key or token. Components keep it as a Pulumi secret. */
 export const secretText: z.ZodType<Input<string>, Input<string>> = mark(input(text), { secret: true });
+
+export const httpUrl: z.ZodString = textWhere(
+  isHttpUrl,
+  "must be an http or https URL",
+  "paste the whole URL, with no spaces",
+);
+
+/** That of a webhook or a monitor, which anyone who knows it can use. */
+export const secretUrl: z.ZodType<Input<string>, Input<string>> = mark(input(httpUrl), { secret: true });
+
+/** Any text, of which each new one rotates a key. */
+export const keyRevision = z.union([text, z.number()]);
 
 /** A file or folder. In a config file it is relative to that file, and in a program to the working directory. */
 export const filePath: z.ZodString = mark(text, { path: true });

@@ -1,11 +1,21 @@
 // `hosts.alerts` and `hosts.metrics`.
 import { z } from "zod";
 import { isPrivateRange } from "../../../core/ranges";
-import { checked, duration, object, textWhere } from "../../../core/schema/parts";
-import { monitorUrl, secretUrl } from "../../backup-schema";
+import { checked, duration, httpUrl, input, mark, object, secretUrl, textWhere } from "../../../core/schema/parts";
 
 export const FORMATS = ["json", "slack", "discord", "ntfy"] as const;
 export type Format = (typeof FORMATS)[number];
+
+/** Another word in braces would have all servers report to one address, where a dead one goes unnoticed. */
+const monitorUrl = mark(
+  input(
+    httpUrl.refine((given) => !/\{(?!server\})\w+\}/.test(given), {
+      error: "has a placeholder other than {server}",
+      params: { fix: "write {server} where the server's name goes" },
+    }),
+  ),
+  { secret: true },
+);
 
 const webhook = object({
   /** Where each message is posted. */
