@@ -114,7 +114,7 @@ export class Shop {
     const config = {
       name: this.name,
       rootDomain: `${this.name}.test`,
-      hosts: { ...hostSettings, backup },
+      hosts: { ...hostSettings, backup: { ...hostSettings.backup, ...backup } },
       providers: [{ type: "backup_local" }, { type: "backup_s3", bucket: "backups" }],
       s3: {
         buckets: [

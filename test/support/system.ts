@@ -53,8 +53,11 @@ function variable(name: string): string {
 
 const dir = variable("DIR");
 
-/** The `hosts` of a config or a component. */
-export const hostSettings = { acme: { directory: variable("ACME_URL") } };
+/** The `hosts` of a config or a component. Backups' intervals count from now, so that none falls due by chance in a test. */
+export const hostSettings = {
+  acme: { directory: variable("ACME_URL") },
+  backup: { at: new Date().toISOString().slice(11, 16) },
+};
 
 export const appImage = (tag: "v1" | "v2" | "broken") => `${variable("REGISTRY")}/app:${tag}`;
 

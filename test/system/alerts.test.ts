@@ -1,5 +1,5 @@
 // What servers do by themselves, with no Croft process running. Each test starts from what the one before it left.
-// Most begin the rounds of checks by hand, so as not to wait a minute for each.
+// Most begin the rounds of checks and the drills by hand, so as not to wait for each.
 import { powerOff, powerOn } from "../../sandbox/plugins/hcloud/server-actions";
 import { startReceiver } from "../support/receiver";
 import { buildImage, connects, eventually, hostSettings, request, sandboxEnv } from "../support/system";
@@ -31,6 +31,12 @@ const briefly = () => news().map(({ status, service, check }) => `${status} ${se
 
 const roundsOf = (count: number) => `for i in $(seq ${count}); do systemctl start croft-watch.service; done`;
 const rounds = (count: number, host = main) => host.sh(roundsOf(count));
+/** The tests forge the notes that rounds and backups keep, which a timer's own run would correct. The timers stay active. */
+const holdTimers = () =>
+  main.sh(`for folder in /run/systemd/system/croft-{watch,svc-{db,web}-backup}.timer.d; do
+      mkdir $folder; printf '[Timer]\\nOnActiveSec=\\nOnActiveSec=1d\\n' >$folder/by-hand.conf
+    done
+    systemctl daemon-reload; systemctl start croft-svc-{db,web}-backup`);
 const container = () => main.sh("docker inspect --format '{{.Id}}' app-svc-web");
 const hang = () => main.sh("docker kill --signal STOP app-svc-web");
 const status = async (name: string) =>
@@ -126,9 +132,7 @@ test("by its timer alone, a server restarts a hung app and reports that", async 
   const after = await container();
   expect(after).not.toBe(before);
 
-  await main.sh(`mkdir /run/systemd/system/croft-watch.timer.d
-    printf '[Timer]\\nOnActiveSec=\\nOnActiveSec=1d\\n' >/run/systemd/system/croft-watch.timer.d/by-hand.conf
-    systemctl daemon-reload`);
+  await holdTimers();
   // The next restart waits.
   await hang();
   await rounds(1);

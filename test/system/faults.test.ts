@@ -16,7 +16,7 @@ import {
   guest,
   hetzner,
 } from "../support/system";
-import { request, startUp } from "../support/system";
+import { hostSettings, request, startUp } from "../support/system";
 
 const program = `
 const { loadConfig, Platform } = require("pulumi-croft");
@@ -61,7 +61,10 @@ function configure(change: Partial<typeof settings> = {}): void {
   };
   const config = {
     name: "faults",
-    hosts: { connectTimeout: patience, backup: { heartbeatUrl: "http://127.0.0.1:9/${env:heartbeat}" } },
+    hosts: {
+      connectTimeout: patience,
+      backup: { ...hostSettings.backup, heartbeatUrl: "http://127.0.0.1:9/${env:heartbeat}" },
+    },
     providers: [{ type: "backup_s3", bucket: "backups" }],
     s3: { buckets: [{ name: "backups", connection: { url: minio.url, tls: { ca: minio.ca }, credentials } }] },
     externalDatabases: [{ name: "crm", host: "crm.test", database: "crm", user: "crm", password: "${env:external}" }],

@@ -54,7 +54,7 @@ const folders = async () => {
 
 let before: Awaited<ReturnType<typeof write>>, after: typeof before, stackKey: string[], ownKey: string[];
 let password: string;
-const LEFT = { keyRevision: "left-2", backup: { keyRevision: "left-2" } };
+const LEFT = { keyRevision: "left-2", backup: { ...hostSettings.backup, keyRevision: "left-2" } };
 
 test("someone has a key of their own, and a copy of the stack's", async () => {
   await project.exec(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "own"]);

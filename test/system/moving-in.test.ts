@@ -15,7 +15,7 @@ import {
   type ExecOptions,
   guest,
 } from "../support/system";
-import { hetzner, type RunOptions, sandboxEnv, secretData } from "../support/system";
+import { hetzner, hostSettings, type RunOptions, sandboxEnv, secretData } from "../support/system";
 
 // The release waits for a variable, and so for the test to install the old version on the first server.
 const program = `
@@ -47,6 +47,7 @@ function configure(change: object): void {
     name: "move",
     namespace,
     createNamespace: false,
+    hosts: hostSettings,
     providers: [{ type: "backup_local" }, { type: "backup_s3", bucket: "backups" }],
     s3: { buckets: [{ name: "backups", connection: { url, tls: { ca }, credentials: { accessKey, secretKey } } }] },
     services: [{ ...service, databases, allowFrom: ["10.0.0.0/16"], ...change }],
