@@ -18,7 +18,8 @@ const INSTALLED = [
 /** What a guest can install, and an image can be built from. */
 const OFFERED = [
   ...["docker.io", "docker-cli", "apparmor", "jq", "caddy", "nftables", "busybox", "unattended-upgrades"],
-  ...["postgresql", "postgresql-17", "postgresql-17-pgvector", "pgbackrest", "restic", "nmap", "ssh-audit"],
+  ...["postgresql", "postgresql-17", "postgresql-17-pgvector", "postgresql-17-postgis-3", "pgbackrest"],
+  ...["restic", "nmap", "ssh-audit"],
   ...["valkey-server", "conntrack", "tzdata-legacy", "prometheus-node-exporter", "iputils-ping", "ntfy"],
 ];
 
