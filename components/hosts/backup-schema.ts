@@ -11,7 +11,7 @@ export const backupSettings = object({
    */
   enabled: z.boolean().optional(),
   /**
-   * The time between backups. PostgreSQL also archives its WAL, at least once a minute.
+   * The time between backups. PostgreSQL also archives its WAL.
    * @default 6h
    */
   interval: duration.optional(),
@@ -25,6 +25,12 @@ export const backupSettings = object({
    * @default 7d
    */
   fullInterval: duration.optional(),
+  /**
+   * For PostgreSQL: the longest that a commit waits to be archived, which is what the loss of both volumes can cost. A change
+   * restarts the server.
+   * @default 1m
+   */
+  archiveTimeout: duration.optional(),
   /**
    * How far back a restore can reach. Older backups are deleted.
    * @default 7d

@@ -10,6 +10,7 @@ export interface HeldMember {
   service: string;
   name: string;
   renamedFrom?: string;
+  locale?: string;
 }
 
 export interface HeldCluster {
@@ -93,6 +94,20 @@ export function checkServices(olds: Holdings<HeldHosts>, news: Holdings<HeldHost
   return [...gone, ...both(olds, news).flatMap((pair) => checkChange(...pair))];
 }
 
+/** A database's indexes are built in its sort order, so PostgreSQL cannot change that. */
+export function checkLocale(database: string, has: string | undefined, wanted: string | undefined): Refusal[] {
+  if (has?.toLowerCase() === wanted?.toLowerCase()) return [];
+  const named = (locale: string | undefined): string => (locale ? `the locale ${locale}` : "no locale");
+  return [
+    {
+      message: `The database "${database}" was created with ${named(has)}, and cannot change its sort order to have ${named(wanted)}.`,
+      fix:
+        `${has ? `set locale back to ${has}` : "remove locale"}. For the other order, add a database of another name with ${named(wanted)}, ` +
+        "run pulumi up, copy the data with croft db export and croft db import, and link to the new one",
+    },
+  ];
+}
+
 export function checkMembers(olds: Holdings<HeldMember>, news: Holdings<HeldMember>): Refusal[] {
   const added = only(news, olds);
   const isFormer = (one: HeldMember, { kind, service, renamedFrom }: HeldMember): boolean =>
@@ -100,7 +115,8 @@ export function checkMembers(olds: Holdings<HeldMember>, news: Holdings<HeldMemb
   const empty = added.filter((one) => !Object.values(olds).some((old) => isFormer(old, one)));
   return only(olds, news).flatMap((old) => {
     const { kind, service, name } = old;
-    if (added.some((one) => isFormer(old, one))) return [];
+    const heir = added.find((one) => isFormer(old, one));
+    if (heir) return checkLocale(heir.name, old.locale, heir.locale);
     const successors = empty.filter((one) => one.kind === kind && (one.service === service || one.name === name));
     if (successors.length === 0) return [];
     const way =

@@ -33,9 +33,12 @@ export abstract class StoreService extends Component implements Service {
     return [...this.#targets];
   }
 
-  /** `renamedFrom` is the member's own earlier name. */
-  protected offer(target: LinkTarget & { kind: HeldMember["kind"]; member: string }, renamedFrom?: string): void {
-    const held: HeldMember = { kind: target.kind, service: originalName(target), name: target.member, renamedFrom };
+  /** `renamedFrom` is the member's own earlier name, and `locale` a database's. */
+  protected offer(
+    target: LinkTarget & { kind: HeldMember["kind"]; member: string },
+    more?: Pick<HeldMember, "renamedFrom" | "locale">,
+  ): void {
+    const held: HeldMember = { kind: target.kind, service: originalName(target), name: target.member, ...more };
     inventoryOf(this)?.note("members", `${held.kind} ${held.service}/${held.name}`, held);
     this.#targets.push(target);
   }

@@ -55,7 +55,7 @@ test("an EnvironmentFile gives back any value, by systemd's rules and by bash", 
   const names = values.map((_, index) => `V${1000 + index}`);
   const config = postgresql({ environmentVars: Object.fromEntries(names.map((name, index) => [name, values[index]])) });
   const file = fileText(
-    postgresqlWorkload(OWN_SLOT, config as PostgresqlConfig, { certificate: "", key: "" }, false),
+    postgresqlWorkload(OWN_SLOT, config as PostgresqlConfig, { certificate: "", key: "" }, undefined),
     "/environment",
   );
   // systemd.exec(5): in double quotes, a backslash keeps one of "\`$, and is dropped together with a line end.

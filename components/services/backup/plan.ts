@@ -14,6 +14,7 @@ export interface BackupPlan {
   offset: number;
   fullInterval: number;
   retention: number;
+  archiveTimeout: number;
   maxPause: number;
   /** Zero where there are no drills. */
   drillInterval: number;
@@ -30,7 +31,7 @@ export function planBackups(
   const days = service.backupFullRetentionDays;
   const given = { ...compact(group), ...(days && { retention: `${days}d` }), ...compact(service.backup ?? {}) };
   const { enabled = true, interval = "6h", fullInterval = "7d", retention = "7d", maxPause = "2m" } = given;
-  const { drillInterval = "7d" } = given;
+  const { drillInterval = "7d", archiveTimeout = "1m" } = given;
   // A change to either rotates the key, so that one under `hosts` reaches every service.
   const revisions = [group.keyRevision, service.backup?.keyRevision].filter((it) => it !== undefined);
   const [hours = 0, minutes = 0] = (given.at ?? "02:00").split(":").map(Number);
@@ -40,6 +41,7 @@ export function planBackups(
     offset: 3600 * hours + 60 * minutes,
     fullInterval: seconds(fullInterval),
     retention: seconds(retention),
+    archiveTimeout: seconds(archiveTimeout),
     maxPause: seconds(maxPause),
     drillInterval: drillInterval === false ? 0 : seconds(drillInterval),
     keyRevision: revisions.join("\n") || undefined,

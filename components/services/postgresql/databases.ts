@@ -1,9 +1,12 @@
 // The SQL that makes, checks and removes a database.
 import { CroftError } from "../../core/errors";
+import { formatRefusal } from "../../core/pulumi/holdings";
 import type { Dial } from "../../hosts/ssh/tunnel";
+import { checkLocale } from "../holdings";
+import { applyExtensions, hasExtensions, requireInstalled } from "./extensions";
 import type { Database } from "./props";
 import { endSessions, ensureRole, findRole, lockOut, logsIn, rolesOf, shareFutureObjects } from "./roles";
-import { identifier, inCluster, inDatabase, type Query } from "./session";
+import { identifier, inCluster, inDatabase, literal, type Query } from "./session";
 
 /** Undefined where there is no such database. */
 export async function ownerOf(query: Query, database: string): Promise<string | undefined> {
@@ -11,10 +14,16 @@ export async function ownerOf(query: Query, database: string): Promise<string | 
   return (await query<{ owner: string }>(sql, [database]))[0]?.owner;
 }
 
-/** Those of the extensions that a catalog does not list. */
-async function absent(query: Query, extensions: string[], catalog: string): Promise<string[]> {
-  const rows = await query<{ name: string }>(catalog);
-  return extensions.filter((extension) => !rows.some(({ name }) => name === extension));
+/** Throws if the database sorts by another locale. The column's name has changed with version 17. */
+async function requireLocale(query: Query, database: string, wanted: string): Promise<void> {
+  const [found] = await query<{ locale: string | null }>(
+    `SELECT coalesce(d ->> 'datlocale', d ->> 'daticulocale') AS locale
+     FROM pg_database, to_jsonb(pg_database) d WHERE datname = $1`,
+    [database],
+  );
+  for (const refusal of checkLocale(database, found?.locale ?? undefined, wanted)) {
+    throw new CroftError(formatRefusal(refusal));
+  }
 }
 
 /** Keeps users out of the two databases that are not theirs, and that every server has. */
@@ -48,17 +57,11 @@ async function rename(query: Query, old: string, database: string): Promise<void
 }
 
 export function applyDatabase(dial: Dial, wanted: Database): Promise<void> {
-  const { database, renamedFrom, password, extensions, revokeAtOnce } = wanted;
+  const { database, renamedFrom, password, locale, revokeAtOnce } = wanted;
   const groups = [rolesOf(database).read, rolesOf(database).write];
   const [name, read, write] = [database, ...groups].map(identifier);
   return inCluster(dial, async (query) => {
-    const [lacking] = await absent(query, extensions, "SELECT name FROM pg_available_extensions");
-    if (lacking) {
-      throw new CroftError(
-        `The database "${database}" wants the extension "${lacking}", which is not installed on its server.\n` +
-          "    fix: check its name, or add the Debian package that has it to the service's packages",
-      );
-    }
+    await requireInstalled(query, wanted);
     if (renamedFrom !== undefined) await rename(query, renamedFrom, database);
     const owner = await ownerOf(query, database);
     if (owner !== undefined && owner !== database) {
@@ -67,9 +70,11 @@ export function applyDatabase(dial: Dial, wanted: Database): Promise<void> {
           `    fix: choose another name, or give the database to a role named "${database}"`,
       );
     }
+    if (owner !== undefined && locale !== undefined) await requireLocale(query, database, locale);
     if ((await ensureRole(query, database, "owner", password)) && revokeAtOnce) await endSessions(query, database);
     for (const group of groups) await ensureRole(query, group, "group");
-    if (owner === undefined) await query(`CREATE DATABASE ${name} OWNER ${name} TEMPLATE template0`);
+    const order = locale === undefined ? "" : ` LOCALE_PROVIDER icu ICU_LOCALE ${literal(locale)}`;
+    if (owner === undefined) await query(`CREATE DATABASE ${name} OWNER ${name} TEMPLATE template0${order}`);
     await query(`REVOKE ALL ON DATABASE ${name} FROM PUBLIC;
       GRANT CONNECT ON DATABASE ${name} TO ${read}, ${write};
       GRANT TEMPORARY ON DATABASE ${name} TO ${write}`);
@@ -80,19 +85,16 @@ export function applyDatabase(dial: Dial, wanted: Database): Promise<void> {
         await inside(`ALTER SCHEMA public OWNER TO ${name}; REVOKE CREATE ON SCHEMA public FROM PUBLIC`);
       }
       await shareFutureObjects(inside, database, database);
-      for (const extension of extensions) {
-        await inside(`SET LOCAL search_path = public; CREATE EXTENSION IF NOT EXISTS ${identifier(extension)} CASCADE`);
-      }
     });
+    await applyExtensions(dial, wanted);
   });
 }
 
-export function hasDatabase(dial: Dial, { database, password, extensions }: Database): Promise<boolean> {
+export function hasDatabase(dial: Dial, wanted: Database): Promise<boolean> {
+  const { database, password } = wanted;
   return inCluster(dial, async (query) => {
     if ((await ownerOf(query, database)) !== database) return false;
-    const created = "SELECT extname AS name FROM pg_extension";
-    const missing = await inDatabase(dial, database, (inside) => absent(inside, extensions, created));
-    return missing.length === 0 && logsIn(await findRole(query, database, "owner"), password);
+    return (await hasExtensions(dial, wanted)) && logsIn(await findRole(query, database, "owner"), password);
   });
 }
 

@@ -13,6 +13,10 @@ export function postgresqlPlaces(slot: Slot) {
     sockets: `/run/postgresql${slot.suffix}`,
     /** The server's own copy of the key, as only root can read the one that is delivered. */
     key: `/run/${nameIn(slot, "postgresql")}/server.key`,
+    /** What the server starts with: the settings that suit its size, and then postgresql.conf. */
+    sized: `/run/${nameIn(slot, "postgresql")}/sized.conf`,
+    streamUnit: nameIn(slot, "wal-stream.service"),
+    stream: `${slot.backups}/wal-stream`,
     spool: `/var/spool/pgbackrest${slot.suffix}`,
     /** With no suffix, this is where pgBackRest looks by itself. */
     pgbackrest: `/etc/pgbackrest/pgbackrest${slot.suffix}.conf`,

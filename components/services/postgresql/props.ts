@@ -13,6 +13,9 @@ export interface Database extends Revocation {
   /** The owner's. */
   password: string;
   extensions: string[];
+  /** By extension, for those that are to be in a certain one. */
+  schemas?: Record<string, string>;
+  locale?: string;
   onDelete: "retain" | "drop";
 }
 

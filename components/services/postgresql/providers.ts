@@ -5,7 +5,7 @@ import { formatRefusal } from "../../core/pulumi/holdings";
 import { changedKeys } from "../../core/pulumi/provider";
 import { stepProvider } from "../../hosts/ssh/step-provider";
 import { tunnelled } from "../../hosts/ssh/tunnel";
-import { checkMajorVersion } from "../holdings";
+import { checkLocale, checkMajorVersion } from "../holdings";
 import { applyDatabase, closeCluster, hasDatabase, ownerOf, removeDatabase } from "./databases";
 import { chooseLogin, hasOldLogins } from "./link-logins";
 import { socketOf } from "./places";
@@ -24,6 +24,9 @@ export const cluster = stepProvider<ClusterProps>({
 });
 
 export const database = stepProvider<DatabaseProps>({
+  refuse({ locale: old }, { database, locale }) {
+    for (const refusal of checkLocale(database, old, locale)) throw new CroftError(formatRefusal(refusal));
+  },
   apply: tunnelled(socketOf, applyDatabase),
   holds: tunnelled(socketOf, hasDatabase),
   remove: tunnelled(socketOf, async (dial, props: DatabaseProps) => {

@@ -2,9 +2,11 @@ import { z } from "zod";
 import { type Problem, under } from "../../core/errors";
 import { checked, object, textWhere } from "../../core/schema/parts";
 import { DEBIAN_PACKAGE } from "../../core/schema/patterns";
+import { sizeFrom } from "../../core/schema/size";
 import { duplicates } from "../../core/schema/suggest";
 import { entryShape, environmentVars } from "../../hosts/schema";
-import { revision, storeComponentShape, storeShape } from "../store-schema";
+import { storeComponentShape, storeShape } from "../store-schema";
+import { checkDatabase, database } from "./database-schema";
 import { checkSettings } from "./settings";
 
 /** The major version in Debian 13. */
@@ -13,59 +15,6 @@ export const DEBIAN_MAJOR = 17;
 /** The settings that Croft's own setup rests on. */
 const FIXED_SETTINGS =
   /^(include.*|data_directory|(config|hba|ident|external_pid)_file|listen_addresses|port|unix_socket_.*|ssl|ssl_(cert|key)_file|password_encryption|archive_(mode|command|library)|restore_command|recovery_target.*)$/;
-
-// PostgreSQL cuts names at 63 bytes, and the roles that Croft derives from a database's name need room.
-const sqlName = textWhere(
-  /^[a-z0-9][a-z0-9._-]{0,56}$/,
-  "must be at most 57 lower-case letters, digits, dots, hyphens and underscores",
-  "use a name such as my-app",
-).refine((name) => !/^(pg_.*|postgres|template[01]|public|none)$/.test(name), {
-  error: "must not be a name that PostgreSQL reserves",
-  params: { fix: "choose another" },
-});
-
-const user = object({
-  /** The name to log in with. It is unique on the server. */
-  name: sqlName,
-  /**
-   * Whether it acts as the database's owner, which may do anything in it.
-   * @default false
-   */
-  admin: z.boolean().default(false),
-  /**
-   * Whether it may select from all tables, future ones included.
-   * @default false
-   */
-  read: z.boolean().default(false),
-  /**
-   * Whether it may insert, update and delete in all tables, and use sequences. A `WHERE` needs `read` too.
-   * @default false
-   */
-  write: z.boolean().default(false),
-  /** Any text. Changing it gives this user a new password. */
-  revision: revision.optional(),
-});
-
-const database = object({
-  /** The name of the database, and of the user that owns it. */
-  name: sqlName,
-  /**
-   * Its earlier name. The database and its owner are then renamed, and keep the data. Leave this in place for as long as a
-   * backup from before may be restored.
-   */
-  renamedFrom: sqlName.optional(),
-  /** Further users. */
-  users: z.array(user).default([]),
-  /** Extensions to create in it. One that is removed from this list stays in the database. */
-  extensions: z
-    .array(textWhere(/^[a-z0-9_-]{1,63}$/, "must be an extension's name", "use one such as pgcrypto"))
-    .default([]),
-  /**
-   * What removing the entry does: `retain` the data and lock its owner out, or `drop` the database.
-   * @default retain
-   */
-  onDelete: z.enum(["retain", "drop"]).default("retain"),
-});
 
 const settingName = textWhere(
   (name) => /^[a-z_][a-z0-9_]*(\.[a-z_][a-z0-9_]*)?$/.test(name) && !FIXED_SETTINGS.test(name),
@@ -96,14 +45,18 @@ const postgresqlShape = {
   packages: z
     .array(textWhere(DEBIAN_PACKAGE, "must be a package's name", "use one such as postgresql-17-cron"))
     .default([]),
-  /** Lines of postgresql.conf. A change restarts the server. */
+  /**
+   * The memory that its settings are sized for. It is no limit. A change restarts the server.
+   * @default all of a server of its own, and a quarter of a shared one
+   */
+  memory: sizeFrom("256Mi").optional(),
+  /** Lines of postgresql.conf, which override those that Croft sizes. A change restarts the server. */
   settings: z.record(settingName, z.union([settingText, z.number(), z.boolean()])).default({}),
   /** Environment variables of the server's process. The platform's do not apply, so that they restart no database. */
   environmentVars: environmentVars.default({}),
 };
 
 export type PostgresqlConfig = z.output<z.ZodObject<typeof postgresqlShape>>;
-export type DatabaseConfig = z.output<typeof database>;
 
 type Versions = Pick<PostgresqlConfig, "majorVersion" | "upgradeFrom" | "packages">;
 
@@ -150,6 +103,7 @@ function checkPostgresql(
     : [];
   return [
     ...duplicates(["databases"], "database", databases),
+    ...databases.flatMap((entry, index) => under(["databases", index], checkDatabase(entry, config.majorVersion))),
     ...taken,
     ...stillThere,
     ...unusable,

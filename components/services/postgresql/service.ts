@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
 import type { Problem } from "../../core/errors";
 import { shorten, toLabel } from "../../core/names";
+import { compact } from "../../core/values";
 import type { HostGroup } from "../../hosts/group";
 import type { Host } from "../../hosts/host";
 import { groupOf } from "../../hosts/own-group";
@@ -11,6 +12,7 @@ import { byName, placesIn } from "../../hosts/shared/declare";
 import { slotFor } from "../../hosts/slot";
 import { HostStep } from "../../hosts/ssh/host-step";
 import { GeneratedSecret } from "../../secrets/generated-secret";
+import { planBackups } from "../backup/plan";
 import type { ServiceSummary } from "../contract";
 import { declareCredential, type Succession } from "../credential";
 import { type Login, resolveLogin } from "../databases/login";
@@ -21,7 +23,8 @@ import { type DATABASE_VARIABLES, databaseUrl, jdbcUrl, SSL_MODE } from "../link
 import { type StoreArgs, StoreService } from "../store";
 import { postgresqlPlaces } from "./places";
 import type { ClusterProps, DatabaseProps, LoginProps, User, UserProps } from "./props";
-import { type DatabaseConfig, type PostgresqlConfig, postgresqlServiceSchema } from "./schema";
+import type { DatabaseConfig } from "./database-schema";
+import { type PostgresqlConfig, postgresqlServiceSchema } from "./schema";
 import { postgresqlData, postgresqlWorkload } from "./workload";
 
 type Variables = Record<(typeof DATABASE_VARIABLES)[number], pulumi.Input<string>>;
@@ -68,12 +71,13 @@ export class PostgresqlService extends StoreService {
 
     const { ca, ...tls } = this.#declareTls(name);
     this.ca = ca;
+    const { archiveTimeout } = planBackups(config, group.settings.hosts?.backup);
     const fleet = declareFleet(
       name,
       {
         ...{ subject, group, config, named: false, transform: args.transform },
         data: postgresqlData(slot, config),
-        workload: ({ backedUp }) => postgresqlWorkload(slot, config, tls, backedUp),
+        workload: ({ backedUp }) => postgresqlWorkload(slot, config, tls, backedUp ? archiveTimeout : undefined),
       },
       this,
     );
@@ -152,14 +156,17 @@ export class PostgresqlService extends StoreService {
   }
 
   #declareDatabase(name: string, config: DatabaseConfig, cluster: pulumi.Resource): void {
-    const { name: database, renamedFrom, extensions, onDelete } = config;
+    const { name: database, renamedFrom, locale, onDelete } = config;
+    const extensions = config.extensions.map((entry) => (typeof entry === "string" ? entry : entry.name));
+    const placed = config.extensions.filter((entry) => typeof entry !== "string");
+    const schemas = Object.fromEntries(placed.map(({ name, schema }) => [name, schema]));
     const { revokeAtOnce } = this.#config.rotation;
     const password = this.#password(`${name}-database-${database}`, this);
     const step = new HostStep<DatabaseProps>(
       "PostgresqlDatabase",
       `${name}-database-${database}`,
       this.#host,
-      { database, password, extensions, onDelete, revokeAtOnce, ...(renamedFrom && { renamedFrom }) },
+      { database, password, extensions, schemas, onDelete, revokeAtOnce, ...compact({ renamedFrom, locale }) },
       { parent: this, dependsOn: [cluster] },
     );
     this.#steps.set(database, step);
@@ -181,7 +188,7 @@ export class PostgresqlService extends StoreService {
         listener: { group: this.#group, hosts: [this.#host], port: this.port },
         grant: (consumer) => this.#grant(database, step, consumer),
       },
-      renamedFrom,
+      { renamedFrom, locale },
     );
   }
 

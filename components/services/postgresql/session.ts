@@ -1,6 +1,6 @@
 // The superuser's sessions.
 import type { Duplex } from "node:stream";
-import { Client, DatabaseError } from "pg";
+import { Client, DatabaseError, escapeIdentifier } from "pg";
 import { CroftError, messageOf } from "../../core/errors";
 import { ServiceDown } from "../../hosts/ssh/step-provider";
 import type { Dial } from "../../hosts/ssh/tunnel";
@@ -12,7 +12,6 @@ export type Query = <Row = object>(sql: string, values?: unknown[]) => Promise<R
 
 /** These override what a database's owner may have set, and keep statements out of the server's log and statistics. */
 const SETTINGS = [
-  "search_path=pg_catalog",
   "role=none",
   "default_transaction_read_only=off",
   "statement_timeout=8min",
@@ -35,10 +34,17 @@ function asSocket(stream: Duplex): Duplex {
   return Object.assign(stream, { setNoDelay() {}, connect: () => process.nextTick(() => stream.emit("connect")) });
 }
 
-/** Runs `work` in one database. */
-export async function inDatabase<T>(dial: Dial, database: string, work: (query: Query) => Promise<T>): Promise<T> {
+/** Runs `work` in one database. The names in `searchPath` have no spaces or backslashes. */
+export async function inDatabase<T>(
+  dial: Dial,
+  database: string,
+  work: (query: Query) => Promise<T>,
+  searchPath: readonly string[] = ["pg_catalog"],
+): Promise<T> {
   const stream = asSocket(await dial());
-  const options = SETTINGS.map((setting) => `-c ${setting}`).join(" ");
+  const options = [...SETTINGS, `search_path=${searchPath.map(escapeIdentifier).join()}`]
+    .map((setting) => `-c ${setting}`)
+    .join(" ");
   const client = new Client({ stream: () => stream, database, options, user: "postgres", ssl: false });
   // A lost connection also fails the query that is waiting on it.
   client.on("error", () => undefined);

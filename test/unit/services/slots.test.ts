@@ -56,7 +56,7 @@ const TYPES: Record<string, (slot: Slot) => [Workload, ServiceData]> = {
     valkeyWorkload(slot, valkeyEntrySchema.parse({ type: "valkey", name: "queue" })),
     valkeyData(slot),
   ],
-  postgresql: (slot) => [postgresqlWorkload(slot, db, { certificate: "c", key: "k" }, true), postgresqlData(slot, db)],
+  postgresql: (slot) => [postgresqlWorkload(slot, db, { certificate: "c", key: "k" }, 60), postgresqlData(slot, db)],
   s3: (slot) => [garageWorkload(slot, store, tokens.domain, tokens), garageData(slot)],
 };
 

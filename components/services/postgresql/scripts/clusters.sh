@@ -32,6 +32,8 @@ make_cluster() {
 # secluded CONFIG DATA FOLDER: prints the settings of a server that only a socket in FOLDER reaches. It archives
 # nothing, and what it has for the archive waits for the real server.
 secluded() {
+  # pg_upgrade locks all tables of a database at once.
+  echo 'max_locks_per_transaction = 4096'
   cat "$1"
   cat <<END
 data_directory = '$2'

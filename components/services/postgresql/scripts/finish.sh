@@ -1,7 +1,9 @@
 #!/bin/bash
-# Once a release has passed: completes an upgrade, and deletes old data that is no longer wanted.
+# Once a release has passed: puts pg_hba.conf to use, completes an upgrade, and deletes old data that is no longer wanted.
 source "${BASH_SOURCE%/*}/upgrade.sh"
 cd /
+
+systemctl reload "$UNIT"
 
 if [[ -e $CLUSTERS/$MAJOR/$PENDING ]]; then
   trap 'echo "notice: The upgrade was not completed, and the server may be read-only. Run as root: bash $0"' EXIT
