@@ -7,7 +7,7 @@ import { backupJob, setLoginsAgain } from "../../components/services/commands";
 import { hostsIn, type StackHost } from "../../components/services/state";
 import { confirm } from "../ask";
 import { FAILED, raiseExit } from "../exits";
-import { during } from "../progress";
+import { announce, during } from "../progress";
 import { readStack } from "../stack";
 import { printable, printJson, printTable } from "../table";
 import { type Report, runOn } from "./job";
@@ -57,7 +57,8 @@ const DOING: Record<string, string> = { now: "backing up", verify: "verifying it
 
 async function backupOn(host: StackHost, json: boolean | undefined, words: readonly string[]): Promise<Report> {
   const doing = DOING[words[0] ?? ""];
-  const work = (): Promise<Report> => runOn(host, backupJob(host, words));
+  const onProgress = (text: string): void => announce(printable(`${labelOf(host)}: ${text}`), json);
+  const work = (): Promise<Report> => runOn(host, { ...backupJob(host, words), onProgress });
   const report = await (doing ? during(`${labelOf(host)}: ${doing}`, json, work) : work());
   raiseExit(report.status);
   if (report.text) console.error(printable(`${labelOf(host)}: ${report.text.replace(/^notice: /gm, "")}`));
@@ -142,7 +143,7 @@ export async function restore(name: string, options: Options): Promise<void> {
   if (rows.length === 0) return;
   if (!waiting) await afterRestore(resources, host, options);
   if (options.json) return;
-  const replayed = `PostgreSQL has replayed its WAL from that backup up to ${to ?? "the end of the archive"}.`;
+  const replayed = `PostgreSQL has replayed its WAL from that backup up to ${to ?? "the last commit that was saved"}.`;
   if (host.release?.runsPostgresql) console.log(replayed);
   console.log(waiting ? "Restored. To start the service, run: pulumi up" : "Restored.");
 }

@@ -25,6 +25,10 @@ export interface Status {
   /** What keeps the server's own checks, or its alerts, from working. */
   alertProblems: string[];
   jobs: JobStatus[];
+  /** PostgreSQL's. The limit is without those that are kept for the superuser. */
+  connections?: { used: number; limit: number };
+  /** Whether PostgreSQL has run since before Croft sized its settings. */
+  settingsPending?: boolean;
   /** When one of its processes last was, if within a day. */
   killedForMemory?: string;
   /** When the server last restarted it for failing its check, if within a day. */
@@ -93,6 +97,8 @@ function problemLines(hosts: readonly Status[]): string[] {
 
 function noteLines({
   label,
+  service,
+  settingsPending,
   image,
   rolledBackFrom,
   killedForMemory,
@@ -103,6 +109,9 @@ function noteLines({
     ...(killedForMemory ? [`${label} was killed for using too much memory at ${withAge(killedForMemory)}.`] : []),
     ...(restartedByCheck
       ? [`${label} was restarted for failing its health check at ${withAge(restartedByCheck)}.`]
+      : []),
+    ...(settingsPending
+      ? [`${label} gets settings that fit its server at its next restart: croft restart ${service}`]
       : []),
     ...(rolledBackFrom ? [`${label} runs ${image}, as it was rolled back from ${rolledBackFrom}.`] : []),
     ...leftovers.map(({ service, folders, deleteWith }) => {
@@ -118,6 +127,8 @@ export function printStatus(hosts: readonly Status[]): void {
     links.map(({ to, address, port, answers }) => [label, to, `${address}:${port}`, answers ? "answers" : "dead"]),
   );
   printSection(["SERVER", "LINKS TO", "AT", "STATUS"], links);
+  const connections = hosts.flatMap(({ label, connections: it }) => (it ? [[label, `${it.used} of ${it.limit}`]] : []));
+  printSection(["SERVER", "CONNECTIONS IN USE"], connections);
   const backups = hosts.flatMap(({ label, backups, drills }) =>
     backups.map(({ repository, status, lastSuccess }) => {
       const drill = drills.find((it) => it.repository === repository);

@@ -78,6 +78,8 @@ function statusOf(host: StackHost, { status, facts, text }: Report, stack: strin
     certificates,
     alertProblems,
     jobs: jobsIn(facts),
+    connections: facts("connections").map(([used, limit]) => ({ used: Number(used), limit: Number(limit) }))[0],
+    settingsPending: facts("unsized").length > 0 || undefined,
     killedForMemory: timeOf(facts("killed").flat().sort().at(-1)),
     restartedByCheck: timeOf(facts("healed")[0]?.[0]),
     rebootRequired: facts("reboot").length > 0,

@@ -114,7 +114,7 @@ export function declareServer(machine: Machine, spec: ServerSpec): DeclaredServe
   // The steps up to first contact may find a server that has yet to get a rotated key.
   const earlierKeys = group.key.previous?.apply((key) => [key]);
 
-  const { server, stop } = createServer(machine, {
+  const { server, stop, api } = createServer(machine, {
     ...spec,
     ips,
     login: { ...login, earlierKeys },
@@ -127,7 +127,7 @@ export function declareServer(machine: Machine, spec: ServerSpec): DeclaredServe
   const target = { ...login, serverId: server.id };
   const { stoppedAt } = stop;
   const contact = {
-    ...{ keyRevision, earlierKeys },
+    ...{ keyRevision, earlierKeys, api },
     bootstrapKey: bootstrapKey.publicKey,
     hostPrivateKey: hostKey.privateKey,
     network: pulumi.output({ address: privateAddress, mac, range: group.range }).apply(networkFiles),

@@ -36,7 +36,7 @@ export class HostLoginKey extends DynamicResource {
 /** First contact with a server, and the guard that unmounts its volumes before they are detached. */
 export class HostSetup extends DynamicResource {
   constructor(name: string, props: Inputs<SetupProps>, opts: pulumi.CustomResourceOptions) {
-    super("HostSetup", name, props, { ...opts, additionalSecretOutputs: ["clientKey", "hostPrivateKey"] });
+    super("HostSetup", name, props, { ...opts, additionalSecretOutputs: ["clientKey", "hostPrivateKey", "api"] });
   }
 }
 

@@ -16,6 +16,7 @@ const LONGEST = [
   "sharing",
   "recovery",
   "drills",
+  "postgresql",
   "alerts",
   "keys",
   "faults",

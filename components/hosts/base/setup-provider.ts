@@ -1,12 +1,15 @@
 // First contact with a server, a new SSH key's way in, the growth of its file systems, and their unmounting before the volumes are detached.
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { dynamic } from "@pulumi/pulumi";
 import { utils } from "ssh2";
 import { MINUTE, SECOND } from "../../core/duration";
 import { CroftError } from "../../core/errors";
 import { changedKeys } from "../../core/pulumi/provider";
 import { canonicalJson } from "../../core/values";
+import { type ApiAccess, HetznerApi } from "../hetzner/api";
 import { ConnectError } from "../ssh/connect";
+import { noteGone } from "../ssh/gone";
 import { type Job, run } from "../ssh/jobs";
 import { expectSuccess, showNotices } from "../ssh/output";
 import type { Target } from "../ssh/target";
@@ -25,10 +28,14 @@ export interface SetupProps extends Target {
   network?: Record<string, string>;
   /** A new time means that the volumes were unmounted. */
   stoppedAt?: string;
+  /** For asking whether the server is still there. Format version 1 has none. */
+  api?: ApiAccess;
 }
 
 /** How long a host has to answer before it is taken for dead. */
 const DEAD_AFTER = 30 * SECOND;
+/** How long Hetzner has to answer. */
+const ASKING = 5 * SECOND;
 
 function job(script: string, { volumes, network = {} }: SetupProps): Job {
   const values = {
@@ -61,6 +68,13 @@ async function setUp(news: SetupProps, olds?: SetupProps): Promise<void> {
   showNotices(props.server, outcome, []);
 }
 
+/** Undefined where Hetzner cannot say, as with a token that was replaced since. The host's own silence then decides. */
+async function statusAtHetzner({ api, serverId, renderTo }: SetupProps): Promise<string | undefined> {
+  if (!api || renderTo !== undefined) return undefined;
+  const status = new HetznerApi(api, 0).statusOf(Number(serverId)).catch(() => undefined);
+  return Promise.race([status, sleep(ASKING, undefined, { ref: false })]);
+}
+
 /** The commands, and the deletion of this step, reach the host by these. */
 const LOGIN_KEYS = ["server", "address", "hostKey", "clientKey", "connectTimeout", "renderTo", "jump"] as const;
 
@@ -77,7 +91,7 @@ export const provider: dynamic.ResourceProvider<SetupProps, SetupProps> = {
     // An unknown value counts as another, which is what puts this delete before those of the attachments and the server.
     const moved = !Array.isArray(news.volumes) || attached(olds) !== attached(news);
     const replaces = [...changedKeys(olds, news, ["serverId"]), ...(moved ? ["volumes"] : [])];
-    const keys = [...LOGIN_KEYS, "keyRevision", "volumes", "network", "stoppedAt"] as const;
+    const keys = [...LOGIN_KEYS, "keyRevision", "volumes", "network", "stoppedAt", "api"] as const;
     return { changes: replaces.length + changedKeys(olds, news, keys).length > 0, replaces, deleteBeforeReplace: true };
   },
 
@@ -91,8 +105,17 @@ export const provider: dynamic.ResourceProvider<SetupProps, SetupProps> = {
     return { outs: news };
   },
 
+  // The step stays in the state, so that its replacement shows in the plan as that of its server does.
+  async read(id, props) {
+    if (props && (await statusAtHetzner(props)) === "gone") noteGone(props);
+    return { id, props };
+  },
+
   async delete(_id, props) {
     if (props.renderTo !== undefined || props.volumes.length === 0) return;
+    const status = await statusAtHetzner(props);
+    if (status === "off") console.warn(`${props.server} is off, so its volumes are detached without an unmount.`);
+    if (status === "off" || status === "gone") return;
     try {
       const outcome = await run(props, job("unmount.sh", props), {
         timeout: Math.min(props.connectTimeout, DEAD_AFTER),

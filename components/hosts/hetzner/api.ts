@@ -52,6 +52,15 @@ export class HetznerApi {
     return (await this.#request<{ server: Awaited<ReturnType<HetznerApi["server"]>> }>(`servers/${id}`)).server;
   }
 
+  /** As `server` has it, or `gone`. */
+  statusOf(id: number): Promise<string> {
+    const isGone = (error: unknown): boolean => error instanceof Refused && error.failure.code === "not_found";
+    return this.server(id).then(
+      ({ status }) => status,
+      (error: unknown) => (isGone(error) ? "gone" : Promise.reject(error)),
+    );
+  }
+
   /** Runs an action on a resource such as `servers/7`, and waits for its end. */
   async act(resource: string, command: string, body: object = {}): Promise<void> {
     const { action } = await this.#request<{ action: Action }>(`${resource}/actions/${command}`, body);

@@ -7,6 +7,7 @@ import { isPlainObject } from "../../core/values";
 import { architectureOf } from "../placement";
 import { HostStop, type Inputs } from "../resources";
 import type { Login } from "../ssh/target";
+import type { ApiAccess } from "./api";
 import { apiAccess, idOf, type Machine, type PrimaryIps } from "./machine";
 
 const IMAGE = "debian-13";
@@ -41,7 +42,10 @@ async function checkServer(
   return stays ? live.id : undefined;
 }
 
-export function createServer(machine: Machine, spec: ServerSpec): { server: hcloud.Server; stop: HostStop } {
+export function createServer(
+  machine: Machine,
+  spec: ServerSpec,
+): { server: hcloud.Server; stop: HostStop; api: pulumi.Output<ApiAccess> } {
   const { name, server, location, labels, group, parent, transform } = machine;
   const { serverType, generation, userData, ips, firewall, login } = spec;
   const architecture = typeof serverType === "string" ? architectureOf(serverType) : serverType.then(architectureOf);
@@ -75,7 +79,8 @@ export function createServer(machine: Machine, spec: ServerSpec): { server: hclo
     .output({ name: args.name, type: args.serverType, location: args.location, labels: build })
     .apply(async (wanted) => checkServer(machine, { ...wanted, location: wanted.location ?? (await location) }));
   machine.survey.precondition(server).follow(resized);
-  const resize = resized.apply((serverId) => serverId && { serverId, keepDisk: args.keepDisk, api: apiAccess(opts) });
+  const api = apiAccess(opts);
+  const resize = resized.apply((serverId) => serverId && { serverId, keepDisk: args.keepDisk, api });
   const stop = new HostStop(`${name}-stop`, { ...login, serverType: args.serverType, resize }, { parent });
   const final = {
     ...args,
@@ -88,7 +93,7 @@ export function createServer(machine: Machine, spec: ServerSpec): { server: hclo
   const isFound =
     !isPlainObject(kept) || Object.entries({ ...labels, ...build }).every(([key, value]) => kept[key] === value);
   const options = pulumi.mergeOptions(opts, { dependsOn: stop, ignoreChanges: isFound ? ["serverType"] : [] });
-  return { server: new hcloud.Server(child, final, options), stop };
+  return { server: new hcloud.Server(child, final, options), stop, api };
 }
 
 /** It locks the server, so it waits for the attachment before it. */

@@ -5,6 +5,7 @@ import { canonicalJson, compact, mapValues } from "../../core/values";
 import { envFile, scripts, type Settings } from "../formats";
 import { labelOf } from "../slot";
 import { ConnectError } from "../ssh/connect";
+import { unlessGone } from "../ssh/gone";
 import { type Job, run } from "../ssh/jobs";
 import { expectSuccess, showNotices, splitFacts } from "../ssh/output";
 import type { Stage } from "../workload";
@@ -88,6 +89,7 @@ export async function release(
     },
     ...stagingOf(props, { HELD_BACK: hold?.next ?? "" }),
     timeout: RELEASE_TIMEOUT,
+    onProgress: (text) => console.log(`${labelOf(props)}: ${text}`),
   });
   const secrets = [...props.secrets, ...(olds?.secrets ?? [])];
   expectSuccess(`release to ${labelOf(props)}`, outcome, secrets);
@@ -102,7 +104,8 @@ export async function observe(props: ReleaseProps): Promise<{ drift?: string; go
   try {
     const files = { "release.env": releaseEnv(props) };
     const job = { folder: __dirname, script: "drift.sh", files, hostFiles: contentsOf(props), timeout: MINUTE };
-    const { status, output } = await run(props, job, { timeout: Math.min(props.connectTimeout, 10 * SECOND) });
+    const timeout = Math.min(props.connectTimeout, 10 * SECOND);
+    const { status, output } = await unlessGone(props, () => run(props, job, { timeout }));
     const { facts, text } = splitFacts(output);
     return { drift: status === 0 ? undefined : text || "the host differs", good: goodIn(facts) };
   } catch (error) {

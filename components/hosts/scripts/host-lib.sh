@@ -1,7 +1,7 @@
 #!/bin/bash
 # The library of every script on a host. slot-lib.sh adds what concerns a slot, and job-lib.sh what only jobs need.
 #
-# Input: CROFT_FACTS, which is set where the croft command reads the output.
+# Inputs: CROFT_FACTS, which is set where the croft command reads the output, and CROFT_PROGRESS, a file that a job's caller follows.
 set -euo pipefail
 
 fail() {
@@ -18,6 +18,9 @@ fact() {
 # trouble CHECK CAUSE COMMAND: a fact that becomes an alert, and so leaves the host. CAUSE must hold no secret and nothing of a
 # visitor's, which rules out a program's own errors. COMMAND is the croft command to run next, with {} for the service.
 trouble() { [[ -z ${CROFT_FACTS:-} ]] || fact trouble "$1" "${2//[$'\t\n']/ }" "$3"; }
+
+# progress TEXT: shows at once, where a job's output shows only at its end. It must hold no secret.
+progress() { [[ -z ${CROFT_PROGRESS:-} ]] || echo "croft-progress $1" >>"$CROFT_PROGRESS"; }
 
 # contains WORD LIST...
 contains() {

@@ -30,6 +30,8 @@ export interface Job {
   timeout: number;
   /** Jobs on a slot take turns, but for those that change nothing in it. */
   readOnly?: boolean;
+  /** Takes each line of progress, while the job runs. */
+  onProgress?(text: string): void;
 }
 
 /** What `receive.sh` reads. Content travels on standard input, so it shows in no process's arguments. */
@@ -88,7 +90,8 @@ function deliver(client: Client, target: Login, delivery: Delivery): Promise<Out
           const output = fromBase64(second).trim();
           delivery.outcome = { status: Number(first), output };
           channel.end("\n");
-        } else if (word === "croft-lost") fail("was cut off, and how it ended is not known");
+        } else if (word === "croft-progress") job.onProgress?.(line.slice(word.length + 1));
+        else if (word === "croft-lost") fail("was cut off, and how it ended is not known");
         else said += `${line}\n`;
       });
       channel.on("close", (status: unknown) => {

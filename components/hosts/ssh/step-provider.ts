@@ -3,6 +3,7 @@ import type { dynamic } from "@pulumi/pulumi";
 import { SECOND } from "../../core/duration";
 import { canonicalJson } from "../../core/values";
 import { ConnectError } from "./connect";
+import { unlessGone } from "./gone";
 import type { Target } from "./target";
 
 export interface StepProps extends Target {
@@ -67,7 +68,8 @@ export function stepProvider<Props extends StepProps>(
       if (!state || !isLive(state)) return { id, props: state };
       const { drifted: _, ...props } = state;
       try {
-        const holds = await step.holds({ ...state, connectTimeout: Math.min(state.connectTimeout, 10 * SECOND) });
+        const connectTimeout = Math.min(state.connectTimeout, 10 * SECOND);
+        const holds = await unlessGone(state, () => step.holds({ ...state, connectTimeout }));
         return { id, props: (holds ? props : { ...props, drifted: true }) as State<Props> };
       } catch (error) {
         // A refresh must get past a dead host. Its release reports it.

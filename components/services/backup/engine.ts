@@ -2,7 +2,7 @@
 import type { Input } from "@pulumi/pulumi";
 import type { Settings } from "../../hosts/formats";
 import type { Slot } from "../../hosts/slot";
-import type { HostFile } from "../../hosts/workload";
+import type { Workload } from "../../hosts/workload";
 import { FIRST_KEY } from "./key-names";
 import type { BackupPlan, BucketValues, RepositoryName } from "./plan";
 
@@ -24,11 +24,11 @@ export interface BackupEngine {
   /** Bash with the functions that `scripts/common.sh` lists. */
   script: string;
   /** What that reads from backup.env, beside the settings of every engine. */
-  settings: Settings;
+  settings(backups: HostBackups): Settings;
   /** The order in which the repositories get a backup. */
   order: readonly RepositoryName[];
-  /** Its own config, if it has any. */
-  files?(backups: HostBackups, places: BackupPlaces): HostFile[];
+  /** Its own config, scripts and units, if it has any. */
+  workload?(backups: HostBackups, places: BackupPlaces): Partial<Workload>;
   /** For the host's manual: how to get files out by hand. `command` runs the engine on a repository. */
   byHand(command: string): string;
 }

@@ -6,7 +6,7 @@ export function restic(container: string = ""): BackupEngine {
   return {
     name: "restic",
     script: script(__dirname, "restic.sh"),
-    settings: { CONTAINER: container },
+    settings: () => ({ CONTAINER: container }),
     // A container stays paused until all have the backup, so the one that may hang comes last.
     order: ["local", "s3"],
     byHand: (command) => `    ${command} snapshots --tag croft
@@ -22,6 +22,6 @@ export function extendedRestic(own: string): BackupEngine {
   return {
     ...base,
     script: own,
-    files: ({ slot }) => [{ path: `${slot.scripts}/backup/restic.sh`, content: base.script }],
+    workload: ({ slot }) => ({ files: [{ path: `${slot.scripts}/backup/restic.sh`, content: base.script }] }),
   };
 }

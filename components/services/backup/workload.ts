@@ -68,7 +68,7 @@ function settings(backups: HostBackups, server: string): string {
     DATA: data.folder,
     UNIT: data.unit,
     IN_PARTS: data.inParts ? "yes" : "",
-    ...engine.settings,
+    ...engine.settings(backups),
     RESCUE: rescueFolder(slot),
     REPOSITORIES: repositoriesOf(backups),
     BACKUP_UNIT: nameIn(slot, "backup.service"),
@@ -143,10 +143,9 @@ export function backupWorkload(backups: HostBackups, server: string): Workload {
     { path: `${places.config}/backup.env`, content: settings(backups, server) },
     { path: `${places.config}/secrets.env`, content: secrets(backups, server), secret: true },
     ...(s3?.ca === undefined ? [] : [{ path: places.ca, content: template({ pem: s3.ca }, ({ pem }) => pem) }]),
-    ...(engine.files?.(backups, places) ?? []),
   ];
   const packages = [engine.name, "jq", "curl", "ca-certificates"];
-  return combine({ packages, files }, programs(backups), schedule(backups));
+  return combine({ packages, files }, engine.workload?.(backups, places) ?? {}, programs(backups), schedule(backups));
 }
 
 /** What a release states of its backups, for `services/state.ts`. */

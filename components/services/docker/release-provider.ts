@@ -7,6 +7,7 @@ import { observe, provider as plain, release } from "../../hosts/release/provide
 import { labelOf, slotOf } from "../../hosts/slot";
 import { redact } from "../../hosts/ssh/output";
 import { type KeysInUse, refuseEarlierKey } from "../backup/key-names";
+import { restartNotice } from "../postgresql/restarts";
 import { chooseImage, type DeployedImage, type WantedImage } from "./image";
 import { dockerPlaces } from "./workload";
 
@@ -59,7 +60,11 @@ export const provider: dynamic.ResourceProvider<ImageProps, ImageProps> = {
     }
     return { inputs: compact({ ...news, image, heldBack }) };
   },
-  diff: plain.diff,
+  diff(id, olds, news) {
+    const notice = restartNotice(olds, news);
+    if (notice) console.warn(notice);
+    return plain.diff(id, olds, news);
+  },
   create: async (props) => ({ id: props.server, outs: await apply(props) }),
   update: async (_id, olds, news) => ({ outs: await moving(olds, news, () => apply(news, olds)) }),
 

@@ -1,11 +1,12 @@
 // The backup engine for PostgreSQL, and the text of its configs.
 import { CroftError } from "../../core/errors";
-import { script } from "../../hosts/formats";
-import type { Slot } from "../../hosts/slot";
-import { type HostFile, template } from "../../hosts/workload";
+import { script, scripts } from "../../hosts/formats";
+import { scriptFiles, type Slot } from "../../hosts/slot";
+import { combine, type HostFile, template } from "../../hosts/workload";
 import { type BackupEngine, type BackupPlaces, type HostBackups, repositoriesOf } from "../backup/engine";
 import type { BucketValues, RepositoryName } from "../backup/plan";
 import { DEFAULT_PORT, postgresqlPlaces } from "./places";
+import { walStream } from "./wal-stream";
 
 export interface PgbackrestValues {
   key: string;
@@ -98,15 +99,20 @@ function configFiles(backups: HostBackups, places: BackupPlaces): HostFile[] {
 }
 
 export function pgbackrest(slot: Slot): BackupEngine {
-  const fetchWal = { path: `${slot.scripts}/backup/fetch-wal.sh`, content: script(__dirname, "fetch-wal.sh") };
+  const folder = `${slot.scripts}/backup`;
+  const parts = scriptFiles(
+    { ...slot, scripts: folder },
+    scripts(__dirname, "fetch-wal.sh", "replay.sh", "wal-report.sh"),
+  );
   const places = postgresqlPlaces(slot);
   return {
     name: "pgbackrest",
     script: script(__dirname, "pgbackrest.sh"),
-    settings: { FETCH_WAL: fetchWal.path },
+    settings: ({ local }) => ({ FETCH_WAL: `${folder}/fetch-wal.sh`, STREAM: local ? places.stream : "" }),
     // They get their backups one after the other. A restore uses the newest, which is to be the faster to fetch.
     order: ["s3", "local"],
-    files: (...given) => [...configFiles(...given), fetchWal],
+    workload: (backups, at) =>
+      combine({ files: [...configFiles(backups, at), ...parts] }, backups.local ? walStream(backups, at) : {}),
     byHand: (command) => `    ${command} info
     ${command} restore --pg1-path /var/tmp/restored
 

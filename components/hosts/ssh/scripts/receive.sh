@@ -5,6 +5,7 @@
 #   out  croft-boot ID                  the records of jobs are in memory, so they last as long as this does
 #   in   ID SECONDS                     the job, and how long its outcome waits to be collected
 #   in   PATH BASE64                    each file, and then a lone dot. The file `lock`, if any, names the lock to hold
+#   out  croft-progress TEXT            any number of them, on the connection that began the job
 #   out  croft-outcome STATUS BASE64 .  or croft-lost, where the job has begun and has no outcome
 #   in   a line                         the outcome has arrived
 set -euo pipefail
@@ -37,9 +38,15 @@ expire() {
 
 # The job writes to a file, so that a lost connection cannot stop it halfway through a switch.
 run() {
-  local status=0 turn=()
+  local status=0 turn=() follower
+  export CROFT_PROGRESS=$folder/.progress
+  : >"$CROFT_PROGRESS"
+  tail --follow --pid $$ "$CROFT_PROGRESS" </dev/null 2>/dev/null 8>&- &
+  follower=$!
   [[ ! -e lock ]] || turn=(flock --close "$(<lock)")
   (umask 022 && exec "${turn[@]}" bash job.sh) </dev/null >output 2>&1 8>&- || status=$?
+  kill "$follower" 2>/dev/null || true
+  wait "$follower" || true
   echo "croft-outcome $status $(base64 --wrap 0 output) ." >"$outcome"
   expire </dev/null &>/dev/null 8>&- &
 }

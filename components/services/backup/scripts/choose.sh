@@ -5,6 +5,8 @@
 # Inputs, from restore.sh: SCRATCH, a folder to fetch to, and UNCHANGED, which says where a failure leaves the service
 source "${BASH_SOURCE%/*}/common.sh"
 
+PROGRESS_SECONDS=5
+
 # stop CAUSE: ends a restore that could go on with older data.
 stop() {
   local way="croft backup restore $SELECTOR${TARGET:+ --to $(date --date "@$TARGET" +%FT%T.%6NZ)} --allow-older"
@@ -46,9 +48,22 @@ pick() {
   IFS=$'\t' read -r source time id _ bytes details < <(sed --quiet "$1p" "$WORK/backups")
 }
 
+used_bytes() { df --block-size 1 --output=used "$SCRATCH" | tail --lines 1; }
+
+# show_progress PID: for as long as that process runs.
+show_progress() {
+  local before doing fetched
+  before=$(used_bytes)
+  while sleep "$PROGRESS_SECONDS" && [[ -d /proc/$1 ]]; do
+    doing=$(how_far) fetched=$(($(used_bytes) - before))
+    fetched=$((fetched < 0 ? 0 : fetched < bytes ? fetched : bytes))
+    progress "Restoring the backup of $(iso "$time") from $source: ${doing:-"$(numfmt --to iec "$fetched") of $(numfmt --to iec "$bytes")"}"
+  done
+}
+
 # Fetches the first usable backup of the list into $SCRATCH/data, and leaves it picked.
 fetch_newest() {
-  local line count failures=() passed=0
+  local line count reporter failures=() passed=0
   count=$(wc --lines <"$WORK/backups")
   for ((line = 1; line <= count; line++)); do
     pick "$line"
@@ -56,7 +71,11 @@ fetch_newest() {
       stop "${failures[0]:-The newest data is in no backup.}"$'\n'"The next backup, of $(iso "$time") in $source, has older data."
     fi
     rm -rf "${SCRATCH:?}"/* "$WORK/short"
+    show_progress "$$" &>/dev/null 5>&- 6>&- 9>&- &
+    reporter=$!
     capture fetch "$source" "$id" "$SCRATCH/data" >/dev/null
+    kill -KILL "$reporter" 2>/dev/null || true
+    wait "$reporter" 2>/dev/null || true
     if ((status == 0)); then passed=1 && break; fi
     failures+=("The backup $id in $source cannot be restored: $reason")
     ((status != FINAL)) || stop "${failures[-1]}"

@@ -13,6 +13,7 @@
 #   keep REPO COUNT                     removes all but that many full backups, and frees their space
 #   fetch REPO ID FOLDER                restores to FOLDER, up to $TARGET where that is set. It says in $WORK/short
 #                                       why its data is not the newest, and exits with $FINAL if no other backup can help
+#   how_far                             what a fetch is doing, once the bytes on the disk no longer tell
 #   examine REPO FOLDER                 checks a repository, and what was fetched from it
 #   before_restore, swapped, put_back   run before a fetch, after the data was replaced, and after that was undone
 #   moved_in                            runs before data from another server is first used, where a repository has files
@@ -33,7 +34,7 @@
 # From secrets.env: KEY, EARLIER and EARLIER_KEYS (the ids and values of the keys before it), HEARTBEAT_URL, S3_URL, S3_BUCKET,
 # S3_BUCKET_URL, S3_REGION, S3_LOOKUP, S3_TLS, S3_ACCESS_KEY, S3_SECRET_KEY, S3_SESSION_TOKEN.
 # From main.sh: WORK, a folder in memory, the options FULL, TARGET and ALLOW_OLDER, DRILLING, which is set in a drill,
-# and ONLY_FROM, where a restore is to use only that repository of an earlier key.
+# ONE_REPOSITORY, which is set by --from, and ONLY_FROM, where that names a repository of an earlier key.
 # shellcheck source=slot-lib.sh
 source "${BASH_SOURCE%/*}/../slot-lib.sh"
 # shellcheck source=/dev/null

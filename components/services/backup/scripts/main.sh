@@ -34,7 +34,7 @@ if [[ $command == tool ]]; then
   exit
 fi
 
-FULL='' TARGET='' DRILLING=''
+FULL='' TARGET='' DRILLING='' ONE_REPOSITORY=''
 export ALLOW_OLDER=''
 while (($#)); do
   case $command:$1 in
@@ -49,7 +49,7 @@ while (($#)); do
       known=("${REPOSITORIES[@]}")
       [[ $command == verify ]] || mapfile -t known < <(all_repositories)
       contains "${2:-}" "${known[@]}" || fail "There is no repository \"${2:-}\", only: ${known[*]}."
-      REPOSITORIES=("${2%@*}")
+      REPOSITORIES=("${2%@*}") ONE_REPOSITORY=yes
       [[ $2 != *@* ]] || ONLY_FROM=$2
       shift
       ;;

@@ -143,6 +143,7 @@ save_present() {
   echo "notice: To undo this restore, restore to $(iso "$(recall "${REPOSITORIES[0]}" success)")."
 }
 
+how_far() { :; }
 swapped() { :; }
 put_back() { :; }
 moved_in() { :; }

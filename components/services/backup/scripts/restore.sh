@@ -62,6 +62,7 @@ first_start() {
     echo "notice: The data volume is empty and there is no backup, so the service starts with no data."
   fi
   begin_anew
+  [[ ! -s $WORK/backups ]] || remember data restored "$(du --summarize --block-size 1M "$DATA" | cut --fields 1)"
 }
 
 start_service() {

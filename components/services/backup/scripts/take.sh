@@ -5,6 +5,8 @@ source "${BASH_SOURCE%/*}/report.sh"
 
 RETRY_SECONDS=900
 SPARE_MB=64
+# After a restore of more than this, those who wait for the service do not wait for its first backup too.
+LARGE_MB=256
 # The first drill comes this soon, and one that has failed is tried again this soon.
 FIRST_DRILL_SECONDS=86400 DRILL_RETRY_SECONDS=21600
 
@@ -129,11 +131,18 @@ take_due() {
 
 # A new host or repository gets its first backup at once. The release stands whatever comes of it.
 after_release() {
-  local repository
+  local repository restored
+  restored=$(recall data restored)
+  rm --force "$BACKUP_STATE/data.restored"
   notice_moves
   for repository in "${REPOSITORIES[@]}"; do
     [[ -z $(recall "$repository" attempt) ]] || continue
     stop_drill
+    if ((${restored:-0} > LARGE_MB)); then
+      systemctl start --no-block "$BACKUP_UNIT"
+      echo "notice: A backup of the restored data has begun. \`croft status\` will show how it went."
+      break
+    fi
     timeout 2m systemctl start "$BACKUP_UNIT" &>/dev/null || (($? != 124)) ||
       echo "notice: The first backup is still running. \`croft status\` will show how it went."
     break

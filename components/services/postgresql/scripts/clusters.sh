@@ -16,9 +16,16 @@ PENDING=croft-pending
 # In every converted cluster. It lets the backups' repositories take the new cluster for their own.
 CONVERTED=croft-converted
 
+SEGMENT_BYTES=16777216
+# The application_name of the stream of WAL to the backup volume.
+STREAM_CLIENT=croft-wal-stream
+
 bin_of() { echo "/usr/lib/postgresql/$1/bin"; }
 
 as_postgres() { HOME=/var/lib/postgresql setpriv --reuid postgres --regid postgres --init-groups "$@"; }
+
+# The backups outlive the server, and the next one may give the user another id. The top folder comes last.
+own_folder() { [[ ! -e $1 || $(stat --format %U "$1") == postgres ]] || chown --recursive postgres: "$1"; }
 
 # make_cluster FOLDER
 make_cluster() {

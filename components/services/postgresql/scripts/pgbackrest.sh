@@ -1,16 +1,14 @@
 #!/bin/bash
 # The backup engine for PostgreSQL. Each repository has a config of its own, so that no command needs the other to answer.
 #
-# Inputs: those of the backups' common.sh, and FETCH_WAL from backup.env
+# Inputs: those of the backups' common.sh, and from backup.env FETCH_WAL, and STREAM, which is empty with no backup volume
 # shellcheck disable=SC2154 # choose.sh sets details.
 source "${BASH_SOURCE%/*}/common.sh"
 # shellcheck source=clusters.sh
 source "${BASH_SOURCE%/*}/../clusters.sh"
+source "${BASH_SOURCE%/*}/replay.sh"
+source "${BASH_SOURCE%/*}/wal-report.sh"
 BIN=$(bin_of "$MAJOR")
-LATE_MINUTES=5
-
-# The backups outlive the server, and the next one may give the user another id. The top folder comes last.
-own_folder() { [[ ! -e $1 || $(stat --format %U "$1") == postgres ]] || chown --recursive postgres: "$1"; }
 
 # An earlier key's repository has the settings of the present one, but for its path and key.
 share_earlier() {
@@ -67,13 +65,14 @@ sql() { PGCONNECT_TIMEOUT=5 as_postgres "$BIN/psql" --no-psqlrc --quiet --tuples
 is_new() { [[ ! -e $DATA ]]; }
 
 # The command succeeds whatever it finds. Of its codes, 0 means that there are backups, and 2 that there are none yet.
-# A backup's own fields are its major version and its timeline. With a wrong key the command may quote what it has
+# A backup's own fields are its major version, its timeline and its cluster's system identifier. With a wrong key the command may quote what it has
 # decrypted, which is not even valid in JSON.
 backups() {
   tool "$1" info --output json | tr --complement --delete ' -~' | jq --raw-output '
     .[0] | .repo[0].status as $status | (.db | INDEX(.id)) as $clusters
     | if $status.code == 0 or $status.code == 2 then .backup[]
-        | [.timestamp.stop + 1, .label, .type, .info.size, $clusters["\(.database.id)"].version, .archive.stop[:8]] | @tsv
+        | $clusters["\(.database.id)"] as $cluster
+        | [.timestamp.stop + 1, .label, .type, .info.size, $cluster.version, .archive.stop[:8], "\($cluster["system-id"])"] | @tsv
       elif $status.message | test("CryptoError|FormatError") then
         "It was written with another key, or is damaged." | halt_error(1)
       else $status.message | halt_error(1) end'
@@ -86,24 +85,6 @@ index() {
     [to_entries[] | { time: .value.time } + (.key
       | capture("^(?<version>\\d+)-(?<cluster>\\d+)/(.*/)?(?<name>[0-9A-F]{8}\\.history$|[0-9A-F]{24}(?=-))"))]
     | group_by(.version)[] | group_by(.cluster | tonumber)[-1][] | [.version, .name, .time] | @tsv' >>"$WORK/archive"
-}
-
-# last_segment VERSION: the end of the archive, which is on the newest timeline.
-last_segment() { awk -v version="$1" '$1 == version && length($2) == 24 { print $2 }' "$WORK/archive" | sort | tail -1; }
-
-# timeline_of VERSION: the timeline that was in use at $TARGET, or last. Each restore begins one, and not every one has
-# a backup of its own.
-timeline_of() {
-  local hex
-  hex=$({
-    awk -v version="$1" '$6 == version { print $7 }' "$WORK/backups"
-    if [[ $TARGET ]]; then
-      awk -v version="$1" -v target="$TARGET" '$1 == version && $2 ~ /history/ && $3 <= target + 0 { print $2 }' "$WORK/archive"
-    else
-      last_segment "$1"
-    fi
-  } | cut --characters -8 | sort | tail -1)
-  echo $((16#$hex))
 }
 
 # WAL takes any backup to the end of its own major version, and no further.
@@ -153,62 +134,29 @@ finish() { :; }
 
 keep() { quietly "$1" expire --repo1-retention-full "$2"; }
 
-# Every earlier backup needs the same WAL, so a fault in that ends the search.
-recovery_failed() {
-  grep --extended-regexp 'FATAL|PANIC|ERROR' "$WORK/recovery.log" | grep -v 'the database system is' | tail -5 >&2 || true
-  ! grep --quiet --extended-regexp 'could not restore file|before configured recovery target' "$WORK/recovery.log" || exit "$FINAL"
-  exit 1
-}
-
-# recover FOLDER TIMELINE: replays the archived WAL in a server that nothing can reach, and that archives nothing. What
-# it has for the archive waits for the real server.
-recover() (
-  local folder=$1 server options=(
-    "--config-file=$WORK/postgresql.conf" "--data-directory=$1" "--hba-file=$WORK/pg_hba.conf"
-    "--ident-file=$WORK/pg_ident.conf" "--unix-socket-directories=$WORK/socket" --listen-addresses= --ssl=off
-    --archive-mode=on --archive-command= --hot-standby=off --shared-buffers=128MB --logging-collector=off
-    --log-destination=stderr --shared-preload-libraries= --max-logical-replication-workers=0
-    "--restore-command=bash $WORK/${FETCH_WAL##*/} %f %p" "--recovery-target-timeline=$2"
-  )
-  [[ -z $TARGET ]] || options+=(--recovery-target-action=promote "--recovery-target-time=$(date -d "@$TARGET" '+%F %T.%6N+00')")
-  touch "$1/recovery.signal"
-  as_postgres "$BIN/postgres" "${options[@]}" &>"$WORK/recovery.log" 9>&- &
-  server=$!
-  trap 'as_postgres "$BIN/pg_ctl" stop --pgdata "$folder" --mode immediate &>/dev/null || true' EXIT
-  until sql "$WORK/socket" 'SELECT' &>/dev/null; do
-    kill -0 "$server" 2>/dev/null || recovery_failed
-    sleep 0.2
-  done
-  as_postgres "$BIN/pg_ctl" stop --pgdata "$1" --mode fast --timeout 1200
-  sed --in-place '/^# Recovery settings generated by pgBackRest/,$d' "$1/postgresql.auto.conf"
-)
-
-# note_gap FOLDER VERSION: PostgreSQL takes a missing segment for the end of the archive, and says nothing.
-note_gap() {
-  local histories=("$1"/pg_wal/*.history) timeline position reached
-  read -r timeline position _ < <(grep . "${histories[-1]}" | tail -1)
-  reached=$(printf %08X%08X%08X "$timeline" "$((16#${position%/*}))" "$((16#${position#*/} >> 24))")
-  [[ ! $reached < $(last_segment "$2") ]] ||
-    echo "The WAL has a gap at $reached, and what was written after that cannot be restored." >"$WORK/short"
-}
-
 refuse_version() {
   echo "$1" >&2
   exit "$FINAL"
 }
 
 fetch() {
-  local version=${details%%$'\t'*} timeline
+  local version=${details%%$'\t'*} timeline cores=2
+  [[ $DRILLING ]] || cores=$(($(nproc) > cores ? $(nproc) : cores))
+  rm --force "$WORK/recovery.log"
   ((version <= MAJOR)) || refuse_version "It is of PostgreSQL $version. Set majorVersion to that."
   [[ -x $(bin_of "$version")/postgres ]] ||
     refuse_version "It is of PostgreSQL $version, which is not installed. Set upgradeFrom: $version, and run pulumi up."
+  index_stream "$version" "${details##*$'\t'}"
   timeline=$(timeline_of "$version")
   install -d -m 700 -o postgres -g postgres "$3"
   # A restore empties its spool, and the server that still runs is writing to the real one.
-  quietly "$1" restore --pg1-path "$3" --set "$2" --target-timeline "$timeline" --spool-path "$WORK/socket/spool"
-  BIN=$(bin_of "$version") recover "$3" "$timeline"
-  [[ $TARGET ]] || note_gap "$3" "$version"
-  ((version < MAJOR)) || return 0
+  quietly "$1" restore --pg1-path "$3" --set "$2" --target-timeline "$timeline" --spool-path "$WORK/socket/spool" \
+    --process-max "$cores"
+  BIN=$(bin_of "$version") replay "$3" "$version" "$timeline"
+  if ((version == MAJOR)); then
+    archive_streamed "$3"
+    return
+  fi
   # A backup from before a major upgrade is upgraded in its turn.
   begin_conversion "$3" "$WORK/postgresql.conf" "$WORK/postgresql.conf" "$3-converted"
   convert_cluster "$3" "$3-converted"
@@ -230,7 +178,12 @@ save_present() { :; }
 swapped() { rm -rf "${SPOOL:?}"/*; }
 
 # The restored data may have begun a timeline in the archive, which a later restore would follow. This begins a newer one.
-put_back() { TARGET='' recover "$DATA" current; }
+# What was streamed may be less than the data's own WAL, which it would overwrite.
+put_back() {
+  index_stream "$MAJOR" '*'
+  sed --in-place '/\.history$/!d' "$WORK/streamed"
+  TARGET='' recover "$DATA" current || recovery_failed
+}
 
 # An earlier try at the move may have archived other WAL under the names that come next. So this replays none of that, and
 # begins a timeline too.
@@ -238,14 +191,4 @@ moved_in() {
   [[ -d $DATA ]] || return 0
   chown --recursive postgres: "$CLUSTERS"
   ONLY_HISTORY=yes put_back
-}
-
-engine_report() {
-  local last late problem='' state=ok
-  IFS='|' read -r last late <<<"$(sql "$SOCKETS" "SELECT extract(epoch FROM last_archived_time)::bigint,
-    nullif(last_failed_time > coalesce(last_archived_time, '-infinity'), false) FROM pg_stat_archiver" 2>/dev/null)"
-  [[ $late ]] || late=$(find "$DATA/pg_wal/archive_status" -name '*.ready' -mmin "+$LATE_MINUTES" -print -quit 2>/dev/null) || true
-  [[ -z $late ]] || state=failed problem="WAL is not reaching every repository. \`croft logs\` shows why."
-  fact repository wal "$state" "${last:+$(iso "$last")}" "$problem"
-  [[ -z $problem ]] || causes+=("$problem")
 }

@@ -7,7 +7,7 @@ memory=$1 volume=$2
 # between LEAST MOST VALUE
 between() { echo $(($3 < $1 ? $1 : $3 > $2 ? $2 : $3)); }
 
-connections=${3:-$(between 100 500 $((memory / 400 * 10)))}
+connections=${3:-$(between 100 500 $((memory / 40)))}
 # All sessions share one table of locks. An import holds about 20 for each table that it replaces.
 locks=$(between 80000 320000 $((memory * 50)))
 wal=$(between 1024 16384 $((volume / 10)))
