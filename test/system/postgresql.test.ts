@@ -135,7 +135,7 @@ test("a restore of a damaged data volume gets the commits that were only streame
   await eventually(
     async () => (await sql("SELECT flush_lsn >= pg_current_wal_lsn() FROM pg_stat_replication")) === "t",
   );
-  await host.sh(`cd /storage/data/postgresql/17; systemctl stop --no-block croft-backup.timer
+  await host.sh(`cd /storage/data/postgresql/17
     pkill -STOP --parent "$(head -1 postmaster.pid)"; systemctl stop --no-block croft-postgresql
     systemctl kill --signal KILL croft-postgresql; systemctl stop croft-postgresql; rm -r pg_wal base`);
   await restore();

@@ -10,7 +10,8 @@ repositories=$(sort --unique "$folder/readable") || exit 255
 
 from_stream() {
   local file
-  file=$(awk -F '\t' -v name="$1" '$2 == name { print $4 }' "$folder/streamed")
+  # awk would compare names of digits alone as numbers, and find several.
+  file=$(awk -F '\t' -v name="$1" '$2 == name "" { print $4 }' "$folder/streamed")
   # The receiver renames a segment once it is whole.
   for file in "$file" "${file%.partial}"; do
     [[ $file != *.partial || $outcome == 1 ]] || continue
