@@ -11,7 +11,7 @@ require.extensions[".ts"] = (module, file) => {
 
 const PARTS = ["preview", "secrets", "scale", "guids", "limits"];
 /** These need root, and run only when they are named. */
-const BOOTED = ["releases", "switches", "recovery", "sites", "watch"];
+const BOOTED = ["releases", "switches", "recovery", "postgresql", "sites", "watch"];
 
 // The tests' helpers register their clean-up with jest.
 const cleanUps = [];

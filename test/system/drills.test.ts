@@ -28,6 +28,13 @@ async function moment(): Promise<string> {
 
 const archiveWal = () => db.sh("for name in local s3; do croft-backup tool $name check; done");
 
+/** The stream keeps a segment for some seconds after it was archived, and a restore would take that copy. */
+const leftStream = (segments: string[]) =>
+  eventually(async () => {
+    const streamed = await db.sh("ls -R /storage/backup/wal-stream");
+    return !segments.some((segment) => streamed.includes(segment));
+  });
+
 /** Overwrites the objects of the backup bucket that `pick` chooses, or deletes them. */
 async function spoil(pick: (key: string) => boolean, how: "overwrite" | "delete" = "overwrite"): Promise<void> {
   const keys = (await shop.offSite()).map((object) => object.split(" ")[0]).filter(pick);
@@ -126,6 +133,7 @@ test("a gap in the WAL stops a restore, until older data is accepted", async () 
   await archiveWal();
   await shop.addRows(1);
   await archiveWal();
+  await leftStream([lost]);
   await db.sh(`rm /storage/backup/pgbackrest/archive/main/*/*/${lost}-*`);
   await spoil((key) => key.includes(`/${lost}-`), "delete");
 
@@ -143,6 +151,7 @@ test("a damaged WAL segment is read from the other repository, and stops a resto
     segments.push(await shop.walSegment());
     await archiveWal();
   }
+  await leftStream(segments);
   await db.sh(`for file in /storage/backup/pgbackrest/archive/main/*/*/{${segments}}-*; do echo rot >$file; done`);
   await spoil((key) => key.includes(`/${segments[1]}-`));
 

@@ -119,13 +119,10 @@ test("a restore is undone by going to a moment after the last commit of the time
   const moment = await now();
   await addEntry();
   const ids = await ledger.ids();
-  // The restore's own commit comes before this moment, and the swap after it.
-  const restoring = restore("--to", moment);
-  await eventually(() => host.sh("ls -d /storage/data/.croft/croft-scratch/data 2>/dev/null || true"));
-  const between = new Date().toISOString();
-  await restoring;
+  await restore("--to", moment);
   expect(await ledger.ids()).toEqual(ids.slice(0, -1));
-  await restore("--to", between);
+  const second = Number(await sql("SELECT floor(extract(epoch FROM pg_postmaster_start_time()))"));
+  await restore("--to", new Date(second * 1000 - 1).toISOString());
   expect(await ledger.ids()).toEqual(ids);
 });
 

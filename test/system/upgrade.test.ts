@@ -204,6 +204,7 @@ describe.each(RELEASES)("from %s", (commit) => {
     const answers = await answersDuring(async () => {
       const { status, output, steps } = await shop.up({ mayFail: true });
       expect(losses(steps)).toEqual([]);
+      expect(output).not.toContain("restarts PostgreSQL");
       if (status !== 0) throw new Error(`pulumi up exited with ${status}:\n${output}`);
     });
     expect(answers).toEqual(["2000"]);
@@ -212,7 +213,12 @@ describe.each(RELEASES)("from %s", (commit) => {
   test("rows, files, objects, secrets and addresses are the same, every host is healthy, and PostgreSQL was never restarted", async () => {
     expect(await look()).toMatchObject(before);
     await expectUnharmed();
-    expect((await shop.json("status")).data.hosts).toMatchObject(Array(4).fill({ status: "healthy" }));
+    const { hosts } = (await shop.json("status")).data;
+    expect(hosts).toMatchObject(Array(4).fill({ status: "healthy" }));
+    expect(hosts.find(({ service }) => service === "db")).toMatchObject({
+      settingsPending: true,
+      backups: expect.arrayContaining([expect.objectContaining({ repository: "stream", status: "ok" })]),
+    });
   });
 
   test("the next preview shows no change", async () => {

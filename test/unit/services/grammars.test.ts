@@ -150,6 +150,9 @@ const acme = (keys: object) => ({ hosts: { acme: keys } });
 const file = (keys: object) => ({ path: "/etc/agent/a.conf", content: "", ...keys });
 const extras = (keys: object) => ({ hosts: { extras: keys } });
 const settings = (given: object) => ({ services: [{ type: "postgresql", name: "db", settings: given }] });
+const database = (keys: object, majorVersion = 17) => ({
+  services: [{ type: "postgresql", name: "db", majorVersion, databases: [{ name: "shop", ...keys }] }],
+});
 const external = (host: string) => ({
   externalDatabases: [{ name: "crm", host, database: "a", user: "a", password: "a" }],
 });
@@ -171,6 +174,13 @@ test.each<[object, string]>([
   [settings({ work_mem: "64mb" }), "B, kB, MB, GB, TB"],
   [settings({ statement_timeout: "5m" }), "us, ms, s, min, h, d"],
   [settings({ timezone: "Europe/Munich" }), "must be a time zone"],
+  [database({ locale: "de_DE.UTF-8" }), "write it like de-DE"],
+  [database({ locale: "german" }), "a language tag that ICU knows"],
+  [database({ locale: "de-DE" }, 14), "PostgreSQL 15 or later"],
+  [database({ extensions: ["PostGIS"] }), "must be an extension's name"],
+  [database({ extensions: [{ name: "vector" }] }), "schema"],
+  [database({ extensions: [{ name: "vector", schema: "pg_temp" }] }), "none of PostgreSQL's own"],
+  [database({ extensions: ["vector", { name: "vector", schema: "a" }] }), "listed twice"],
 ])("%j is refused", (config, words) => expect(said(config)).toEqual(once(words)));
 
 test("a variable that no process could be started with is refused", () => {
@@ -191,5 +201,7 @@ test.each([
     "ext.cache_size": "1G",
     cluster_name: "5g",
   }),
+  ...["de-DE", "sv", "und", "en-US-u-kn-true"].map((locale) => database({ locale })),
+  database({ extensions: ["uuid-ossp", { name: "vector", schema: "extensions" }] }),
   ...["europe/berlin", "CET", "UTC+3", "<+03>-3"].map((timezone) => settings({ timezone })),
 ])("%j is accepted", (config) => expect(said(config)).toEqual([]));
