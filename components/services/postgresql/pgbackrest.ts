@@ -117,6 +117,9 @@ export function pgbackrest(slot: Slot): BackupEngine {
     ${command} restore --pg1-path /var/tmp/restored
 
 On any other machine, pgBackRest needs only ${places.pgbackrest}. The stanza is "main". The backups
-hold no postgresql.conf or pg_hba.conf: those are in ${places.config}/.`,
+hold no postgresql.conf or pg_hba.conf: those are in ${places.config}/.
+
+With a backup volume, ${places.stream}/ has the WAL that is not archived yet. To replay it by hand, have
+restore_command fall back to those files, and take one that ends in .partial for the whole segment.`,
   };
 }

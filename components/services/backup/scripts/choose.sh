@@ -5,8 +5,6 @@
 # Inputs, from restore.sh: SCRATCH, a folder to fetch to, and UNCHANGED, which says where a failure leaves the service
 source "${BASH_SOURCE%/*}/common.sh"
 
-PROGRESS_SECONDS=5
-
 # stop CAUSE: ends a restore that could go on with older data.
 stop() {
   local way="croft backup restore $SELECTOR${TARGET:+ --to $(date --date "@$TARGET" +%FT%T.%6NZ)} --allow-older"
@@ -50,11 +48,12 @@ pick() {
 
 used_bytes() { df --block-size 1 --output=used "$SCRATCH" | tail --lines 1; }
 
-# show_progress PID: for as long as that process runs.
+# show_progress PID: for as long as that process runs, and less often as that goes on.
 show_progress() {
-  local before doing fetched
+  local before doing fetched pause=5
   before=$(used_bytes)
-  while sleep "$PROGRESS_SECONDS" && [[ -d /proc/$1 ]]; do
+  while sleep "$pause" && [[ -d /proc/$1 ]]; do
+    ((pause >= 60)) || pause=$((pause + 1))
     doing=$(how_far) fetched=$(($(used_bytes) - before))
     fetched=$((fetched < 0 ? 0 : fetched < bytes ? fetched : bytes))
     progress "Restoring the backup of $(iso "$time") from $source: ${doing:-"$(numfmt --to iec "$fetched") of $(numfmt --to iec "$bytes")"}"

@@ -28,13 +28,14 @@ is_serving() {
   mapfile -t lines 2>/dev/null <"$data/postmaster.pid" && [[ ${lines[7]:-} == ready* ]]
 }
 
-# drop_archived FOLDER. An earlier cluster may have archived segments of the same names.
+# drop_archived FOLDER: segments are archived in order, so those before one that the repository has go too. An earlier cluster
+# may have archived others of the same names.
 drop_archived() {
-  local file name copy
+  local file name copy files=()
   for file in "$1"/????????????????????????*; do
-    name=${file##*/}
+    name=${file##*/} files+=("$file")
     for copy in "$repository/archive/main/$MAJOR"-*/"${name:0:16}/${name:0:24}"-*.zst; do
-      [[ $copy -ot $1/begun ]] || rm --force "$file"
+      [[ $copy -ot $1/begun ]] || { rm --force "${files[@]}" && files=(); }
     done
   done
 }
