@@ -22,7 +22,7 @@ export const dbCommand = group(new Command("db"))
     command(
       "import",
       "Load a dump of pg_dump's into a database: all of it, or nothing. The database's owner gets every object.",
-      "in plain, custom or tar format, gzipped or not; - is standard input",
+      "in plain, custom or tar format, gzipped or not, or a folder in directory format; - is standard input",
       "a database that is not empty",
     )
       .option("--replace", "if the database is not empty, ask, and then drop what it holds")
@@ -45,6 +45,7 @@ export const dbCommand = group(new Command("db"))
           "custom",
         ]),
       )
+      .option("--create", "as in pg_dump: put the database's settings and sort order in a plain or gzip dump")
       .option("--force", "replace the file, once the new dump is whole")
       .action((name, file, options) =>
         (require("./export") as typeof import("./export")).exportDump(name, file, options),

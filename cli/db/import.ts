@@ -1,15 +1,18 @@
 // `croft db import`: one transaction, which is committed only after the dump's last line.
-import { PassThrough, Readable } from "node:stream";
 import { CroftError } from "../../components/core/errors";
 import { labelOf } from "../../components/hosts/commands";
 import { confirm } from "../ask";
 import { FAILED, UNREACHABLE } from "../exits";
 import { originOf, type Selection } from "../hosts/select";
 import { printable, printJson } from "../table";
-import { BadDump, filterDump } from "./filter";
+import { guarded, sqlOf } from "./archive";
+import { BadDump, explain, withLines } from "./explain";
+import { Filter, filterDump } from "./filter";
+import { type Holdings, holdingsOf, type Traits, traitsOf } from "./inspect";
+import { compareOrders } from "./order";
 import { Progress } from "./progress";
-import { type Dump, openDump, sizeOf } from "./source";
-import { CLOSING, COUNT, opening } from "./sql";
+import { openDump, sizeOf } from "./source";
+import { CLOSING, type Imported, type Mode, opening } from "./sql";
 import { Failure, selectTarget, type Session, type Target, withSession } from "./target";
 
 interface Options extends Selection {
@@ -17,103 +20,135 @@ interface Options extends Selection {
   yes?: boolean;
 }
 
-const FIXES: [RegExp, string][] = [
-  [
-    /permission denied to create extension|extension "[^"]*" is not available/,
-    "list it in the database's extensions, with its Debian package in packages if it needs one, and run pulumi up",
-  ],
-  [
-    /role "[^"]*" does not exist/,
-    "a policy names that role: add a user of that name to the database, and run pulumi up",
-  ],
-  [/password authentication failed/, "run pulumi up --refresh"],
-  [/unsupported version .* in file header/, "that pg_dump is newer than the server: make a plain dump"],
-];
+const unchanged = (database: string): string => `Nothing was imported, and "${database}" is as it was.`;
 
-function explain(text: string): string {
-  const [, fix] = FIXES.find(([pattern]) => pattern.test(text)) ?? [];
-  return text.replace(/^psql:<stdin>:(\d+):/gm, "Line $1:") + (fix ? `\n    fix: ${fix}` : "");
+/** Reads until the filter knows what kind of dump it is, and returns all of the SQL. */
+async function readAhead(sql: AsyncGenerator<Buffer>, filter: Filter): Promise<AsyncIterable<Buffer>> {
+  const head: Buffer[] = [];
+  for (let next; filter.holds === undefined && !(next = await sql.next()).done;) head.push(next.value);
+  return (async function* () {
+    yield* head;
+    yield* sql;
+  })();
 }
 
-/** A stream that ends where its source fails, so that the command that reads it ends too. */
-function guarded(source: AsyncIterable<Buffer | string>, failed: (error: unknown) => void): Readable {
-  async function* untilFailure(): AsyncGenerator<Buffer | string> {
-    try {
-      yield* source;
-    } catch (error) {
-      failed(error);
-    }
+async function agree({ host, database }: Target, holdings: Holdings, filter: Filter, file: string, options: Options) {
+  const { objects, hasOwnRows } = holdings;
+  if (filter.holds === "rows") {
+    if (!options.replace) return "fill";
+    throw new CroftError(
+      "The dump has only rows, and --replace would drop the tables that they belong in.\n" +
+        "    fix: leave --replace out, to fill tables that are empty; or make the dump without --data-only",
+    );
   }
-  return Readable.from(untilFailure(), { objectMode: false });
-}
-
-/** An archive's SQL, from the host's pg_restore. */
-async function* unpack(session: Session, { format, bytes }: Dump): AsyncGenerator<Buffer> {
-  let unread: unknown;
-  const stdout = new PassThrough();
-  const stdin = guarded(bytes, (error) => (unread = error));
-  const done = session.run(["unpack", format], { stdin, stdout }).finally(() => stdout.end());
-  yield* stdout as AsyncIterable<Buffer>;
-  const { status, text } = await done;
-  if (unread) throw unread;
-  if (status !== 0) throw new Failure(status, explain(text));
-}
-
-async function agree(session: Session, { host, database, password }: Target, file: string, options: Options) {
-  const report = await session.run(["sql"], { stdin: Readable.from([`${password}\n`, COUNT]) });
-  if (report.status !== 0) throw new Failure(report.status, explain(report.text));
-  const objects = Number(report.facts("objects")[0]?.[0]);
-  if (objects === 0) return false;
-  const holds = `The database "${database}" on ${labelOf(host)} is not empty (tables and other objects: ${objects}).`;
+  if (objects === 0 && !options.replace) return "empty";
+  const what = objects > 0 ? `tables and other objects: ${objects}` : "an extension's table has rows of yours";
+  const holds = `The database "${database}" on ${labelOf(host)} is not empty (${what}).`;
   if (!options.replace) throw new CroftError(`${holds}\n    fix: to put the dump in their place, pass --replace`);
-  if (options.yes) return true;
+  if (options.yes) return "replace";
+  if (objects === 0 && !hasOwnRows) return "empty";
   if (file === "-") throw new CroftError(`${holds}\n    fix: pass --yes, as the dump takes the input for an answer`);
-  await confirm(`${holds} This drops them all, and puts the dump in their place.`, database);
-  return true;
+  await confirm(
+    `${holds} This drops them all, also those that the dump lacks, and puts the dump in their place.`,
+    database,
+  );
+  return "replace";
 }
 
-async function load(session: Session, { database, password }: Target, dump: Dump, replace: boolean) {
+async function load(
+  session: Session,
+  { database, password, extensions }: Target,
+  sql: AsyncIterable<Buffer>,
+  mode: Mode,
+) {
   let failure: unknown;
   let closed = false;
   async function* input(): AsyncGenerator<Buffer | string> {
     yield `${password}\n`;
-    yield* filterDump(dump.format === "plain" ? dump.bytes : unpack(session, dump));
+    yield* sql;
     closed = true;
     yield CLOSING;
   }
   const stdin = guarded(input(), (error) => (failure = error));
-  const { status, text, facts } = await session.run(["sql", "--command", opening(replace)], { stdin });
-  const [tables, rows] = facts("imported")[0]?.map(Number) ?? [];
-  if (tables !== undefined) return { tables, rows, warnings: explain(text) };
+  const { status, text, facts } = await session.run(["sql", "--command", opening(mode, extensions)], { stdin });
+  const [report] = facts("report")[0] ?? [];
+  if (report !== undefined) return { ...(JSON.parse(report) as Imported), said: withLines(text) };
 
   if (failure && !(failure instanceof BadDump || failure instanceof Failure)) throw failure;
   const outcome =
     closed && status === UNREACHABLE
       ? `The whole dump was sent, so "${database}" holds either all of it or what it held before.`
-      : `Nothing was imported, and "${database}" is as it was.`;
+      : unchanged(database);
   const reason = failure instanceof CroftError ? failure.message : explain(text);
   throw new Failure(status === UNREACHABLE ? status : FAILED, `${reason}\n${outcome}`);
+}
+
+/** The settings that were carried over, and all else by which a query may answer differently than the user expects. */
+function outcomeOf(database: string, before: Traits, filter: Filter, after: Imported & { said: string }) {
+  const { settings, warnings } = filter.settings.outcome(database, after.failed);
+  const reset = before.settings.filter((name) => !after.settings.includes(name));
+  const more = after.gone > after.goneNames.length ? `, and ${after.gone - after.goneNames.length} more` : "";
+  const all = [
+    after.said,
+    ...filter.warnings,
+    ...warnings,
+    reset.length > 0 && `Settings that the dump lacks were reset: ${reset.join(", ")}.`,
+    after.gone > 0 && `Tables that the dump lacks were dropped: ${after.goneNames.join(", ")}${more}.`,
+    filter.creation && compareOrders(filter.creation, database, before.order),
+  ];
+  return { settings, warnings: all.filter((warning) => typeof warning === "string").filter(Boolean) };
+}
+
+async function run(
+  session: Session,
+  target: Target,
+  file: string,
+  options: Options,
+  progress: Progress,
+  signal: AbortSignal,
+) {
+  const { host, database } = target;
+  const [holdings, traits] = await Promise.all([holdingsOf(session, target), traitsOf(session)]);
+  const refuse = (error: unknown): never => {
+    if (!(error instanceof BadDump || error instanceof Failure)) throw error;
+    throw new Failure(error instanceof Failure ? error.status : FAILED, `${error.message}\n${unchanged(database)}`);
+  };
+  const filter = new Filter(holdings);
+  const dump = await openDump(file, progress, signal).catch(refuse);
+  const sql = await readAhead(filterDump(sqlOf(session, dump), filter), filter).catch(refuse);
+  const mode = await progress.without(() => agree(target, holdings, filter, file, options));
+  const imported = await load(session, target, sql, mode);
+  progress.end();
+
+  const { tables, rows } = imported;
+  const { settings, warnings } = outcomeOf(database, traits, filter, imported);
+  for (const warning of warnings) console.error(printable(warning));
+  if (options.json) {
+    const { format } = dump;
+    return printJson({ ...originOf(host), database, format, bytes: progress.bytes, tables, rows, settings, warnings });
+  }
+  console.log(`Imported into "${database}" on ${labelOf(host)}. Tables: ${tables}. Rows: ${rows}.`);
+  if (settings.length > 0) console.log(printable(`Settings, for new sessions: ${settings.join("; ")}.`));
+  if (filter.creation === undefined && mode !== "fill") {
+    console.log("The dump names neither its database's settings nor its sort order. One made with --create does.");
+  }
+  if (filter.hasRowSecurity) {
+    console.log(
+      "Each table is now the owner's, so its row security binds the owner and admins only where it is forced.",
+    );
+  }
 }
 
 export async function importDump(name: string, file: string, options: Options): Promise<void> {
   const progress = new Progress("Read", sizeOf(file));
   const target = selectTarget(name, options.stack);
-  await withSession(target, async (session) => {
-    const replace = await agree(session, target, file, options);
-    try {
-      const dump = await openDump(file, progress).catch((error: unknown) => {
-        throw error instanceof BadDump ? new Failure(FAILED, error.message) : error;
-      });
-      const { warnings, ...counts } = await load(session, target, dump, replace).finally(() => progress.end());
-      const { host, database } = target;
-      if (warnings) console.error(printable(warnings));
-      const result = { ...originOf(host), database, format: dump.format, bytes: progress.bytes, ...counts };
-      if (options.json) printJson(result);
-      else
-        console.log(`Imported into "${database}" on ${labelOf(host)}. Tables: ${counts.tables}. Rows: ${counts.rows}.`);
-    } finally {
+  const reading = new AbortController();
+  await withSession(target, (session) =>
+    run(session, target, file, options, progress, reading.signal).finally(() => {
+      progress.end();
+      reading.abort();
       // Whatever writes the dump may still be at it.
       if (file === "-") process.stdin.destroy();
-    }
-  });
+    }),
+  );
 }

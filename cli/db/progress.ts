@@ -4,6 +4,7 @@ import { formatBytes } from "../table";
 
 export class Progress {
   bytes = 0;
+  #silent = false;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -16,6 +17,7 @@ export class Progress {
     const { isTTY } = process.stderr;
     this.#timer ??= setInterval(
       () => {
+        if (this.#silent) return;
         const text = `${this.verb} ${formatBytes(this.bytes)}${this.total ? ` of ${formatBytes(this.total)}` : ""}`;
         process.stderr.write(isTTY ? `\r${text}` : `${text}\n`);
       },
@@ -23,8 +25,19 @@ export class Progress {
     ).unref();
   }
 
+  /** Keeps quiet during `work`, which may ask a question. */
+  async without<T>(work: () => Promise<T>): Promise<T> {
+    this.#clear();
+    this.#silent = true;
+    return work().finally(() => (this.#silent = false));
+  }
+
   end(): void {
     clearInterval(this.#timer);
+    this.#clear();
+  }
+
+  #clear(): void {
     if (process.stderr.isTTY) process.stderr.write("\r\x1b[K");
   }
 }

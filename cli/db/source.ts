@@ -1,19 +1,54 @@
 // Opens a dump, and tells its format from its first bytes.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import fs from "node:fs";
+import path from "node:path";
 import { pipeline, Readable } from "node:stream";
+import { text } from "node:stream/consumers";
 import { createGunzip } from "node:zlib";
 import { CroftError, messageOf } from "../../components/core/errors";
-import { BadDump } from "./filter";
+import { BadDump, DAMAGED } from "./explain";
 import type { Progress } from "./progress";
 
 export interface Dump {
   /** All but `plain` need pg_restore. */
-  format: "plain" | "custom" | "tar";
+  format: "plain" | "custom" | "tar" | "directory";
+  /** A directory's are those of a tar file. */
   bytes: AsyncIterable<Buffer>;
 }
 
-const HEAD = 8;
-const OTHER_PACKERS = { zstd: "\x28\xb5\x2f\xfd", xz: "\xfd7zXZ", bzip2: "BZh", lz4: "\x04\x22\x4d\x18" };
+/** Enough for a tar file's mark. */
+const HEAD = 262;
+
+const packed = (packer: string, command = `${packer} -dc FILE`): string =>
+  `The dump is packed with ${packer}.\n    fix: pipe in the output of: ${command}`;
+
+/** How a file that is no dump starts, at which byte, and what to say of it. */
+const OTHERS: [marks: string[], at: number, message: string][] = [
+  [["\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"], 0, packed("zstd")],
+  [["\xfd7zXZ"], 0, packed("xz")],
+  [["BZh"], 0, packed("bzip2")],
+  [["\x04\x22\x4d\x18"], 0, packed("lz4")],
+  [["\x1f\x8b"], 0, packed("gzip twice", "gzip -dc FILE")],
+  [["PK\x03\x04"], 0, packed("zip", "unzip -p FILE")],
+  [["7z\xbc\xaf"], 0, packed("7-Zip", "7z e -so FILE")],
+  [
+    ["\xff\xfe", "\xfe\xff"],
+    0,
+    "The dump is in UTF-16, as PowerShell's > writes it, which also garbles what is not ASCII.\n" +
+      "    fix: make it again with pg_dump --file FILE; or, if its text is intact, pipe in: iconv -f UTF-16 -t UTF-8 FILE",
+  ],
+  [
+    ["age-encryption.org/", "-----BEGIN AGE", "-----BEGIN PGP"],
+    0,
+    "The dump is encrypted.\n    fix: decrypt it, and pipe that in",
+  ],
+  [
+    ["ustar"],
+    257,
+    "This tar file is not in pg_dump's tar format.\n    fix: unpack it, and name the dump's file or folder",
+  ],
+];
 
 /** The first bytes, and all bytes. */
 async function peek(source: AsyncIterable<Buffer>): Promise<[string, AsyncIterable<Buffer>]> {
@@ -22,7 +57,9 @@ async function peek(source: AsyncIterable<Buffer>): Promise<[string, AsyncIterab
     try {
       return (await iterator.next()).value as Buffer | undefined;
     } catch (error) {
-      throw error instanceof BadDump ? error : new BadDump(`The dump cannot be read: ${messageOf(error)}.`);
+      if (error instanceof BadDump) throw error;
+      const fix = (error as NodeJS.ErrnoException).code?.startsWith("Z_") ? `\n    fix: ${DAMAGED}` : "";
+      throw new BadDump(`The dump cannot be read: ${messageOf(error)}.${fix}`);
     }
   };
   let head = Buffer.alloc(0);
@@ -41,27 +78,53 @@ export function sizeOf(file: string): number | undefined {
   }
   const stats = fs.statSync(file, { throwIfNoEntry: false });
   if (!stats) throw new CroftError(`There is no file ${file}.`);
-  if (stats.isDirectory()) {
+  if (stats.isDirectory() && !fs.existsSync(path.join(file, "toc.dat"))) {
     throw new CroftError(
-      `${file} is a folder.\n    fix: for pg_dump's directory format, pipe in the output of: pg_restore --file - FOLDER`,
+      `${file} is a folder with no toc.dat.\n    fix: name a dump's file, or the folder that pg_dump --format directory wrote`,
     );
   }
   return stats.isFile() ? stats.size : undefined;
 }
 
-export async function openDump(file: string, progress: Progress): Promise<Dump> {
-  async function* counted(): AsyncGenerator<Buffer> {
-    for await (const chunk of (file === "-" ? process.stdin : fs.createReadStream(file)) as AsyncIterable<Buffer>) {
+/** The files that pg_dump writes into a folder, and none that someone has put beside them. */
+async function* tarOf(folder: string, signal?: AbortSignal): AsyncGenerator<Buffer> {
+  const names = fs.readdirSync(folder).filter((name) => /^\w+\.(dat|toc)(\.(gz|lz4|zst))?$/.test(name));
+  const tar = spawn("tar", ["-c", "-h", "-f", "-", "-T", "-"], { cwd: folder, signal });
+  signal?.addEventListener("abort", () => tar.stdout.destroy());
+  const ended = Promise.all([once(tar, "close"), text(tar.stderr)]).then(
+    ([[status], said]) => (status === 0 ? undefined : said.trim()),
+    messageOf,
+  );
+  tar.stdin.on("error", () => undefined).end(names.map((name) => `${name}\n`).join(""));
+  yield* tar.stdout as AsyncIterable<Buffer>;
+  const failure = await ended;
+  if (failure === undefined) return;
+  throw new BadDump(
+    `The folder cannot be packed for the way: ${failure}\n    fix: install tar, and let it read each file`,
+  );
+}
+
+/** `signal` ends the reading of a dump that is not wanted to its end. */
+export async function openDump(file: string, progress: Progress, signal?: AbortSignal): Promise<Dump> {
+  async function* counted(source: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    for await (const chunk of source) {
       progress.add(chunk.length);
       yield chunk;
     }
   }
-  let [head, bytes] = await peek(counted());
+  if (file !== "-" && fs.statSync(file).isDirectory())
+    return { format: "directory", bytes: counted(tarOf(file, signal)) };
+  let [head, bytes] = await peek(counted(file === "-" ? process.stdin : fs.createReadStream(file)));
   // An error of either stream reaches whoever reads the second.
   if (head.startsWith("\x1f\x8b")) [head, bytes] = await peek(pipeline(Readable.from(bytes), createGunzip(), () => {}));
-  if (head === "") throw new BadDump("The dump is empty.");
-  const [packer] = Object.entries(OTHER_PACKERS).find(([, magic]) => head.startsWith(magic)) ?? [];
-  if (packer)
-    throw new BadDump(`The dump is packed with ${packer}.\n    fix: pipe in the output of: ${packer} -dc FILE`);
-  return { format: head.startsWith("PGDMP") ? "custom" : head.startsWith("toc.dat") ? "tar" : "plain", bytes };
+  if (head === "") throw new BadDump("The dump is empty.\n    fix: make it again, and check that pg_dump exits with 0");
+  if (head.startsWith("PGDMP")) return { format: "custom", bytes };
+  if (head.startsWith("toc.dat")) return { format: "tar", bytes };
+  const other = OTHERS.find(([marks, at]) => marks.some((mark) => head.startsWith(mark, at)));
+  if (other) throw new BadDump(other[2]);
+  if (!head.includes("\0")) return { format: "plain", bytes };
+  throw new BadDump(
+    "The file is neither SQL in an encoding that psql reads nor an archive of pg_dump's.\n" +
+      "    fix: unpack or decrypt it, or make it again with pg_dump --file FILE",
+  );
 }

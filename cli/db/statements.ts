@@ -1,10 +1,18 @@
 // Splits a plain dump into statements and rows, as psql would, while it streams. Text is bytes, read as Latin-1.
 
+export interface Statement {
+  /** A command is a line of psql's own, which starts with a backslash. */
+  kind: "statement" | "command";
+  /** With the comments before it. */
+  text: string;
+  /** From its first word on. */
+  source: string;
+  /** With no comments, single spaces, and every quoted thing empty. */
+  code: string;
+}
+
 export type Piece =
-  /** `text` has the comments before the statement too. `code` has none, and every quoted thing in it is empty. */
-  | { kind: "statement"; text: string; code: string }
-  /** A line of psql's own, which starts with a backslash. */
-  | { kind: "command"; text: string; code: string }
+  | Statement
   /** Lines of a COPY, the last of which may be its end. */
   | { kind: "rows"; text: string };
 
@@ -12,6 +20,18 @@ const OPENING = /--.*|\/\*|(?<![\w$\x80-\xff])(?:[eE]'|\$(?:[A-Za-z_\x80-\xff][\
 const COMMENT_MARK = /\/\*|\*\//g;
 const ESCAPE_OR_QUOTE = /\\[^]|''|'/g;
 const END_OF_ROWS = /(?<=^|\n)\\\.\r?\n/g;
+
+/** The pattern of a name, quoted or not. */
+export const NAME = String.raw`(?:(?:"[^"]*")+|[\w$\x80-\xff]+)`;
+
+/** A part of a dump, for people. */
+export const legible = (text: string): string => Buffer.from(text, "latin1").toString();
+
+/** The name that PostgreSQL takes a `NAME` for. */
+export const nameOf = (word: string): string =>
+  legible(
+    word.startsWith('"') ? word.slice(1, -1).replaceAll('""', '"') : word.replace(/[A-Z]/g, (c) => c.toLowerCase()),
+  );
 
 export const copiesIn = (code: string): boolean => /^COPY\b.*\bFROM stdin\b/i.test(code);
 
@@ -24,6 +44,8 @@ export class Splitter {
   /** What has come since the last piece. */
   text = "";
   #code = "";
+  /** Where in `text` the first word is. */
+  #start: number | undefined;
   /** What opened the quote or comment that is still open. */
   #open: string | undefined;
   #comments = 0;
@@ -56,6 +78,10 @@ export class Splitter {
       }
       const match = find(OPENING, lines, at);
       const [token = "", start = lines.length] = [match?.[0], match?.index];
+      if (this.#start === undefined) {
+        const first = (lines.slice(at, start) + (/^(--|\/\*)/.test(token) ? "" : token)).search(/\S/);
+        if (first >= 0) this.#start = this.text.length + first;
+      }
       this.#code += lines.slice(at, start);
       this.text += lines.slice(at, start) + token;
       at = start + token.length;
@@ -92,9 +118,10 @@ export class Splitter {
     return piece;
   }
 
-  #piece(kind: "statement" | "command", code: string): Piece & { code: string } {
-    const piece = { kind, text: this.text, code: code.replace(/[ \t\r\n]+/g, " ").trim() };
-    [this.text, this.#code, this.#brackets, this.#inBody] = ["", "", 0, false];
+  #piece(kind: Statement["kind"], code: string): Statement {
+    const { text } = this;
+    const piece = { kind, text, source: text.slice(this.#start), code: code.replace(/[ \t\r\n]+/g, " ").trim() };
+    [this.text, this.#code, this.#start, this.#brackets, this.#inBody] = ["", "", undefined, 0, false];
     return piece;
   }
 

@@ -19,6 +19,9 @@ export interface Target {
   database: string;
   /** The owner's. */
   password: string;
+  /** Those that the config lists, and the schemas that it gives them. */
+  extensions: string[];
+  schemas?: Record<string, string>;
 }
 
 /** Ends a command with a message, and a status other than 1. */
@@ -40,7 +43,10 @@ function targetIn(resources: readonly StackResource[], name: string): Target {
   const all = databasesOn(resources, host);
   const names = all.map(({ database }) => database);
   const [found, other] = all.filter(({ database }) => database === (wanted ?? database));
-  if (found && !other) return { host, database: found.database, password: found.password };
+  if (found && !other) {
+    const { database, password, extensions, schemas } = found;
+    return { host, database, password, extensions, schemas };
+  }
   if (all.length === 0) {
     throw new CroftError(
       `"${service}" has no databases.\n    fix: list one under a postgresql service's databases, and run pulumi up`,
