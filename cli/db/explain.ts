@@ -68,7 +68,7 @@ const FIXES: [RegExp, string][] = [
   ],
   [
     /violates (foreign key|check) constraint/,
-    "mend those rows in the old database; for --data-only, add --disable-triggers",
+    "mend those rows in the old database; or, for rows alone, make a plain dump with --data-only --disable-triggers",
   ],
 ];
 

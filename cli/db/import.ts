@@ -12,7 +12,7 @@ import { type Holdings, holdingsOf, type Traits, traitsOf } from "./inspect";
 import { compareOrders } from "./order";
 import { Progress } from "./progress";
 import { openDump, sizeOf } from "./source";
-import { CLOSING, type Imported, type Mode, opening } from "./sql";
+import { CLOSING, type Imported, opening } from "./sql";
 import { Failure, selectTarget, type Session, type Target, withSession } from "./target";
 
 interface Options extends Selection {
@@ -32,6 +32,7 @@ async function readAhead(sql: AsyncGenerator<Buffer>, filter: Filter): Promise<A
   })();
 }
 
+/** How the dump goes in. It asks before it drops anything. */
 async function agree({ host, database }: Target, holdings: Holdings, filter: Filter, file: string, options: Options) {
   const { objects, hasOwnRows } = holdings;
   if (filter.holds === "rows") {
@@ -55,12 +56,7 @@ async function agree({ host, database }: Target, holdings: Holdings, filter: Fil
   return "replace";
 }
 
-async function load(
-  session: Session,
-  { database, password, extensions }: Target,
-  sql: AsyncIterable<Buffer>,
-  mode: Mode,
-) {
+async function load(session: Session, { database, password }: Target, first: string, sql: AsyncIterable<Buffer>) {
   let failure: unknown;
   let closed = false;
   async function* input(): AsyncGenerator<Buffer | string> {
@@ -70,7 +66,7 @@ async function load(
     yield CLOSING;
   }
   const stdin = guarded(input(), (error) => (failure = error));
-  const { status, text, facts } = await session.run(["sql", "--command", opening(mode, extensions)], { stdin });
+  const { status, text, facts } = await session.run(["sql", "--command", first], { stdin });
   const [report] = facts("report")[0] ?? [];
   if (report !== undefined) return { ...(JSON.parse(report) as Imported), said: withLines(text) };
 
@@ -117,7 +113,7 @@ async function run(
   const dump = await openDump(file, progress, signal).catch(refuse);
   const sql = await readAhead(filterDump(sqlOf(session, dump), filter), filter).catch(refuse);
   const mode = await progress.without(() => agree(target, holdings, filter, file, options));
-  const imported = await load(session, target, sql, mode);
+  const imported = await load(session, target, opening(mode, target.extensions, traits.defaults), sql);
   progress.end();
 
   const { tables, rows } = imported;

@@ -1,5 +1,6 @@
 // Asks a database what it is and what it holds.
-import { Readable } from "node:stream";
+import { PassThrough, Readable } from "node:stream";
+import { text as textOf } from "node:stream/consumers";
 import { explain } from "./explain";
 import type { Destination } from "./filter";
 import { type Order, orderNamed } from "./order";
@@ -11,6 +12,8 @@ export interface Traits {
   order: Order;
   /** Their names. */
   settings: string[];
+  /** What the server has in their place. */
+  defaults: Record<string, string>;
 }
 
 export interface Holdings extends Destination {
@@ -21,26 +24,27 @@ export interface Holdings extends Destination {
 
 /** `query` gives one JSON value, named `report`. */
 async function ask<T>(session: Session, verb: string, before: string, query: string): Promise<T> {
-  const stdin = Readable.from([
-    `${before}SET search_path = pg_catalog;${query} \\gset\n\\echo 'fact\\treport\\t':report\n`,
-  ]);
-  const { status, text, facts } = await session.run([verb], { stdin });
+  const stdin = Readable.from([`${before}SET search_path = pg_catalog;${query} \\gset\n\\echo :report\n`]);
+  const stdout = new PassThrough();
+  const running = session.run([verb], { stdin, stdout }).finally(() => stdout.end());
+  const [{ status, text }, json] = await Promise.all([running, textOf(stdout)]);
   if (status !== 0) throw new Failure(status, explain(text));
-  return JSON.parse(facts("report")[0][0]) as T;
+  return JSON.parse(json) as T;
 }
 
 /** The locale's column has changed its name with version 17, and 14 has none. */
 const TRAITS = `
 SELECT jsonb_build_object('settings', ${settingNames("d.oid")},
+  'defaults', (SELECT coalesce(jsonb_object_agg(name, reset_val), '{}') FROM pg_settings
+    WHERE context = 'user' AND name = ANY(${settingNames("d.oid")})),
   'locale', coalesce(j ->> 'datlocale', j ->> 'daticulocale', j ->> 'datcollate')) AS report
 FROM pg_database d, to_jsonb(d) j WHERE datname = :'database'`;
 
 export async function traitsOf(session: Session): Promise<Traits> {
-  const { locale, settings } = await ask<{ locale: string; settings: string[] }>(session, "ask", "", TRAITS);
-  return { order: orderNamed(locale), settings };
+  const { locale, ...traits } = await ask<Omit<Traits, "order"> & { locale: string }>(session, "ask", "", TRAITS);
+  return { ...traits, order: orderNamed(locale) };
 }
 
-/** Each extension is an array, as a server can have hundreds and the output's length is limited. */
 const holdings = (declared: readonly string[]): string => `
 SELECT jsonb_build_object(
   'objects', (SELECT count(*) FROM (${drops(declared)}) drops),
@@ -49,23 +53,18 @@ SELECT jsonb_build_object(
   'majorVersion', current_setting('server_version_num')::int / 10000,
   'foreignSchemas', ARRAY(SELECT nspname FROM pg_namespace WHERE NOT pg_has_role(nspowner, 'USAGE') AND nspname !~ '^pg_(toast_)?temp_'),
   'installed', ARRAY(
-    SELECT jsonb_build_array(a.name, n.nspname, v.schema, v.trusted OR NOT v.superuser,
-      coalesce(e.oid IN (${fixedExtensions(declared)}), false))
+    SELECT jsonb_build_object('name', a.name, 'schema', n.nspname, 'home', v.schema, 'trusted', v.trusted OR NOT v.superuser,
+      'fixed', coalesce(e.oid IN (${fixedExtensions(declared)}), false))
     FROM pg_available_extensions a
       JOIN pg_available_extension_versions v ON (v.name, v.version) = (a.name, a.default_version)
       LEFT JOIN pg_extension e ON e.extname = a.name LEFT JOIN pg_namespace n ON n.oid = e.extnamespace)) AS report`;
 
-type Installed = [name: string, schema: string | null, home: string | null, trusted: boolean, fixed: boolean];
-type Answer = Omit<Holdings, "installed" | "extensions" | "schemas"> & { installed: Installed[] };
-
 export async function holdingsOf(session: Session, { password, extensions, schemas }: Target): Promise<Holdings> {
-  const answer = await ask<Answer>(session, "sql", `${password}\n`, holdings(extensions));
-  const installed = answer.installed.map(([name, schema, home, trusted, fixed]) => ({
-    name,
-    schema,
-    home,
-    trusted,
-    fixed,
-  }));
-  return { ...answer, installed, extensions, schemas };
+  const answer = await ask<Omit<Holdings, "extensions" | "schemas">>(
+    session,
+    "sql",
+    `${password}\n`,
+    holdings(extensions),
+  );
+  return { ...answer, extensions, schemas };
 }

@@ -116,18 +116,24 @@ const PREPARE: Record<Mode, (declared: readonly string[]) => string> = {
   END LOOP;`,
 };
 
+/** The session began with the database's settings, so it needs the server's `defaults` as well. */
+const reset = (defaults: Record<string, string>): string => `
+BEGIN
+  EXECUTE format('ALTER DATABASE %I RESET ALL', current_database());
+  PERFORM set_config(name, value, false) FROM jsonb_each_text(${escapeLiteral(JSON.stringify(defaults))})
+    JOIN pg_settings ON name = key WHERE source = 'database';
+END`;
+
 /** It looks at the database again, as that may have changed since the question was asked. */
-export const opening = (mode: Mode, declared: readonly string[]): string => `
+export const opening = (mode: Mode, declared: readonly string[], defaults: Record<string, string>): string => `
 BEGIN;
 CREATE TEMP VIEW croft_tables AS SELECT oid, relkind, relforcerowsecurity FROM pg_catalog.pg_class c
   WHERE relkind IN ('r', 'p') AND relpersistence <> 't' AND relowner = ${OWNER} AND NOT EXISTS (SELECT FROM pg_catalog.pg_depend
     WHERE (classid, objid, deptype) = ('pg_catalog.pg_class'::regclass, c.oid, 'e') OFFSET 0);
 CREATE TEMP TABLE croft_before (id oid UNIQUE, name text PRIMARY KEY, filled boolean);
 ${HELPERS}
-CREATE FUNCTION pg_temp.croft_reset() RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-  IF ${mode === "replace"} THEN EXECUTE format('ALTER DATABASE %I RESET ALL', current_database()); END IF;
-END $$;
+CREATE FUNCTION pg_temp.croft_reset() RETURNS void LANGUAGE plpgsql
+  AS ${escapeLiteral(mode === "replace" ? reset(defaults) : "BEGIN END")};
 CREATE FUNCTION pg_temp.croft_prepare() RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog AS $$
 DECLARE
   one text;

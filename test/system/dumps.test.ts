@@ -63,6 +63,8 @@ async function dumpOf(database: string, options = ""): Promise<string> {
 
 const bytesOf = async (database: string, options = "") => fs.readFileSync(file(await dumpOf(database, options)));
 
+const nothingLeft = () => eventually(async () => !(await db.sh("ls /var/tmp")).includes("croft-import"), 30);
+
 /** Each table's number of rows, and queries that depend on the database's sort order, search path and time zone. */
 const contents = (database: string) =>
   sql(
@@ -74,8 +76,8 @@ const contents = (database: string) =>
      SELECT * FROM teams ORDER BY team; TABLE days; SELECT at, to_json(note) FROM visits;
      SELECT ST_AsText(shape::geometry), lo_get(7001), (SELECT last_value FROM topology_id_seq) FROM streets;
      SELECT relrowsecurity, relforcerowsecurity FROM pg_class WHERE oid = 'people'::regclass;
-     SELECT conname, convalidated, obj_description(oid) FROM pg_constraint
-       WHERE contype = 'f' AND connamespace = 'app'::regnamespace ORDER BY 1, 3;
+     SELECT conname, convalidated FROM pg_constraint
+       WHERE contype = 'f' AND connamespace = 'app'::regnamespace ORDER BY 1;
      SELECT tgenabled FROM pg_trigger WHERE tgname = 'stamp';`,
   );
 
@@ -106,6 +108,11 @@ describe("a database of 3,000 tables", () => {
       for (const options of [[], REPLACE]) {
         expect(await imported("atlas", dump, ...options)).toMatchObject({ format, tables: MANY + 8, warnings: [] });
         expect(await contents("atlas")).toBe(large);
+      }
+      if (format === "directory") {
+        // This leaves pg_restore with much still to write.
+        expect(await croft("import", "db/atlas", dump)).toMatchObject({ status: 1 });
+        await nothingLeft();
       }
       const emptied = await importedText("atlas", `CREATE DATABASE old;${END}`, ...REPLACE);
       expect(emptied.warnings).toEqual([
@@ -149,17 +156,16 @@ test("a dump that was damaged on its way is refused with the cause, and nothing 
     expect(await load("atlas", dump, ...REPLACE)).toMatchObject({ status: 2, stderr: expect.stringMatching(words) });
   }
   const folder = await dumpOf("small", "--format directory");
-  expect(await croft("import", "db/atlas", folder)).toMatchObject({ status: 1 });
   fs.rmSync(file(`${folder}/${fs.readdirSync(file(folder))[0]}`));
   expect(await croft("import", "db/atlas", folder, ...REPLACE)).toMatchObject({ status: 2 });
-  await eventually(async () => !(await db.sh("ls /var/tmp")).includes("croft-import"), 30);
+  await nothingLeft();
   expect(await contents("atlas")).toBe(small);
 });
 
 test("rows alone fill the tables of a schema that was imported before, once, and never with --replace", async () => {
   const schema = await bytesOf("small", "--schema-only");
   const supabase = `SET session_replication_role = replica;\n${String(await bytesOf("small", "--data-only --quote-all-identifiers"))}\nRESET ALL;\n`;
-  for (const rows of [await bytesOf("small", "--data-only --disable-triggers --format custom"), supabase]) {
+  for (const rows of [await bytesOf("small", "--data-only --disable-triggers"), supabase]) {
     await importedText("atlas", schema, ...REPLACE);
     await importedText("atlas", rows);
     // pg_dump leaves materialized views out of such a dump.
@@ -167,7 +173,10 @@ test("rows alone fill the tables of a schema that was imported before, once, and
     await sql("atlas", "ALTER MATERIALIZED VIEW teams OWNER TO atlas; REFRESH MATERIALIZED VIEW days");
     expect(await contents("atlas")).toBe(small);
   }
-  const visits = await bytesOf("small", "--data-only --table app.visits_all");
+  expect(await sql("atlas", "SELECT obj_description(oid) FROM pg_constraint WHERE conname = 'home'")).toBe(
+    "It's a circle",
+  );
+  const visits = await bytesOf("small", "--format custom --data-only --table app.visits_all");
   expect((await load("atlas", visits)).stderr).toMatch(/app.visits_all is not empty\n +fix: empty it/);
   expect(await load("atlas", visits, ...REPLACE)).toMatchObject({
     status: 1,
@@ -180,7 +189,9 @@ test("a dump of some tables or schemas imports, or says what it lacks", async ()
   expect(await imported("bare", await dumpOf("small", "--table public.t1"))).toMatchObject({ tables: 1, rows: 1 });
   const { stderr } = await load("bare", await bytesOf("small", "--schema app"), ...REPLACE);
   expect(stderr).toMatch(/does not exist.*fix: the dump needs something that it does not hold/s);
-  expect(await imported("bare", await dumpOf("small", "--schema public"), ...REPLACE)).toMatchObject({ tables: 3 });
+  expect(
+    await imported("bare", await dumpOf("small", "--schema public --exclude-table spatial_ref_sys"), ...REPLACE),
+  ).toMatchObject({ tables: 3 });
 });
 
 test("settings are carried over or named, and so is another sort order", async () => {
@@ -200,6 +211,10 @@ test("settings are carried over or named, and so is another sort order", async (
 
   expect((await load("bare", `CREATE TABLE public.a ();${END}`)).stdout).toContain("neither its database's settings");
   expect(await sql("bare", "SHOW TimeZone")).toBe("Europe/Vienna");
+
+  const zone = `CREATE DATABASE old;\nCREATE TABLE public.zone AS SELECT current_setting('TimeZone');${END}`;
+  await importedText("bare", zone, ...REPLACE);
+  expect(await sql("bare", "TABLE zone")).toBe(await psql("SHOW TimeZone"));
 });
 
 test("an export keeps the settings and the sort order, or says that it does not", async () => {
