@@ -79,8 +79,8 @@ export const withLines = (text: string): string => text.replace(/^psql:<stdin>:(
 export function explain(text: string): string {
   const error = text.slice(Math.max(0, text.search(/\b(ERROR|FATAL):/)));
   // Croft's own errors come with theirs.
-  const own = /^([^]*)\nHINT: +fix: (.*)/.exec(text);
-  if (own) return `${withLines(own[1])}\n    fix: ${own[2]}`;
+  const [, cause, own] = /^([^]*)\nHINT: +fix: (.*)/.exec(text) ?? [];
+  if (cause) return `${withLines(cause)}\n    fix: ${own}`;
   const [, fix] = FIXES.find(([pattern]) => pattern.test(error)) ?? [];
   return withLines(text) + (fix ? `\n    fix: ${fix}` : "");
 }

@@ -154,7 +154,7 @@ export class Filter {
     const [, schema] = COMMENTED_SCHEMA.exec(source) ?? [];
     if (schema !== undefined && this.destination.foreignSchemas.includes(nameOf(schema))) return "";
     if (/^CREATE EVENT TRIGGER /i.test(code) && PROVIDERS_OWN.test(source)) {
-      this.warnings.push(`The old provider's event trigger ${legible(source.split(/\s+/)[3])} is left out.`);
+      this.warnings.push(`The old provider's event trigger ${legible(source.split(/\s+/)[3] ?? "")} is left out.`);
       return "";
     }
 

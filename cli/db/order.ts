@@ -9,7 +9,7 @@ export const orderNamed = (locale: string): Order =>
 /** The order in a `CREATE DATABASE`, if that has one. */
 export function orderIn(statement: string): { order: Order; rules: boolean } | undefined {
   const options = new Map(
-    Array.from(statement.matchAll(/\b(\w+)\s*=\s*(?:'((?:[^']|'')*)'|(\w+))/g), ([, key, quoted, bare]) => [
+    Array.from(statement.matchAll(/\b(\w+)\s*=\s*(?:'((?:[^']|'')*)'|(\w+))/g), ([, key = "", quoted, bare]) => [
       key.toUpperCase(),
       quoted ?? bare,
     ]),

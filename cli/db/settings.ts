@@ -33,12 +33,12 @@ export class Settings {
 
   /** The SQL to run in the place of a statement, or undefined if that is no setting. */
   take(statement: string, line: number): string | undefined {
-    const [, role, ofRole, key] = OF_ROLE.exec(statement) ?? [];
+    const [, role, ofRole = "", key = ""] = OF_ROLE.exec(statement) ?? [];
     if (role !== undefined) {
       this.#leftOut.push({ ...settingOf(ofRole, key, line), role: legible(role) });
       return "";
     }
-    const [, clause, word] = OF_DATABASE.exec(statement) ?? [];
+    const [, clause, word = ""] = OF_DATABASE.exec(statement) ?? [];
     if (clause === undefined) return undefined;
     const setting = settingOf(clause, word, line);
     if (FOREIGN.test(setting.name)) {

@@ -16,7 +16,7 @@ const END = "\n-- PostgreSQL database dump complete\n";
 const REPLACE = ["--replace", "--yes"];
 const MANY = 3000;
 
-function up(later: object[] = [{ name: "later", extensions: ["vector"] }], settings = {}) {
+function up(later: object[] = [{ name: "later", extensions: ["vector"] }]) {
   const vector = { name: "vector", schema: "extensions" };
   const databases = [
     { name: "atlas", locale: "en-US", extensions: ["postgis", "postgis_topology", vector] },
@@ -25,7 +25,7 @@ function up(later: object[] = [{ name: "later", extensions: ["vector"] }], setti
     ...later,
   ];
   const packages = ["postgresql-17-postgis-3", "postgresql-17-pgvector"];
-  const services = [{ type: "postgresql", name: "db", dataSize: 10, backupSize: 10, packages, databases, settings }];
+  const services = [{ type: "postgresql", name: "db", dataSize: 10, backupSize: 10, packages, databases }];
   const config = { name: "dumps", hosts: hostSettings, providers: [{ type: "backup_local" }], services };
   project.write({ "cloud.yaml": JSON.stringify(config) });
   return project.up();
@@ -128,10 +128,8 @@ test.each([
   "--clean --no-owner --no-acl --no-comments --column-inserts",
   "--use-set-session-authorization --inserts --on-conflict-do-nothing --encoding LATIN1 --verbose",
   "--compress gzip --load-via-partition-root --no-tablespaces",
-  "--format custom --compress zstd",
-  "--format custom --compress lz4 --quote-all-identifiers",
-  "--format directory --compress zstd --jobs 2",
-  "--format directory --compress lz4",
+  "--format custom --compress zstd --quote-all-identifiers",
+  "--format directory --compress lz4 --jobs 2",
 ])("pg_dump %s", async (options) => {
   expect(await imported("atlas", await dumpOf("small", options), ...REPLACE)).toMatchObject({ warnings: [] });
   expect(await contents("atlas")).toBe(small);
@@ -275,19 +273,16 @@ test("the line that a refusal gives makes a dump in the manner of Heroku's impor
     expect.stringMatching(/"pg_stat_statements" is missing.*"vector" is in the schema public/),
   ]);
   const line = parse(/extensions: \[.*/.exec(stderr)?.[0] ?? "") as object;
-  await up([{ name: "later", ...line }], { max_locks_per_transaction: 10 });
+  await up([{ name: "later", ...line }]);
   for (const options of [[], REPLACE]) {
     const warnings = ["The old provider's event trigger log_create_ext is left out."];
     expect(await imported("later", dump, ...options)).toMatchObject({ tables: 1, rows: 1, warnings });
   }
 });
 
-test("too many tables for the server's locks are refused with the setting to raise", async () => {
-  const tables = Array.from(
-    { length: MANY },
-    (_, n) => `CREATE TABLE public.n${n} (id serial PRIMARY KEY, s text UNIQUE);`,
-  );
-  const { status, stderr } = await load("later", tables.join("\n") + END, ...REPLACE);
+test("a dump that takes more locks than the server has is refused with the setting to raise", async () => {
+  const locks = "SELECT pg_advisory_xact_lock(generate_series(1, 10000000));";
+  const { status, stderr } = await load("later", locks + END, ...REPLACE);
   expect([status, stderr]).toEqual([
     2,
     expect.stringMatching(/fix: raise max_locks_per_transaction under .* settings/),
