@@ -33,10 +33,6 @@ const FIXES: [RegExp, string][] = [
   [/does not support compression|not supported by this build/, "make the dump with --compress gzip, or a plain one"],
   [/^pg_restore: error|Segmentation fault/m, DAMAGED],
   [
-    /syntax error at or near "(pg_dump|Password)"/,
-    "pg_dump's messages are in the dump, as docker exec -t and 2>&1 put them there: make it again without those",
-  ],
-  [
     /invalid byte sequence for encoding/,
     "the text is not in the encoding that the dump names: make it again with pg_dump --encoding, and the one that it is in",
   ],

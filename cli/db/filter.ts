@@ -94,6 +94,12 @@ export class Filter {
     if (this.#line < 20 && text.includes("-- PostgreSQL database cluster dump")) {
       throw new BadDump("This is pg_dumpall's dump of a whole server.\n    fix: dump one database, with pg_dump");
     }
+    if (/^(pg_dump|Password):/.test(piece.code)) {
+      throw new BadDump(
+        "pg_dump's messages are in the dump, as docker exec -t and 2>&1 put them there.\n" +
+          "    fix: make it again without those, or with pg_dump --file FILE",
+      );
+    }
     if (piece.kind === "command") {
       this.complete ||= text.includes(TRAILER);
       this.#checkCommand(piece);

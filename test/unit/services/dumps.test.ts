@@ -91,6 +91,8 @@ test.each([
   ["\\connect a\n\\connect b\n", /second database/],
   ["CREATE DATABASE a;\nCREATE DATABASE b;\n", /second database/],
   ["SET client_encoding = 'SJIS';\n", /--encoding UTF8/],
+  ["pg_dump: warning: there are circular foreign-key constraints\n\\restrict a\n", /docker exec -t/],
+  ["Password: \r\n--\r\nSET a = 1;\r\n", /docker exec -t/],
   ["SELECT 1; END;\n", /end the import's transaction/],
   ["--\n-- PostgreSQL database cluster dump\n--\nSET a = 1;\n", /pg_dumpall/],
 ])("%j is refused", (text, words) => expect(filtered(text + END)).rejects.toThrow(words));
@@ -177,7 +179,6 @@ test.each([
 
 test.each([
   ["psql:<stdin>:7: ERROR:  out of shared memory", /^Line 7: .*\n +fix: raise max_locks_per_transaction/],
-  ['psql:<stdin>:1: ERROR:  syntax error at or near "pg_dump"', /fix: .*docker exec -t/],
   ['psql:<stdin>:1: ERROR:  permission denied to create event trigger "e"', /fix: .*psql -U postgres/],
   ["ERROR:  too full\nHINT:  fix: empty it\nCONTEXT:  PL/pgSQL", /^ERROR: +too full\n +fix: empty it$/],
 ])("%j gets a fix", (text, words) => expect(explain(text)).toMatch(words));
