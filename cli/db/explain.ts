@@ -22,7 +22,8 @@ const FIXES: [RegExp, string][] = [
   [/password authentication failed/, "run pulumi up --refresh"],
   [
     /out of shared memory/,
-    "raise max_locks_per_transaction under the service's settings, to twice its value or more, and run pulumi up",
+    "raise max_locks_per_transaction under the service's settings, to twice its value or more, and run pulumi up; " +
+      "or, if croft status says that new settings wait for a restart, run croft restart",
   ],
   [
     /No space left on device.*\ntar: /s,

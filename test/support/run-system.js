@@ -24,6 +24,7 @@ const LONGEST = [
   "releases",
   "scans",
   "platform",
+  "dumps",
   "moving-in",
   "shortages",
   "hosts",
