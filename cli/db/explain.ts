@@ -4,6 +4,8 @@ import { CroftError } from "../../components/core/errors";
 /** A dump that cannot be imported, as can be told without running it. */
 export class BadDump extends CroftError {}
 
+export const AS_SUPERUSER = "as root on the host, in psql -U postgres (croft-svc-SERVICE-psql on a shared server)";
+
 export const DAMAGED =
   "it is cut short, or was damaged by docker exec -t or PowerShell's >: make it again with pg_dump --file FILE";
 
@@ -52,7 +54,7 @@ const FIXES: [RegExp, string][] = [
   ],
   [
     /permission denied|must be (superuser|owner)|only superuser/,
-    "the database's owner may not do that: take it out of a plain dump, and run it afterwards as root on the host, with psql -U postgres",
+    `the database's owner may not do that: take it out of a plain dump, and run it afterwards ${AS_SUPERUSER}`,
   ],
   [
     /(schema|relation|type|function) .* does not exist/,

@@ -126,7 +126,9 @@ async function run(
   console.log(`Imported into "${database}" on ${labelOf(host)}. Tables: ${tables}. Rows: ${rows}.`);
   if (settings.length > 0) console.log(printable(`Settings, for new sessions: ${settings.join("; ")}.`));
   if (filter.creation === undefined && mode !== "fill") {
-    console.log("The dump names neither its database's settings nor its sort order. One made with --create does.");
+    console.log(
+      "This dump has neither its database's settings, such as search_path, nor its sort order, so those may differ here. pg_dump --create includes them.",
+    );
   }
   if (filter.hasRowSecurity) {
     console.log(

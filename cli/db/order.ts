@@ -47,6 +47,6 @@ export function compareOrders(statement: string, database: string, present: Orde
     order === undefined ? "no locale" : tag ? `"locale: ${tag}"` : `its language's tag, as in "locale: en-US"`;
   return (
     `The dump's database sorts text ${described(order)}, and "${database}" ${described(present)}, ${effect}\n` +
-    `    fix: add a database of another name with ${line}, run pulumi up, import into that, and link to it`
+    `    fix: to keep the dump's order, add a database of another name with ${line}, run pulumi up, import into that, and link to it`
   );
 }

@@ -1,5 +1,6 @@
 // Carries the settings of a dump's database over to the one that it is imported into.
 import { escapeLiteral } from "pg";
+import { AS_SUPERUSER } from "./explain";
 import { legible, NAME, nameOf } from "./statements";
 
 const CLAUSE = String.raw`(SET\s+(${NAME}(?:\.${NAME})*)\s*(?:TO\b|=)[^]*);$`;
@@ -55,11 +56,14 @@ export class Settings {
     const warnings = [...refused, ...this.#leftOut].map(({ name, clause, role }) => {
       const [what, statement] =
         role === undefined
-          ? [`The setting ${name} is left out, as the owner cannot set it here`, "ALTER DATABASE"]
+          ? [
+              `The setting ${name} is left out, as the server does not know it, or lets only a superuser set it`,
+              "ALTER DATABASE",
+            ]
           : [`The setting ${name} of the role ${role} is left out`, `ALTER ROLE ${role} IN DATABASE`];
       const how = role === undefined ? "" : ", with the name of the user that takes the role's place";
       return (
-        `${what}.\n    fix: if you need it, run this as root on the host, in psql -U postgres${how}\n` +
+        `${what}.\n    fix: if you need it, run this ${AS_SUPERUSER}${how}\n` +
         `      ${statement} "${database}" ${clause};`
       );
     });

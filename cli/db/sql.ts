@@ -43,7 +43,7 @@ const LOCK = 0x696d706f;
 /** What the filter calls in the place of statements that need a superuser, or that name the old database. */
 const HELPERS = `
 CREATE TEMP TABLE croft_later (step serial, statement text, is_pause boolean);
-CREATE TEMP TABLE croft_failed (setting int);
+CREATE TEMP TABLE croft_failed (setting int, clause text);
 
 CREATE FUNCTION pg_temp.croft_set(setting int, clause text, now boolean) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
@@ -54,7 +54,7 @@ BEGIN
   END;
 EXCEPTION WHEN insufficient_privilege OR undefined_object OR invalid_parameter_value OR invalid_name
   OR cant_change_runtime_param OR feature_not_supported THEN
-  INSERT INTO pg_temp.croft_failed VALUES (setting);
+  INSERT INTO pg_temp.croft_failed VALUES (setting, clause);
 END $$;
 
 CREATE FUNCTION pg_temp.croft_expect_empty(target regclass) RETURNS void LANGUAGE plpgsql AS $$
@@ -167,6 +167,8 @@ export interface Imported {
 export const CLOSING = `
 SET client_min_messages = error; SET client_encoding = 'UTF8'; SET search_path = pg_catalog;
 SELECT pg_temp.croft_resume(true);
+-- An extension's settings are known only once the dump has used the extension.
+WITH tried AS (DELETE FROM pg_temp.croft_failed RETURNING *) SELECT pg_temp.croft_set(setting, clause, false) FROM tried;
 WITH gone AS (SELECT name FROM pg_temp.croft_before WHERE to_regclass(name) IS NULL)
 SELECT jsonb_build_object('tables', count(*), 'rows', coalesce(sum(pg_stat_get_xact_tuples_inserted(oid)), 0),
   'failed', ARRAY(SELECT setting FROM pg_temp.croft_failed), 'settings', ${settingNames()},

@@ -130,7 +130,8 @@ export async function restore(name: string, options: Options): Promise<void> {
   const chosen = chooseService(hostsIn(resources), name, options.instance);
   const [host, other] = hostsOf(name, options, chosen) as [StackHost, StackHost?];
   if (other) throw new CroftError(`Each instance of "${name}" has its own data. Choose one with --instance.`);
-  const target = to ? `what it was at ${to}, or at the last backup before that` : "its newest backup";
+  const orBefore = host.release?.runsPostgresql ? "" : ", or at the last backup before that";
+  const target = to ? `what it was at ${to}${orBefore}` : "its newest backup";
   const label = labelOf(host);
   if (!options.yes) await confirm(`This stops ${label} briefly, and replaces its data with ${target}.`, label);
   const words = ["restore", ...(to ? ["--to", to] : []), ...source(options)];

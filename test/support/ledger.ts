@@ -3,7 +3,7 @@ import { minio } from "./s3";
 import { program } from "./shop";
 import { createProject, CROFT, eventually, type ExecOptions, guest, hostSettings, loseServers } from "./system";
 
-export const COMMITS_A_SECOND = 20;
+const COMMITS_A_SECOND = 20;
 
 export class Ledger {
   readonly project;
@@ -35,16 +35,21 @@ export class Ledger {
   sql = async (statement: string, database = "books") =>
     (await this.host.exec(["psql", "-U", "postgres", "-qAt", database, "-c", statement])).stdout.trim();
 
-  /** Commits until the server has lost its power and its data volume. Returns the entries whose commit was acknowledged. */
-  async commitUntilLost(least: number): Promise<{ id: number; time: number }[]> {
+  /** Commits until the server stops. Returns the entries whose commit was acknowledged. */
+  async commit(): Promise<{ id: number; time: number }[]> {
+    const input = `INSERT INTO entries DEFAULT VALUES RETURNING id, extract(epoch FROM now()) \\watch interval=${1 / COMMITS_A_SECOND} count=6000\n`;
+    const { stdout } = await this.host.exec(["psql", "-U", "postgres", "-qAt", "books"], { input, mayFail: true });
+    return [...stdout.matchAll(/^(\d+)\|([\d.]+)\n/gm)].map(([, id, time]) => ({ id: Number(id), time: Number(time) }));
+  }
+
+  /** The same, until the server loses its power and its data volume after that many commits. */
+  async commitUntilLost(least: number) {
     const count = async () => Number(await this.sql("SELECT count(*) FROM entries"));
     const before = await count();
-    const input = `INSERT INTO entries DEFAULT VALUES RETURNING id, extract(epoch FROM now()) \\watch interval=${1 / COMMITS_A_SECOND} count=3000\n`;
-    const client = this.host.exec(["psql", "-U", "postgres", "-qAt", "books"], { input, mayFail: true });
+    const committing = this.commit();
     await eventually(async () => (await count()) >= before + least);
     await loseServers([this.host], ["data"]);
-    const rows = [...(await client).stdout.matchAll(/^(\d+)\|([\d.]+)\n/gm)];
-    return rows.map(([, id, time]) => ({ id: Number(id), time: Number(time) }));
+    return committing;
   }
 
   ids = async () => (await this.sql("SELECT id FROM entries ORDER BY id")).split("\n").map(Number);

@@ -264,6 +264,7 @@ test("the line that a refusal gives makes a dump in the manner of Heroku's impor
     CREATE SCHEMA heroku_ext; CREATE SCHEMA _heroku;
     CREATE EXTENSION pg_stat_statements SCHEMA heroku_ext; CREATE EXTENSION vector SCHEMA heroku_ext;
     CREATE TABLE texts AS SELECT '[1,2]'::heroku_ext.vector(2) AS e;
+    ALTER DATABASE heroku SET hnsw.ef_search = 100;
     CREATE FUNCTION _heroku.create_ext() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN END';
     CREATE EVENT TRIGGER log_create_ext ON ddl_command_end EXECUTE FUNCTION _heroku.create_ext();`);
   const dump = await dumpOf("heroku", "--format custom");
@@ -277,6 +278,7 @@ test("the line that a refusal gives makes a dump in the manner of Heroku's impor
   for (const options of [[], REPLACE]) {
     const warnings = ["The old provider's event trigger log_create_ext is left out."];
     expect(await imported("later", dump, ...options)).toMatchObject({ tables: 1, rows: 1, warnings });
+    expect(await sql("later", "SHOW hnsw.ef_search")).toBe("100");
   }
 });
 

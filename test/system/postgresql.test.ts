@@ -73,6 +73,16 @@ test("a preview says which change restarts it, settings override the sizes, and 
   await Promise.all([sql(`SELECT pg_terminate_backend(${pid})`), sleeper]);
 });
 
+test("a setting that PostgreSQL does not take fails the up, and the server runs on", async () => {
+  const first = await started();
+  configure({ settings: { shared_bufers: "1GB", max_connections: "many" } });
+  const { output } = await project.up({ mayFail: true });
+  expect(output).toMatch(
+    /refuses its settings: unrecognized configuration parameter "shared_bufers"\n.*Nothing was switched/s,
+  );
+  expect(await started()).toBe(first);
+});
+
 test("a changed locale is refused, also where the state no longer has the database", async () => {
   const usual = { settings: { max_connections: 40 }, backup: { archiveTimeout: "10m" } };
   const swedish = { ...usual, databases: [databases[0], { name: "names", locale: "sv-SE" }] };
@@ -115,18 +125,18 @@ test("so it does just after a restore to a moment, with no backup since", async 
   await loseAndRebuild(40);
 }, 600_000);
 
-test("a restore is undone by going to a moment after the last commit of the timeline that it left", async () => {
-  const moment = await now();
-  await addEntry();
-  const ids = await ledger.ids();
-  await restore("--to", moment);
-  expect(await ledger.ids()).toEqual(ids.slice(0, -1));
-  const second = Number(await sql("SELECT floor(extract(epoch FROM pg_postmaster_start_time()))"));
-  await restore("--to", new Date(second * 1000 - 1).toISOString());
-  expect(await ledger.ids()).toEqual(ids);
+test("the moment that a restore prints undoes it, with the commits that came while it ran", async () => {
+  const [ids, moment] = [await ledger.ids(), await now()];
+  const committing = ledger.commit();
+  const { stderr } = await restore("--to", moment);
+  const later = (await committing).map(({ id }) => id);
+  expect([await ledger.ids(), later.length > 0]).toEqual([ids, true]);
+  await restore("--to", /To undo this restore, restore to (\S+)\./.exec(stderr)?.[1] ?? stderr);
+  // One more may have been committed as the server stopped, and not acknowledged.
+  expect((await ledger.ids()).slice(0, ids.length + later.length)).toEqual([...ids, ...later]);
 });
 
-test("a restore of a damaged data volume gets the commits that were only streamed", async () => {
+test("a restore of a damaged data volume gets the commits that were only streamed, and shows its progress", async () => {
   await addEntry();
   const ids = await ledger.ids();
   await eventually(
@@ -135,7 +145,11 @@ test("a restore of a damaged data volume gets the commits that were only streame
   await host.sh(`cd /storage/data/postgresql/17
     pkill -STOP --parent "$(head -1 postmaster.pid)"; systemctl stop --no-block croft-postgresql
     systemctl kill --signal KILL croft-postgresql; systemctl stop croft-postgresql; rm -r pg_wal base`);
-  await restore();
+  // A fetch that lasts for as long as it takes a first line of progress to come.
+  const slow = `#!/bin/bash\n[[ $* != *' restore '* ]] || sleep 8\nexec /usr/bin/pgbackrest "$@"\n`;
+  await host.sh("cat | install /dev/stdin /usr/local/bin/pgbackrest", { input: slow });
+  const { stderr } = await restore().finally(() => host.sh("rm /usr/local/bin/pgbackrest"));
+  expect(stderr).toMatch(/db-0: Restoring the backup of \S+ from local: \S+ of \d+M/);
   expect(await ledger.ids()).toEqual(ids);
 });
 

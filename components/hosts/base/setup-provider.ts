@@ -5,7 +5,7 @@ import type { dynamic } from "@pulumi/pulumi";
 import { utils } from "ssh2";
 import { MINUTE, SECOND } from "../../core/duration";
 import { CroftError } from "../../core/errors";
-import { changedKeys } from "../../core/pulumi/provider";
+import { changedKeys, hasUnknown } from "../../core/pulumi/provider";
 import { canonicalJson } from "../../core/values";
 import { type ApiAccess, HetznerApi } from "../hetzner/api";
 import { ConnectError } from "../ssh/connect";
@@ -91,8 +91,10 @@ export const provider: dynamic.ResourceProvider<SetupProps, SetupProps> = {
     // An unknown value counts as another, which is what puts this delete before those of the attachments and the server.
     const moved = !Array.isArray(news.volumes) || attached(olds) !== attached(news);
     const replaces = [...changedKeys(olds, news, ["serverId"]), ...(moved ? ["volumes"] : [])];
-    const keys = [...LOGIN_KEYS, "keyRevision", "volumes", "network", "stoppedAt", "api"] as const;
-    return { changes: replaces.length + changedKeys(olds, news, keys).length > 0, replaces, deleteBeforeReplace: true };
+    const keys = [...LOGIN_KEYS, "keyRevision", "volumes", "network", "stoppedAt"] as const;
+    // A preview does not know what a provider's own settings leave out.
+    const changed = changedKeys(olds, news, hasUnknown(news.api) ? keys : [...keys, "api" as const]);
+    return { changes: replaces.length + changed.length > 0, replaces, deleteBeforeReplace: true };
   },
 
   async create(props) {

@@ -6,7 +6,7 @@ import { checkout } from "../../support/exec";
 const root = path.join(checkout, "components");
 const all = (fs.readdirSync(root, { recursive: true }) as string[]).filter((file) => file.endsWith(".sh"));
 const read = (file: string) => fs.readFileSync(path.join(root, file), "utf8");
-const FROM_BASH = ["BASH_SOURCE", "BASH_REMATCH", "BASHPID", "EPOCHSECONDS", "SECONDS", "PWD"];
+const FROM_BASH = ["BASH_SOURCE", "BASH_REMATCH", "BASHPID", "EPOCHREALTIME", "EPOCHSECONDS", "SECONDS", "PWD"];
 
 /** The script and all that it includes. A name that two folders have means the script's own. */
 function withIncludes(file: string): string[] {

@@ -18,6 +18,7 @@
 #   before_restore, swapped, put_back   run before a fetch, after the data was replaced, and after that was undone
 #   moved_in                            runs before data from another server is first used, where a repository has files
 #   save_present                        makes sure that the data which is about to be replaced can be restored
+#   undo_time                           runs after the swap. It prints the moment that undoes it, unless save_present has
 #   engine_report                       further lines of status. It adds any problem to `causes`
 #
 # Inputs, from backup.env, for every script that includes this:

@@ -145,6 +145,7 @@ save_present() {
 
 how_far() { :; }
 swapped() { :; }
+undo_time() { :; }
 put_back() { :; }
 moved_in() { :; }
 engine_report() { :; }

@@ -81,7 +81,7 @@ exchange() {
 }
 
 replace() {
-  local aside=$OWN/replaced-$EPOCHSECONDS failure unsaved=''
+  local aside=$OWN/replaced-$EPOCHSECONDS failure undo unsaved=''
   make_scratch "$OWN"
   pick 1
   (($(room_in "$OWN") > bytes)) ||
@@ -96,6 +96,7 @@ replace() {
   mv "$SCRATCH/data" "$aside/data"
   mkdir -p "$DATA"
   exchange "$aside/data"
+  undo=$(undo_time)
   capture start_service
   if ((status != 0)); then
     failure="The service is not healthy with the restored data: $reason"
@@ -106,6 +107,7 @@ replace() {
     rm -rf "$aside"
     fail "$failure"$'\n'"Its earlier data is back in place, and it is serving again."
   fi
+  [[ -z $undo ]] || echo "notice: To undo this restore, restore to $undo."
   if [[ $unsaved ]]; then
     echo "notice: The replaced data stays in $aside until you delete it, as it has no backup. $unsaved"
   else

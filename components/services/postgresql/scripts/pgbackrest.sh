@@ -174,6 +174,13 @@ before_restore() {
 # The archive has all that was written.
 save_present() { :; }
 
+# A timeline begins when its history is archived, which is known to the second. So the new one waits for the next.
+undo_time() {
+  local now=$EPOCHREALTIME
+  while ((EPOCHSECONDS == ${now%.*})); do sleep 0.05; done
+  date --date "@$now" +%FT%T.%3NZ
+}
+
 # What is noted there of the WAL of other data must not count for this.
 swapped() { rm -rf "${SPOOL:?}"/*; }
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Installs a version that Debian lacks, and upgrades the data of another version or refuses it.
+# Installs a version that Debian lacks, checks the settings, and upgrades the data of another version or refuses it.
 source "${BASH_SOURCE%/*}/upgrade.sh"
 cd /
 
@@ -24,5 +24,14 @@ for package in "${PGDG_PACKAGES[@]}"; do
   apt_get install "${PGDG_PACKAGES[@]}"
   break
 done
+
+# The server would find a wrong name or value only after the running one has stopped.
+settings=$(mktemp)
+install -m 600 -o postgres "$FILES$CONFIG/postgresql.conf" "$settings"
+attempt as_postgres "$(bin_of "$MAJOR")/postgres" --config-file="$settings" -C port &>"$settings.log"
+said=$(sed --regexp-extended --quiet "s/^.*(LOG|DETAIL|HINT): +//; T; s| in file \"$settings\".*||; p" "$settings.log")
+((status == 0)) || said=${said:-$(<"$settings.log")}
+rm "$settings" "$settings.log"
+((status == 0)) || fail "PostgreSQL $MAJOR refuses its settings: $said"$'\n'"    fix: correct that under settings"
 
 if [[ $UPGRADE_FROM && -d $CLUSTERS/$UPGRADE_FROM && ! -d $CLUSTERS/$MAJOR ]]; then upgrade; fi
