@@ -49,7 +49,10 @@ async function restore(words: string[]) {
 const folders = async () => {
   const { Contents = [] } = await s3Client(minio).listObjectsV2({ Bucket: BUCKET, Prefix: "keys-test-main-0/" });
   const offSite = new Set(Contents.map(({ Key = "" }) => Key.split("/").slice(1, 3).join("/")));
-  return [[...offSite].sort(), (await main.sh("cd /storage/backup/services; ls -d */*")).split("\n")];
+  return [
+    [...offSite].sort(),
+    (await main.sh("cd /storage/backup/services; ls -d */* | grep -v /wal-stream")).split("\n"),
+  ];
 };
 
 let before: Awaited<ReturnType<typeof write>>, after: typeof before, stackKey: string[], ownKey: string[];

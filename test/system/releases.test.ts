@@ -52,7 +52,14 @@ function configure(change: Partial<typeof parts> = {}): void {
   const services = [
     { ...serving, name: "worker", from: "web", command: ["/shop", "worker"], ...part("worker") },
     { ...serving, name: "web", ...own, ...part("web") },
-    { type: "postgresql", name: "db", backup: { enabled: false }, databases: [{ name: "shop" }], ...part("db") },
+    {
+      type: "postgresql",
+      name: "db",
+      backup: { enabled: false },
+      settings: { max_connections: 100 },
+      databases: [{ name: "shop" }],
+      ...part("db"),
+    },
   ];
   project.write({ "cloud.yaml": JSON.stringify({ name: "team", hosts: part("hosts"), services }) });
 }
