@@ -9,9 +9,13 @@ export function withExits(command: Command, statuses: Record<number, string>): C
   return command.addHelpText("after", `\nExit status:${lines.join("")}`);
 }
 
+/** Ends a command's help with examples of its use. */
+export const examples = (...lines: string[]) =>
+  ["after", `\n${lines.length > 1 ? "Examples" : "Example"}:\n  ${lines.join("\n  ")}`] as const;
+
 /** For a command that only holds others. */
 export function group(command: Command): Command {
-  return command.addHelpText("after", "\nExit status: see each command's --help. A mistake in the command gives 1.");
+  return command.addHelpText("after", "\nExit status: see each command's --help. A usage error exits with 1.");
 }
 
 /** A command that acts on several hosts exits with the worst of their statuses. */

@@ -23,18 +23,18 @@ async function locate(guid: string, { type, namespace, kubeconfig, context, json
 }
 
 export const locateCommand = withExits(new Command("locate"), {
-  0: "it was found",
-  1: "there is none, it is not unique, or the cluster cannot be read",
+  0: "the resource was found",
+  1: "no resource has the GUID, several have it, or the cluster cannot be read",
 })
-  .description("Find the Kubernetes resource that a GUID names.")
-  .argument("<guid>", "the GUID, with any prefix")
+  .description("Find the Kubernetes resource that is named by a GUID.")
+  .argument("<guid>", "the GUID, including its prefix")
   .option("-t, --type <type>", "the resource's type, as for kubectl (default: every type)")
   .option(
     "-n, --namespace <name>",
-    "one of your namespaces, if you may not list across the cluster; repeatable",
+    "a namespace to search if you may not list cluster-wide; can be repeated",
     (name, names: string[] = []) => [...names, name],
   )
-  .option("--kubeconfig <file>", "the kubeconfig (default: kubectl's)")
-  .option("--context <name>", "its context (default: the current one)")
-  .option("--json", "print JSON")
+  .option("--kubeconfig <file>", "the kubeconfig file to use (default: the same as kubectl)")
+  .option("--context <name>", "the kubeconfig context to use (default: the current context)")
+  .option("--json", "print the result as JSON")
   .action(locate);

@@ -14,7 +14,7 @@ import { smokeCommand } from "./smoke/command";
 import { validateCommand } from "./validate";
 
 export const program = group(new Command("croft"))
-  .description("Start, check and look after a Croft platform. To deploy it, run pulumi up.")
+  .description("Create, check and operate a Croft platform. To deploy it, run pulumi up.")
   .version((require("pulumi-croft/package.json") as { version: string }).version)
   .enablePositionalOptions()
   .addCommand(initCommand)

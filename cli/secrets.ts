@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { formatDuration } from "../components/core/duration";
 import { keyStatusesIn } from "../components/secrets/state";
-import { group, withExits } from "./exits";
+import { examples, group, withExits } from "./exits";
 import { readStack } from "./stack";
 import { printJson, printTable } from "./table";
 
@@ -32,15 +32,16 @@ function status({ stack, check, json }: { stack?: string; check?: boolean; json?
     console.log(line);
 }
 
-export const secretsCommand = group(new Command("secrets")).description("Look at a stack's generated secrets.");
+export const secretsCommand = group(new Command("secrets")).description("Inspect a stack's generated secrets.");
 
 withExits(secretsCommand.command("status"), {
   0: "the stack was read",
-  1: "it cannot be read",
+  1: "the stack cannot be read",
   [DUE]: "with --check: a rotation is due or has failed",
 })
-  .description("Show each generated key's age and next rotation, and never its value.")
-  .option("-s, --stack <name>", "the stack (default: the selected one)")
+  .description("Show the age and next rotation of each generated key. Values are never printed.")
+  .option("-s, --stack <name>", "the Pulumi stack to use (default: the selected stack)")
   .option("--check", `exit with ${DUE} if a rotation is due or has failed`)
-  .option("--json", "print JSON")
+  .option("--json", "print the result as JSON")
+  .addHelpText(...examples("croft secrets status --stack prod --check"))
   .action(status);

@@ -70,8 +70,11 @@ async function deploy(env: NodeJS.ProcessEnv): Promise<number> {
 
 new Command("npm start --")
   .description("Deploy the local stack into the sandbox.")
-  .option("--boot", "boot each server as a Debian guest (needs Linux and root)")
-  .option("--official", "use the official kubernetes, random and tls plugins where they are installed")
+  .option("--boot", "boot each server as a local Debian guest, which needs Linux and root (default: no server boots)")
+  .option(
+    "--official",
+    "use the official kubernetes, random and tls plugins, if installed (default: built-in stand-ins)",
+  )
   .action((options: { boot?: boolean; official?: boolean }) => withSandbox({ ...options, dir: CHECKOUT }, deploy))
   .parseAsync()
   .catch(report);

@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { withExits } from "./exits";
+import { examples, withExits } from "./exits";
 import { readConfig } from "./read-config";
 import { printJson } from "./table";
 
@@ -16,11 +16,15 @@ function validate(file: string, { env, json }: Options): void {
 }
 
 export const validateCommand = withExits(new Command("validate"), {
-  0: "it is valid",
-  1: "it has mistakes, is past a limit, or cannot be read",
+  0: "the config is valid",
+  1: "the config is invalid, exceeds a size limit, or cannot be read",
 })
   .description("Check a config file, and list every mistake in it.")
   .argument("[file]", "the config file", "cloud.yaml")
-  .option("--env <name>", "the environment to check (default: the base, and the keys of every environment)")
-  .option("--json", "print the config with its defaults, less secret values and file paths")
+  .option(
+    "--env <name>",
+    "the environment to check (default: the config without overrides, and the key names of every environment)",
+  )
+  .option("--json", "print the config as JSON with its defaults filled in, without secret values and file paths")
+  .addHelpText(...examples("croft validate", "croft validate stacks/cloud.yaml --env prod"))
   .action(validate);

@@ -1,12 +1,13 @@
 import { Command } from "commander";
-import { withExits } from "../exits";
+import { examples, withExits } from "../exits";
 
 export const costCommand = withExits(new Command("cost"), {
-  0: "the prices are printed",
-  1: "the config has mistakes, or Hetzner gives no price for it",
+  0: "the cost was printed",
+  1: "the config is invalid, or Hetzner's prices are not available",
 })
-  .description("Print what a config's servers cost each month, at Hetzner's prices of today.")
+  .description("Estimate the monthly cost of a config's servers at Hetzner's current prices. Needs a Hetzner token.")
   .argument("[file]", "the config file", "cloud.yaml")
-  .option("--env <name>", "the environment to price (default: the base)")
-  .option("--json", "print JSON")
+  .option("--env <name>", "the environment to price (default: the config without overrides)")
+  .option("--json", "print the result as JSON")
+  .addHelpText(...examples("croft cost --env prod"))
   .action((file, options) => (require("./cost") as typeof import("./cost")).cost(file, options));

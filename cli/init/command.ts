@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { withExits } from "../exits";
+import { examples, withExits } from "../exits";
 import { printJson } from "../table";
 
 function init(dir: string, { name, json }: { name?: string; json?: boolean }): void {
@@ -15,13 +15,14 @@ function init(dir: string, { name, json }: { name?: string; json?: boolean }): v
 }
 
 export const initCommand = withExits(new Command("init"), {
-  0: "the project is written",
-  1: "nothing is written: the name is bad, a file is in the way, or the folder cannot be written",
+  0: "the project was created",
+  1: "nothing was written: the name is invalid, a file already exists, or the folder is not writable",
 })
   .description(
-    "Write a small project: an app and its database on one server, a bucket and a secret. It overwrites nothing.",
+    "Create a starter project: an app and its database on one server, a bucket and a secret. Existing files are never overwritten.",
   )
-  .argument("[dir]", "the project's folder, which is made if need be", ".")
-  .option("--name <name>", "the name of the project and its platform (default: the folder's)")
-  .option("--json", "print the name, the files and the next commands")
+  .argument("[dir]", "the project's folder, created if it does not exist", ".")
+  .option("--name <name>", "the name of the project and its platform (default: the folder's name)")
+  .option("--json", "print the name, the files and the next commands as JSON")
+  .addHelpText(...examples("croft init", "croft init infra --name shop"))
   .action(init);
