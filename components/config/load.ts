@@ -32,10 +32,13 @@ import { isBroken, validateTree } from "./validate";
 import { readDocuments } from "./yaml";
 
 export interface LoadOptions {
-  /** Picks an entry under `environments:`, and names the environment. One with no entry is the base. */
+  /**
+   * The environment's name, which selects its overrides under `environments:`. A name with no entry there gets no
+   * overrides.
+   */
   environment?: string;
   /**
-   * What `${env:NAME}` reads.
+   * The environment variables that `${env:NAME}` reads.
    * @default process.env
    */
   variables?: Variables;

@@ -18,23 +18,24 @@ import { checkServices, servicesShape, storesOf } from "../services/schema";
 /** The schema of `Platform`'s arguments. It depends on which service and provider types are registered. */
 export function platformSchema(registry: Registry) {
   return object({
-    /** The platform's name. It starts the names of servers, volumes and buckets. */
+    /** The platform's name. The names of servers, volumes and buckets start with it. */
     name,
     /**
-     * The environment's name, the second part of those names.
+     * The environment's name. It follows the platform's name in the names of servers, volumes and buckets.
      * @default the Pulumi stack's name
      */
     environment: name.optional(),
     /**
-     * Whether Pulumi refuses to delete what holds data. An entry's own `protect` overrides this.
+     * Whether Pulumi refuses to delete resources that hold data. An entry's own `protect` overrides this.
      * @default true
      */
     protect: z.boolean().default(true),
     ...servicesShape(registry),
-    /** The Kubernetes namespace of entries that name none. Without one, nothing touches a cluster. */
+    /** The default Kubernetes namespace. Without a namespace, Croft creates nothing in a cluster. */
     namespace: name.optional(),
     /**
-     * Whether the stack creates `namespace`, and, once `protect` is false, deletes it with all that it holds on destroy.
+     * Whether the stack creates `namespace`. If it does and `protect` is false, `pulumi destroy` deletes the namespace
+     * and everything in it.
      * @default true, but false for `default` and `kube-*`
      */
     createNamespace: z.boolean().optional(),
@@ -54,7 +55,10 @@ export type PlatformConfig = z.output<PlatformSchema>;
 
 /** The keys of a config file that say what else to read. */
 export const sourcesShape = {
-  /** YAML or JSON files of Kubernetes documents, read into the same model. */
+  /**
+   * YAML or JSON files of Kubernetes manifests. Croft reads the kinds that it supports as if they were entries of this
+   * config.
+   */
   manifests: z.array(filePath).default([]),
   /** Modules that register service and provider types: packages, or paths that start with a dot. */
   plugins: z.array(z.string().min(1)).default([]),
@@ -66,7 +70,7 @@ export function layerSchema(registry: Registry): z.ZodObject {
   return object({
     ...shape,
     ...sourcesShape,
-    /** Overrides of all the keys above, by the name of the stack that they are for. */
+    /** Overrides for each environment, by Pulumi stack name. An override can set any other top-level key. */
     environments: z.unknown(),
   });
 }

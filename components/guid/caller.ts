@@ -21,7 +21,7 @@ export interface Caller {
 
 export interface CallerOptions {
   /**
-   * A kubeconfig's path or text.
+   * The path or the contents of a kubeconfig.
    * @default the one that kubectl would use
    */
   kubeconfig?: string;
@@ -31,11 +31,14 @@ export interface CallerOptions {
    */
   context?: string;
   /**
-   * A bearer token to use in the place of the kubeconfig's credentials, such as that of a request being served. Where the
-   * key is there and holds no token, every request is refused.
+   * A bearer token to use instead of the kubeconfig's credentials, such as the token of an incoming request. If the key
+   * is present but its value is empty or undefined, every request is refused.
    */
   token?: string;
-  /** The caller's own namespaces. Without them, those that it may list are used, else the context's. */
+  /**
+   * The namespaces to search when the caller may not list cluster-wide. By default, Croft searches the namespaces that
+   * the caller may list, or else the context's namespace.
+   */
   namespaces?: readonly string[];
 }
 

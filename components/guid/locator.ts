@@ -19,7 +19,7 @@ type List = { apiVersion?: string; kind?: string; items: KubernetesObject[] };
 
 export interface GuidLocatorOptions {
   /**
-   * The most GUIDs to remember. The least recently used goes first.
+   * The maximum number of GUIDs in the cache. The least recently used GUID is evicted first.
    * @default 10000
    */
   capacity?: number;

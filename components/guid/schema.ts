@@ -4,19 +4,27 @@ import { input, metadataShape, name, object, scopeShape, text, textWhere } from 
 import { duplicates, needsNamespace } from "../core/schema/suggest";
 
 const guidShape = {
-  /** What starts the name, such as `cf-org-`. It is part of the GUID, and not to be parsed. */
+  /**
+   * A prefix for the GUID. It is part of the GUID, and clients should not parse it.
+   * @example prefix: "cf-org-"
+   */
   prefix: textWhere(
     /^[a-z0-9][a-z0-9-]{0,26}$/,
     "must be at most 27 lower-case letters, digits and hyphens, and start with a letter or digit",
     "write it like cf-org-",
   ).optional(),
-  /** A name for people, kept in the annotation `croft/display-name`. Changing it replaces nothing. */
+  /**
+   * A human-readable name, stored in the annotation `croft/display-name`. Changing it does not replace the resource.
+   */
   displayName: input(text).optional(),
-  /** Derives a version 5 GUID from these, so that creating the same thing twice collides. Else it is random. */
+  /**
+   * Derives a deterministic (version 5) GUID from these values, so that creating the same object twice causes a
+   * conflict. Without this key, the GUID is random.
+   */
   derivedFrom: object({
-    /** What the thing belongs to, such as its owner's GUID. */
+    /** What the object belongs to, such as its owner's GUID. */
     parent: input(text),
-    /** What tells it from its siblings. */
+    /** The values that distinguish the object from others with the same parent. */
     segments: z.array(input(text)).min(1),
   }).optional(),
   /**
@@ -43,15 +51,18 @@ const resource = z
 export const guidArgs = object({
   ...guidShape,
   ...scopeShape,
-  /** The object to create under the GUID. Without it, pass the component's `metadata` to a resource of your own. */
+  /**
+   * The Kubernetes object to create, named by the GUID. Without it, pass the component's `metadata` to a resource of
+   * your own.
+   */
   resource: resource.optional(),
 });
 
 export const guidEntry = object({
-  /** What the stack's outputs list the GUID under. The object itself is named by the GUID. */
+  /** The key under which the stack's outputs list the GUID. The Kubernetes object itself is named by the GUID. */
   name,
   ...guidShape,
-  /** The Kubernetes object to create under the GUID, with all its keys but `metadata`. */
+  /** The Kubernetes object to create, named by the GUID. Give all its keys except `metadata`. */
   resource,
 });
 

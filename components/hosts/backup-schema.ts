@@ -6,58 +6,65 @@ import { sessionToken } from "../s3/connection-schema";
 /** A service's `backup`, and `hosts.backup`, which holds the defaults of all. */
 export const backupSettings = object({
   /**
-   * Whether there are backups, and a volume for them.
+   * Whether the service is backed up. With false, it also gets no backup volume.
    * @default true
    */
   enabled: z.boolean().optional(),
   /**
-   * The time between backups. PostgreSQL also archives its WAL.
+   * The time between backups. PostgreSQL also archives its write-ahead log (WAL) continuously.
    * @default 6h
+   * @example interval: "12h"
    */
   interval: duration.optional(),
   /**
-   * The time of day, in UTC, that the intervals count from.
+   * The time of day, in UTC, from which the backup intervals are counted.
    * @default "02:00"
    */
   at: textWhere(/^([01]\d|2[0-3]):[0-5]\d$/, "must be a time of day", 'write it like "02:30"').optional(),
   /**
-   * For PostgreSQL: the time between full backups. The others are incremental.
+   * For PostgreSQL: the time between full backups. The backups in between are incremental.
    * @default 7d
    */
   fullInterval: duration.optional(),
   /**
-   * For PostgreSQL: the longest that a commit waits to be archived, which is what the loss of both volumes can cost. A change
-   * restarts the server.
+   * For PostgreSQL: the maximum time before a commit is archived, and so the most data that you lose if both volumes
+   * are lost. Changing it restarts PostgreSQL.
    * @default 1m
    */
   archiveTimeout: duration.optional(),
   /**
    * How far back a restore can reach. Older backups are deleted.
    * @default 7d
+   * @example retention: "30d"
    */
   retention: duration.optional(),
   /**
-   * For a container: how long a backup may pause it. One that needs longer fails.
+   * For a docker service: the maximum time that a backup may pause the container. A backup that needs longer fails.
    * @default 2m
    */
   maxPause: duration.optional(),
   /**
-   * The keys with which its hosts reach the backup bucket. They need no rights outside the folders of those servers.
-   * @default the bucket's own
+   * The S3 keys that the service's hosts use for the backup bucket. They need access only to those servers' folders in
+   * the bucket.
+   * @default the bucket's credentials
    */
   credentials: object({
     /** The access key's id. */
     accessKey: secretText,
     /** The secret access key. */
     secretKey: secretText,
-    /** The token that temporary keys come with. Backups fail once it expires, until an `up` brings a new one. */
+    /** The session token of temporary keys. When it expires, backups fail until `pulumi up` delivers a new token. */
     sessionToken: sessionToken.optional(),
   }).optional(),
-  /** Fetched after each backup, if all repositories are well. `{server}` in it stands for the server's name and, on a shared one, a hyphen and the service's. */
+  /**
+   * A URL that is requested after each backup that succeeds in every repository. `{server}` in it is replaced by the
+   * server's name, followed on a shared server by a hyphen and the service's name.
+   * @example heartbeatUrl: "https://heartbeat.example.org/backup/{server}"
+   */
   heartbeatUrl: secretUrl.optional(),
   /**
-   * The time between restore drills, in which the host restores each repository's newest backup into scratch space and checks
-   * it. False turns them off.
+   * The time between restore drills. In a drill, the host restores each repository's newest backup into a temporary
+   * folder and checks it. Set it to false to turn drills off.
    * @default 7d
    */
   drillInterval: z
@@ -73,7 +80,10 @@ export const backupSettings = object({
       { error: "write a duration such as 7d, or false for no drills" },
     )
     .optional(),
-  /** Any text. A new one, here or under `hosts`, rotates the backup key. Older backups restore until they expire. It cannot be taken away again. */
+  /**
+   * Any text. Changing it, here or in `hosts.backup`, rotates the backup encryption key. Older backups can still be
+   * restored until they expire. Once set, this key cannot be removed.
+   */
   keyRevision: keyRevision.optional(),
 });
 

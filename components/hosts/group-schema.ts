@@ -8,24 +8,25 @@ export const hostGroupSchema = checked(
     ...scopeShape,
     ...groupShape,
     /**
-     * Tells this group from others in the stack. Its network and key are called `<cloud>-<environment>-<name>`.
+     * Distinguishes this group from others in the stack. Its network and SSH key are named
+     * `<cloud>-<environment>-<name>`.
      * @default none: they are called `<cloud>-<environment>`
      */
     name: name.optional(),
-    /** Environment variables of every service. A service's own take precedence. */
+    /** Environment variables for every service. A service's own variables take precedence. */
     environmentVars: environmentVars.default({}),
     /**
-     * The location of services that name none.
-     * @default where a service is now, or fsn1 for a new one
+     * The Hetzner location of services that do not set one.
+     * @default a deployed service's current location, or fsn1 for a new service
      */
     defaultLocation: location.optional(),
     /**
-     * The server type of services that name none.
-     * @default the type that a service has now, or cx23 for a new one
+     * The Hetzner server type of services that do not set one.
+     * @default a deployed service's current type, or cx23 for a new service
      */
     defaultInstanceType: instanceType.optional(),
     /**
-     * The private network spans the zone of this location, and every service must be in that zone.
+     * A Hetzner location that selects the network zone of the private network. Every service must be in that zone.
      * @default defaultLocation
      */
     networkLocation: location.optional(),
@@ -35,7 +36,7 @@ export const hostGroupSchema = checked(
      */
     backupVolume: z.boolean().default(true),
     /**
-     * Whether volumes and public addresses are protected from deletion, where a service does not say.
+     * Whether volumes and public addresses are protected from deletion. A service's own `protect` overrides this.
      * @default true
      */
     protect: z.boolean().default(true),

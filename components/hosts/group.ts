@@ -30,11 +30,12 @@ type Named = { name: string; labels: Record<string, string> };
 
 export interface HostGroupArgs extends z.input<typeof hostGroupSchema> {
   /**
-   * A bucket that every service backs up to, beside its backup volume. It needs TLS, keys and `onDelete: "retain"`. A
-   * function gives one by the service's name, or none.
+   * A bucket that every service backs up to, in addition to its backup volume. It needs TLS, credentials and `onDelete:
+   * "retain"`. To choose a bucket for each service, pass a function that takes the service's name and returns a bucket
+   * or undefined.
    */
   backupBucket?: S3Bucket | ((service: string) => S3Bucket | undefined);
-  /** Edits the arguments of the children. */
+  /** Changes the arguments of the resources that this component creates. */
   transform?: {
     /** The private network. */
     network?: Transform<hcloud.NetworkArgs>;

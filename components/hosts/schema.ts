@@ -67,51 +67,63 @@ const trustedProxy = textWhere(
 );
 
 const jumpHost = object({
-  /** Its name or address. */
+  /** The jump host's name or IP address. */
   host: input(hostOrAddress),
   /**
-   * Its SSH port.
+   * The jump host's SSH port.
    * @default 22
    */
   port: port.default(22),
   /** The user to log in as. It needs no shell, only the right to forward TCP connections. */
   user: textWhere(/^\w[\w.@-]*$/, "must be a user's name", "use one such as deploy"),
-  /** Its public host key, as in `/etc/ssh/ssh_host_ed25519_key.pub` there. No other is accepted. */
+  /** The jump host's public host key, as in its `/etc/ssh/ssh_host_ed25519_key.pub`. Any other host key is rejected. */
   hostKey: input(hostKey),
-  /** That user's private key, with no passphrase. */
+  /** The private key of `user`, without a passphrase. */
   privateKey,
 });
 
 /** The keys that a platform sets once for all its hosts. */
 export const groupShape = {
   /**
-   * The domain under which each server with an endpoint gets a name and a certificate.
-   * @default none: endpoints answer plain HTTP at the server's address
+   * The domain under which each server with an endpoint gets a DNS name and a TLS certificate.
+   * @default none: endpoints serve plain HTTP at the server's IP address
+   * @example rootDomain: "example.org"
    */
   rootDomain: domainName.optional(),
   /**
-   * The zone at Hetzner DNS that holds `rootDomain`. It must exist.
+   * The Hetzner DNS zone that contains `rootDomain`. The zone must already exist.
    * @default the same as `rootDomain`
    */
   dnsZone: domainName.optional(),
-  /** How Croft reaches and sets up hosts. */
+  /**
+   * How Croft connects to servers and sets them up.
+   * @example hosts: { sshAllowFrom: ["192.0.2.0/24"], backup: { retention: "30d" } }
+   */
   hosts: object({
     /**
-     * Write each host's files to a folder of its name in this one, secrets masked, instead of connecting by SSH.
-     * @default none, which an empty text also means
+     * A local folder. If set, Croft does not connect by SSH, but writes each host's files to a subfolder named after
+     * the host, with secrets masked.
+     * @default none; an empty string means the same
      */
     renderTo: mark(z.string(), { path: true })
       .transform((folder) => folder || undefined)
       .optional(),
-    /** Any text. A new one rotates the stack's SSH key, and the old key is refused once that `up` has passed. */
+    /**
+     * Any text. Changing it rotates the stack's SSH key. The old key no longer works once that `pulumi up` succeeds.
+     */
     keyRevision: keyRevision.optional(),
-    /** People's public SSH keys. Each may log in as root on every host. */
+    /** Public SSH keys that may log in as root on every host. */
     authorizedKeys: z.array(input(publicKey)).optional(),
-    /** The names of SSH keys in the Hetzner project. Each may log in as root on every host. */
+    /**
+     * The names of SSH keys in the Hetzner project. Each may log in as root on every host.
+     * @example hetznerSshKeys: ["alice", "bob"]
+     */
     hetznerSshKeys: z.array(text).optional(),
     /**
-     * The only ranges from which SSH is admitted. Croft connects over IPv4, so whatever runs `up`, or the jump host, must be in one.
+     * The addresses and CIDR ranges that may connect by SSH. Croft connects over IPv4, so include the IPv4 address of
+     * the machine that runs `pulumi up`, or of the jump host.
      * @default anywhere
+     * @example sshAllowFrom: ["192.0.2.0/24"]
      */
     sshAllowFrom: checked(z.array(addressRange).min(1).max(100), (ranges) =>
       ranges.some((range) => !range.includes(":"))
@@ -119,20 +131,22 @@ export const groupShape = {
         : [{ path: [], message: "has no IPv4 range, so Croft could not connect", fix: "add the one that runs up" }],
     ).optional(),
     /**
-     * An SSH server through which `up` and the commands reach every host. Put its address in `sshAllowFrom`.
+     * An SSH server through which `pulumi up` and the `croft` commands connect to every host. Add its address to
+     * `sshAllowFrom`.
      * @default none: hosts are reached directly
      */
     jumpHost: jumpHost.optional(),
     /**
-     * Whether hosts install Debian's security updates by themselves, daily. They never reboot by themselves.
+     * Whether hosts install Debian's security updates automatically, once a day. They never reboot automatically.
      * @default true
      */
     securityUpdates: z.boolean().optional(),
-    /** Your own packages, files and units, for every host. */
+    /** Additional packages, files and systemd units for every host. */
     extras: extras.optional(),
     /**
-     * The name of a private network that another tool made. Each service then needs a `privateIp` in one of its subnets.
-     * @default a network of the stack's own
+     * The name of an existing Hetzner private network that Croft does not manage. Each service then needs a `privateIp`
+     * in one of its subnets.
+     * @default a network that the stack creates
      */
     network: text.optional(),
     /**
@@ -146,24 +160,28 @@ export const groupShape = {
      */
     minHealthyTime: duration.optional(),
     /**
-     * Where the servers report their problems.
-     * @default nowhere
+     * Where the servers send alerts.
+     * @default no alerts are sent
+     * @example alerts: { webhooks: ["https://ntfy.sh/acme-alerts"] }
      */
     alerts: alerts.optional(),
     /**
-     * Runs Debian's node exporter on each server's private address, with Croft's checks among its metrics.
+     * Runs the Prometheus node exporter on each server's private address. The metrics include the results of Croft's
+     * checks.
      * @default off
+     * @example metrics: { allowFrom: ["10.0.1.5"] }
      */
     metrics: metrics.optional(),
-    /** The defaults of every service's `backup`. */
+    /** The default `backup` settings of every service. */
     backup: backupSettings.optional(),
     /**
-     * The proxies in front of the sites, as addresses, ranges or the word `cloudflare`. Only these are believed where they name a
-     * visitor in `X-Forwarded-For`.
+     * The reverse proxies in front of the sites: addresses, CIDR ranges or the word `cloudflare`. The `X-Forwarded-For`
+     * header is trusted only from these proxies.
      * @default none
+     * @example trustedProxies: ["cloudflare"]
      */
     trustedProxies: mark(z.array(trustedProxy), { replace: true }).optional(),
-    /** Where certificates come from. */
+    /** The ACME certificate authority and account that TLS certificates come from. */
     acme: acme.optional(),
   }).optional(),
 };
@@ -171,41 +189,44 @@ export const groupShape = {
 /** The keys that describe a machine. A shared server has them in the place of its services. */
 export const machineShape = {
   /**
-   * The Hetzner location. Volumes cannot move, so choose it before there is data.
-   * @default the cloud provider's defaultLocation, or else where the server is now, or fsn1
+   * The Hetzner location. Volumes cannot move between locations, so choose it before the service has data.
+   * @default the hcloud provider's defaultLocation, otherwise the server's current location, otherwise fsn1
+   * @example hetznerLocation: "hel1"
    */
   hetznerLocation: location.optional(),
   /**
    * The Hetzner server type.
-   * @default the cloud provider's defaultInstanceType, or else the type that the server has now, or cx23
+   * @default the hcloud provider's defaultInstanceType, otherwise the server's current type, otherwise cx23
+   * @example hetznerInstanceType: "cx33"
    */
   hetznerInstanceType: instanceType.optional(),
   /**
-   * The size of the data volume in GB. It can grow, and never shrink.
+   * The size of the data volume in GB. It can be increased, but not decreased.
    * @default 16
+   * @example dataSize: 40
    */
   dataSize: volumeSize.optional(),
   /**
-   * The size of the backup volume in GB. It can grow, and never shrink.
+   * The size of the backup volume in GB. It can be increased, but not decreased.
    * @default twice dataSize
    */
   backupSize: volumeSize.optional(),
-  /** The names of ext4 volumes that another tool made, one for each instance. Croft never resizes or deletes them. */
+  /** The names of existing ext4 volumes to use, one for each instance. Croft never resizes or deletes them. */
   existingVolumes: object({
-    /** In the place of the data volumes. */
+    /** The volumes to use instead of new data volumes. */
     data: z.array(text).optional(),
-    /** In the place of the backup volumes. */
+    /** The volumes to use instead of new backup volumes. */
     backup: z.array(text).optional(),
   }).optional(),
-  /** Your own packages, files and units, beside those of `hosts.extras`. */
+  /** Additional packages, files and systemd units, on top of `hosts.extras`. */
   extras: extras.optional(),
   /**
-   * Raise this to rebuild the servers. Volumes and addresses stay.
+   * Increase this number to rebuild the servers. Their volumes and IP addresses are kept.
    * @default 1
    */
   generation: z.number().int().min(1).optional(),
   /**
-   * The first instance's address in the private network. The others follow it.
+   * The first instance's address in the private network. Further instances get the addresses that follow.
    * @default derived from the name
    */
   privateIp: textWhere(
@@ -213,7 +234,7 @@ export const machineShape = {
     "must be a private IPv4 address",
     "use an address such as 10.0.1.1",
   ).optional(),
-  /** Solidblocks' way to a lasting address. Only false is accepted, as every server here keeps its address. */
+  /** Accepted for compatibility with Solidblocks, and must be false. Every server already keeps its IP address. */
   useFloatingIp: z
     .boolean()
     .refine((wanted) => !wanted, {
@@ -222,7 +243,8 @@ export const machineShape = {
     })
     .optional(),
   /**
-   * Whether Pulumi and Hetzner refuse to delete the volumes and public addresses. To delete them, set it to false and run `up` first.
+   * Whether Pulumi and Hetzner refuse to delete the volumes and public addresses. To delete them, first set this to
+   * false and run `pulumi up`.
    * @default the platform's protect, or true; false if stateless
    */
   protect: z.boolean().optional(),
@@ -230,45 +252,55 @@ export const machineShape = {
 
 /** The keys of every service that runs on hosts, in a config and in a program. */
 export const serviceShape = {
-  /** The service's name. Servers of its own are called `<cloud>-<environment>-<name>-<index>`. */
+  /** The service's name. Its dedicated servers are named `<cloud>-<environment>-<name>-<index>`. */
   name,
   /**
-   * The name that it was first deployed under. Its servers, volumes and backups keep that name, so this key stays for good.
-   * @default none: a service of another name is another service
+   * The name under which the service was first deployed. Its servers, volumes and backups keep that name, so never
+   * remove this key.
+   * @default none: a new name means a new service
    */
   renamedFrom: name.optional(),
   /**
-   * The entry of `servers` that it runs on, beside other services. That entry then has the keys that describe the machine.
-   * @default none: it has servers of its own
+   * The shared server that the service runs on, from `servers`. Set the machine's keys, such as its type and volume
+   * sizes, on that server.
+   * @default none: the service gets dedicated servers
    */
   server: name.optional(),
   /**
-   * The server that has its data now, or the service's own name if it has one to itself. This lets `pulumi up` stop the
-   * service and copy the data to its new place.
+   * The shared server that currently has the service's data, or the service's own name if it is on a dedicated server.
+   * This allows `pulumi up` to stop the service and copy the data to its new server.
    * @default a service with data cannot move
    */
   movedFrom: name.optional(),
   /**
-   * On a shared server: what is added to each of its ports that is not public. Set it only if a preview asks for that.
+   * On a shared server: a number that is added to each of the service's non-public ports. Set it only if a preview
+   * reports a port conflict.
    * @default derived from the name
    */
   portOffset: z.number().int().min(PORT_OFFSETS.first).max(PORT_OFFSETS.last).optional(),
   /**
-   * How many servers of its own run the service. Each has its own volumes and addresses.
+   * The number of dedicated servers that run the service. Each has its own volumes and IP addresses.
    * @default 1
+   * @example instances: 2
    */
   instances: z.number().int().min(1).max(MAX_INSTANCES).default(1),
   ...machineShape,
-  /** When backups are taken, and how long they are kept. */
+  /**
+   * When backups are taken, and how long they are kept.
+   * @example backup: { interval: "12h", retention: "30d" }
+   */
   backup: backupSettings.optional(),
-  /** Solidblocks' way to set `backup.retention`. Without `backupSize`, a backup volume of its own has this many times `dataSize`. */
+  /**
+   * Sets `backup.retention` in days, for compatibility with Solidblocks. Without `backupSize`, a dedicated server's
+   * backup volume is then this many times `dataSize`.
+   */
   backupFullRetentionDays: amountOf("days", 1).optional(),
 };
 
 /** What only an entry of a config has. */
 export const entryShape = {
   /**
-   * Set it to false to leave the entry out of an environment. That counts as removing it.
+   * Set it to false to leave the entry out of an environment. This has the same effect as removing the entry.
    * @default true
    */
   enabled: z.boolean().optional(),

@@ -23,7 +23,7 @@ const days = duration.refine((value) => milliseconds(value) % DAY === 0, {
 const expiryRule = checked(
   object({
     /**
-     * The start of the keys that the rule covers.
+     * The key prefix of the objects that the rule applies to.
      * @default the whole bucket
      */
     prefix: input(z.string()).optional(),
@@ -44,9 +44,11 @@ const claim = checked(
   object({
     /** Declares an ObjectBucketClaim in this storage class. */
     storageClass: input(dnsName).optional(),
-    /** Uses the claim of this name, which something else declared. */
+    /** The name of an existing ObjectBucketClaim to use. */
     existing: input(dnsName).optional(),
-    /** How to check the store's certificate, or `none`. A claim does not tell. */
+    /**
+     * How to verify the store's certificate, or `none` for plain HTTP. A claim does not say whether the store uses TLS.
+     */
     tls,
     /**
      * Whether the bucket's name goes in the path or in the host name.
@@ -92,36 +94,47 @@ const connectionChoice = z.union([
 ]);
 
 const bucketShape = {
-  /** The store: a connection's name, a URL, or a connection's fields. */
+  /** The S3 store that has the bucket: a connection's name, a URL, or a connection's fields. */
   connection: connectionChoice.optional(),
-  /** An ObjectBucketClaim that provides the bucket, in the place of `connection`. */
+  /** An ObjectBucketClaim that provides the bucket. Use it instead of `connection`. */
   claim: claim.optional(),
   /**
    * The bucket's name in the store.
    * @default `<cloud>-<environment>-<name>`
+   * @example bucketName: "acme-uploads"
    */
   bucketName: input(textWhere(isBucketName, BUCKET_NAME_RULE, "use a name such as acme-uploads")).optional(),
   /**
-   * Whether to add a random suffix to that name. It is chosen once, and then stays.
+   * Whether to add a random suffix to the bucket's name. The suffix is generated once and never changes.
    * @default false
    */
   generateName: z.boolean().optional(),
-  /** The workloads' credentials for this bucket, in the place of the connection's. */
+  /** The credentials that workloads use for this bucket, instead of the connection's. */
   credentials: credentials.optional(),
   /**
-   * `create` makes the bucket, `adopt` takes over one that exists, and `reference` only describes one.
+   * `create` creates the bucket, `adopt` takes over an existing bucket, and `reference` uses an existing bucket without
+   * managing it.
    * @default "create"
    */
   mode: z.enum(["create", "adopt", "reference"]).optional(),
-  /** Whether the store keeps old versions of objects. Left out, Croft leaves the setting alone. */
+  /** Whether the store keeps old versions of objects. If omitted, Croft does not change the setting. */
   versioning: input(z.boolean()).optional(),
-  /** The bucket's lifecycle rules, all of them. Left out, Croft leaves them alone. */
+  /**
+   * The bucket's lifecycle rules. They replace all existing rules. If omitted, Croft does not change the rules.
+   * @example expiry: [{ prefix: "tmp/", after: "7d" }]
+   */
   expiry: z.array(expiryRule).optional(),
-  /** Which sites' pages may use the bucket, as for uploads from a browser. Left out, Croft leaves its rules alone. */
+  /**
+   * The bucket's CORS rules: which websites may use it from a browser, such as for uploads. If omitted, Croft does not
+   * change the rules.
+   * @example cors: [{ origins: ["https://shop.example.org"] }]
+   */
   cors: corsRules.optional(),
   /**
-   * What deleting the bucket's resource does: `delete` it if it is empty, `empty` and delete it, or `retain` it.
+   * What happens to the bucket when its resource is deleted: `delete` deletes it if it is empty, `empty` deletes its
+   * objects too, and `retain` keeps it.
    * @default "delete", but "retain" for an adopted bucket
+   * @example onDelete: "retain"
    */
   onDelete: z.enum(["delete", "empty", "retain"]).optional(),
   /**
@@ -156,7 +169,7 @@ function checkBucket(
 export const bucketArgs = checked(object({ ...bucketShape, ...componentShape }), checkBucket);
 export const bucketEntry = checked(
   object({
-    /** What links, scans and backups call it. Its Kubernetes objects are named after it. */
+    /** The name that links, scans and backups use for the bucket. Its Kubernetes objects are named after it. */
     name,
     ...bucketShape,
   }),
@@ -165,13 +178,13 @@ export const bucketEntry = checked(
 
 export const bucketTemplate = checked(
   object({
-    /** The start of its buckets' names: each is `<name>-<item>`. */
+    /** The prefix of the buckets' names. Each bucket is named `<name>-<item>`. */
     name,
-    /** One bucket is declared for each of these. */
+    /** A list of items. Croft declares one bucket for each. */
     each: z.array(name),
     ...bucketShape,
     /**
-     * The buckets' names in the store, in which `{each}` stands for the item.
+     * The pattern of the buckets' names in the store. `{each}` is replaced by the item.
      * @default `<cloud>-<environment>-<name>-<item>`
      */
     bucketName: textWhere(/\{each\}/, "must hold {each}", "write it like acme-{each}-data").optional(),

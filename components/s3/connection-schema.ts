@@ -35,9 +35,9 @@ export const tls = z.union([
   z.enum(["none", "unverified", "webPki"]),
   checked(
     object({
-      /** The certificate of the CA that signed the server's, in PEM form. */
+      /** The PEM certificate of the CA that signed the store's certificate. */
       ca: input(certificatePem).optional(),
-      /** A secret class whose `ca.crt` is that certificate. */
+      /** A secret class whose `ca.crt` key holds the CA's certificate. */
       secretClass: name.optional(),
     }),
     (value) => (value.ca === undefined ? exclusive(value, ["ca", "secretClass"], true) : []),
@@ -68,9 +68,12 @@ export const credentials = z.union([
       accessKey: secretText.optional(),
       /** The secret access key. */
       secretKey: secretText.optional(),
-      /** The token that temporary keys come with. Empty means none. */
+      /** The session token of temporary keys. An empty string means no token. */
       sessionToken: sessionToken.optional(),
-      /** A secret class that holds these. Unless the config declares it, it is read from the Secret of that name. */
+      /**
+       * A secret class that holds the keys. If the config does not declare the class, the keys are read from the Secret
+       * of that name.
+       */
       secretClass: name.optional(),
     }),
     (value) =>
@@ -81,7 +84,10 @@ export const credentials = z.union([
 ]);
 
 const addressShape = {
-  /** The store's URL, as a shorthand for `host`, `port` and whether there is TLS. */
+  /**
+   * The store's URL. It is shorthand for `host`, `port` and whether to use TLS.
+   * @example url: "https://fsn1.your-objectstorage.com"
+   */
   url: input(url).optional(),
   /** The store's host name or address. */
   host: input(host).optional(),
@@ -91,7 +97,8 @@ const addressShape = {
    */
   port: input(port).optional(),
   /**
-   * `none` for plain HTTP, `unverified` to accept any certificate, `webPki` for the public CAs, or one CA.
+   * How to verify the store's certificate: `webPki` trusts the public CAs, `{ ca }` or `{ secretClass }` trusts one CA,
+   * `unverified` accepts any certificate, and `none` uses plain HTTP.
    * @default "webPki", or "none" for an http URL
    */
   tls: tls.optional(),
@@ -100,7 +107,10 @@ const addressShape = {
    * @default "path"
    */
   accessStyle: accessStyle.optional(),
-  /** Keys, a secret class, or `anonymous`. */
+  /**
+   * An access key and secret key, a secret class, or `anonymous`.
+   * @example credentials: { accessKey: "ACCESS_KEY_ID", secretKey: "SECRET_ACCESS_KEY" }
+   */
   credentials: credentials.optional(),
 };
 
@@ -120,9 +130,13 @@ const connectionShape = {
   /**
    * The region that requests are signed for.
    * @default the one in the host name of a well-known store, or else "us-east-1"
+   * @example region: "eu-central-1"
    */
   region: input(region).optional(),
-  /** How Croft itself reaches the store, where that differs from how workloads do. What it omits stays the same. */
+  /**
+   * The endpoint and credentials that Croft itself uses to manage buckets, if they differ from the workloads'. Omitted
+   * keys default to the connection's.
+   */
   management: z.union([url, checked(object(addressShape), (value) => checkAddress(value, false))]).optional(),
 };
 
@@ -141,12 +155,12 @@ export const publishShape = {
 export const componentShape = {
   ...scopeShape,
   /**
-   * The name that its Kubernetes objects are named after, and that others refer to it by.
+   * The connection's name. Buckets refer to it by this name, and its Kubernetes objects are named after it.
    * @default the component's name
    */
   name: name.optional(),
   /**
-   * Whether to emit Stackable's custom resources too.
+   * Whether to also create Stackable's custom resources.
    * @default false
    */
   stackable: z.boolean().optional(),
@@ -158,7 +172,7 @@ export const connectionArgs = checked(
 );
 export const connectionEntry = checked(
   object({
-    /** What buckets call it. Its Kubernetes objects are named after it. */
+    /** The name that buckets use for the connection. Its Kubernetes objects are named after it. */
     name,
     ...connectionShape,
     ...publishShape,

@@ -15,10 +15,10 @@ function originFault(text: string): Fault | undefined {
 const header = textWhere(/^([\w-]+|\*)$/, 'must be the name of a header, or "*"', "write it like Content-Type");
 
 const corsRule = object({
-  /** The sites whose pages may send requests, such as `https://shop.example`, or `*` for any. */
+  /** The origins that may send requests, such as `https://shop.example`, or `*` for any. */
   origins: z.array(textWithout(originFault)).min(1),
   /**
-   * The methods that they may use.
+   * The allowed HTTP methods.
    * @default GET, HEAD, PUT and POST
    */
   methods: z
@@ -26,17 +26,17 @@ const corsRule = object({
     .min(1)
     .optional(),
   /**
-   * The headers that they may send.
+   * The allowed request headers.
    * @default any
    */
   headers: z.array(header).optional(),
   /**
-   * The headers of an answer that they may read.
-   * @default ETag, which an upload in parts needs
+   * The response headers that browsers may read.
+   * @default ETag, which multipart uploads need
    */
   exposeHeaders: z.array(header).optional(),
   /**
-   * How long a browser may remember that a request is allowed.
+   * How long a browser may cache the result of a preflight request.
    * @default 1h
    */
   maxAge: duration.optional(),

@@ -8,12 +8,13 @@ const secretClassShape = {
   accessKey: secretText.optional(),
   /** The secret access key. */
   secretKey: secretText.optional(),
-  /** The token that temporary keys come with. Empty means none. */
+  /** The session token of temporary keys. An empty string means no token. */
   sessionToken: sessionToken.optional(),
   /** A CA's certificate, in PEM form. */
   ca: input(certificatePem).optional(),
   /**
-   * The name of the Secret that holds these. With no values given, that Secret must exist, and is read.
+   * The name of the Secret that holds the class's values. If the class gives no values, the Secret must already exist,
+   * and Croft reads it.
    * @default the class's name
    */
   secretName: dnsName.optional(),
@@ -23,22 +24,22 @@ const secretClassShape = {
 
 export const s3Section = object({
   /**
-   * Whether to emit Stackable's S3Connection, S3Bucket and SecretClass resources too.
+   * Whether to also create Stackable's S3Connection, S3Bucket and SecretClass resources.
    * @default false
    */
   stackable: z.boolean().default(false),
-  /** Stores, by name. */
+  /** Connections to S3 stores. */
   connections: z.array(connectionEntry).default([]),
-  /** Buckets, by name. */
+  /** S3 buckets. */
   buckets: z.array(bucketEntry).default([]),
-  /** Many buckets from one declaration. */
+  /** Bucket templates. Each declares several buckets with the same settings. */
   templates: z.array(bucketTemplate).default([]),
-  /** Keys and CA certificates under a name. */
+  /** Named sets of S3 keys and CA certificates, which connections refer to with `secretClass`. */
   secretClasses: z
     .array(
       checked(
         object({
-          /** What `secretClass` calls it. */
+          /** The name that `secretClass` refers to. */
           name,
           ...secretClassShape,
         }),

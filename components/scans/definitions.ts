@@ -46,7 +46,7 @@ abstract class Template extends ScanComponent {
 }
 
 /**
- * A scanner: the template of the Job that a scan runs. nmap, nuclei, sslyze, ssh-audit and trivy are ready-made.
+ * A scanner: the template of the Job that a scan runs. nmap, nuclei, sslyze, ssh-audit and trivy are built in.
  *
  * @example
  * new ScanType("nmap", { namespace: "scans", tolerations: [{ key: "spot", operator: "Exists" }] });
@@ -65,7 +65,12 @@ export class ScanType extends Template {
   }
 }
 
-/** A parser: the template of the Job that turns a raw result into findings. It is named after the result's type. */
+/**
+ * A parser: the template of the Job that turns a raw result into findings. It is named after the result's type.
+ *
+ * @example
+ * new ParseDefinition("nmap-xml", { namespace: "scans", resources: { limits: { memory: "200Mi" } } });
+ */
 export class ParseDefinition extends Template {
   readonly nodes: ScanNodes;
 
@@ -78,7 +83,7 @@ export class ParseDefinition extends Template {
 }
 
 /**
- * The template of a Job that gets the findings of each scan in its namespace.
+ * A hook: the template of a Job that receives the findings of each scan in its namespace.
  *
  * @example new ScanCompletionHook("chat", { namespace: "scans", webhook: { url } });
  */
@@ -99,7 +104,7 @@ export class ScanCompletionHook extends Template {
 }
 
 /**
- * Starts a scan from a finding, for those scans that choose it under `cascades`.
+ * Starts a further scan from a finding. It applies to the scans that enable it under `cascades`.
  *
  * @example
  * new CascadingRule("ssh", {

@@ -5,7 +5,7 @@ import { dnsName, duration, fragment, input, labels, mark, object, text, textWhe
 import { CONTAINER_VARIABLE } from "../core/schema/patterns";
 
 const toleration = object({
-  /** The taint's key. Left out with `Exists`, it matches every taint. */
+  /** The taint's key. If omitted with the operator `Exists`, the toleration matches every taint. */
   key: input(z.string()).optional(),
   /**
    * Whether the taint must have `value`, or may have any.
@@ -24,22 +24,25 @@ const toleration = object({
 });
 
 const affinity = object({
-  /** The nodes to run on, as Kubernetes writes it. */
+  /** The nodes to run on, in Kubernetes' format. */
   nodeAffinity: fragment.optional(),
-  /** The pods to run near, as Kubernetes writes it. */
+  /** The pods to run near, in Kubernetes' format. */
   podAffinity: fragment.optional(),
-  /** The pods to keep away from, as Kubernetes writes it. */
+  /** The pods to keep away from, in Kubernetes' format. */
   podAntiAffinity: fragment.optional(),
 });
 
 export const schedulingShape = {
-  /** A pod's affinity. It replaces a more general one whole, and `{}` clears that. */
+  /** The pod's affinity. It replaces an inherited affinity completely, and `{}` clears it. */
   affinity: mark(input(affinity), { replace: true }).optional(),
-  /** A pod's tolerations. They replace more general ones whole, and `[]` clears those. */
+  /**
+   * The pod's tolerations. They replace the inherited tolerations completely, and `[]` clears them.
+   * @example tolerations: [{ key: "spot", operator: "Exists" }]
+   */
   tolerations: mark(input(z.array(toleration)), { replace: true }).optional(),
-  /** Labels that the node must have. They merge with more general ones. */
+  /** Labels that the node must have. They are merged with the inherited node selector. */
   nodeSelector: labels.optional(),
-  /** The container's requests and limits, as Kubernetes writes them. */
+  /** The container's resource requests and limits, in Kubernetes' format. */
   resources: fragment.optional(),
 };
 
@@ -47,7 +50,10 @@ const variable = textWhere(CONTAINER_VARIABLE, "must be a variable's name", "wri
 
 export const podShape = {
   ...schedulingShape,
-  /** The container's variables: text, which is kept in a Secret, or `{ valueFrom }` as Kubernetes writes it. */
+  /**
+   * The container's environment variables. Each value is text, which is stored in a Secret, or `{ valueFrom }` in
+   * Kubernetes' format.
+   */
   env: z
     .record(
       variable,
@@ -60,9 +66,9 @@ export const podShape = {
       ]),
     )
     .optional(),
-  /** The pod's volumes, as Kubernetes writes them. */
+  /** The pod's volumes, in Kubernetes' format. */
   volumes: z.array(fragment).optional(),
-  /** The container's mounts, as Kubernetes writes them. */
+  /** The container's volume mounts, in Kubernetes' format. */
   volumeMounts: z.array(fragment).optional(),
 };
 
@@ -71,7 +77,7 @@ export const initContainers = z.array(fragment).optional();
 /** The keys of a scan type, a parser and a hook, each of which is the template of a Job. */
 export const templateShape = {
   ...podShape,
-  /** The image. */
+  /** The container image. */
   image: input(imageReference).optional(),
   /** When the image is pulled. */
   imagePullPolicy: z.enum(["Always", "IfNotPresent", "Never"]).optional(),
@@ -85,13 +91,13 @@ export const templateShape = {
     )
     .optional(),
   /**
-   * How often a failed pod is tried again.
+   * How many times a failed pod is retried.
    * @default 3
    */
   retries: z.number().int().min(0).max(10).optional(),
   /**
-   * How long the Job may take.
-   * @default as long as the run may
+   * The Job's timeout.
+   * @default the run's timeout
    */
   timeout: duration.optional(),
 };

@@ -35,8 +35,8 @@ const backendShape = {
 
 const scanTypeShape = {
   /**
-   * A ready-made type that supplies the keys which this one leaves out.
-   * @default the one of the same name, if there is one
+   * A built-in scan type that supplies the defaults of this type.
+   * @default the built-in type of the same name, if there is one
    */
   preset: z.enum(PRESET_NAMES).optional(),
   ...templateShape,
@@ -44,20 +44,20 @@ const scanTypeShape = {
   command: z.array(input(z.string())).min(1).optional(),
   /** The raw result that the scanner writes. */
   results: object({
-    /** The name of the parser that reads it. */
+    /** The result's type, which is the name of the parser that reads it. */
     type: dnsName,
-    /** Its path. */
+    /** The path of the result file. */
     location: textWhere(
       /^\/home\/securecodebox(\/(?!\.\.?(\/|$))[^/]+)+$/,
       "must be a file in /home/securecodebox/",
       "write it like /home/securecodebox/result.xml",
     ),
   }).optional(),
-  /** Containers that run before the scanner, as Kubernetes writes them. */
+  /** Containers that run before the scanner, in Kubernetes' format. */
   initContainers,
-  /** Merged over the container's security context, which is that of the `restricted` Pod Security level. */
+  /** Overrides for the container's security context, which by default meets the `restricted` Pod Security level. */
   securityContext: fragment.optional(),
-  /** Merged over the pod's security context. */
+  /** Overrides for the pod's security context. */
   podSecurityContext: fragment.optional(),
   ...accountShape,
 };
@@ -65,7 +65,7 @@ const scanTypeShape = {
 const parserShape = {
   ...templateShape,
   /**
-   * How the parser is handed the raw result.
+   * Whether the parser receives the raw result as text or as binary data.
    * @default "Text"
    */
   contentType: z.enum(["Text", "Binary"]).optional(),
@@ -75,9 +75,9 @@ const parserShape = {
 
 const hookShape = {
   ...templateShape,
-  /** In the place of `image`: posts `{ scan, findings }` as JSON. */
+  /** Posts `{ scan, findings }` as JSON to a URL. Use it instead of `image`. */
   webhook: object({
-    /** Where to. It is kept in a Secret. */
+    /** The URL to post to. It is stored in a Secret. */
     url: mark(input(textWhere(isHttpUrl, "must be an http or https URL", "remove any spaces")), {
       secret: true,
     }),
@@ -104,7 +104,7 @@ const hookShape = {
 
 const targetShape = {
   ...podShape,
-  /** Containers that run before the scanner, after those of its type. */
+  /** Containers that run before the scanner, after the scan type's init containers. */
   initContainers,
   /**
    * Which hooks run, by their labels.
@@ -116,7 +116,10 @@ const targetShape = {
 const ruleShape = {
   /** The findings that start a scan. */
   matches,
-  /** That scan. Its type, parameters, variables and init containers' commands are templates over the finding. */
+  /**
+   * The scan to start. Its type, parameters, environment variables and init container commands are Mustache templates
+   * that are filled in from the finding.
+   */
   scanSpec: object({
     /** The name of the scan type to run. */
     scanType: templateText.min(1),
@@ -124,15 +127,15 @@ const ruleShape = {
     parameters: z.array(templateText).optional(),
     ...targetShape,
   }),
-  /** Its labels, as templates. */
+  /** The labels of the started scan, as templates. */
   scanLabels: z.record(text, templateText).optional(),
-  /** Its annotations, as templates. */
+  /** The annotations of the started scan, as templates. */
   scanAnnotations: z.record(text, templateText).optional(),
 };
 
 const coordinator = object({
   /**
-   * An image that has Node.js 20 or later as `node`. Croft's own steps of each Job run in it too.
+   * An image with Node.js 20 or later as `node`. It runs the coordinator, and Croft's helper containers in each Job.
    * @default docker.io/library/node:24.16.0-alpine
    */
   image: input(imageReference).optional(),
@@ -143,18 +146,26 @@ const coordinator = object({
 
 const scanShape = {
   /**
-   * The name of a scan type in the same namespace, or of a ready-made one.
+   * The name of a scan type in the same namespace, or of a built-in type.
    * @default nmap, with `exposureOf`
+   * @example scanType: "nmap"
    */
   scanType: input(dnsName).optional(),
-  /** The scanner's arguments. `$(NAME)` stands for one of the container's variables, and all else stays as it is. */
+  /**
+   * The scanner's arguments. `$(NAME)` is replaced by the container's environment variable of that name. Nothing else
+   * is expanded.
+   * @example parameters: ["-p", "22,443", "host.example.org"]
+   */
   parameters: z.array(input(z.string())).optional(),
   /**
-   * The addresses that `exposureOf` scans. A run is incomplete where the cluster's pods cannot reach one of these families.
+   * The IP families that `exposureOf` scans. If the cluster's pods cannot reach one of them, the run is incomplete.
    * @default both
    */
   ipFamilies: mark(z.array(z.enum(["IPv4", "IPv6"])).min(1), { replace: true }).optional(),
-  /** When to run, as a cron expression in UTC. With neither this nor `interval`, the scan runs once. */
+  /**
+   * When to run, as a cron expression in UTC. With neither this nor `interval`, the scan runs once.
+   * @example schedule: "0 3 * * *"
+   */
   schedule: input(
     textWhere(
       isCron,
@@ -164,22 +175,25 @@ const scanShape = {
   ).optional(),
   /** How often to run. */
   interval: duration.optional(),
-  /** Whether it runs only by `croft scan run`. */
+  /** Whether to turn off automatic runs. The scan then runs only with `croft scan run`. */
   suspend: z.boolean().optional(),
   ...targetShape,
-  /** Which rules may start further scans from this one's findings. Without it, none may. */
+  /**
+   * The cascading rules that may start further scans from this scan's findings. Without this key, no further scans
+   * start.
+   */
   cascades: cascades.optional(),
   /**
-   * How long a run may take, its cascades included.
+   * The timeout of a run, including its cascaded scans.
    * @default 24h
    */
   timeout: duration.optional(),
   /**
-   * How long a Job may go with nothing running, as when no node fits or its image cannot be pulled.
+   * How long a Job may stay pending before it fails, such as when no node fits or its image cannot be pulled.
    * @default 10m
    */
   pendingTimeout: duration.optional(),
-  /** The pod that leads a run. By default it has the scan's tolerations, and no affinity. */
+  /** Settings of the pod that coordinates a run. By default, it has the scan's tolerations and no affinity. */
   coordinator: coordinator.optional(),
 };
 
@@ -208,7 +222,7 @@ function checkScan(scan: { scanType?: unknown; exposureOf?: unknown; ipFamilies?
 
 const componentShape = {
   /**
-   * What others refer to it by, and what its Kubernetes objects are named after.
+   * The name that other entries refer to. The Kubernetes objects are named after it.
    * @default the component's name
    */
   name: dnsName.optional(),
@@ -225,14 +239,15 @@ const exposure = object({
   addresses: z.array(
     textWhere((address) => isIP(address) !== 0, "must be an IP address", "write it like 203.0.113.7 or 2001:db8::1"),
   ),
-  /** The TCP ports that may be open there. */
+  /** The TCP ports that are allowed to be open on those addresses. */
   ports: z.array(z.number().int()),
   /**
-   * Those of them that are open to anyone. If one is scanned and nothing answers, the address counts as not reached.
+   * The subset of `ports` that is open to everyone. If one of these is scanned and no port answers, the address is
+   * reported as not reached.
    * @default all of them
    */
   openPorts: z.array(z.number().int()).optional(),
-  /** The UDP ports that may be open there. */
+  /** The UDP ports that are allowed to be open on those addresses. */
   udpPorts: z.array(z.number().int()).optional(),
 });
 
@@ -243,7 +258,7 @@ export const ruleArgs = checked(object({ ...ruleShape, ...componentShape }), che
 export const scanArgs = checked(
   object({
     ...scanShape,
-    /** What nmap scans. Each open port that is not listed is a finding. */
+    /** The addresses for nmap to scan, and their allowed ports. Any other open port is reported as a finding. */
     exposureOf: z.array(input(exposure)).min(1).optional(),
     ...componentShape,
   }),
@@ -251,7 +266,7 @@ export const scanArgs = checked(
 );
 
 const entryShape = {
-  /** What others refer to it by, and what its Kubernetes objects are named after. */
+  /** The name that other entries refer to. The Kubernetes objects are named after it. */
   name: dnsName,
   ...metadataShape,
 };
@@ -259,29 +274,37 @@ const entryShape = {
 const run = object({
   ...entryShape,
   ...scanShape,
-  /** Services whose public addresses nmap scans. Each open port that the config does not declare is a finding. */
+  /**
+   * Services whose public addresses nmap scans. Each open port that the config does not declare is a finding.
+   * @example exposureOf: ["web"]
+   */
   exposureOf: mark(z.array(name).min(1), { replace: true }).optional(),
-  /** In the place of `scans.bucket`. */
+  /** The bucket for this scan's results, instead of `scans.bucket`. */
   bucket: name.optional(),
-  /** For the operator: whether something else installed the scan type, such as secureCodeBox's Helm chart. */
+  /**
+   * For the operator backend: whether the scan type is installed outside Croft, such as by secureCodeBox's Helm chart.
+   */
   externalType: z.boolean().optional(),
 });
 
 export const scansSection = object({
   ...backendShape,
-  /** For the native backend: the entry of `s3.buckets` that results go to. It outlives `pulumi destroy`. */
+  /** For the native backend: the entry of `s3.buckets` that stores the results. `pulumi destroy` does not delete it. */
   bucket: name.optional(),
   /** The defaults of each run's `coordinator`. */
   coordinator: coordinator.optional(),
-  /** Scanners, by name. */
+  /** Scan types. Each defines how to run a scanner. */
   types: z.array(object({ ...entryShape, ...scanTypeShape })).default([]),
   /** Parsers, named after the type of result that they read. */
   parsers: z.array(object({ ...entryShape, ...parserShape })).default([]),
-  /** What gets each scan's findings. */
+  /** Hooks, which receive the findings of each scan. */
   hooks: z.array(checked(object({ ...entryShape, ...hookShape }), checkHook)).default([]),
-  /** Which findings start which scans. A run chooses among them under `cascades`. */
+  /** Cascading rules, which start scans from findings. A run enables them under `cascades`. */
   rules: z.array(checked(object({ ...entryShape, ...ruleShape }), checkRule)).default([]),
-  /** Scans, once or on a schedule. */
+  /**
+   * The scans to run, once or on a schedule.
+   * @example runs: [{ name: "perimeter", exposureOf: ["web"], schedule: "0 3 * * *" }]
+   */
   runs: z.array(checked(run, checkScan)).default([]),
 });
 

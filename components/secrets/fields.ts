@@ -65,13 +65,13 @@ const registry = textWhere(
 const issuer = z.union([
   dnsName,
   object({
-    /** The CA's certificate in PEM form, followed by any that are between it and the root. */
+    /** The CA's certificate in PEM form, followed by any intermediate certificates. */
     certificate: input(certificatePem),
     /** The CA's private key in PEM form. */
     privateKey: secretText,
     /**
-     * The root's certificate, where the CA is an intermediate one.
-     * @default the CA's own
+     * The root certificate, if the CA is an intermediate CA.
+     * @default the CA's certificate
      */
     root: input(certificatePem).optional(),
   }),
@@ -100,11 +100,16 @@ const settingsShape = {
     ])
     .optional(),
   /**
-   * The number of characters, or of bytes. For base64 it counts what is encoded.
+   * The number of characters, or of bytes for the formats that generate bytes. For base64 formats, it is the length
+   * before encoding.
    * @default 32
+   * @example length: 64
    */
   length: amountOf("characters or bytes", 1, 4096).optional(),
-  /** The characters to draw from, for `alphabet` and `base64`. Each is listed: there are no ranges. */
+  /**
+   * The characters to choose from, for the formats `alphabet` and `base64`. List each character: ranges such as `a-z`
+   * are not expanded.
+   */
   alphabet: textWhere(
     (given) => /^[ -~]{2,}$/.test(given) && new Set(given).size === given.length,
     "must be two or more different printable ASCII characters",
@@ -125,7 +130,10 @@ const settingsShape = {
    * @default its first DNS name, else the secret's name
    */
   commonName: input(text.max(64)).optional(),
-  /** The host names that a certificate is for. */
+  /**
+   * The host names that a certificate is for.
+   * @example dnsNames: ["db.example.org"]
+   */
   dnsNames: z.array(input(certifiedName)).optional(),
   /** The addresses that a certificate is for. */
   ipAddresses: z
@@ -151,14 +159,20 @@ const settingsShape = {
    * @default a third of its validity
    */
   renewBefore: duration.optional(),
-  /** The age at which `pulumi up` rotates a value. Without one, it never expires. */
+  /**
+   * The age after which `pulumi up` rotates a value. Without it, the value never expires.
+   * @example age: "30d"
+   */
   age: duration.optional(),
-  /** How long the value from before a rotation stays, as `<key>.previous`. */
+  /**
+   * How long the previous value stays available as `<key>.previous` after a rotation.
+   * @example overlap: "1d"
+   */
   overlap: duration.optional(),
-  /** Any text. Changing it rotates the value now. */
+  /** Any text. Changing it rotates the value at the next `pulumi up`. */
   revision: z.union([z.string(), z.number()]).optional(),
   /**
-   * False for a value that must never change, such as the key of encrypted data.
+   * Set it to false for a value that must never change, such as an encryption key.
    * @default true
    */
   rotate: z.boolean().optional(),
@@ -179,13 +193,13 @@ const template = checked(
   object({
     /** The key in the Secret. */
     name: keyName,
-    /** A URL, in which each `{{key}}` is percent-encoded. */
+    /** A URL in which `{{key}}` is replaced by that key's value, percent-encoded. */
     url: input(text).optional(),
-    /** Data to write as JSON. Its strings may hold `{{key}}`. */
+    /** Data to write as JSON. `{{key}}` in its strings is replaced by that key's value. */
     json: mark(z.unknown(), { replace: true }).optional(),
-    /** Data to write as YAML. Its strings may hold `{{key}}`. */
+    /** Data to write as YAML. `{{key}}` in its strings is replaced by that key's value. */
     yaml: mark(z.unknown(), { replace: true }).optional(),
-    /** Text, in which each `{{key}}` is put as it is. */
+    /** Text in which `{{key}}` is replaced by that key's value, without escaping. */
     text: input(z.string()).optional(),
   }),
   (given) => exclusive(given, ["url", "json", "yaml", "text"], true),
@@ -193,34 +207,43 @@ const template = checked(
 
 export const secretShape = {
   /**
-   * The Secret's type. All but `Opaque` need no `keys`.
+   * The Kubernetes Secret's type. `keys` is optional for every type except `Opaque`.
    * @default "Opaque"
    */
   type: z.enum(["Opaque", "kubernetes.io/ssh-auth", "kubernetes.io/tls", BASIC_AUTH, DOCKER_CONFIG]).optional(),
-  /** For `kubernetes.io/dockerconfigjson`: the registries at which the keys `username` and `password` log in. */
+  /** For `kubernetes.io/dockerconfigjson`: the registries that the keys `username` and `password` log in to. */
   registries: z.array(input(registry)).min(1).optional(),
-  /** The keys to generate: names, or names with settings of their own. */
+  /**
+   * The keys to generate. Each is a name, or an object with a name and its own settings.
+   * @example keys: ["password", { name: "token", format: "hex" }]
+   */
   keys: z.array(z.union([keyName, key])).optional(),
   ...settingsShape,
-  /** Keys with given values, which may be empty. */
+  /**
+   * Keys with fixed values, which may be empty.
+   * @example static: { username: "shop" }
+   */
   static: z.record(keyName, value).optional(),
-  /** Keys with given values in base64, for what is no text. */
+  /** Keys with fixed binary values, in base64. */
   staticBase64: z.record(keyName, base64Value).optional(),
-  /** Keys that are composed of others. */
+  /**
+   * Keys whose values are built from other keys.
+   * @example templates: [{ name: "url", url: "postgres://shop:{{password}}@db/shop" }]
+   */
   templates: z.array(template).optional(),
   /**
-   * With false, Croft generates and rotates nothing.
+   * Set it to false to stop Croft from generating or rotating any value.
    * @default true
    */
   touch: z.boolean().optional(),
   /**
-   * Whether to take over a Secret that exists. Its values are kept, and it is never deleted.
+   * Whether to take over an existing Kubernetes Secret. Croft keeps its values, and never deletes it.
    * @default false
    */
   adopt: z.boolean().optional(),
-  /** Values that mean "not set yet" in an adopted Secret, as an empty one does. */
+  /** Values that mean "not set yet" in an adopted Secret. An empty value always does. */
   placeholders: z.array(z.string()).optional(),
-  /** Values to start from in the place of generated ones, such as those of a system that moves in. */
+  /** Initial values to use instead of generated ones, such as when migrating from another system. */
   initial: object({
     /** The values in base64, as in a Secret's `data`. */
     data: z.record(keyName, base64Value),

@@ -33,13 +33,20 @@ function listOf<Entry>(
 export function servicesShape(registry: Registry) {
   return {
     ...groupShape,
-    /** Environment variables of every service. A service's own take precedence. */
+    /** Environment variables for every service. A service's own variables take precedence. */
     environmentVars: environmentVars.default({}),
-    /** What services are built with. Each kind has a default, so the list may be empty. */
+    /**
+     * The providers of servers, backups, secret storage and SSH keys. Each kind has a default, so the list may be
+     * empty.
+     * @example providers: [{ type: "backup_local" }, { type: "backup_s3", bucket: "backups" }]
+     */
     providers: listOf<ProviderConfig>(registry.providers).default([]),
-    /** The servers that services share. */
+    /**
+     * Shared servers, each of which can run several services.
+     * @example servers: [{ name: "main", hetznerInstanceType: "cx33", dataSize: 40 }]
+     */
     servers: z.array(serverEntry).default([]),
-    /** The services. Each runs on one of `servers`, or on servers of its own. */
+    /** The services. Each runs on a shared server from `servers`, or on dedicated servers. */
     services: listOf<ServiceConfig>(registry.services).default([]),
     /** PostgreSQL databases that Croft does not manage, for services to link to. */
     externalDatabases: z.array(externalDatabaseEntry).default([]),

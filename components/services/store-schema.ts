@@ -8,14 +8,14 @@ export const revision = z.union([z.string(), z.number()]);
 
 export const rotationShape = {
   /**
-   * The age at which `pulumi up` replaces each.
+   * The age after which `pulumi up` rotates each password or key.
    * @default they do not expire
    */
   age: duration.optional(),
-  /** Any text. Changing it replaces them all now. */
+  /** Any text. Changing it rotates all passwords or keys at the next `pulumi up`. */
   revision: revision.optional(),
   /**
-   * For a leak: whether an old password or key stops working before those who use it have the new one.
+   * Whether an old password or key stops working immediately, before its users have the new one. Use it after a leak.
    * @default false
    */
   revokeAtOnce: z.boolean().optional(),
@@ -29,7 +29,10 @@ export const storeShape = {
     .number()
     .refine((count) => count === 1, { error: "must be 1, as the data is not replicated", params: { fix: "remove it" } })
     .default(1),
-  /** When the passwords or keys of its users and links change. */
+  /**
+   * When the passwords or keys of the service's users and links are rotated.
+   * @example rotation: { age: "90d" }
+   */
   rotation: object(rotationShape).default({}),
 };
 

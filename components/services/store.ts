@@ -14,11 +14,12 @@ import type { LinkTarget } from "./links/link";
 
 export interface StoreArgs extends OnServer {
   /**
-   * The network, SSH key and settings to share with other services. Those that link to this one need the same.
-   * @default a group of its own, made from `cloud`, `environment`, `rootDomain`, `dnsZone` and `hosts`
+   * The network, SSH key and settings to share with other services. Services that link to this service must use the
+   * same group.
+   * @default a new group, made from `cloud`, `environment`, `rootDomain`, `dnsZone` and `hosts`
    */
   group?: HostGroup;
-  /** Edits the arguments of the children. */
+  /** Changes the arguments of the resources that this component creates. */
   transform?: FleetTransforms;
 }
 

@@ -19,10 +19,12 @@ function commentOf(node, source) {
   const { line, character } = source.getLineAndCharacterOfPosition(node.getStart(source));
   const jsDoc = node.jsDoc?.at(-1);
   const textOf = (part) => ts.getTextOfJSDocComment(part?.comment)?.replace(/\s+/g, " ");
+  const tag = (name) => textOf(jsDoc?.tags?.find(({ tagName }) => tagName.text === name));
   return {
     place: `${path.relative(process.cwd(), source.fileName)}:${line + 1}:${character + 1}`,
     description: textOf(jsDoc),
-    fallback: textOf(jsDoc?.tags?.find(({ tagName }) => tagName.text === "default")),
+    fallback: tag("default"),
+    example: tag("example"),
   };
 }
 
@@ -49,5 +51,5 @@ require.extensions[".ts"] = (module, file) => {
   Object.assign(module, { commented })._compile(code, file);
 };
 
-/** The `place`, `description` and `fallback` (its `@default`) of the key that holds this schema. */
+/** The `place`, `description`, `fallback` (its `@default`) and `example` of the key that holds this schema. */
 module.exports = (schema) => comments.get(schema);

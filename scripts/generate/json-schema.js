@@ -91,7 +91,10 @@ function otherSpellings(shape) {
 const definitionOf = (shape) => ({
   type: ["object", "null"],
   properties: Object.fromEntries(
-    shape.keys.map((key) => [key.name, { description: describe(key), ...valueOf(key.forms) }]),
+    shape.keys.map((key) => [
+      key.name,
+      { description: describe(key), examples: key.example && [key.example.value], ...valueOf(key.forms) },
+    ]),
   ),
   patternProperties: otherSpellings(shape),
   additionalProperties: shape.open,

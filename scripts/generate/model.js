@@ -1,8 +1,10 @@
 // The config file as plain data, which the JSON Schema and the reference are both written from.
 //
 // A shape is a map with fixed keys: { path, uses, keys, aliases, open }. One that several keys share is there once.
-// A key is { name, place, description, fallback, required, secret, forms }.
+// A key is { name, place, description, fallback, example, required, secret, forms }.
+// An example is { text, value }. Its text is `key: value`, written so that it is both YAML and TypeScript.
 // A form is one way to write a value. Its `kind` is text, number, boolean, words, list, map, shape or types.
+const { parse } = require("yaml");
 const { z } = require("zod");
 const commentOf = require("./comments");
 const { fieldOf, wordsOf } = require("../../components/config/fields");
@@ -19,16 +21,27 @@ function textForm(form, marks) {
   return { kind: "text", label };
 }
 
+function exampleOf(name, schema, { place, example: text }) {
+  if (text === undefined) return undefined;
+  const value = parse(text)?.[name];
+  if (value === undefined) throw new Error(`${place}: the @example must be written as "${name}: VALUE"`);
+  const { error } = schema.safeParse(value);
+  if (error) throw new Error(`${place}: the @example of ${name} is invalid:\n${z.prettifyError(error)}`);
+  return { text, value };
+}
+
 module.exports = function readModel() {
   const shapes = new Map();
   const undocumented = new Set();
 
   function keyOf(name, schema, path) {
-    const { place, description, fallback } = commentOf(schema) ?? { place: path };
+    const comment = commentOf(schema) ?? { place: path };
+    const { place, description, fallback } = comment;
+    const example = exampleOf(name, schema, comment);
     if (!description) undocumented.add(`${place}: ${name}`);
     const required = !schema.safeParse(undefined).success;
     const { secret } = fieldOf(schema).marks;
-    return { name, place, description, fallback, required, secret, forms: formsOf(schema, path) };
+    return { name, place, description, fallback, example, required, secret, forms: formsOf(schema, path) };
   }
 
   function shapeOf(form, path) {

@@ -4,15 +4,15 @@ const INTRODUCTION = `# Config reference
 
 <!-- Written by \`npm run generate\` from the zod schemas and their JSDoc. Edit those. -->
 
-Every key of the [config file](config.md). In a heading, \`[]\` is each entry of a list, \`[docker]\` is an entry of that
-type, and \`*\` is a key of your own. Values may be [written in several ways](config.md#forms).
+This page lists every key of the [config file](config.md). In a heading, \`[]\` stands for each entry of a list,
+\`[docker]\` for an entry of that type, and \`*\` for a key that you choose. Values may be [written in several ways](config.md#forms).
 
 | Type | Meaning |
 | --- | --- |
 | name | At most 63 lower-case letters, digits and hyphens, with no hyphen at either end |
 | duration | Such as \`90s\`, \`1h30m\` or \`30d\`, from 1 second to 100 years |
-| path | A file or folder, from the folder of the config |
-| secret | Masked where the config is printed. Give it as \`\${secret:path}\` or \`\${env:NAME}\`. |`;
+| path | A file or folder, relative to the config file's folder |
+| secret | Masked when the config is printed. Give it as \`\${secret:path}\` or \`\${env:NAME}\`. |`;
 
 /** Fewer keys than this are repeated, which is quicker to read than a link. */
 const WORTH_A_LINK = 4;
@@ -65,7 +65,8 @@ function defaultOf({ required, fallback = "" }) {
 
 function row(key) {
   const type = key.name === "environments" ? "map of overrides" : typeOf(key.forms);
-  const cells = [code(key.name), key.secret ? `${type}, secret` : type, defaultOf(key), key.description];
+  const description = key.example ? `${key.description} Example: ${code(key.example.text)}` : key.description;
+  const cells = [code(key.name), key.secret ? `${type}, secret` : type, defaultOf(key), description];
   // Outside code, Markdown would take <name> for a tag.
   const escape = (cell) => cell.replace(/`[^`]*`|</g, (part) => (part === "<" ? "&lt;" : part)).replaceAll("|", "\\|");
   return `| ${cells.map(escape).join(" | ")} |`;
@@ -81,11 +82,13 @@ function section(shape, homes) {
   const elsewhere = shape.uses.slice(1);
   return [
     `${isMain(shape.path) ? "##" : "###"} ${titleOf(shape)}`,
-    elsewhere.length > 0 && `Also at ${elsewhere.map(code).join(", ")}.`,
+    elsewhere.length > 0 && `The same keys apply at ${elsewhere.map(code).join(", ")}.`,
     own.length > 0 &&
       ["| Key | Type | Default | Description |", "| --- | --- | --- | --- |", ...own.map(row)].join("\n"),
-    ...borrowed.map(({ home, keys }) => `As in ${link(home)}: ${keys.map(({ name }) => code(name)).join(", ")}.`),
-    shape.open && "Any other key is passed on as it is.",
+    ...borrowed.map(
+      ({ home, keys }) => `Also has these keys of ${link(home)}: ${keys.map(({ name }) => code(name)).join(", ")}.`,
+    ),
+    shape.open && "Any other key is passed through unchanged.",
   ].filter(Boolean);
 }
 

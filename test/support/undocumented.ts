@@ -1,4 +1,4 @@
-// Finds the arguments for which an editor would show no description.
+// Finds the arguments and components for which an editor would show no description or no example.
 import path from "node:path";
 import ts from "typescript";
 
@@ -26,12 +26,14 @@ function programOf(entry: string): ts.Program {
 
 /**
  * Walks every `*Args` and `*Options` type that `entry` exports, which is index.ts or index.d.ts. Returns the path of
- * each property, at any depth, and those of the ones without JSDoc.
+ * each property, at any depth, the paths without JSDoc, and the paths with an `@example`. Also returns the exported
+ * classes, other than errors, that have no `@example`.
  */
-export function readArguments(entry: string): { all: string[]; undocumented: string[] } {
+export function readArguments(entry: string) {
   const program = programOf(entry);
   const checker = program.getTypeChecker();
-  const found = { all: [] as string[], undocumented: [] as string[] };
+  const found = { all: [] as string[], undocumented: [] as string[], withExample: [] as string[] };
+  const hasExample = (symbol: ts.Symbol) => symbol.getJsDocTags(checker).some(({ name }) => name === "example");
   const seen = new Set<ts.Type>();
   const isOurs = ({ declarations = [] }: ts.Symbol) =>
     declarations.some((node) => node.getSourceFile().fileName.startsWith(path.dirname(entry)));
@@ -47,6 +49,7 @@ export function readArguments(entry: string): { all: string[]; undocumented: str
       const here = `${at}.${property.name}`;
       found.all.push(here);
       if (property.getDocumentationComment(checker).length === 0) found.undocumented.push(here);
+      if (hasExample(property)) found.withExample.push(here);
       walk(checker.getTypeOfSymbol(property), here);
     }
   }
@@ -55,5 +58,10 @@ export function readArguments(entry: string): { all: string[]; undocumented: str
   for (const exported of checker.getExportsOfModule(index).filter(({ name }) => /(Args|Options)$/.test(name))) {
     walk(checker.getDeclaredTypeOfSymbol(checker.getAliasedSymbol(exported)), exported.name);
   }
-  return found;
+  const classesWithoutExample = checker
+    .getExportsOfModule(index)
+    .map((exported) => checker.getAliasedSymbol(exported))
+    .filter((symbol) => symbol.flags & ts.SymbolFlags.Class && !symbol.name.endsWith("Error") && !hasExample(symbol))
+    .map(({ name }) => name);
+  return { ...found, classesWithoutExample };
 }

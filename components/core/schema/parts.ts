@@ -191,7 +191,10 @@ export const scopeShape = {
 
 /** Where a component's Kubernetes objects go, and what they carry. */
 export const metadataShape = {
-  /** The Kubernetes namespace. In a config it defaults to the platform's. Without one, nothing touches a cluster. */
+  /**
+   * The Kubernetes namespace. In a config file, it defaults to the top-level `namespace`. Without a namespace, Croft
+   * creates nothing in a cluster.
+   */
   namespace: input(name).optional(),
   /** Labels for the Kubernetes objects. */
   labels: labels.optional(),

@@ -26,10 +26,14 @@ export const acme = checked(
       "must be an https URL",
       "use one such as https://acme-staging-v02.api.letsencrypt.org/directory",
     ).optional(),
-    /** The contact address of the ACME account. */
+    /**
+     * The contact address of the ACME account.
+     * @example email: "ops@example.org"
+     */
     email: emailAddress.optional(),
     /**
-     * Allows more certificates than Let's Encrypt issues in a week, for a stack that has them already or grows in steps.
+     * Allows a config that needs more certificates than Let's Encrypt issues in a week. Set it if the stack already has
+     * the certificates, or if you add them in steps.
      * @default false
      */
     exceedRateLimits: z.boolean().optional(),

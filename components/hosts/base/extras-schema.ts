@@ -21,7 +21,7 @@ const unitName = textWhere(
 const content = mark(input(z.string()), { secret: true });
 
 const file = object({
-  /** Where it goes. It is deleted when it leaves the list. */
+  /** The file's absolute path on the host. Removing the entry deletes the file. */
   path: textWhere(
     /^(?=.{1,1000}$)(\/(?!\.\.?(\/|$))[\w.@+:=,-]{1,200})+$/,
     "must be an absolute path of letters, digits and . _ - @ + : = ,",
@@ -30,37 +30,37 @@ const file = object({
     error: "must not be in Croft's own folders, on a volume or in memory, and must not be an SSH key's",
     params: { fix: "choose a place such as /etc/agent/ or /usr/local/bin/" },
   }),
-  /** Its text. */
+  /** The file's contents. */
   content,
   /**
-   * Whether only root, and `group`, can read it. Content that holds a secret must say.
+   * Whether only root, and `group` if set, can read the file. It must be set if `content` contains a secret.
    * @default false
    */
   secret: z.boolean().optional(),
-  /** For a secret: a group that may read it too. */
+  /** For a secret file: a Unix group that may also read it. */
   group: textWhere(
     /^[A-Za-z_][\w-]{0,31}$/,
     "must be a group's name, of at most 32 characters",
     "use one such as prometheus",
   ).optional(),
   /**
-   * Whether it can be run.
+   * Whether the file is executable.
    * @default false
    */
   executable: z.boolean().optional(),
-  /** The unit to restart when it changes or is removed. */
+  /** The systemd unit to restart when the file changes or is removed. */
   restarts: unitName.optional(),
 });
 
 const unit = object({
-  /** The unit's name, with its suffix. */
+  /** The systemd unit's name, including its suffix, such as `agent.service`. */
   name: unitName.refine((name) => !/^(croft-|(ssh|docker|containerd)\.)/.test(name), {
     error: "must not be one of the units that Croft runs",
     params: { fix: "choose another name; to change such a unit, add a drop-in under files" },
   }),
   /**
-   * The unit file. Without an `[Install]` section, it gets one that starts it at boot.
-   * @default the one that a package brings
+   * The contents of the unit file. If it has no `[Install]` section, Croft adds one that starts the unit at boot.
+   * @default the unit file that a package installed
    */
   content: content.optional(),
 });
@@ -81,11 +81,14 @@ function checkFile({ path, group, secret }: File, index: number, files: File[]):
 
 export const extras = checked(
   object({
-    /** Debian packages. One that leaves the list stays installed. */
+    /**
+     * Debian packages to install. Removing a package from the list does not uninstall it.
+     * @example packages: ["htop", "rsync"]
+     */
     packages: z.array(packageName).default([]),
-    /** Files. Those under `/etc/apt/` are written before the packages are installed. */
+    /** Files to write. Files under `/etc/apt/` are written before the packages are installed. */
     files: z.array(file).default([]),
-    /** Units to enable and keep running. A release in which one does not run is rolled back. */
+    /** systemd units to enable and keep running. If a unit does not run, the release is rolled back. */
     units: z.array(unit).default([]),
   }),
   ({ files, units }) => [...files.flatMap(checkFile), ...duplicates(["units"], "unit", units)],

@@ -5,13 +5,14 @@ import { entryShape, groupShape, machineShape } from "../schema";
 
 const serverShape = {
   /**
-   * The name that it was first deployed under. The server and its volumes keep that name, so this key stays for good.
-   * @default none: a server of another name is another server
+   * The name under which the server was first deployed. The server and its volumes keep that name, so never remove this
+   * key.
+   * @default none: a new name means a new server
    */
   renamedFrom: name.optional(),
   ...machineShape,
   /**
-   * Whether it goes without volumes. It then takes only stateless services.
+   * Whether the server has no volumes. Only stateless services can then run on it.
    * @default false
    */
   stateless: z.boolean().optional(),
@@ -23,7 +24,9 @@ const checkVolumes = ({ stateless, existingVolumes }: z.output<z.ZodObject<typeo
 /** An entry of `servers`. */
 export const serverEntry = checked(
   object({
-    /** The name that services give in `server`. At Hetzner it is called `<cloud>-<environment>-<name>-0`. */
+    /**
+     * The name that services refer to in `server`. At Hetzner, the server is named `<cloud>-<environment>-<name>-0`.
+     */
     name,
     ...serverShape,
     ...entryShape,

@@ -25,10 +25,10 @@ import { serverSchema } from "./schema";
 export interface ServerArgs extends z.input<typeof serverSchema> {
   /**
    * The network, SSH key and settings to share with other servers and services.
-   * @default a group of its own, made from `cloud`, `environment`, `rootDomain`, `dnsZone` and `hosts`
+   * @default a new group, made from `cloud`, `environment`, `rootDomain`, `dnsZone` and `hosts`
    */
   group?: HostGroup;
-  /** Edits the arguments of the children. */
+  /** Changes the arguments of the resources that this component creates. */
   transform?: FleetTransforms;
 }
 

@@ -14,11 +14,11 @@ export const templateText = checked(z.string(), (given) => {
 
 const expression = checked(
   object({
-    /** The label. */
+    /** The label's key. */
     key: text,
     /** Whether the label must have one of `values`, have none of them, exist or be absent. */
     operator: z.enum(["In", "NotIn", "Exists", "DoesNotExist"]),
-    /** For `In` and `NotIn`. */
+    /** The values for the operators `In` and `NotIn`. */
     values: z.array(z.string()).optional(),
   }),
   ({ operator, values = [] }) =>
@@ -28,7 +28,7 @@ const expression = checked(
 );
 
 const selectorShape = {
-  /** The labels that each must have. `{}` chooses all. */
+  /** The labels that an object must have to be selected. `{}` selects all. */
   matchLabels: z.record(text, z.string()).optional(),
   /** Further conditions on labels, as Kubernetes writes them. */
   matchExpressions: z.array(expression).optional(),
@@ -52,7 +52,7 @@ const requirements = z
         "SubdomainOf",
         "NotSubdomainOf",
       ]),
-      /** Templates over the finding. */
+      /** The values to compare, as Mustache templates that are filled in from the finding. */
       values: z.array(templateText).min(1),
     }),
   )
@@ -60,7 +60,7 @@ const requirements = z
 
 const scopeLimiter = object({
   /**
-   * Whether a requirement is met where the finding lacks one of its values.
+   * Whether a requirement counts as met when the finding lacks a field that its templates use.
    * @default false: the finding is out of scope, unless another entry of `anyOf` is met
    */
   validOnMissingRender: z.boolean().optional(),
@@ -77,48 +77,48 @@ const limit = (most: number) => z.number().int().min(1).max(most).optional();
 
 export const cascades = checked(
   object({
-    /** The rules to turn on, by name. */
+    /** The names of the cascading rules to enable. */
     rules: mark(z.array(dnsName), { replace: true }).optional(),
     ...selectorShape,
-    /** Which findings may start a scan. */
+    /** Limits which findings may start a scan, such as to your own addresses or domains. */
     scopeLimiter: scopeLimiter.optional(),
     /**
-     * Whether a started scan whose rule sets no affinity gets that of the scan before it.
+     * Whether a cascaded scan inherits its parent scan's affinity, if its rule sets none.
      * @default true
      */
     inheritAffinity: flag,
     /**
-     * Whether a started scan whose rule sets no tolerations gets those of the scan before it.
+     * Whether a cascaded scan inherits its parent scan's tolerations, if its rule sets none.
      * @default true
      */
     inheritTolerations: flag,
     /**
-     * Whether a started scan gets the labels of the scan before it.
+     * Whether a cascaded scan inherits its parent scan's labels.
      * @default true
      */
     inheritLabels: flag,
     /**
-     * Whether a started scan gets the annotations of the scan before it. Those of the scope always pass on.
+     * Whether a cascaded scan inherits its parent scan's annotations. Scope annotations are always inherited.
      * @default true
      */
     inheritAnnotations: flag,
     /**
-     * Whether a started scan gets the variables of the run's first scan.
+     * Whether a cascaded scan inherits the environment variables of the run's first scan.
      * @default false
      */
     inheritEnv: flag,
     /**
-     * Whether a started scan gets the volumes and mounts of the run's first scan.
+     * Whether a cascaded scan inherits the volumes and mounts of the run's first scan.
      * @default false
      */
     inheritVolumes: flag,
     /**
-     * Whether a started scan gets the init containers of the scan before it.
+     * Whether a cascaded scan inherits its parent scan's init containers.
      * @default false
      */
     inheritInitContainers: flag,
     /**
-     * Whether a started scan gets the hook selector of the run's first scan.
+     * Whether a cascaded scan inherits the hook selector of the run's first scan.
      * @default false
      */
     inheritHookSelector: flag,
@@ -133,12 +133,12 @@ export const cascades = checked(
      */
     maxFanOut: limit(1000),
     /**
-     * How many scans a run may have in all.
+     * The maximum total number of scans in a run.
      * @default 100
      */
     maxScans: limit(1000),
     /**
-     * How many of a run's scans go on at once.
+     * How many of a run's scans may run at the same time.
      * @default 3
      */
     concurrency: limit(100),
@@ -152,7 +152,10 @@ export const cascades = checked(
 const pattern = z.string().optional();
 
 export const matches = object({
-  /** A finding must be like one of these. In text, `*` stands for anything, and a leading `!` negates. */
+  /**
+   * Patterns, of which a finding must match at least one. In text, `*` is a wildcard, and a leading `!` negates the
+   * pattern.
+   */
   anyOf: mark(
     z
       .array(

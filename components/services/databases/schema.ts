@@ -16,28 +16,31 @@ import { port, scopeShape, secretText, text, textWhere } from "../../core/schema
 import { checkExternal, SSL_MODES } from "./external-variables";
 
 const externalShape = {
-  /** In libpq's form: `postgresql://USER:PASSWORD@HOST:PORT/DATABASE`. It is a secret. Its parameters are kept. */
+  /**
+   * The connection URL in libpq's format: `postgresql://USER:PASSWORD@HOST:PORT/DATABASE`. It is stored as a secret,
+   * and its query parameters are kept.
+   */
   url: secretText.optional(),
-  /** In the place of `url`: the server's name or address. */
+  /** The server's host name or address. Use it instead of `url`. */
   host: input(hostOrAddress).optional(),
   /**
-   * Beside `host`.
+   * With `host`: the server's port.
    * @default 5432
    */
   port: input(port).optional(),
-  /** Beside `host`: the database's name. */
+  /** With `host`: the database's name. */
   database: input(text).optional(),
-  /** Beside `host`: the name to log in with. */
+  /** With `host`: the user to log in as. */
   user: input(text).optional(),
-  /** Beside `host`, or a `url` that has none. */
+  /** The password, with `host` or with a `url` that has no password. */
   password: secretText.optional(),
   /**
-   * As libpq means it.
+   * libpq's `sslmode`.
    * @default the URL's, or else `verify-full`
    */
   sslmode: z.enum(SSL_MODES).optional(),
   /**
-   * The certificate, in PEM form, of the CA that signed the server's.
+   * The PEM certificate of the CA that signed the server's certificate.
    * @default the public CAs in the container's image
    */
   ca: input(certificatePem).optional(),
@@ -55,7 +58,7 @@ export const externalDatabaseSchema = checked(object(externalShape), check);
 /** An entry of `externalDatabases`. */
 export const externalDatabaseEntry = checked(
   object({
-    /** What `links` call it. */
+    /** The name that `links` use for the database. */
     name,
     ...externalShape,
   }),
@@ -76,12 +79,13 @@ const secretShape = {
    */
   user: text.optional(),
   /**
-   * How long the old password goes on working after a rotation. The Secret then has logins of its own, with that user's rights.
-   * @default none: it holds the user's own password, which has no overlap
+   * How long the old password keeps working after a rotation. If set, the Secret gets its own logins, with the rights
+   * of `user`.
+   * @default none: the Secret holds the user's password, which stops working as soon as it rotates
    */
   overlap: duration.optional(),
   /**
-   * Where pods mount the CA's certificate, which `DATABASE_URL` and `DATABASE_CA_FILE` name.
+   * The path at which pods mount the CA's certificate. `DATABASE_URL` and `DATABASE_CA_FILE` refer to this path.
    * @default /etc/croft/<name>/ca.crt
    */
   caFile: textWhere(

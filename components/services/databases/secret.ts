@@ -18,9 +18,9 @@ import core = k8s.types.input.core.v1;
 const CA_KEY = "DATABASE_CA_CERT";
 
 export interface DatabaseSecretArgs extends z.input<typeof databaseSecretSchema> {
-  /** The server. Its `allowFrom` must hold the range that pods come from. */
+  /** The PostgreSQL service. Its `allowFrom` must include the address range that pods connect from. */
   service: PostgresqlService;
-  /** Edits the arguments of the children. */
+  /** Changes the arguments of the resources that this component creates. */
   transform?: LiveArgs["transform"];
 }
 

@@ -16,13 +16,13 @@ const endpoint = object(
     /** The port on which the container listens. */
     containerPort: port,
     /**
-     * The protocol. Caddy serves `http`. The others go straight to the container.
+     * The protocol. `http` is proxied by Caddy. `tcp` and `udp` go directly to the container.
      * @default http
      */
     type: z.enum(["http", "tcp", "udp"]).default("http"),
     /**
-     * For `tcp` and `udp`: the port of the server at which the internet reaches it.
-     * @default none: only links reach it
+     * For `tcp` and `udp`: the server port to open to the internet.
+     * @default none: only linked services can connect
      */
     publicPort: port.optional(),
   },
@@ -33,15 +33,15 @@ const domain = object({
   /** The domain. */
   name: domainName,
   /**
-   * The zone at Hetzner DNS that holds it, or false to make the records yourself.
-   * @default the platform's zone where that holds it, and else false
+   * The Hetzner DNS zone that contains the domain, or false to create the DNS records yourself.
+   * @default the platform's zone if it contains the domain, otherwise false
    */
   zone: z.union([domainName, z.literal(false)]).optional(),
-  /** The domain that its visitors are sent to, with their path and query. */
+  /** The domain to redirect visitors to. The path and query are kept. */
   redirectTo: domainName.optional(),
   /**
-   * The `http` endpoint that serves it.
-   * @default the first
+   * The container port of the `http` endpoint that serves the domain.
+   * @default the first `http` endpoint
    */
   containerPort: port.optional(),
 });
@@ -71,18 +71,19 @@ const login = object({
 const access = checked(
   object({
     /**
-     * The only addresses and ranges that may visit. Others get status 403, and no answer at a `publicPort`.
+     * The addresses and CIDR ranges that may connect. Other clients get HTTP status 403, or no answer on a
+     * `publicPort`.
      * @default anywhere
      */
     from: mark(z.array(addressRange).min(1).max(100), { replace: true }).optional(),
-    /** A login that visitors must give, or a list of logins. */
+    /** A login for HTTP basic authentication, or a list of logins. */
     basicAuth: z
       .union([login, mark(z.array(login).min(1), { replace: true })], {
         error: "write it like { username: team, password: ... }",
       })
       .optional(),
     /**
-     * Set it to false for a service that only links reach. It then has no name and no certificate.
+     * Set it to false for a service that only linked services can reach. It then has no DNS name and no certificate.
      * @default true
      */
     public: z.boolean().optional(),
@@ -97,20 +98,28 @@ const access = checked(
 
 export const endpointShape = {
   /**
-   * The ports that it serves. The first `http` one is its site, with HTTPS where there is a domain.
+   * The ports that the container serves. The first `http` endpoint is the service's site, served over HTTPS if there is
+   * a domain.
    * @default none: the service is a worker, with no DNS name and no open port but SSH
+   * @example endpoints: [{ containerPort: 8080 }]
    */
   endpoints: mark(z.array(endpoint).max(MAX_ENDPOINTS), { replace: true }).default([]),
-  /** More names that every instance answers to. The first that leads to its site is the one in `url`. */
+  /**
+   * Additional domains that every instance serves. The first domain that serves the service's site is used in its
+   * `url`.
+   * @example domains: ["example.org", { name: "www.example.org", redirectTo: "example.org" }]
+   */
   domains: mark(z.array(z.union([domainName, domain])), { replace: true }).default([]),
   /**
-   * Who may reach it from the internet. Links are not affected.
+   * Who may reach the service from the internet. Linked services are not affected.
    * @default anyone
+   * @example access: { from: ["192.0.2.0/28"] }
    */
   access: access.optional(),
   /**
-   * The largest body that a visitor may send. A larger one gets status 413.
+   * The maximum size of a request body. A larger request gets HTTP status 413.
    * @default no limit
+   * @example maxBodySize: "10Mi"
    */
   maxBodySize: sizeFrom("1Ki", "10Mi").optional(),
 };

@@ -42,10 +42,13 @@ function checkArguments({ command, entrypoint, release, jobs }: Omit<DockerConfi
 }
 
 const releaseCommand = object({
-  /** The arguments that replace the image's `CMD`. No shell reads them, and none may be a secret. */
+  /**
+   * The command, as a list of arguments that replaces the image's `CMD`. It runs without a shell, and must not contain
+   * secrets.
+   */
   command: words,
   /**
-   * How long it may take.
+   * The command's timeout.
    * @default 30m
    */
   timeout: duration.optional(),
@@ -54,23 +57,32 @@ const releaseCommand = object({
 const dockerShape = {
   ...serviceShape,
   ...linkTargetShape,
-  /** The image to run. It is pulled when this value changes, so give each release a tag of its own. Required, except with `from`. */
+  /**
+   * The container image. It is pulled only when this value changes, so give each release its own tag. Required unless
+   * `from` is set.
+   * @example image: "registry.example.org/shop:1.4"
+   */
   image: input(imageReference).optional(),
   /**
-   * The tag or digest of `image`, for one that CI sets. While it is empty, the one that is deployed stays.
-   * @default none: `image` has its own
+   * The tag or digest of `image`, for when CI sets it separately. If it is empty, the deployed tag is kept.
+   * @default none: the tag is part of `image`
    */
   tag: input(tag).optional(),
   /**
-   * A command, such as a migration, that runs once in each new release's image before the services that wait for it
-   * switch. It has admin rights in the linked databases. If it fails, the deployment stops.
+   * A release command, such as a database migration. It runs once for each new release, in the new image, before the
+   * services that depend on it switch to that release. It has admin rights in the linked databases. If it fails, the
+   * deployment stops.
+   * @example release: ["bin/migrate"]
    */
   release: z
     .union([words, releaseCommand], {
       error: "write it like [bin/migrate, --all]",
     })
     .optional(),
-  /** The login for the registry that `image` names. It is delivered over SSH, and only root can read it. */
+  /**
+   * The login for the registry of `image`. It is delivered over SSH, and only root can read it.
+   * @example registry: { username: "deploy", password: "ACCESS_TOKEN" }
+   */
   registry: object({
     /** The user's name. */
     username: input(textWhere(/^[^:\s]+$/, "must have no colon and no space", "give the registry's user name")),
@@ -78,8 +90,10 @@ const dockerShape = {
     password: secretText,
   }).optional(),
   /**
-   * The arguments that replace the image's `CMD`. No shell reads them, and none may be a secret.
+   * The command, as a list of arguments that replaces the image's `CMD`. It runs without a shell, and must not contain
+   * secrets.
    * @default the image's own
+   * @example command: ["bin/worker", "--queue", "mail"]
    */
   command: words.optional(),
   /**
@@ -88,7 +102,7 @@ const dockerShape = {
    */
   entrypoint: z.array(word).optional(),
   /**
-   * The user that the container runs as: a name in the image, an id, or either with a colon and a group.
+   * The user that the container runs as: a user name from the image or a numeric id, optionally followed by `:group`.
    * @default the image's own
    */
   user: textWhere(
@@ -96,15 +110,18 @@ const dockerShape = {
     "must be a user, with a group if any",
     'write it like app or "1000:1000"',
   ).optional(),
-  /** The limits of each of its containers. */
+  /**
+   * The memory and CPU limits of each of the service's containers.
+   * @example resources: { memory: "1Gi", cpus: 0.5 }
+   */
   resources: object({
     /**
-     * The most memory. A container that needs more is killed.
+     * The memory limit. A container that exceeds it is killed.
      * @default no limit
      */
     memory: sizeFrom("6Mi").optional(),
     /**
-     * The most processor time, in CPUs, such as 0.5.
+     * The CPU limit, as a number of CPUs such as 0.5.
      * @default no limit
      */
     cpus: z.number({ error: "write it as a number of CPUs, such as 0.5" }).min(0.01).max(1024).optional(),
@@ -114,20 +131,29 @@ const dockerShape = {
    * @default 64Mi
    */
   shmSize: sizeFrom("64Ki").optional(),
-  /** Commands that run on a schedule, each in a container of its own on the first instance. */
+  /**
+   * Scheduled jobs. Each runs in its own container on the first instance.
+   * @example jobs: [{ name: "report", schedule: "0 3 * * *", command: ["bin/report"] }]
+   */
   jobs: jobs.default([]),
-  /** The container's environment variables, also written `env`. They are delivered over SSH, and state holds them as a secret. */
+  /**
+   * The container's environment variables. `env` is an alias. They are delivered over SSH, and stored as a secret in
+   * the Pulumi state.
+   * @example environmentVars: { LOG_LEVEL: "info" }
+   */
   environmentVars: environmentVars.default({}),
   ...endpointShape,
   /**
-   * Whether the service keeps no data, and so needs no volume. All that the container writes is then lost at each restart.
+   * Whether the service keeps no data and so needs no volume. Everything that the container writes is then lost at each
+   * restart.
    * @default false
    */
   stateless: z.boolean().default(false),
   /**
-   * The folder in the container that lives on the data volume, as the volumes that the image declares do. What it writes
-   * elsewhere is lost at each restart.
+   * The folder in the container that is stored on the data volume. Volumes that the image declares are stored there
+   * too. Anything written elsewhere is lost at each restart.
    * @default /data
+   * @example dataPath: "/var/lib/app"
    */
   dataPath: textWhere(
     /^(\/(?!\.\.?(\/|$))[^/\0]+)+\/?$/,
@@ -139,7 +165,10 @@ const dockerShape = {
       params: { fix: "write it like /var/lib/app" },
     })
     .default("/data"),
-  /** What a release must do to count as healthy. One that fails is rolled back. */
+  /**
+   * The health check that a new release must pass. A release that fails it is rolled back.
+   * @example healthCheck: { path: "/healthz", timeout: "2m" }
+   */
   healthCheck: object({
     /**
      * A path that must answer with a status below 400.
@@ -158,13 +187,14 @@ const dockerShape = {
     restart: z.boolean().default(true),
   }).prefault({}),
   /**
-   * Whether a new container starts while the old one still serves. Otherwise the old one stops first, and requests wait. With
-   * data, both have the same folders for a while, which the app must allow.
+   * Whether the new container starts while the old container is still serving. With false, the old container stops
+   * first, and requests wait for the new one. If the service has data, both containers briefly use the same folders,
+   * which the app must support.
    * @default true if it is stateless
    */
   overlap: z.boolean().optional(),
   /**
-   * How long running requests and websockets get before their container is stopped.
+   * How long open requests and WebSockets may take to finish before the old container is stopped.
    * @default 30s
    */
   drainTimeout: duration.default("30s"),
@@ -212,13 +242,21 @@ function checkDocker(config: Omit<DockerConfig, "name">): Problem[] {
 export const dockerEntrySchema = mark(
   checked(
     object({
-      /** A container under systemd. */
+      /** A Docker container, run by systemd. */
       type: z.literal("docker"),
       ...dockerShape,
       ...entryShape,
-      /** The databases, buckets, services and secrets that the container uses, by name. */
+      /**
+       * The names of the databases, buckets, services and secrets that the container uses. Each link sets environment
+       * variables in the container, such as `DATABASE_URL`.
+       * @example links: ["db", { to: "queue", prefix: "JOBS" }]
+       */
       links,
-      /** Another docker service, whose image, variables and links this one shares. Its own take precedence. */
+      /**
+       * Another docker service whose image, environment variables and links this service inherits. This service's own
+       * variables and links take precedence.
+       * @example from: "web"
+       */
       from: name.optional(),
     }),
     (config) => [...checkImage(config), ...checkDocker(config), ...checkArguments(config)],
@@ -238,7 +276,7 @@ export const dockerServiceSchema = checked(
      * @default the component's name
      */
     name: name.optional(),
-    /** Short for `environmentVars`. */
+    /** An alias of `environmentVars`. */
     env: environmentVars.optional(),
   }),
   (config) => [

@@ -34,19 +34,26 @@ import { dockerData, dockerWorkload } from "./workload";
 export interface DockerServiceArgs extends Omit<z.input<typeof dockerServiceSchema>, "server">, OnServer {
   /**
    * The network, SSH key and settings to share with other services.
-   * @default a group of its own, made from `cloud`, `environment`, `rootDomain`, `dnsZone` and `hosts`
+   * @default a new group, made from `cloud`, `environment`, `rootDomain`, `dnsZone` and `hosts`
    */
   group?: HostGroup;
-  /** The databases, buckets, services and secrets that the container uses. Each sets variables in it. */
+  /**
+   * The databases, buckets, services and secrets that the container uses. Each link sets environment variables in the
+   * container, such as `DATABASE_URL`.
+   * @example links: [db, store.bucket("uploads")]
+   */
   links?: readonly Link[];
   /**
-   * Another service, whose image, variables, links and group this one shares. Its own take precedence. It switches after
-   * that one, and so after its release command.
+   * Another service whose image, environment variables, links and group this service inherits. This service's own
+   * settings take precedence. It is released after the other service, and so after that service's release command.
    */
   from?: DockerService;
-  /** What must succeed before a release switches, such as another service's `releaseCommand`. */
+  /**
+   * Resources that must succeed before this service switches to a new release, such as another service's
+   * `releaseCommand`.
+   */
   releaseAfter?: pulumi.Input<pulumi.Input<pulumi.Resource>[]>;
-  /** Edits the arguments of the children. */
+  /** Changes the arguments of the resources that this component creates. */
   transform?: FleetTransforms;
 }
 
@@ -81,7 +88,7 @@ function described({ jobs, endpoints, access }: DockerConfig): pulumi.Inputs {
 }
 
 /**
- * A container on a Hetzner server of its own or a shared one, run by systemd behind Caddy, with its data on a protected volume.
+ * A container on a dedicated or shared Hetzner server, run by systemd behind Caddy, with its data on a protected volume.
  *
  * @example
  * const web = new DockerService("web", { image: "nginx:1.29", endpoints: [{ containerPort: 80 }] });

@@ -18,7 +18,7 @@ import { BUCKET_NAME_RULE, isBucketName } from "../../s3/names";
 import { revision, rotationShape, storeComponentShape, storeShape } from "../store-schema";
 
 const accessKey = object({
-  /** Tells the key from the bucket's others. */
+  /** The key's name, unique within the bucket. */
   name,
   /**
    * Whether it may change the bucket's settings, and delete it.
@@ -54,14 +54,18 @@ const bucket = object({
    * @default false
    */
   publicAccess: z.boolean().default(false),
-  /** Further domains at which it is public. Point them at the server yourself. */
+  /** Additional domains at which the bucket is public. Create their DNS records yourself. */
   publicAccessDomains: z.array(publicDomain).default([]),
-  /** Which sites' pages may use the bucket, as for uploads from a browser. Left out, Croft leaves its rules alone. */
+  /**
+   * The bucket's CORS rules: which websites may use it from a browser, such as for uploads. If omitted, Croft does not
+   * change the rules.
+   */
   cors: corsRules.optional(),
-  /** Keys for this bucket alone. */
+  /** Access keys that work only for this bucket. */
   accessKeys: z.array(accessKey).default([]),
   /**
-   * What removing the entry does: `retain` the bucket and close it, or `delete` it if it is empty.
+   * What happens when the entry is removed: `retain` keeps the bucket and turns off public access, and `delete` deletes
+   * it if it is empty.
    * @default retain
    */
   onDelete: z.enum(["retain", "delete"]).default("retain"),
@@ -74,23 +78,30 @@ const oneLine = z.string().refine((value) => !/[\0\r\n]/.test(value), {
 
 const garageShape = {
   ...storeShape,
-  /** When its keys change. */
+  /** When the service's access keys are rotated. */
   rotation: object({
     ...rotationShape,
     /**
-     * How long the old key of its connection, or of an entry of `accessKeys`, goes on working, for pods and people.
-     * @default until the services of its group have been released
+     * How long an old key of the service's connection or of `accessKeys` keeps working after a rotation, so that pods
+     * and people can switch.
+     * @default until the services in its group have been released
      */
     overlap: duration.optional(),
   }).default({}),
-  /** The buckets. */
+  /**
+   * The buckets.
+   * @example buckets: [{ name: "uploads" }, { name: "assets", publicAccess: true }]
+   */
   buckets: z.array(bucket).default([]),
   /**
-   * The root certificate of the ACME server's CA, in PEM form, for those who use the service's connection.
+   * The PEM root certificate of the ACME server's CA. Clients of the service's connection use it to verify the store.
    * @default the public CAs
    */
   ca: input(certificatePem).optional(),
-  /** Environment variables of Garage's process. The platform's do not apply, so that they restart no store. */
+  /**
+   * Environment variables of the Garage process. The top-level `environmentVars` do not apply, so changing them never
+   * restarts Garage.
+   */
   environmentVars: z.record(variableName, input(oneLine)).default({}),
 };
 

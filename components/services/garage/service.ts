@@ -40,7 +40,7 @@ const ALL_RIGHTS = { read: true, write: true, owner: true };
 const hmac = (key: string, text: string): string => createHmac("sha256", key).update(text).digest("hex");
 
 /**
- * The S3 store Garage on a Hetzner server of its own or a shared one, behind Caddy, with its data on a protected volume.
+ * The S3 store Garage on a dedicated or shared Hetzner server, behind Caddy, with its data on a protected volume.
  *
  * @example
  * const store = new GarageService("store", { group, buckets: [{ name: "uploads" }] });

@@ -5,8 +5,9 @@ import { SHELL_VARIABLE } from "../../core/schema/patterns";
 
 const linkOptionsShape = {
   /**
-   * What the names of its variables start with, before an underscore.
+   * The prefix of the link's environment variables. An underscore follows it.
    * @default the linked name in upper case
+   * @example prefix: "MAIN"
    */
   prefix: textWhere(
     SHELL_VARIABLE,
@@ -14,13 +15,14 @@ const linkOptionsShape = {
     "use a prefix such as MAIN",
   ).optional(),
   /**
-   * Whether its variables are also set without the prefix.
+   * Whether the link's environment variables are also set without the prefix.
    * @default true if it is the only link of its kind
    */
   plain: z.boolean().optional(),
   /**
    * What the service may do in a database, or in a bucket of an `s3` service. `write` includes reading.
    * @default `admin` for a database, and `write` for a bucket
+   * @example access: "read"
    */
   access: z.enum(["read", "write", "admin"]).optional(),
 };
@@ -32,7 +34,7 @@ export type Access = NonNullable<LinkOptions["access"]>;
 const linkEntry = z.union([
   text,
   object({
-    /** The name of what to link to. */
+    /** The name of the database, bucket, service or secret to link to. */
     to: text,
     ...linkOptionsShape,
   }),
@@ -45,8 +47,10 @@ export const links = mark(z.array(linkEntry), { replace: true }).default([]);
 /** The keys of a service that others can link to. */
 export const linkTargetShape = {
   /**
-   * Addresses and ranges that may reach the service on the private network, beside the services that link to it.
+   * The addresses and CIDR ranges that may reach the service on the private network, in addition to the services that
+   * link to it.
    * @default none
+   * @example allowFrom: ["10.0.200.0/24"]
    */
   allowFrom: z
     .array(

@@ -15,10 +15,10 @@ const sqlName = textWhere(
 });
 
 const user = object({
-  /** The name to log in with. It is unique on the server. */
+  /** The user's login name. It must be unique on the server. */
   name: sqlName,
   /**
-   * Whether it acts as the database's owner, which may do anything in it.
+   * Whether the user has the full rights of the database's owner.
    * @default false
    */
   admin: z.boolean().default(false),
@@ -41,7 +41,10 @@ const extensionName = textWhere(/^[a-z0-9_-]{1,63}$/, "must be an extension's na
 const placedExtension = object({
   /** The extension's name. */
   name: extensionName,
-  /** The schema to have it in, which is created for the database's owner. An extension that is elsewhere is moved. */
+  /**
+   * The schema to install the extension in. Croft creates the schema for the database's owner, and moves the extension
+   * if it is in another schema.
+   */
   schema: textWhere(
     /^(?!pg_|information_schema$)[a-z_][a-z0-9_]{0,62}$/,
     "must be a schema's name, of lower-case letters, digits and underscores, and none of PostgreSQL's own",
@@ -62,23 +65,32 @@ export const database = object({
   /** The name of the database, and of the user that owns it. */
   name: sqlName,
   /**
-   * Its earlier name. The database and its owner are then renamed, and keep the data. Leave this in place for as long as a
-   * backup from before may be restored.
+   * The database's previous name. The database and its owner are renamed, and the data is kept. Keep this key for as
+   * long as you may restore a backup from before the rename.
    */
   renamedFrom: sqlName.optional(),
-  /** Further users. */
+  /**
+   * Additional users of the database.
+   * @example users: [{ name: "reports", read: true }]
+   */
   users: z.array(user).default([]),
-  /** Extensions to create in it: each a name, for `public`, or `{ name, schema }`. One that is removed from this list stays in the database. */
+  /**
+   * The extensions to create in the database. Each is a name, which uses the schema `public`, or `{ name, schema }`.
+   * Removing an extension from the list does not drop it.
+   * @example extensions: ["pg_trgm", { name: "pgcrypto", schema: "extensions" }]
+   */
   extensions: z
     .array(z.union([extensionName, placedExtension], { error: "write a name such as pgcrypto, or { name, schema }" }))
     .default([]),
   /**
-   * The ICU locale by which it sorts text, such as `de-DE`. It needs PostgreSQL 15 or later, and cannot be changed.
+   * The ICU locale that the database sorts text by, such as `de-DE`. It needs PostgreSQL 15 or later, and cannot be
+   * changed later.
    * @default by code point, as C.UTF-8 does
    */
   locale: textWhere(isLocale, "must be a language tag that ICU knows", "write it like de-DE or en-US").optional(),
   /**
-   * What removing the entry does: `retain` the data and lock its owner out, or `drop` the database.
+   * What happens when the entry is removed: `retain` keeps the data and disables the owner's login, and `drop` drops
+   * the database.
    * @default retain
    */
   onDelete: z.enum(["retain", "drop"]).default("retain"),

@@ -28,31 +28,45 @@ const majorVersion = z.number().int().min(14).max(18);
 const postgresqlShape = {
   ...storeShape,
   /**
-   * From 14 to 18. 17 comes from Debian, and the others from the PostgreSQL project's repository. To raise it, set
-   * `upgradeFrom` too. It cannot be lowered.
+   * PostgreSQL's major version, from 14 to 18. Version 17 comes from Debian, and the others from the PostgreSQL
+   * project's repository. To upgrade, also set `upgradeFrom`. Downgrades are not possible.
    * @default 17
+   * @example majorVersion: 18
    */
   majorVersion: majorVersion.default(DEBIAN_MAJOR),
   /**
-   * The version that the data has now, which lets `pulumi up` upgrade it to `majorVersion`. The old data stays on the
-   * volume until this key is removed.
+   * The major version of the existing data. Setting it allows `pulumi up` to upgrade the data to `majorVersion`. The
+   * old data stays on the volume until you remove this key.
    * @default a change of `majorVersion` is refused
    */
   upgradeFrom: majorVersion.optional(),
-  /** The databases. Each has a user of the same name that owns it. */
+  /**
+   * The databases. Each has a user of the same name that owns it.
+   * @example databases: [{ name: "shop", users: [{ name: "reports", read: true }] }]
+   */
   databases: z.array(database).default([]),
-  /** Further Debian packages, for extensions that PostgreSQL does not ship, such as `postgresql-17-pgvector`. */
+  /**
+   * Additional Debian packages, for extensions that PostgreSQL does not include.
+   * @example packages: ["postgresql-17-pgvector"]
+   */
   packages: z
     .array(textWhere(DEBIAN_PACKAGE, "must be a package's name", "use one such as postgresql-17-cron"))
     .default([]),
   /**
-   * The memory that its settings are sized for. It is no limit. A change restarts the server.
-   * @default all of a server of its own, and a quarter of a shared one
+   * The amount of memory that Croft tunes PostgreSQL's settings for. It is not a limit. Changing it restarts
+   * PostgreSQL.
+   * @default all the memory of a dedicated server, or a quarter of a shared server's
    */
   memory: sizeFrom("256Mi").optional(),
-  /** Lines of postgresql.conf, which override those that Croft sizes. A change restarts the server. */
+  /**
+   * Settings for postgresql.conf. They override the settings that Croft tunes. Changing them restarts PostgreSQL.
+   * @example settings: { max_connections: 200, work_mem: "16MB" }
+   */
   settings: z.record(settingName, z.union([settingText, z.number(), z.boolean()])).default({}),
-  /** Environment variables of the server's process. The platform's do not apply, so that they restart no database. */
+  /**
+   * Environment variables of the PostgreSQL process. The top-level `environmentVars` do not apply, so changing them
+   * never restarts PostgreSQL.
+   */
   environmentVars: environmentVars.default({}),
 };
 
@@ -116,7 +130,7 @@ function checkPostgresql(
 /** An entry of `services`. */
 export const postgresqlEntrySchema = checked(
   object({
-    /** PostgreSQL, from Debian's or its project's packages. */
+    /** PostgreSQL, installed from Debian's or the PostgreSQL project's packages. */
     type: z.literal("postgresql"),
     ...postgresqlShape,
     ...entryShape,

@@ -37,7 +37,7 @@ type LinkLogin = { variables: Variables; step: pulumi.Resource };
 export interface PostgresqlServiceArgs extends Omit<z.input<typeof postgresqlServiceSchema>, "server">, StoreArgs {}
 
 /**
- * PostgreSQL on a Hetzner server of its own or a shared one, with its data on a protected volume. Only linked services reach it.
+ * PostgreSQL on a dedicated or shared Hetzner server, with its data on a protected volume. Only linked services reach it.
  *
  * @example
  * const db = new PostgresqlService("db", { group, databases: [{ name: "shop", users: [{ name: "bi", read: true }] }] });

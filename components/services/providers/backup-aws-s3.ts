@@ -12,7 +12,10 @@ const DEFAULT_REGION = "eu-central-1";
 
 const schema = checked(
   object({
-    /** Solidblocks' name for `backup_s3` with a bucket at AWS, `<cloud>-<environment>-backup`, which it declares. */
+    /**
+     * For compatibility with Solidblocks: like `backup_s3`, but also declares the AWS bucket
+     * `<cloud>-<environment>-backup`.
+     */
     type: z.literal("backup_aws_s3"),
     /** A name, by which an environment can override this entry. */
     name: name.optional(),
@@ -22,7 +25,7 @@ const schema = checked(
      */
     region: region.optional(),
     /**
-     * The access key's id. Every host gets this key, so it should open that bucket alone.
+     * The access key's id. Every host gets this key, so it should have access only to the backup bucket.
      * @default the variable AWS_ACCESS_KEY_ID
      */
     accessKey: secretText.optional(),
@@ -31,7 +34,10 @@ const schema = checked(
      * @default the variable AWS_SECRET_ACCESS_KEY
      */
     secretKey: secretText.optional(),
-    /** The token that temporary keys come with. Backups fail once it expires, so it is never taken from a variable unasked. */
+    /**
+     * The session token of temporary keys. Backups fail when it expires, so Croft never reads it from the environment
+     * by default.
+     */
     sessionToken: sessionToken.optional(),
   }),
   checkKeys,

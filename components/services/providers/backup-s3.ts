@@ -4,11 +4,11 @@ import { backupBucketOf, checkBackupBucket, holderOf } from "../backup/bucket";
 import type { ProviderType } from "../contract";
 
 const schema = object({
-  /** Backs up every service to a bucket. Alone it replaces the backup volume; list `backup_local` too to have both. */
+  /** Backs up every service to an S3 bucket instead of a backup volume. To have both, also list `backup_local`. */
   type: z.literal("backup_s3"),
   /** A name, by which an environment can override this entry. */
   name: name.optional(),
-  /** An entry of `s3.buckets`. It needs TLS and keys, and outlives `pulumi destroy`. */
+  /** The entry of `s3.buckets` to back up to. It needs TLS and credentials, and `pulumi destroy` does not delete it. */
   bucket: text,
 });
 

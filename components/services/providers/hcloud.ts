@@ -9,13 +9,13 @@ const schema = object({
   /** A name, by which an environment can override this entry. */
   name: name.optional(),
   /**
-   * The location of services that name none.
-   * @default where a service is now, or fsn1 for a new one
+   * The Hetzner location of services that do not set one.
+   * @default a deployed service's current location, or fsn1 for a new service
    */
   defaultLocation: location.optional(),
   /**
-   * The server type of services that name none.
-   * @default the type that a service has now, or cx23 for a new one
+   * The Hetzner server type of services that do not set one.
+   * @default a deployed service's current type, or cx23 for a new service
    */
   defaultInstanceType: instanceType.optional(),
 });

@@ -3,9 +3,12 @@ import { filePath, name, object } from "../../core/schema/parts";
 import type { ProviderType } from "../contract";
 
 const passSchema = object({
-  /** Keeps every generated secret in pass too, so that it outlives Pulumi's state. */
+  /**
+   * Also stores every generated secret in the password manager `pass`, so that secrets survive the loss of the Pulumi
+   * state.
+   */
   type: z.literal("pass"),
-  /** What an environment refers to this entry by. */
+  /** A name, by which an environment can override this entry. */
   name: name.optional(),
   /**
    * The store's folder.
@@ -27,7 +30,7 @@ export const pulumiStore: ProviderType = {
   schema: object({
     /** Keeps generated secrets in Pulumi's state alone. It is the default. */
     type: z.literal("pulumi"),
-    /** What an environment refers to this entry by. */
+    /** A name, by which an environment can override this entry. */
     name: name.optional(),
   }),
   build: () => ({ secretStore: { type: "pulumi" } }),

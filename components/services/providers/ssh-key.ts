@@ -10,7 +10,7 @@ const schema = object({
   /** A name, by which an environment can override this entry. */
   name: name.optional(),
   /**
-   * A private key file with no passphrase. Only its public half leaves this machine.
+   * The path of a private key without a passphrase. Only its public key is sent to the servers.
    * @default none: only the stack's key and `hosts.authorizedKeys` are admitted
    */
   privateKey: filePath.optional(),

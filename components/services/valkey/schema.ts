@@ -21,17 +21,21 @@ const settingName = textWhere(
 const valkeyShape = {
   ...storeShape,
   /**
-   * Whether it is a pure cache. It then drops the least recently used keys when it is full, starts empty, and has no volume and no
-   * backups.
+   * Whether Valkey is only a cache. A cache evicts the least recently used keys when it is full, is empty after a
+   * restart, and has no volume and no backups.
    * @default false
    */
   cache: z.boolean().default(false),
   /**
-   * The most memory for its data. Unless it is a cache, it refuses writes beyond that.
-   * @default half of a server of its own, and an eighth of a shared one
+   * The memory limit for Valkey's data. At the limit, Valkey refuses writes, unless it is a cache.
+   * @default half the memory of a dedicated server, or an eighth of a shared server's
+   * @example maxMemory: "512Mi"
    */
   maxMemory: sizeFrom("8Mi").optional(),
-  /** More settings for valkey.conf. A change restarts it. */
+  /**
+   * Additional settings for valkey.conf. Changing them restarts Valkey.
+   * @example settings: { "notify-keyspace-events": "Ex" }
+   */
   settings: z.record(settingName, z.union([z.string(), z.number(), z.boolean()])).default({}),
 };
 
@@ -42,7 +46,7 @@ const checkCache = (config: Omit<ValkeyConfig, "name">): Problem[] => checkNoDat
 /** An entry of `services`. */
 export const valkeyEntrySchema = checked(
   object({
-    /** Valkey, for queues and caches. Clients of Redis work with it. */
+    /** Valkey, a Redis-compatible store for queues and caches. */
     type: z.literal("valkey"),
     ...valkeyShape,
     ...entryShape,

@@ -22,7 +22,7 @@ import { valkeyData, valkeyPort, valkeyWorkload } from "./workload";
 export interface ValkeyServiceArgs extends Omit<z.input<typeof valkeyServiceSchema>, "server">, StoreArgs {}
 
 /**
- * Valkey on a Hetzner server of its own or a shared one, with its data on a protected volume. Only linked services reach it.
+ * Valkey on a dedicated or shared Hetzner server, with its data on a protected volume. Only linked services reach it.
  *
  * @example
  * const queue = new ValkeyService("queue", { group });

@@ -18,23 +18,31 @@ const monitorUrl = mark(
 );
 
 const webhook = object({
-  /** Where each message is posted. */
+  /** The URL that alerts are posted to. */
   url: secretUrl,
   /**
-   * What the receiver takes.
-   * @default slack, discord or ntfy for a URL of that service's own, and else json
+   * The message format that the receiver expects.
+   * @default slack, discord or ntfy if the URL belongs to that service, otherwise json
    */
   format: z.enum(FORMATS).optional(),
 });
 
 export const alerts = checked(
   object({
-    /** Each gets a message when a problem begins, reminders, and one when it ends. An entry is a URL, or `{ url, format }`. */
+    /**
+     * The webhooks that receive alerts: a message when a problem starts, reminders while it lasts, and a message when
+     * it is resolved. Each entry is a URL or `{ url, format }`.
+     * @example webhooks: ["https://ntfy.sh/acme-alerts"]
+     */
     webhooks: z.array(z.union([webhook, secretUrl])).optional(),
-    /** Each server fetches it once a minute while all is well. `{server}` in it stands for the server's name. */
+    /**
+     * A URL that each server requests once a minute while it has no problems. `{server}` in it is replaced by the
+     * server's name.
+     * @example heartbeatUrl: "https://heartbeat.example.org/{server}"
+     */
     heartbeatUrl: monitorUrl.optional(),
     /**
-     * The time between the reminders of a problem that lasts.
+     * The time between reminders of an unresolved problem.
      * @default 6h
      */
     remindEvery: duration.optional(),
@@ -47,7 +55,7 @@ export const alerts = checked(
 
 export const metrics = object(
   {
-    /** The addresses and ranges in the private network that may read port 9100 of each server. */
+    /** The private addresses and CIDR ranges that may read the metrics on port 9100 of each server. */
     allowFrom: z
       .array(
         textWhere(isPrivateRange, "must be a private IPv4 address or range", "write it like 10.0.1.5 or 10.0.1.0/24"),

@@ -37,19 +37,27 @@ function zoneFault(text: string): Fault | undefined {
 }
 
 const job = object({
-  /** What `croft jobs` calls it. */
+  /** The job's name, as used by `croft jobs`. */
   name,
-  /** When it runs, in cron's five fields or as a word such as `@daily`. */
+  /**
+   * When the job runs: a five-field cron expression, or a shorthand such as `@daily`.
+   * @example schedule: "0 3 * * *"
+   */
   schedule: textWithout(scheduleFault),
   /**
-   * The zone of the schedule, such as `Europe/Berlin`.
+   * The schedule's time zone.
    * @default UTC
+   * @example timeZone: "Europe/Berlin"
    */
   timeZone: textWithout(zoneFault).default("UTC"),
-  /** The arguments that replace the image's `CMD`. No shell reads them, and none may be a secret. */
+  /**
+   * The command, as a list of arguments that replaces the image's `CMD`. It runs without a shell, and must not contain
+   * secrets.
+   * @example command: ["bin/report", "--all"]
+   */
   command: words,
   /**
-   * How long it may take. It is then stopped, and has failed.
+   * The job's timeout. A job that exceeds it is stopped and counts as failed.
    * @default 1h
    */
   timeout: duration.default("1h"),
