@@ -16,6 +16,6 @@ export function ask(question: string, { hidden = false } = {}): Promise<string> 
 
 /** Throws unless the answer is that word. */
 export async function confirm(what: string, word: string): Promise<void> {
-  if ((await ask(`${what}\nType "${word}" to go on: `)).trim() === word) return;
-  throw new CroftError("Nothing was done. With no one to ask, pass --yes.");
+  if ((await ask(`${what}\nType "${word}" to continue: `)).trim() === word) return;
+  throw new CroftError("Nothing was done. To confirm without a prompt, pass --yes.");
 }

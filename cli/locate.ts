@@ -16,7 +16,7 @@ async function locate(guid: string, { type, namespace, kubeconfig, context, json
   const { kubeCaller, locateGuid } =
     require("../components/guid/commands") as typeof import("../components/guid/commands");
   const found = await locateGuid(guid, type, kubeCaller(compact({ kubeconfig, context, namespaces: namespace })));
-  if (found.length === 0) throw new CroftError(`Nothing that you can read is named ${guid}.`);
+  if (found.length === 0) throw new CroftError(`No resource that you have access to is named ${guid}.`);
   if (json) return printJson(found);
   const rows = found.map((item) => [item.kind, item.namespace, item.displayName]);
   printTable(["KIND", "NAMESPACE", "DISPLAY NAME"], rows);

@@ -44,9 +44,9 @@ type Config = PlatformConfig & { environment: string };
 export type PlatformArgs = z.input<PlatformSchema> & {
   /** Service and provider types of your own. */
   plugins?: readonly Plugin[];
-  /** Shown as warnings. `loadConfig` puts here what it could not use. */
+  /** Messages to show as warnings. `loadConfig` lists here the parts of the config that it ignored. */
   warnings?: readonly string[];
-  /** Never given: edit children with Pulumi's `transforms` option, or use the components themselves. */
+  /** Not supported. Use Pulumi's `transforms` option, or use the components directly. */
   transform?: never;
 };
 

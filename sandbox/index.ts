@@ -179,7 +179,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
 /** Does what needs the machine's own network, then runs this program again inside the booted world's. */
 async function restartIsolated(options: SandboxOptions): Promise<number> {
   if (options.kubeconfig !== undefined) {
-    throw new SandboxError("--boot cannot go with --kubeconfig: the booted world reaches no cluster but its own.");
+    throw new SandboxError("--boot cannot be used with --kubeconfig: a booted sandbox can reach only its own cluster.");
   }
   checkMachine();
   const dir = folderOf(options);

@@ -51,7 +51,7 @@ export async function cost(file: string, { env, json }: { env?: string; json?: b
     ...machines.flatMap(({ volumes = [] }) =>
       volumes.flatMap(({ existing }) => (existing ? `the existing volume ${existing}` : [])),
     ),
-    "what a server that exists has kept: an older price, or another type or location than the default",
+    "differences on existing servers, which may have an older price, or a type or location other than the default",
   ];
   const { currency } = prices;
   if (json) return printJson({ currency, monthly, servers, leftOut });

@@ -7,7 +7,7 @@ export class BadDump extends CroftError {}
 export const AS_SUPERUSER = "as root on the host, in psql -U postgres (croft-svc-SERVICE-psql on a shared server)";
 
 export const DAMAGED =
-  "it is cut short, or was damaged by docker exec -t or PowerShell's >: make it again with pg_dump --file FILE";
+  "the dump is truncated, or was damaged by docker exec -t or PowerShell's >: create it again with pg_dump --file FILE";
 
 const LIST_IT = "list it in the database's extensions, with its Debian package in packages if it needs one";
 
@@ -32,42 +32,45 @@ const FIXES: [RegExp, string][] = [
     "the host's root disk is too small for the folder: make a dump in custom format",
   ],
   [/No space left on device/, "raise the service's dataSize, and run pulumi up"],
-  [/unsupported version .* in file header/, "that pg_dump is newer than the server: make a plain dump"],
+  [
+    /unsupported version .* in file header/,
+    "the dump is from a pg_dump that is newer than the server: make a plain dump",
+  ],
   [/does not support compression|not supported by this build/, "make the dump with --compress gzip, or a plain one"],
   [/^pg_restore: error|Segmentation fault/m, DAMAGED],
   [
     /invalid byte sequence for encoding/,
-    "the text is not in the encoding that the dump names: make it again with pg_dump --encoding, and the one that it is in",
+    "the text is not in the encoding that the dump names: create the dump again with pg_dump --encoding set to the text's actual encoding",
   ],
   [
     /collation "[^"]*" for encoding .* does not exist|could not create locale/,
-    'the host lacks that locale: in the dump, use one of ICU, such as "en-US-x-icu" or provider = icu',
+    'the host lacks that locale: in the dump, use an ICU locale, such as "en-US-x-icu" or provider = icu',
   ],
   [/binary upgrade mode/, "make the dump without --binary-upgrade"],
   [
     /publication "[^"]*" does not exist/,
-    "that publication is the old provider's: take the statements that name it out of a plain dump",
+    "the publication belongs to the old provider: make a plain dump, and remove the statements that name it",
   ],
   [
     /permission denied for (table|sequence|schema)/,
-    "if that is an extension's, list the extension in the database's extensions, and run pulumi up",
+    "if the object belongs to an extension, list the extension in the database's extensions, and run pulumi up",
   ],
   [
     /permission denied|must be (superuser|owner)|only superuser/,
-    `the database's owner may not do that: take it out of a plain dump, and run it afterwards ${AS_SUPERUSER}`,
+    `the database's owner may not run this statement: remove it from a plain dump, and run it afterwards ${AS_SUPERUSER}`,
   ],
   [
     /(schema|relation|type|function) .* does not exist/,
-    "the dump needs something that it does not hold, as one made with --schema, --table or --data-only may: " +
-      "dump the whole database; or, if that is an extension's, list the extension in the database's extensions",
+    "the dump refers to an object that it does not contain, which can happen with --schema, --table or --data-only: " +
+      "dump the whole database; or, if the object belongs to an extension, list the extension in the database's extensions",
   ],
   [
     /duplicate key value/,
-    "if the row is in an extension's table and from an earlier import, pass --replace; or else mend it in the old database",
+    "if the row is in an extension's table and from an earlier import, pass --replace; otherwise correct the row in the old database",
   ],
   [
     /violates (foreign key|check) constraint/,
-    "mend those rows in the old database; or, for rows alone, make a plain dump with --data-only --disable-triggers",
+    "correct those rows in the old database; or, to import only rows, make a plain dump with --data-only --disable-triggers",
   ],
 ];
 

@@ -63,12 +63,15 @@ async function dumpToFile(session: Session, flags: string[], file: string): Prom
 
 function checkOutput(file: string, format: Format, { force, json }: Options): void {
   if (file === "-") {
-    if (json) throw new CroftError("--json needs a file, as the dump takes standard output.");
-    if (format !== "plain" && process.stdout.isTTY) throw new CroftError("That format is not text. Name a file.");
+    if (json)
+      throw new CroftError("--json cannot be used with -, because the dump goes to standard output. Name a file.");
+    if (format !== "plain" && process.stdout.isTTY)
+      throw new CroftError("A binary dump cannot be written to a terminal. Name a file.");
     return;
   }
   const stats = fs.statSync(file, { throwIfNoEntry: false });
-  if (stats && !stats.isFile()) throw new CroftError(`${file} is not a file.\n    fix: name one, or - for a pipe`);
+  if (stats && !stats.isFile())
+    throw new CroftError(`${file} is not a file.\n    fix: name a file, or - for standard output`);
   if (stats && !force) throw new CroftError(`${file} exists.\n    fix: name another file, or pass --force`);
 }
 

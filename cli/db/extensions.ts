@@ -79,12 +79,12 @@ export class Extensions {
     const packages = PACKAGES.filter(([pattern]) => this.#lacking.some((name) => pattern.test(name)));
     const others = this.#lacking.filter((name) => !PACKAGES.some(([pattern]) => pattern.test(name)));
     const lines = [
-      `The database does not have the dump's extensions as it needs them: ${this.#problems.join("; ")}.`,
-      "fix: make this line the database's extensions, and run pulumi up",
+      `The database's extensions do not match the dump's: ${this.#problems.join("; ")}.`,
+      "fix: set the database's extensions to this line, and run pulumi up",
       `  extensions: [${entries.join(", ")}]`,
       ...packages.map(([, name]) => `Add postgresql-${majorVersion}-${name} to the service's packages.`),
       ...(others.length > 0 ? [`Add the Debian package of ${others.join(", ")} to the service's packages.`] : []),
-      "One that you do not use, such as the old provider's own, can stay out of the line and the dump: pg_dump --exclude-extension NAME",
+      "You can leave an unused extension, such as the old provider's, out of both the line and the dump: pg_dump --exclude-extension NAME",
     ];
     throw new BadDump(lines.join("\n    "));
   }

@@ -96,8 +96,8 @@ export class Filter {
     }
     if (/^(pg_dump|Password):/.test(piece.code)) {
       throw new BadDump(
-        "pg_dump's messages are in the dump, as docker exec -t and 2>&1 put them there.\n" +
-          "    fix: make it again without those, or with pg_dump --file FILE",
+        "The dump contains pg_dump's own messages, which happens with docker exec -t or 2>&1.\n" +
+          "    fix: create the dump again without them, or with pg_dump --file FILE",
       );
     }
     if (piece.kind === "command") {
@@ -117,9 +117,9 @@ export class Filter {
 
   #checkCommand({ code }: Statement): void {
     if (/^\\((un)?restrict \w+|encoding SQL_ASCII)$/.test(code)) return;
-    if (!code.startsWith("\\connect ")) throw this.#refusal("has a psql command that is not pg_dump's");
+    if (!code.startsWith("\\connect ")) throw this.#refusal("has a psql command that pg_dump does not write");
     // pg_dump connects again after the database's settings.
-    if (code !== (this.#connection ??= code)) throw this.#refusal("goes on to a second database");
+    if (code !== (this.#connection ??= code)) throw this.#refusal("switches to a second database");
   }
 
   /** What to run in the statement's place, on no more lines. */
@@ -130,7 +130,7 @@ export class Filter {
       if (sql !== undefined) return sql;
     }
     if (/^CREATE DATABASE /i.test(code)) {
-      if (this.creation !== undefined) throw this.#refusal("goes on to a second database");
+      if (this.creation !== undefined) throw this.#refusal("switches to a second database");
       this.creation = legible(source);
       return "SELECT pg_temp.croft_reset();";
     }
@@ -139,7 +139,10 @@ export class Filter {
       throw this.#refusal("would end the import's transaction");
     }
     if (AMBIGUOUS_ENCODING.test(source)) {
-      throw this.#refusal("names an encoding that only clients use", "make it again with pg_dump --encoding UTF8");
+      throw this.#refusal(
+        "names an encoding that only clients use",
+        "create the dump again with pg_dump --encoding UTF8",
+      );
     }
     if (this.#cleaning && CLEANING.test(code)) return "";
     this.#cleaning &&= PREAMBLE.test(code);
@@ -220,8 +223,8 @@ export async function* filterDump(dump: AsyncIterable<Buffer>, filter: Filter): 
   const last = pass(`${rest}\n`);
   if (splitter.unfinished || !(filter.complete || splitter.text.includes(TRAILER))) {
     throw new BadDump(
-      `The dump does not end with "${TRAILER}", so it was cut short or is not pg_dump's.\n` +
-        "    fix: make it again, and check that pg_dump exits with 0; if a tool has only taken its comments out, add that line",
+      `The dump does not end with "${TRAILER}", so it is truncated or was not written by pg_dump.\n` +
+        "    fix: create the dump again, and check that pg_dump exits with 0; if a tool only stripped the comments, add that line",
     );
   }
   filter.extensions.check();

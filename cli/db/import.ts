@@ -20,7 +20,7 @@ interface Options extends Selection {
   yes?: boolean;
 }
 
-const unchanged = (database: string): string => `Nothing was imported, and "${database}" is as it was.`;
+const unchanged = (database: string): string => `Nothing was imported, and "${database}" is unchanged.`;
 
 /** Reads until the filter knows what kind of dump it is, and returns all of the SQL. */
 async function readAhead(sql: AsyncGenerator<Buffer>, filter: Filter): Promise<AsyncIterable<Buffer>> {
@@ -43,14 +43,18 @@ async function agree({ host, database }: Target, holdings: Holdings, filter: Fil
     );
   }
   if (objects === 0 && !options.replace) return "empty";
-  const what = objects > 0 ? `tables and other objects: ${objects}` : "an extension's table has rows of yours";
+  const what = objects > 0 ? `tables and other objects: ${objects}` : "an extension's table contains your data";
   const holds = `The database "${database}" on ${labelOf(host)} is not empty (${what}).`;
-  if (!options.replace) throw new CroftError(`${holds}\n    fix: to put the dump in their place, pass --replace`);
+  if (!options.replace)
+    throw new CroftError(`${holds}\n    fix: to replace its contents with the dump, pass --replace`);
   if (options.yes) return "replace";
   if (objects === 0 && !hasOwnRows) return "empty";
-  if (file === "-") throw new CroftError(`${holds}\n    fix: pass --yes, as the dump takes the input for an answer`);
+  if (file === "-")
+    throw new CroftError(
+      `${holds}\n    fix: pass --yes; Croft cannot ask for confirmation while it reads the dump from standard input`,
+    );
   await confirm(
-    `${holds} This drops them all, also those that the dump lacks, and puts the dump in their place.`,
+    `${holds} This drops everything in it, including objects that are not in the dump, and then imports the dump.`,
     database,
   );
   return "replace";
@@ -127,12 +131,12 @@ async function run(
   if (settings.length > 0) console.log(printable(`Settings, for new sessions: ${settings.join("; ")}.`));
   if (filter.creation === undefined && mode !== "fill") {
     console.log(
-      "This dump has neither its database's settings, such as search_path, nor its sort order, so those may differ here. pg_dump --create includes them.",
+      "This dump does not include the database's settings, such as search_path, or its sort order, so they may differ here. pg_dump --create includes them.",
     );
   }
   if (filter.hasRowSecurity) {
     console.log(
-      "Each table is now the owner's, so its row security binds the owner and admins only where it is forced.",
+      "The database's owner now owns every table, so row security applies to the owner and admins only on tables with FORCE ROW LEVEL SECURITY.",
     );
   }
 }

@@ -36,7 +36,7 @@ export function compareOrders(statement: string, database: string, present: Orde
   const effect = "so ORDER BY and comparisons of text can give other results.";
   if (named.rules) {
     return (
-      `The dump's database sorts by ICU rules of its own, which "${database}" lacks, ${effect}\n` +
+      `The dump's database sorts by custom ICU rules, which "${database}" lacks, ${effect}\n` +
       "    fix: create a collation with those rules, and give it to the columns that need it"
     );
   }
@@ -47,6 +47,6 @@ export function compareOrders(statement: string, database: string, present: Orde
     order === undefined ? "no locale" : tag ? `"locale: ${tag}"` : `its language's tag, as in "locale: en-US"`;
   return (
     `The dump's database sorts text ${described(order)}, and "${database}" ${described(present)}, ${effect}\n` +
-    `    fix: to keep the dump's order, add a database of another name with ${line}, run pulumi up, import into that, and link to it`
+    `    fix: to keep the dump's order, add a new database with ${line}, run pulumi up, import into the new database, and link to it`
   );
 }

@@ -36,12 +36,12 @@ const OTHERS: [marks: string[], at: number, message: string][] = [
     ["\xff\xfe", "\xfe\xff"],
     0,
     "The dump is in UTF-16, as PowerShell's > writes it, which also garbles what is not ASCII.\n" +
-      "    fix: make it again with pg_dump --file FILE; or, if its text is intact, pipe in: iconv -f UTF-16 -t UTF-8 FILE",
+      "    fix: create the dump again with pg_dump --file FILE; or, if its text is intact, pipe in: iconv -f UTF-16 -t UTF-8 FILE",
   ],
   [
     ["age-encryption.org/", "-----BEGIN AGE", "-----BEGIN PGP"],
     0,
-    "The dump is encrypted.\n    fix: decrypt it, and pipe that in",
+    "The dump is encrypted.\n    fix: decrypt it, and pipe in the result",
   ],
   [
     ["ustar"],
@@ -100,7 +100,7 @@ async function* tarOf(folder: string, signal?: AbortSignal): AsyncGenerator<Buff
   const failure = await ended;
   if (failure === undefined) return;
   throw new BadDump(
-    `The folder cannot be packed for the way: ${failure}\n    fix: install tar, and let it read each file`,
+    `The folder cannot be packed for the upload: ${failure}\n    fix: install tar, and let it read each file`,
   );
 }
 
@@ -117,14 +117,15 @@ export async function openDump(file: string, progress: Progress, signal?: AbortS
   let [head, bytes] = await peek(counted(file === "-" ? process.stdin : fs.createReadStream(file)));
   // An error of either stream reaches whoever reads the second.
   if (head.startsWith("\x1f\x8b")) [head, bytes] = await peek(pipeline(Readable.from(bytes), createGunzip(), () => {}));
-  if (head === "") throw new BadDump("The dump is empty.\n    fix: make it again, and check that pg_dump exits with 0");
+  if (head === "")
+    throw new BadDump("The dump is empty.\n    fix: create the dump again, and check that pg_dump exits with 0");
   if (head.startsWith("PGDMP")) return { format: "custom", bytes };
   if (head.startsWith("toc.dat")) return { format: "tar", bytes };
   const other = OTHERS.find(([marks, at]) => marks.some((mark) => head.startsWith(mark, at)));
   if (other) throw new BadDump(other[2]);
   if (!head.includes("\0")) return { format: "plain", bytes };
   throw new BadDump(
-    "The file is neither SQL in an encoding that psql reads nor an archive of pg_dump's.\n" +
-      "    fix: unpack or decrypt it, or make it again with pg_dump --file FILE",
+    "The file is neither SQL in an encoding that psql reads nor a pg_dump archive.\n" +
+      "    fix: unpack or decrypt it, or create the dump again with pg_dump --file FILE",
   );
 }

@@ -116,12 +116,12 @@ export async function verify(name: string | undefined, options: Options): Promis
 /** The restored data has the passwords and keys of its own time, and no backup of its own. */
 async function afterRestore(resources: readonly StackResource[], host: StackHost, { json }: Options): Promise<void> {
   await setLoginsAgain(resources, host).catch((error: unknown) => {
-    const fix = "mend the cause, and run pulumi up --refresh";
+    const fix = "fix the cause, and run pulumi up --refresh";
     console.error(`The data was restored, but the current passwords are not set. ${messageOf(error)}\n    fix: ${fix}`);
     raiseExit(FAILED);
   });
   const { status } = await backupOn(host, json, ["now", "--full"]);
-  if (status !== 0) console.error("The data was restored, but the backup that follows has failed.");
+  if (status !== 0) console.error("The data was restored, but the backup after the restore failed.");
 }
 
 export async function restore(name: string, options: Options): Promise<void> {

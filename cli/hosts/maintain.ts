@@ -59,7 +59,7 @@ async function reboot(host: StackHost): Promise<Report> {
   await sleep(2 * SECOND);
   const isBack = ({ facts }: Report): boolean => facts("rebooted").length > 0;
   const report = await poll(() => runOn(host, JOBS.rebooted), { pauses: [2 * SECOND], timeout: 10 * MINUTE }, isBack);
-  return isBack(report) ? report : reportOf(UNREACHABLE, "It has not come back from its reboot.");
+  return isBack(report) ? report : reportOf(UNREACHABLE, "The server did not come back after the reboot.");
 }
 
 /** One host for each server. A service's name must not take its neighbours down by surprise. */

@@ -16,7 +16,7 @@ function quoted(file: string): string {
   const text = file.split(path.sep).join("/");
   if (/["\\\p{Cc}]|\$\{/u.test(text)) {
     throw new CroftError(
-      `OpenSSH cannot be given the path ${JSON.stringify(file)}. Choose a folder with a plainer name.`,
+      `OpenSSH cannot be given the path ${JSON.stringify(file)}. Choose a folder without special characters in its name.`,
     );
   }
   return `"${text.replaceAll("%", "%%")}"`;

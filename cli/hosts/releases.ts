@@ -60,10 +60,10 @@ export function rollbackTarget(kept: readonly Release[], to: string | undefined)
       : (kept.find(({ release }) => String(release) === to)?.image ??
         images.find((image) => image === to || (image && image === withTag(image, to))));
   if (target) return target;
-  const what = to === undefined ? "earlier image that no rollback has left" : `release or tag ${to}`;
+  const what = to === undefined ? "earlier image that was not already rolled back" : `release or tag ${to}`;
   const known = kept.map(({ release, image }) => `\n  ${release}  ${image}`).join("");
-  const way = hold ? `\nIt also takes ${hold}, which was rolled back from.` : "";
-  throw new CroftError(`There is no ${what}. These are kept, and --to takes one's number or tag:${known}${way}`);
+  const way = hold ? `\n--to also accepts ${hold}, the image that was rolled back.` : "";
+  throw new CroftError(`There is no ${what}. Pass --to the number or tag of a stored release:${known}${way}`);
 }
 
 /** The host that decides on a service's image, and then all that run it too. */
@@ -71,7 +71,7 @@ export function sharing(all: readonly StackHost[], named: StackHost): [StackHost
   const { service, release } = named;
   if (release?.image === undefined) {
     throw new CroftError(
-      `"${service}" has no image on record. Only a docker service has one, from its first release on.`,
+      `"${service}" has no image on record. Only a docker service that has been deployed can be rolled back.`,
     );
   }
   const leader = release.imageOf ?? labelOf(named);
@@ -102,8 +102,8 @@ export async function rollback(name: string, options: Selection & { to?: string 
   const { ok, stdout, stderr } = pulumi(options.stack, ["refresh", "--yes", "--skip-preview", ...targets]);
   if (ok) return;
   console.error(
-    `${stderr || stdout}\nThe state could not be told. These hosts keep their image through an up, but a new or ` +
-      "rebuilt one would not get it.\n    fix: run pulumi refresh as soon as it can",
+    `${stderr || stdout}\nThe rollback could not be recorded in the Pulumi state. These hosts stay pinned during pulumi up, but a new or ` +
+      "rebuilt host would not get the pinned image.\n    fix: run pulumi refresh as soon as possible",
   );
   process.exitCode ||= 1;
 }

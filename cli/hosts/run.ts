@@ -39,7 +39,7 @@ export async function run(service: string, words: string[], options: Selection &
   const [host] = selectService(service, options);
   if (host.release?.image === undefined) {
     throw new CroftError(
-      `"${service}" has no container, as it is no docker service or has no release yet.\n    fix: use croft ssh, or croft tunnel`,
+      `"${service}" has no container, because it is not a docker service or has not been deployed yet.\n    fix: use croft ssh, or croft tunnel`,
     );
   }
   const giveUp = (reason: string): void => {

@@ -111,9 +111,11 @@ function noteLines({
       ? [`${label} was restarted for failing its health check at ${withAge(restartedByCheck)}.`]
       : []),
     ...(settingsPending
-      ? [`${label} gets settings that fit its server at its next restart: croft restart ${service}`]
+      ? [
+          `${label} has new settings, tuned for its server, that take effect at its next restart: croft restart ${service}`,
+        ]
       : []),
-    ...(rolledBackFrom ? [`${label} runs ${image}, as it was rolled back from ${rolledBackFrom}.`] : []),
+    ...(rolledBackFrom ? [`${label} is pinned to ${image} after a rollback from ${rolledBackFrom}.`] : []),
     ...leftovers.map(({ service, folders, deleteWith }) => {
       const sizes = folders.map(({ path, bytes }) => `${path} (${sizeText(bytes)})`).join(", ");
       return `${label} still has the data of "${service}", which nothing there uses: ${sizes}\n    to delete it: ${deleteWith}`;

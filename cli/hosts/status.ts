@@ -108,7 +108,7 @@ async function statusesOf(
 
 function notSetUp({ service, server, sharedServer }: HostIdentity): Status {
   raiseExit(FAILED);
-  const problem = "Its order or its first contact has failed. Run `pulumi up`, which says why.";
+  const problem = "Creating the server, or the first connection to it, failed. Run `pulumi up` to see why.";
   const nothing = {
     units: [],
     links: [],

@@ -23,7 +23,7 @@ export async function tunnel(
   const { server } = host;
   const remotePort = given ?? host.release?.loopbackPorts?.[0];
   if (remotePort === undefined)
-    throw new CroftError(`${name} has no port of its own. Name one: croft tunnel ${name} PORT`);
+    throw new CroftError(`${name} has no default port. Give the port: croft tunnel ${name} PORT`);
   const client = await connect(host, CONNECT).catch((error: unknown) => {
     if (!(error instanceof ConnectError)) throw error;
     return end(UNREACHABLE, error.message);
@@ -45,5 +45,5 @@ export async function tunnel(
 
   const { port } = listener.address() as AddressInfo;
   if (options.json) console.log(JSON.stringify({ host: LOOPBACK, port, server, remotePort }));
-  else console.log(`${LOOPBACK}:${port} leads to port ${remotePort} of ${server}. End it with Ctrl-C.`);
+  else console.log(`${LOOPBACK}:${port} forwards to port ${remotePort} of ${server}. Press Ctrl-C to stop.`);
 }

@@ -73,7 +73,7 @@ export function writeProject(dir: string, given?: string): { name: string; files
   if (conflicts.length > 0) {
     throw new CroftError(
       `${path.resolve(dir)} has ${conflicts.join(", ")} already, so nothing was written.\n` +
-        "    fix: choose an empty folder, or move what is in the way",
+        "    fix: choose an empty folder, or move those files away",
     );
   }
   if (present.includes("package.json")) checkManifest(path.join(dir, "package.json"));

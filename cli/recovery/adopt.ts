@@ -57,7 +57,7 @@ async function loadKit(options: AdoptOptions): Promise<void> {
 function up({ stack, json }: AdoptOptions, env: NodeJS.ProcessEnv): void {
   const stdio: StdioOptions = json ? ["inherit", process.stderr, "inherit"] : "inherit";
   if (pulumi(stack, ["up", "--yes", "--skip-preview"], { env, stdio }).ok) return;
-  throw new CroftError("The adoption is not complete. Mend the cause, and run croft adopt again.");
+  throw new CroftError("The adoption is not complete. Fix the cause, and run croft adopt again.");
 }
 
 /** Some things can be found only once others have been, such as what attaches a volume to a server. */
@@ -98,14 +98,14 @@ function refuseLosses(steps: readonly Step[], began: string, generate: boolean |
   const unsaved = toGenerate(steps, began);
   if (unsaved.length > 0 && !generate) {
     throw new CroftError(
-      `Neither a recovery kit nor the secret store holds these, so nothing was adopted:${listed(unsaved)}\n` +
+      `These values are in neither a recovery kit nor the secret store, so nothing was adopted:${listed(unsaved)}\n` +
         "    fix: name the kit with --kit; if they were never deployed, or are lost for good, pass --generate",
     );
   }
   const deletions = destructive(steps);
   if (deletions.length === 0) return;
   throw new CroftError(
-    `The state that is there already would lead to these steps, so nothing was adopted:${listed(deletions)}\n` +
+    `With the stack's existing state, an update would take these steps, so nothing was adopted:${listed(deletions)}\n` +
       "    fix: use the config that was last deployed, or adopt into a new, empty stack of this name",
   );
 }

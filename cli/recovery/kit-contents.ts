@@ -94,7 +94,7 @@ export function merge(state: readonly StackResource[], kit: readonly StackResour
     const [backupKey] = keyInRecord(resource) ?? [];
     if (!(backupKey ? isInUse(state, backupKey) : deployed)) return { ...other, provider: resource.provider };
     throw new CroftError(
-      `The state has another "${nameOf(resource.urn)}" than the kit, and is in use, so nothing was changed.\n` +
+      `"${nameOf(resource.urn)}" differs between the kit and the state, and the state is in use, so nothing was changed.\n` +
         "    fix: if the state is right, there is no need for a kit; if it is not, adopt into a new, empty stack of this name",
     );
   });

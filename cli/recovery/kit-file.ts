@@ -71,7 +71,7 @@ export function kitStatus(resources: readonly StackResource[], given: string | u
   if (saved === fingerprint)
     return { status: "current", file, savedAt, message: `The recovery kit ${file} is current.` };
   const status = savedAt ? "out of date" : "missing";
-  const message = `The recovery kit ${file} is ${status}, so secrets would be lost with the state. Run: croft kit save`;
+  const message = `The recovery kit ${file} is ${status}, so losing the Pulumi state would lose secrets. Run: croft kit save`;
   return { status, file, savedAt, message };
 }
 
@@ -83,8 +83,8 @@ async function newPassphrase(): Promise<string> {
       `A kit needs a passphrase of at least ${SHORTEST_PASSPHRASE} characters. Type one, set CROFT_KIT_PASSPHRASE, or use --recipient.`,
     );
   }
-  if (given || (await ask("The same again: ", { hidden: true })) === passphrase) return passphrase;
-  throw new CroftError("The two differ, so nothing was saved.");
+  if (given || (await ask("Repeat the passphrase: ", { hidden: true })) === passphrase) return passphrase;
+  throw new CroftError("The passphrases differ, so nothing was saved.");
 }
 
 /** Age's public keys, or a passphrase. */
@@ -100,7 +100,7 @@ export async function seal(contents: readonly StackResource[], encryption: Encry
   try {
     for (const recipient of recipients) encrypter.addRecipient(recipient);
   } catch {
-    throw new CroftError("A recipient must be a public key of age's, which starts with age1.");
+    throw new CroftError("A recipient must be an age public key, which starts with age1.");
   }
   return age().armor.encode(await encrypter.encrypt(JSON.stringify(contents)));
 }
@@ -124,7 +124,7 @@ export async function unseal(
     // The library's error could quote the key.
     throw new CroftError(
       `The kit does not open with that ${identityFile ? "identity" : "passphrase"}, or is damaged. ` +
-        "One that was saved with --recipient needs --identity.",
+        "A kit that was saved with --recipient needs --identity.",
     );
   }
 }

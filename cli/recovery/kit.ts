@@ -34,7 +34,7 @@ export async function save(options: KitOptions & { recipient?: string[]; identit
   const state = resourcesIn(exportStack(options.stack, true));
   const contents = contentsOf(state);
   if (!contents[0] || !(state.some((it) => isGenerated(it) && !isKeyring(it)) || marksIn(state)[0])) {
-    throw new CroftError("This stack holds nothing that was generated, so no kit was saved.");
+    throw new CroftError("This stack has no generated values, so no kit was saved.");
   }
   const { project, stack } = placeOf(contents[0].urn);
   const file = kitPath(options.kit, stack);
@@ -56,14 +56,14 @@ export async function save(options: KitOptions & { recipient?: string[]; identit
     aside = `${file}.${old.savedAt.replace(/\D/g, "")}`;
     writeKit(aside, old);
     const why =
-      old.born === born ? "may hold a backup key that the state lacks" : "is from an earlier life of this stack";
-    if (!json) console.log(`The kit that was there ${why}, and is now ${aside}.`);
+      old.born === born ? "may hold a backup key that the state lacks" : "is from an earlier stack of the same name";
+    if (!json) console.log(`The previous kit ${why}, so it was moved to ${aside}.`);
   }
   const savedAt = new Date().toISOString();
   const fingerprint = fingerprintOf(contents);
   writeKit(file, { format: 1, project, stack, born, savedAt, fingerprint, backupKeys: marksIn(all), sealed });
   if (json) printJson({ file, savedAt, earlierKit: aside });
-  else console.log(`Saved ${file}. Keep it, and what opens it, apart from the state.`);
+  else console.log(`Saved ${file}. Store it, and its passphrase or key, separately from the Pulumi state.`);
 }
 
 export function check({ stack, kit, json }: KitOptions): void {

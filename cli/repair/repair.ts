@@ -64,7 +64,7 @@ async function mayUnlock(locks: readonly Lock[], yes: boolean | undefined): Prom
   if (yes) return true;
   const question = 'If that update still runs, a repair can damage the state.\nType "unlock" if it has ended: ';
   if ((await ask(question)).trim() === "unlock") return true;
-  console.error("With no one to ask, pass --yes.");
+  console.error("To confirm without a prompt, pass --yes.");
   return false;
 }
 
@@ -76,18 +76,20 @@ function saveCopy({ stack, copy }: RepairOptions): string | undefined {
   const file = copy ?? `croft-state.${placeOf(first.urn).stack}.${new Date().toISOString().replace(/\D/g, "")}.json`;
   const write = () => writeFileSync(file, `${JSON.stringify(state, undefined, 2)}\n`, { mode: 0o600, flag: "wx" });
   orFail("Cannot save a copy of the state, so nothing was changed", write, "name a new file with --copy");
-  console.error(`Saved the state as it was in ${file}.`);
+  console.error(`Saved a copy of the state in ${file}.`);
   return file;
 }
 
 function replaceState(stack: string | undefined, state: Export, resources: StackResource[]): void {
   // No lock can be held from one command to the next.
   if (exportStack(stack, false).deployment?.manifest?.time !== state.deployment?.manifest?.time) {
-    throw new CroftError("Another update has changed the state meanwhile. Let it end, and run croft repair again.");
+    throw new CroftError(
+      "Another update has changed the state meanwhile. Wait for it to finish, and run croft repair again.",
+    );
   }
   const deployment = { ...state.deployment, resources, pending_operations: undefined };
   const { ok, stderr } = importStack(stack, { ...state, deployment });
-  if (!ok) throw new CroftError(`Cannot write the mended state: ${stderr}`);
+  if (!ok) throw new CroftError(`Cannot write the repaired state: ${stderr}`);
 }
 
 /** One write settles every pending operation, so a repair that is itself killed loses none of them. */
@@ -115,7 +117,7 @@ function refresh(stack: string | undefined, made: readonly StackResource[]): Sta
   const own = resourcesOf(state).filter((resource) => !foreign.includes(resource));
   if (foreign.length > 0) replaceState(stack, state, repairState(own, []));
   if (!ok)
-    throw new CroftError(`${diagnostics}${stderr}\nThe refresh failed. Mend the cause, and run croft repair again.`);
+    throw new CroftError(`${diagnostics}${stderr}\nThe refresh failed. Fix the cause, and run croft repair again.`);
   if (diagnostics) console.error(diagnostics.trim());
   return own;
 }
@@ -131,7 +133,7 @@ interface Orphans {
 async function takeOverOrphans(stack: string | undefined, refreshed: readonly StackResource[]): Promise<Orphans> {
   const unrecorded = findUnrecorded(refreshed);
   if (unrecorded.length === 0 && !lacksSubnet(refreshed)) return { takenOver: [], unclaimed: [], unknown: [] };
-  console.error("Previewing the program, for what a failed create may have left at Hetzner...");
+  console.error("Previewing the program, to find resources that a failed create may have left at Hetzner...");
   const state = exportStack(stack, true);
   let steps: Step[];
   try {
@@ -173,7 +175,7 @@ async function run(options: RepairOptions): Promise<Report> {
   const { made, unknown, rewritten } = await settle(stack, state);
   // The state no longer has them, so they must be told even if the refresh fails.
   for (const { urn, type } of unknown) {
-    console.error(`warning: ${nameOf(urn)} (${type}) may have been made. If so, delete it or use pulumi import.`);
+    console.error(`warning: ${nameOf(urn)} (${type}) may have been created. If so, delete it or use pulumi import.`);
   }
   const refreshed = refresh(stack, made);
   const present = new Set(refreshed.map(keyOf));
@@ -199,9 +201,9 @@ function describe({ status, locks, interrupted, takenOver, forgotten, unknown, u
   const named = (items: readonly Item[]) => items.map(({ name, id }) => (id ? `${name} (${id})` : name));
   const lists = Object.entries({
     Interrupted: interrupted.map(({ operation, name }) => `${operation} ${name}`),
-    "Found, and taken into the state": named(takenOver),
-    "Gone, and dropped from the state": named(forgotten),
-    "For you to look for": named(unknown),
+    "Found, and added to the state": named(takenOver),
+    "No longer exists, and removed from the state": named(forgotten),
+    "May exist, so check by hand": named(unknown),
     "At Hetzner with this stack's labels, but in neither its state nor its program. Delete what you do not need":
       named(unclaimed),
   }).filter(([, lines]) => lines.length > 0);

@@ -20,7 +20,7 @@ export function explain(
   const jobs = runs.flatMap((run) => {
     const plan = planEntry(config, run);
     const chosen = (rule: string) =>
-      pick("chosen rule", rule.trim(), plan.rules, `choose it under the cascades of "${run.name}"`);
+      pick("chosen rule", rule.trim(), plan.rules, `enable it under the cascades of "${run.name}"`);
     const chains = options.via ? [options.via.split(",").map(chosen)] : [[], ...plan.rules.map((rule) => [rule])];
     return chains.flatMap((chain) => explainJobs(plan, chain));
   });

@@ -79,7 +79,7 @@ function printRun(run: RunRecord, findings: readonly Compared[], previous: strin
 
 /** Why a run's findings may not be all. */
 function warningsOf({ state, reason }: RunRecord, findings: readonly Finding[]): string[] {
-  if (state !== "done") return [reason ? `The run failed. ${reason}` : "The run has not ended."];
+  if (state !== "done") return [reason ? `The run failed. ${reason}` : "The run has not finished."];
   return findings
     .filter(isGap)
     .map(({ scan, location, description }) => `The result is incomplete. ${location ?? scan.name}: ${description}`);
@@ -107,5 +107,5 @@ export async function results(name: string, options: Source & Output & { run?: s
   for await (const run of recordsOf(scan.results, names)) {
     if (options.run !== undefined || run.state !== "running") return report(scan, run, options);
   }
-  throw new CroftError(`"${name}" has no run ${options.run ?? "that has ended"}. See: croft scan list ${name}`);
+  throw new CroftError(`"${name}" has no run ${options.run ?? "that has finished"}. See: croft scan list ${name}`);
 }

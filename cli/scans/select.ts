@@ -17,8 +17,8 @@ function inStack(stack: string | undefined): FoundScan[] {
   if (found.length > 0) return found;
   throw new CroftError(
     all.length > 0
-      ? "This stack's scans are the operator's, which keeps their results. See: kubectl get scans"
-      : "This stack has no scans. To read the results of one that was destroyed, use --from.",
+      ? "This stack's scans use the operator backend, which keeps their results itself. See: kubectl get scans"
+      : "This stack has no scans. To read the results of a destroyed stack, use --from.",
   );
 }
 

@@ -42,7 +42,7 @@ export class Runner {
   }
 
   #interrupt(): void {
-    console.error("Interrupted. Wait while what was made is removed.");
+    console.error("Interrupted. Wait while the test's resources are deleted.");
     if (this.interrupted || this.#cleaning) return;
     this.interrupted = true;
     const child = this.#child;

@@ -153,13 +153,14 @@ export async function smoke(given: SmokeOptions): Promise<void> {
   try {
     writeConfig(scratch, cloud, options);
     // With a token that does not work, nothing could be confirmed at the end.
-    if (leftOf(cloud).length > 0) throw new CroftError(`The name ${cloud} is in use. Run this again for another.`);
+    if (leftOf(cloud).length > 0)
+      throw new CroftError(`The name ${cloud} is in use. Run this again to get another name.`);
   } catch (error) {
     scratch.remove();
     throw error;
   }
   const runner = new Runner(scratch);
-  console.error(`Should this process be killed, remove what it made with:\n${byHand(scratch, cloud)}\n`);
+  console.error(`If this process is killed, delete its resources with:\n${byHand(scratch, cloud)}\n`);
   const checks = await check(scratch, runner);
   const report = { cloud, checks, interrupted: runner.interrupted, left: await cleanUp(cloud, runner) };
   if (options.json) printJson(report);

@@ -46,7 +46,7 @@ const SUBSTRING = /^(?!\d\d:\d\d$)(\d{1,2}:-?\d+|( +-\d+|\(-\d+\))(:-?\d+)?)$/;
 function unsupported(sign: string, effect: string, name: string): Failure {
   return {
     message: `in a shell "${sign}" ${effect}, but \${env:...} cannot`,
-    fix: `work the value out in the shell that runs Croft, export it, and write \${env:${name}}`,
+    fix: `compute the value in the shell that runs Croft, export it, and write \${env:${name}}`,
   };
 }
 
@@ -90,7 +90,7 @@ function readVariable(reference: string, variables: Variables): string | Failure
 
 function noOperators(source: string, sign: string): Failure {
   return {
-    message: `\${${source}:...} takes a path alone, and no "${sign}"`,
+    message: `\${${source}:...} takes only a path, without "${sign}"`,
     fix: "remove all but the path: only ${env:...} has fallbacks",
   };
 }
@@ -111,7 +111,7 @@ function lookUp(source: string, argument: string, { variables, files }: Sources,
     } catch (error) {
       const [sign] = /:[-=?+]/.exec(argument) ?? [];
       if (sign) return noOperators(source, sign);
-      return { message: messageOf(error), fix: "give the path from this file's folder" };
+      return { message: messageOf(error), fix: "give the path relative to this file's folder" };
     }
   }
   return readVariable(argument, variables);
@@ -126,8 +126,8 @@ export function bareVariable(text: string): Failure | undefined {
   if (!name || escaped) return undefined;
   const tail = rest ? `${/^:?./.exec(rest)?.[0].replace("=", "-")}...` : "";
   return {
-    message: `\${${name}${rest ? "..." : ""}} is not filled in, and stays as this text`,
-    fix: `write \${env:${name}${tail}} for the variable, or put a second $ first to keep the text`,
+    message: `\${${name}${rest ? "..." : ""}} is not interpolated, and stays as literal text`,
+    fix: `write \${env:${name}${tail}} for the variable, or start it with $$ to keep the text`,
   };
 }
 

@@ -80,7 +80,7 @@ function readEnvironments(root: Mapping, problems: Problem[]): Map<string, Mappi
   if (section && !(section instanceof Mapping)) refuse([], section, "must be a map from names to overrides");
   if (section && entriesOf(section).length > LIMITS.environments) {
     const message = `there are more than ${LIMITS.environments} environments`;
-    throw new LimitError(section.at, message, "let stacks that need no overrides use the base");
+    throw new LimitError(section.at, message, "remove the entries of stacks that need no overrides");
   }
   const environments = new Map<string, Mapping>();
   for (const [name, node] of entriesOf(section)) {
@@ -190,7 +190,7 @@ export function loadConfig(file: string, { environment, variables = process.env 
 
   const meant = environment !== undefined && !override && closest(environment, [...environments.keys()]);
   if (meant) {
-    const message = `there is no entry for "${environment}", so it gets the base`;
+    const message = `there is no entry for "${environment}", so no overrides apply`;
     const location = root.keys.get("environments");
     notices.push({ path: ["environments"], location, message, fix: `did you mean "${meant}"?` });
   }

@@ -82,6 +82,6 @@ export function isChildOf({ urn }: Pick<Resource, "urn">, component: RegExp = /.
 export class Unreadable extends CroftError {}
 
 export function required<Value>(value: Value | undefined, what: string): Value {
-  if (value === undefined) throw new Unreadable(`It does not state ${what}, so this rule cannot judge it.`);
+  if (value === undefined) throw new Unreadable(`The resource does not state ${what}, so this rule cannot check it.`);
   return value;
 }

@@ -70,7 +70,7 @@ function checkOptions(options: unknown): Problem[] {
   const wrong = Object.entries(OPTIONS).flatMap(([key, { rule, passes }]) => {
     const value: unknown = Reflect.get(options, key);
     if (!(key in options) || passes(value)) return [];
-    const fix = "give it a value; only where the default is meant, leave the key out";
+    const fix = "give it a value, or leave the key out to use the default";
     return [{ path: [key], message: `got ${described(value)}, but must be ${rule}`, fix }];
   });
   return [...unknown.map((key) => unknownKey([], key, known)), ...wrong];
@@ -79,7 +79,7 @@ function checkOptions(options: unknown): Problem[] {
 function checkedToken(token: unknown): string {
   if (typeof token === "string" && /^[!-~]+$/.test(token.trim())) return token.trim();
   throw new CroftError(
-    `The caller names a token and has none (got ${described(token)}), so nothing was sent.\n` +
+    `The caller's token is empty or invalid (got ${described(token)}), so nothing was sent.\n` +
       '    fix: pass the token alone, without "Bearer"; to use the kubeconfig\'s own credentials, leave the key out',
   );
 }

@@ -20,7 +20,7 @@ type ObjectClass = new (name: string, args: ObjectArgs, opts: pulumi.CustomResou
 type Lookup<T> = Record<string, T | undefined>;
 
 export type GuidArgs = z.input<typeof guidArgs> & {
-  /** Edits the arguments of the children. */
+  /** Changes the arguments of the resources that this component creates. */
   transform?: {
     /** The object that is created under the GUID. */
     resource?: Transform<ObjectArgs>;

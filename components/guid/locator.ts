@@ -75,7 +75,7 @@ export class GuidLocator {
       throw new CroftError(`A locator's capacity must be 1 or more, and is ${capacity}.`);
     if (!/^([a-z0-9][a-z0-9.-]*\/)?v\w+$/.test(type.apiVersion) || !/^[a-z0-9][a-z0-9-]*$/.test(type.plural)) {
       throw new CroftError(
-        `"${type.apiVersion}" and "${type.plural}" name no resource type. Write them like apps/v1 and deployments.`,
+        `"${type.apiVersion}" and "${type.plural}" are not a valid resource type. Write them like apps/v1 and deployments.`,
       );
     }
     this.#type = type;
@@ -150,7 +150,7 @@ export class GuidLocator {
     const own = caller.namespaces ?? (await listed()) ?? (caller.defaultNamespace && [caller.defaultNamespace]);
     if (!own)
       throw new CroftError(
-        `The caller may list neither ${this.#type.plural} across the cluster, nor namespaces. Name its own namespaces.`,
+        `The caller may list neither ${this.#type.plural} across the cluster, nor namespaces. Give the namespaces to search.`,
       );
     const namespaces = [...new Set(own)];
     const answers: ApiAnswer[] = [];

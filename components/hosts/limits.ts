@@ -13,7 +13,7 @@ export function overcommitted(
   const memory = sum(({ bytes = 0, share = 0 }) => bytes / GIB + share * type.memory);
   const cpus = sum(({ cpus = 0 }) => cpus);
   const fix = "Lower them, or choose a larger hetznerInstanceType.";
-  const risk = "so the kernel may kill any service there for memory";
+  const risk = "so the kernel may kill any service on the server when memory runs out";
   return [
     ...(memory > type.memory
       ? [`The memory limits add up to ${memory} GiB, but a ${type.name} has ${type.memory}, ${risk}. ${fix}`]

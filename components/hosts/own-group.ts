@@ -30,7 +30,11 @@ export function groupOf(
   }
   refuse(
     subject,
-    given.map(([key]) => ({ path: [key], message: 'cannot stand beside "group"', fix: "set it on the group" })),
+    given.map(([key]) => ({
+      path: [key],
+      message: 'cannot be used together with "group"',
+      fix: "set it on the group",
+    })),
   );
   return shared;
 }

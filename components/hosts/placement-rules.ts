@@ -30,7 +30,7 @@ function checkRename(service: Placed, others: readonly Placed[]): Problem[] {
   if (!other) return [];
   const [renamed, path] =
     service.renamedFrom === id && service.name !== id ? [service, "renamedFrom"] : [other, "name"];
-  const message = `"${service.name}" and "${other.name}" would share servers, as those of "${renamed.name}" keep the name "${id}"`;
+  const message = `"${service.name}" and "${other.name}" would share servers, because the servers of "${renamed.name}" keep the name "${id}"`;
   return [{ path: [path], message, fix: "give the newer service another name" }];
 }
 
@@ -38,7 +38,7 @@ function checkNames(scope: Scope, { instances = 1, ...names }: Placed): Problem[
   const longest = scopedName(scope, originalName(names), instances - 1, "backup");
   const excess = longest.length - MAX_VOLUME_NAME;
   if (excess <= 0) return [];
-  const message = `makes the volume name "${longest}", but Hetzner allows at most ${MAX_VOLUME_NAME} characters`;
+  const message = `results in the volume name "${longest}", but Hetzner allows at most ${MAX_VOLUME_NAME} characters`;
   const fix = `shorten the names of the service, platform or environment by ${excess} in all`;
   return [{ path: ["name"], message, fix }];
 }
@@ -47,7 +47,7 @@ function checkNames(scope: Scope, { instances = 1, ...names }: Placed): Problem[
 function checkDomainLength({ rootDomain, ...scope }: Site, { instances = 1, ...names }: Placed): Problem[] {
   const longest = `${scopedName(scope, originalName(names), instances - 1)}.${rootDomain ?? ""}`;
   if (longest.length <= LONGEST_DOMAIN) return [];
-  const message = `makes a name of ${longest.length} characters under rootDomain, but the DNS allows ${LONGEST_DOMAIN}`;
+  const message = `results in a name of ${longest.length} characters under rootDomain, but the DNS allows ${LONGEST_DOMAIN}`;
   return [{ path: ["name"], message, fix: "use a shorter rootDomain" }];
 }
 
@@ -62,7 +62,7 @@ export function checkZone(location: Location, network: Location): Problem[] {
     {
       path: ["hetznerLocation"],
       message: `${location} is in the zone ${ZONES[location]}, but the private network is in ${ZONES[network]}`,
-      fix: `use one of: ${allowed.join(", ")}; or give that zone an environment of its own`,
+      fix: `use one of: ${allowed.join(", ")}; or use a separate environment for that zone`,
     },
   ];
 }
@@ -101,14 +101,22 @@ function checkPrivateIp({ privateIp, instances = 1 }: Placed, network: string | 
 function checkExistingVolumes(service: Placed, others: readonly Placed[]): Problem[] {
   const { existingVolumes = {}, instances = 1 } = service;
   if ((existingVolumes.backup?.length ?? instances) < instances) {
-    return [{ path: ["existingVolumes", "backup"], message: "lacks one for an instance", fix: "name one for each" }];
+    return [
+      {
+        path: ["existingVolumes", "backup"],
+        message: "has fewer volumes than there are instances",
+        fix: "name one volume for each instance",
+      },
+    ];
   }
   const taken = new Set(others.flatMap((other) => Object.values(other.existingVolumes ?? {}).flat()));
   return Object.entries(existingVolumes).flatMap(([role, names = []]) =>
     names.flatMap((name, index): Problem[] => {
       const path = ["existingVolumes", role, index];
-      if (index >= instances) return [{ path, message: `there is no instance ${index}`, fix: "name one for each" }];
-      if (taken.has(name)) return [{ path, message: `"${name}" is named twice`, fix: "give a volume to one server" }];
+      if (index >= instances)
+        return [{ path, message: `there is no instance ${index}`, fix: "name one volume for each instance" }];
+      if (taken.has(name))
+        return [{ path, message: `"${name}" is named twice`, fix: "use each volume for only one server" }];
       taken.add(name);
       return [];
     }),

@@ -128,7 +128,13 @@ export const groupShape = {
     sshAllowFrom: checked(z.array(addressRange).min(1).max(100), (ranges) =>
       ranges.some((range) => !range.includes(":"))
         ? []
-        : [{ path: [], message: "has no IPv4 range, so Croft could not connect", fix: "add the one that runs up" }],
+        : [
+            {
+              path: [],
+              message: "has no IPv4 range, so Croft could not connect",
+              fix: "add the IPv4 address of the machine that runs pulumi up",
+            },
+          ],
     ).optional(),
     /**
      * An SSH server through which `pulumi up` and the `croft` commands connect to every host. Add its address to

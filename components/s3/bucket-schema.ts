@@ -15,7 +15,7 @@ import { corsRules } from "./cors";
 import { BUCKET_NAME_RULE, isBucketName, isEndpointUrl, isUrl } from "./names";
 
 const days = duration.refine((value) => milliseconds(value) % DAY === 0, {
-  error: "must be whole days, which is all that S3 counts",
+  error: "must be whole days, because S3 counts only days",
   params: { fix: "write it like 30d" },
   when: ({ issues }) => issues.length === 0,
 });

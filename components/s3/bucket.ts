@@ -27,9 +27,12 @@ type BucketInputs = { [K in keyof BucketState]: pulumi.Input<BucketState[K]> };
 type Fields = z.input<typeof bucketArgs>;
 
 export type S3BucketArgs = Omit<Fields, "connection"> & {
-  /** The store: an `S3Connection`, the name of one declared before, a URL, or a connection's fields. */
+  /**
+   * The S3 store that has the bucket: an `S3Connection`, the name of a connection declared earlier, a URL, or a
+   * connection's fields.
+   */
   connection?: Fields["connection"] | S3Connection;
-  /** Edits the arguments of the children. */
+  /** Changes the arguments of the resources that this component creates. */
   transform?: S3Transform & {
     /** The bucket in the store. */
     bucket?: Transform<BucketInputs>;
@@ -178,7 +181,7 @@ export class S3Bucket extends S3Component {
     return pulumi.all([own, theirs]).apply(([mine, other]) => {
       if (mine === other) return mine;
       throw new CroftError(
-        `${this.subject} is in namespace "${mine}" and its connection in "${other}", but a reference never crosses ` +
+        `${this.subject} is in namespace "${mine}" and its connection in "${other}", but a reference cannot cross ` +
           `namespaces. Declare a connection in "${mine}".`,
       );
     });

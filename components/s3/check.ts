@@ -95,7 +95,7 @@ export function checkS3(
     [
       ...duplicates(["connections"], "connection", s3.connections, identity),
       ...s3.connections.flatMap(({ name }, index) => {
-        const message = `the service "${name}" is a connection of that name already`;
+        const message = `the service "${name}" already provides a connection of that name`;
         return stores.includes(name) ? [{ path: ["connections", index, "name"], message, fix: "rename it" }] : [];
       }),
       ...duplicates(["secretClasses"], "secret class", s3.secretClasses, identity),

@@ -53,7 +53,7 @@ export const sessionToken = mark(
 export function checkKeys(value: { accessKey?: unknown; secretKey?: unknown; sessionToken?: unknown }): Problem[] {
   if (value.sessionToken && (value.accessKey ?? value.secretKey) === undefined) {
     const fix = "give the accessKey and secretKey that were issued with it, or remove it";
-    return [{ path: ["sessionToken"], message: "works only beside its keys", fix }];
+    return [{ path: ["sessionToken"], message: "works only together with accessKey and secretKey", fix }];
   }
   if ((value.accessKey === undefined) === (value.secretKey === undefined)) return [];
   const path = [value.accessKey === undefined ? "accessKey" : "secretKey"];

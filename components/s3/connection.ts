@@ -10,7 +10,7 @@ import { connectionArgs, type ConnectionEntry } from "./connection-schema";
 import { connectionFields } from "./references";
 
 export type S3ConnectionArgs = z.input<typeof connectionArgs> & {
-  /** Edits the arguments of the children. */
+  /** Changes the arguments of the resources that this component creates. */
   transform?: S3Transform;
 };
 

@@ -18,7 +18,7 @@ const inStore = ({ stored, generated }: HeldBucket): string =>
   stored && !generated ? stored : "ITS-NAME-IN-THE-STORE";
 
 const renamed = (old: HeldBucket, successors: readonly HeldBucket[]): Refusal => ({
-  message: `The bucket "${old.name}" would go and ${quoted(successors)} come. If that is a rename, its objects would not follow.`,
+  message: `The bucket "${old.name}" would be removed and ${quoted(successors)} added. If this is a rename, the objects would not move to the new bucket.`,
   fix:
     `to rename it, first run pulumi up with the old name and "onDelete: retain". Then give the new entry ` +
     `"bucketName: ${inStore(old)}" and "mode: adopt". ${IF_NO_RENAME}`,
@@ -38,9 +38,9 @@ function checkChange(old: HeldBucket, wanted: HeldBucket): Refusal[] {
   if (scope.length > 0 || !old.protected) return scope;
   return [
     {
-      message: `The bucket "${old.name}" would be replaced by one of another name, without its objects.`,
+      message: `The bucket "${old.name}" would be replaced by a bucket with another name, without its objects.`,
       fix:
-        'set its name back. To switch all the same, first run pulumi up with "onDelete: retain", which keeps the old ' +
+        'set its name back. To switch anyway, first run pulumi up with "onDelete: retain", which keeps the old ' +
         "bucket, and copy the objects yourself",
     },
   ];

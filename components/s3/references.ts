@@ -68,7 +68,7 @@ export function findConnection<T extends { name: string; namespace?: unknown }>(
   const place = typeof elsewhere.namespace === "string" ? `namespace "${elsewhere.namespace}"` : "another namespace";
   return {
     ...problem,
-    fix: `"${name}" is in ${place}, and a reference never crosses namespaces: declare one here too`,
+    fix: `"${name}" is in ${place}, and a reference cannot cross namespaces: declare it in this namespace too`,
   };
 }
 

@@ -48,7 +48,7 @@ function checkBucket(config: ScansConfig, run: RunEntry, index: number): Problem
   const key = bucketKeyOf(config, run);
   if (key === undefined) {
     return [
-      { path, message: "is required, as results need a place", fix: "name an entry of s3.buckets", missing: "bucket" },
+      { path, message: "is required, to store the results", fix: "name an entry of s3.buckets", missing: "bucket" },
     ];
   }
   const buckets = new Map(bucketsOf(config.s3).map((bucket) => [entryKey(bucket, config.namespace), bucket]));
@@ -58,7 +58,7 @@ function checkBucket(config: ScansConfig, run: RunEntry, index: number): Problem
   if (bucket.publish === false)
     return [{ path, message: `the bucket "${key}" is not published to pods`, fix: 'remove its "publish: false"' }];
   if ((bucket.onDelete ?? "retain") === "retain") return [];
-  const message = `the bucket "${key}" has "onDelete: ${bucket.onDelete}", but results outlive the stack`;
+  const message = `the bucket "${key}" has "onDelete: ${bucket.onDelete}", but results must outlive the stack`;
   return [{ path, message, fix: "remove that" }];
 }
 

@@ -16,7 +16,7 @@ import { readCatalog } from "./catalog";
 import type { ScanSpec } from "./schema";
 
 export interface ScanTransform {
-  /** Edits the arguments of the children. */
+  /** Changes the arguments of the resources that this component creates. */
   transform?: {
     /** With the operator: the custom resource. */
     resource?: Transform<k8s.apiextensions.CustomResourceArgs>;

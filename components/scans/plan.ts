@@ -121,7 +121,11 @@ export function checkNative(scan: ScanModel, catalog: Catalog): Problem[] {
   }
   const resolved = scan.exposureOf?.every(({ addresses }) => Array.isArray(addresses));
   if (resolved && exposureParameters(scan).length === 0) {
-    problems.push({ path: ["exposureOf"], message: "has no address to scan", fix: "add one, of the ipFamilies" });
+    problems.push({
+      path: ["exposureOf"],
+      message: "has no address to scan",
+      fix: "add an address of one of the ipFamilies",
+    });
   }
   return problems;
 }

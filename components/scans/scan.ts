@@ -34,13 +34,22 @@ interface Exposed {
 }
 
 export type ScanArgs = Omit<z.input<typeof scanArgs>, "scanType" | "exposureOf"> & {
-  /** A `ScanType`, or the name of one in the same namespace, or of a ready-made one. */
+  /**
+   * A `ScanType`, the name of a scan type in the same namespace, or the name of a built-in type.
+   * @example scanType: "nmap"
+   */
   scanType?: ScanType | pulumi.Input<string>;
-  /** Services, or addresses with their declared ports, for nmap to scan. Each other open port is a finding. */
+  /**
+   * Services, or addresses with their allowed ports, for nmap to scan. Any other open port is reported as a finding.
+   * @example exposureOf: [web]
+   */
   exposureOf?: (Exposed | pulumi.Input<Exposure>)[];
-  /** For the native backend: where results go. It must be in the same namespace, and have `onDelete: "retain"`. */
+  /**
+   * For the native backend: the bucket that stores the results. It must be in the same namespace, and have `onDelete:
+   * "retain"`.
+   */
   bucket?: S3Bucket;
-  /** Edits the arguments of the children. */
+  /** Changes the arguments of the resources that this component creates. */
   transform?: ScanTransform["transform"] & NativeTransform;
 };
 
@@ -118,7 +127,7 @@ export class Scan extends ScanComponent {
     if (!bucket || !configMap || !secret)
       return refuseBucket(
         "must be an S3Bucket that has its ConfigMap and Secret",
-        "pass one with the scan's namespace",
+        "pass a bucket in the scan's namespace",
       );
     if (!bucket.retained)
       refuseBucket("would be deleted with the stack, and the results with it", 'give it onDelete: "retain"');
@@ -128,7 +137,10 @@ export class Scan extends ScanComponent {
       .all([catalog, spec.namespace, pulumi.output(bucket.namespace)])
       .apply(([known, here, there]) => {
         if (here !== there)
-          refuseBucket(`is in namespace "${there}", and the scan in "${here}"`, "declare one in the scan's namespace");
+          refuseBucket(
+            `is in namespace "${there}", and the scan in "${here}"`,
+            "declare a bucket in the scan's namespace",
+          );
         refuse(this.subject, [...checkCascades(spec as ScanModel, known), ...checkNative(spec as ScanModel, known)]);
         return known;
       });

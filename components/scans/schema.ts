@@ -201,7 +201,7 @@ function checkHook(hook: { type?: string; webhook?: unknown }): Problem[] {
   const writes = hook.webhook !== undefined && hook.type === "ReadAndWrite";
   return [
     ...exclusive(hook, ["image", "webhook"], true),
-    ...(writes ? [{ path: ["type"], message: "a webhook changes nothing", fix: "remove this key" }] : []),
+    ...(writes ? [{ path: ["type"], message: "a webhook cannot change results", fix: "remove this key" }] : []),
   ];
 }
 

@@ -62,7 +62,7 @@ export function checkSecrets(config: Config): Problem[] {
       problems.push({
         path: [],
         message: `"${entry.name}" needs its own value`,
-        fix: "break the circle; within one secret, use templates",
+        fix: "remove the circular reference; within one secret, use templates",
       });
     }
     return problems;

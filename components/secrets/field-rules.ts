@@ -78,8 +78,7 @@ export function checkSecret(secret: SecretSpec): Problem[] {
     const path = ["templates", index, syntaxOf(template)];
     for (const name of placeholdersOf(template)) {
       if (!known.includes(name)) problems.push(dangling(path, "key", name, known));
-      if (binary.includes(name))
-        add(path, `"${name}" is raw bytes, and no text`, "give it the format base64Bytes or hex");
+      if (binary.includes(name)) add(path, `"${name}" is raw bytes, not text`, "give it the format base64Bytes or hex");
     }
     take(template.name, ["templates", index, "name"]);
   }

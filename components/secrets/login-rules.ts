@@ -14,7 +14,7 @@ function checkOwnFile({ static: texts, staticBase64, templates = [] }: SecretSpe
     return [{ path, message: "is not the JSON of a Docker config", fix }];
   }
   const index = templates.findIndex(({ name, url, yaml }) => name === DOCKER_CONFIG_KEY && (url ?? yaml) !== undefined);
-  return index < 0 ? [] : [{ path: ["templates", index], message: "must make JSON", fix: "use a json template" }];
+  return index < 0 ? [] : [{ path: ["templates", index], message: "must produce JSON", fix: "use a json template" }];
 }
 
 function checkDerivedFile(secret: SecretSpec, plans: readonly KeyPlan[]): Problem[] {
@@ -29,7 +29,7 @@ function checkDerivedFile(secret: SecretSpec, plans: readonly KeyPlan[]): Proble
     add(["static", "username"], "must not be empty or have a colon", "give the registry's user name");
   }
   if (plans.some(({ name, recipe }) => /^(username|password)$/.test(name) && recipe.format === "bytes")) {
-    add(["registries"], "needs a login that is text, and no raw bytes", "use the format base64url or hex");
+    add(["registries"], "needs a login that is text, not raw bytes", "use the format base64url or hex");
   }
   return problems;
 }
@@ -44,7 +44,9 @@ export function checkLogin(secret: SecretSpec, plans: readonly KeyPlan[]): Probl
   if (type === BASIC_AUTH) {
     const visible = [...plans.filter(({ hidden }) => !hidden).flatMap(dataKeysOf), ...givenKeysOf(secret)];
     if (visible.includes("username") || visible.includes("password")) return [];
-    return [{ path: ["type"], message: 'needs the key "username" or "password", and not hidden', fix: "add one" }];
+    return [
+      { path: ["type"], message: 'needs the key "username" or "password", and it must not be hidden', fix: "add one" },
+    ];
   }
   if (type !== DOCKER_CONFIG) return [];
   if (registries) return checkDerivedFile(secret, plans);

@@ -38,7 +38,7 @@ export class PassStore {
     if (!existsSync(path.join(directory, `${entry}.gpg`))) return undefined;
     if (ok && isUtf8(stdout)) return stdout.toString();
     throw new CroftError(
-      `Cannot read "${entry}" from pass: ${ok ? "it is not UTF-8. Insert it again as that." : stderr}`,
+      `Cannot read "${entry}" from pass: ${ok ? "it is not UTF-8. Insert it again as UTF-8." : stderr}`,
     );
   }
 
@@ -59,5 +59,5 @@ export function readRecord(store: PassStore, entry: string): SecretRecord | unde
   // JSON's own error would quote the entry.
   const { history, values } = (fromJson(text) ?? {}) as Partial<SecretRecord>;
   if (history?.keys && values) return { history, values };
-  throw new CroftError(`The entry "${entry}" of the secret store is not a record of Croft's. Move it aside.`);
+  throw new CroftError(`The entry "${entry}" of the secret store was not written by Croft. Move or rename it.`);
 }

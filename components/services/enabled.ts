@@ -42,6 +42,6 @@ export function checkEnabled<Config extends Entries>(
     const name = lacking(problem, config, registry);
     if (name === undefined) return { ...problem, path };
     const message = `needs "${name}", which has "enabled: false"`;
-    return { ...problem, path, message, fix: "enable that, or leave this out of the environment too" };
+    return { ...problem, path, message, fix: "enable the entry that it needs, or disable this entry too" };
   });
 }

@@ -32,15 +32,17 @@ function renamed(old: HeldHosts, successors: readonly HeldHosts[]): Refusal {
   const [first] = successors.filter((one) => one.id !== one.name);
   const cause =
     (first && ` It has "renamedFrom: ${first.id}", but no ${kind} with data was deployed under that name.`) ||
-    (successors.some((one) => one.name === name) && ` Its renamedFrom is gone, which makes it another ${kind}.`);
+    (successors.some((one) => one.name === name) && ` Its renamedFrom was removed, which makes it a new ${kind}.`);
   return {
-    message: `The ${kind} "${name}" would go ${old.on ? "and leave its data behind" : "with its data"}, and ${quoted(successors)} would start with none.${cause || ""}`,
+    message: `The ${kind} "${name}" would be removed ${old.on ? "and leave its data behind" : "with its data"}, and ${quoted(successors)} would start with no data.${cause || ""}`,
     fix: `to keep its data under another name, give it "renamedFrom: ${id}", and leave that in place. ${IF_NO_RENAME}`,
   };
 }
 
 function removed(old: HeldHosts): Refusal {
-  const save = old.stateless ? "" : " Save what you still need, as with croft backup now or croft db export.";
+  const save = old.stateless
+    ? ""
+    : " Save any data that you still need, such as with croft backup now or croft db export.";
   return {
     message: `Removing the ${kindOf(old)} "${old.name}" would delete ${list(protectedParts(old))}, which are protected.`,
     fix: `put it back with "protect: false", and run pulumi up.${save} Then remove it, and run pulumi up again`,
@@ -66,20 +68,20 @@ function checkChange(old: HeldHosts, wanted: HeldHosts): Refusal[] {
   const hasData = !old.stateless && !wanted.stateless;
   if (hasData && old.type === wanted.type && placeOf(old) !== placeOf(wanted)) return checkMove(old, wanted);
   if (!old.stateless && old.on && old.type !== wanted.type) {
-    const message = `Another type would take the folders of the service "${old.name}", which hold its data.`;
+    const message = `A service of another type would take over the folders that hold the data of the service "${old.name}".`;
     return [{ message, fix: "give the new service another name" }];
   }
   const lost = protectedParts(old).filter((part) => old.type !== wanted.type || !Object.hasOwn(wanted.parts, part));
   if (lost.length === 0) return [];
   const change =
-    (old.type !== wanted.type && "Another type") ||
-    (wanted.stateless && !old.stateless && "Doing without data") ||
-    (wanted.instances < old.instances && "Fewer instances") ||
+    (old.type !== wanted.type && "Changing the type") ||
+    (wanted.stateless && !old.stateless && "Making it stateless") ||
+    (wanted.instances < old.instances && "Reducing the instances") ||
     "The change to its volumes or backups";
   return [
     {
-      message: `${change} would delete what the ${kindOf(old)} "${wanted.name}" protects: ${list(lost)}.`,
-      fix: `undo that. To go ahead, first run pulumi up with only "protect: false" on the ${kindOf(old)}, and then make the change`,
+      message: `${change} would delete protected resources of the ${kindOf(old)} "${wanted.name}": ${list(lost)}.`,
+      fix: `undo the change. To go ahead, first run pulumi up with only "protect: false" added to the ${kindOf(old)}, and then make the change`,
     },
   ];
 }
@@ -102,7 +104,7 @@ export function checkLocale(database: string, has: string | undefined, wanted: s
     {
       message: `The database "${database}" was created with ${named(has)}, and cannot change its sort order to have ${named(wanted)}.`,
       fix:
-        `${has ? `set locale back to ${has}` : "remove locale"}. For the other order, add a database of another name with ${named(wanted)}, ` +
+        `${has ? `set locale back to ${has}` : "remove locale"}. For the other order, add a new database with ${named(wanted)}, ` +
         "run pulumi up, copy the data with croft db export and croft db import, and link to the new one",
     },
   ];
@@ -122,8 +124,8 @@ export function checkMembers(olds: Holdings<HeldMember>, news: Holdings<HeldMemb
     const way =
       kind === "database" && successors.some((one) => one.service === service)
         ? `to rename it and keep its data, give it "renamedFrom: ${name}". ${IF_NO_RENAME}`
-        : `add the new one in one up, copy the data to it, and remove "${name}" in the next`;
-    const message = `The ${kind} "${name}" of "${service}" would go, and ${quoted(successors)} would start empty.`;
+        : `add the new one and run pulumi up, copy the data to it, and then remove "${name}"`;
+    const message = `The ${kind} "${name}" of "${service}" would be removed, and ${quoted(successors)} would start empty.`;
     return [{ message, fix: way }];
   });
 }
@@ -152,7 +154,7 @@ export function checkMajorVersion(
 export function checkClusters(olds: Holdings<HeldCluster>, news: Holdings<HeldCluster>): Refusal[] {
   return both(olds, news).flatMap(([old, wanted]) => {
     if (!wanted.protected || checkMajorVersion(old.upgradeFrom ?? old.majorVersion, wanted).length === 0) return [];
-    const fix = '. If it has never started, set "protect: false" for one up';
+    const fix = '. If it has never started, set "protect: false" for one pulumi up';
     return checkMajorVersion(old.majorVersion, wanted).map((refusal) => ({ ...refusal, fix: refusal.fix + fix }));
   });
 }

@@ -23,7 +23,7 @@ export async function lockedOut(resources: readonly StackResource[], host: Targe
     const { wanted } = stepsOn(resources, host, kind);
     const refused = wanted.length > 0 ? await kind.refused(host, wanted) : [];
     if (refused.length > 0)
-      return `It does not accept ${refused.join(", ")}, so whatever uses that is locked out. Run \`pulumi up --refresh\`.`;
+      return `The service does not accept ${refused.join(", ")}, so clients that use it are locked out. Run \`pulumi up --refresh\`.`;
   }
   return undefined;
 }

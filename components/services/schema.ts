@@ -21,7 +21,7 @@ function listOf<Entry>(
   const error = ({ input }: { input?: unknown }): string | undefined => {
     const { type } = (input ?? {}) as { type?: unknown };
     const [successor] = [...types].find(([, { takesPlaceOf }]) => takesPlaceOf && takesPlaceOf === type) ?? [];
-    if (successor) return `"${String(type)}" is no type of Croft's\nuse "${successor}", which takes its place`;
+    if (successor) return `"${String(type)}" is not a type that Croft supports\nuse "${successor}", which replaces it`;
     return LACKING.has(type)
       ? `"${String(type)}" is a Solidblocks type that Croft does not have\n${LACKING.get(type)}`
       : undefined;
@@ -70,7 +70,7 @@ function checkProviders(config: ServicesConfig, registry: Registry): Problem[] {
         ["providers", index],
         registry.providers.get(provider.type)?.check?.(provider, config, hasData) ?? [],
       );
-    const message = `cannot stand beside the earlier provider of type "${rival.type}"`;
+    const message = `cannot be used together with the earlier provider of type "${rival.type}"`;
     return [{ path: ["providers", index, "type"], message, fix: "remove one of the two" }];
   });
 }

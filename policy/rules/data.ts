@@ -38,7 +38,7 @@ function declaredBackup(resource: Resource, accepted: readonly string[]): Violat
   const label = at(props, ...(kind ? ["metadata"] : []), "labels", BACKUP_LABEL);
   return where(
     holdsData && label !== UNKNOWN && !accepted.includes(String(label)),
-    `Nothing says that its data has a backup that is ${accepted.join(" or ")}.`,
+    `It is not labelled as having a backup that is ${accepted.join(" or ")}.`,
     `back it up, and label it ${BACKUP_LABEL}: ${accepted.at(-1)}`,
   );
 }

@@ -26,7 +26,7 @@ export const pinnedImages: Rule = {
     imagesOf(resource).flatMap((image) =>
       where(
         !(digests ? /@sha256:/ : PINNED).test(splitImage(image).version),
-        `The image ${image} can change under its name.`,
+        `The image ${image} is not pinned, so its contents can change.`,
         digests ? "add its digest, as @sha256:..." : "give it a version's or a commit's tag, or a digest",
       ),
     ),

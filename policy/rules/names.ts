@@ -59,8 +59,8 @@ export const guidNames: Rule = {
     const name = at(resource.props, "metadata", "name");
     return where(
       isWhole(resource) && applies && name !== UNKNOWN && !isGuid(String(name)),
-      "Its name is no GUID.",
-      "name it by a Guid component, and keep its name for people in the annotation croft/display-name",
+      "Its name is not a GUID.",
+      "name it by a Guid component, and keep its display name in the annotation croft/display-name",
     );
   },
 };

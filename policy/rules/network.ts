@@ -112,7 +112,7 @@ export const noOpenAdminPorts: Rule = {
       ...where(
         isBareServer(resource),
         "It has no firewall, so every port is open.",
-        "set firewallIds, which holds from its first boot",
+        "set firewallIds, which applies from the server's first boot",
       ),
     ];
   },

@@ -29,7 +29,7 @@ function secretIn(name: string, value: unknown): string | undefined {
   if (typeof value !== "string") return undefined;
   const isSetting = (key: string = "", text: string = ""): boolean => SECRET_NAME.test(key) && !NO_SECRET.test(text);
   const [form] = FORMS.find(([, pattern]) => pattern.test(value)) ?? [];
-  if (form ?? isSetting(name, value)) return form ?? "what its name calls a secret";
+  if (form ?? isSetting(name, value)) return form ?? "a value whose name suggests a secret";
   const [, key] = [...value.matchAll(SETTING)].find(([, key, text]) => isSetting(key, text)) ?? [];
   return key && `a value for ${key}`;
 }

@@ -66,7 +66,7 @@ export const secretMaxAge: Rule = {
   settings: { maxDays: { type: "integer", minimum: 1, default: MAX_DAYS } },
   check(resource, { maxDays = MAX_DAYS }) {
     if (isPassword(resource) || isBytes(resource)) {
-      return where(lacks(resource.props, "keepers"), "Nothing ever replaces it.", "use a GeneratedSecret with an age");
+      return where(lacks(resource.props, "keepers"), "It is never rotated.", "use a GeneratedSecret with an age");
     }
     const secret = plannedSecret(resource);
     if (!secret || isOwnKey(secret)) return [];

@@ -40,7 +40,7 @@ export function isIsolated(): boolean {
 export function checkMachine(more: Record<string, string> = {}): void {
   if (process.platform !== "linux" || process.getuid?.() !== 0) {
     throw new SandboxError(
-      "--boot needs Linux and root. Run it with sudo, or leave --boot out to have hosts rendered.",
+      "--boot needs Linux and root. Run it with sudo, or leave --boot out to write each host's files to a folder instead.",
     );
   }
   const programs = Object.entries({ ...PROGRAMS, ...more }).filter(([program]) => !onPath(program));

@@ -36,7 +36,7 @@ export class Supervisor {
   async until(what: string, ready: () => Promise<boolean>): Promise<void> {
     const check = (): Promise<boolean> => ready().catch(() => false);
     if (await poll(check, { pauses: [100], timeout: START_TIMEOUT_MS }, (isReady) => isReady || !!this.failure)) return;
-    throw new SandboxError(this.failure ?? `${what} did not get ready. See ${this.dir}/logs.`);
+    throw new SandboxError(this.failure ?? `${what} did not become ready. See ${this.dir}/logs.`);
   }
 
   /** Adds a step to `stop`. The one that was added last runs first. */

@@ -152,7 +152,8 @@ test("a kit for a public key opens with its identity, and is set aside when the 
   // Nothing exists outside this state, so nothing stops an up that generates another password.
   fs.rmSync(project.stateFile);
   await project.up();
-  const [, aside] = /is now (\S+)\.\n/.exec((await croft(project, ["kit", "save", "-r", recipient])).stdout) ?? [];
+  const [, aside] =
+    /was moved to (\S+)\.\n/.exec((await croft(project, ["kit", "save", "-r", recipient])).stdout) ?? [];
   const adopted = await croft(project, ["adopt", "-y", "--kit", aside, "--identity", "key.txt", "--json"]);
   expect([adopted.status, JSON.parse(adopted.stdout)]).toEqual([0, { found: [], created: [], pendingLosses: [] }]);
   expect(await project.outputs()).toEqual(first);

@@ -142,11 +142,13 @@ test("after a failed order, a stack can be given up although its type has sold o
   const given = (protect: boolean) => ({ env: { ARGS: JSON.stringify({ ...args, protect }) }, mayFail: true });
   const addresses = () => readProject(sandbox).primaryIps.filter(({ name }) => name.startsWith(cloud));
   setFault("no-capacity", `${cloud}-test-web-0-fsn1`, true, sandbox);
-  expect((await project.up(given(true))).output).toMatch(/give up: .*"protect: false"/);
+  expect((await project.up(given(true))).output).toMatch(/to remove a server instead: .*"protect: false"/);
   expect(addresses()).toHaveLength(2);
 
   setAvailable("ccx53", "fsn1", false, sandbox);
-  expect((await project.run(["up", "--yes"], given(false))).output).toContain("once it has lifted the protection");
+  expect((await project.run(["up", "--yes"], given(false))).output).toContain(
+    "will remove the protection, and then fail to create the server",
+  );
   await project.destroy();
   expect(addresses()).toEqual([]);
 });

@@ -55,7 +55,7 @@ beforeAll(async () => {
 describe("a caller's options", () => {
   test.each([undefined, null, "", " \t", "Bearer hush", ["hush"]])("the token %j is refused", async (token) => {
     const error = await whoIs({ kubeconfig, token: token as string }).catch((caught) => caught);
-    expect(error.message).toMatch(/^The caller names a token and has none/);
+    expect(error.message).toMatch(/^The caller's token is empty or invalid/);
     expect(error.message).not.toContain("hush");
   });
 

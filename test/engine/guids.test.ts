@@ -121,7 +121,7 @@ test("a GUID stays the same across updates, and its display name changes in plac
   ]);
   expect(await croft(["locate", crypto.randomUUID(), "-t", "cm"])).toMatchObject({
     status: 1,
-    stderr: expect.stringContaining("Nothing"),
+    stderr: expect.stringContaining("No resource that you have access to"),
   });
 });
 
@@ -179,7 +179,9 @@ describe("for a user of two namespaces", () => {
     expect(caller.sent().sort()).toEqual(["get 200", "get 404", "list 403"]);
     await locator.get(name, caller);
     expect(caller.sent()).toEqual(["get 200"]);
-    await expect(new GuidLocator(TYPE).get(name, counted(tokens.narrow))).rejects.toThrow("Name its own namespaces");
+    await expect(new GuidLocator(TYPE).get(name, counted(tokens.narrow))).rejects.toThrow(
+      "Give the namespaces to search",
+    );
   });
 
   test("neither the cache nor a shared search shows what only another user can read", async () => {

@@ -48,7 +48,11 @@ beforeAll(async () => {
 });
 
 test.each([
-  ["a stateless service that had data", { web: { stateless: true } }, [/Doing without data would delete .*web-0-data/]],
+  [
+    "a stateless service that had data",
+    { web: { stateless: true } },
+    [/Making it stateless would delete .*web-0-data/],
+  ],
   ["a renamed platform", { top: { name: `${cloud}x` } }, [/platform "\S+" would be renamed.*\n.*set the name back/]],
   [
     "a renamed service and a renamed bucket",
@@ -157,11 +161,11 @@ describe("in a program", () => {
     const before = await key();
     await croft("kit", "save");
     await own.up();
-    expect((await croft("kit", "save")).stdout).not.toContain("is now");
+    expect((await croft("kit", "save")).stdout).not.toContain("was moved to");
     fs.copyFileSync(path.join(own.dir, "croft-kit.test.json"), path.join(own.dir, "copy.json"));
     const env = { CROFT_KIT_PASSPHRASE: "another horse battery" };
     const other = await own.exec([...CROFT, "kit", "save", "--kit", "copy.json"], { env });
-    expect(other.stdout).toMatch(/may hold a backup key that the state lacks, and is now copy\.json\.\d+/);
+    expect(other.stdout).toMatch(/may hold a backup key that the state lacks, so it was moved to copy\.json\.\d+/);
 
     await croft("adopt", "--yes", "--generate");
     expect([before, await key()]).toEqual([expect.any(Object), before]);

@@ -96,10 +96,10 @@ describe.each([
 test("temporary keys manage a bucket, and a missing or wrong session token is named as the cause", async () => {
   const [keys, others] = [await assumeRole(), await assumeRole()];
   const state = bucket(minio, { ...keys, versioning: true });
-  await expectFailure({ ...state, sessionToken: undefined }, /the keys are temporary\. Give their sessionToken/);
+  await expectFailure({ ...state, sessionToken: undefined }, /the keys are temporary\. Also give their sessionToken/);
   await expectFailure(
     { ...state, sessionToken: others.sessionToken },
-    /have expired, or the session token is not theirs/,
+    /have expired, or the session token does not belong to them/,
   );
   await provider.create(state);
   expect((await provider.read("", state)).props.versioning).toBe(true);

@@ -108,6 +108,8 @@ test("a linked container gets variables that open the bucket, and no token where
 
 test("Stackable is refused a token, but Croft's own calls may have one", () => {
   const args = { ...store, namespace: "apps", stackable: true };
-  expect(() => new S3Connection("main", { ...args, credentials })).toThrow("sessionToken: cannot go to Stackable");
+  expect(() => new S3Connection("main", { ...args, credentials })).toThrow(
+    "sessionToken: cannot be passed to Stackable",
+  );
   new S3Connection("managed", { ...args, management: { credentials } });
 });

@@ -95,7 +95,10 @@ test("a release command holds up only the services that share a store with it", 
 test("a preview refuses two claims on a port", async () => {
   configure({ db: { portOffset: 10_000 }, second: { type: "postgresql", server: "main", portOffset: 10_000 } });
   const { status, output } = await project.preview({ mayFail: true });
-  expect([status !== 0, output]).toEqual([true, expect.stringMatching(/port 15432, and so does "db"\n.*portOffset/)]);
+  expect([status !== 0, output]).toEqual([
+    true,
+    expect.stringMatching(/port 15432, which "db" also uses\n.*portOffset/),
+  ]);
 });
 
 test("a bare move in each direction, and a bare rename, are refused before the first change", async () => {
@@ -105,7 +108,7 @@ test("a bare move in each direction, and a bare rename, are refused before the f
   expect(output).toMatch(/"lone" has its data on the server "lone".*\n.*"protect: false".*"movedFrom: lone"/);
   expect(output).toMatch(/"wiki" has its data on the server "main".*\n.*"movedFrom: main".*docs\/servers.md/);
   expect(output).toMatch(/"notes" has its data on the server "main".*\n.*"movedFrom: main"/);
-  expect(output).toMatch(/"store" would go and leave its data behind.*\n.*"renamedFrom: store"/);
+  expect(output).toMatch(/"store" would be removed and leave its data behind.*\n.*"renamedFrom: store"/);
 });
 
 test("enabled: false guards data as removal does", async () => {

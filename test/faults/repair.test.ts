@@ -182,7 +182,9 @@ describe("one platform", () => {
     configure({ revision: 2, generation: 2, instances: 2 });
 
     const { output } = await project.preview();
-    const warned = [...output.matchAll(/Hetzner has (.*) already, which.*\n.*croft repair/g)].map(([, what]) => what);
+    const warned = [
+      ...output.matchAll(/Hetzner already has (.*), so this update would fail to create it.*\n.*croft repair/g),
+    ].map(([, what]) => what);
     const before = hetzner();
     const { status, report } = await repair(project);
     expect(names(report.takenOver)).toEqual([...others, "p-web-1-ipv6"].sort());

@@ -96,7 +96,7 @@ export const HOSTILE: Record<string, () => Hostile> = {
   }),
   "hundreds of wrong servers, each near hundreds of right ones": () => ({
     config: `name: a\nservers:\n${times(200, (i) => `  - { name: main-${i}, privateIp: 10.0.1.${i + 1} }\n`)}services:\n${times(LIMITS.services, (i) => service(`s${i}`, `server: mian-${i}`))}`,
-    refusal: /more than 250 references lead nowhere[^]*did you mean "main-0"/,
+    refusal: /more than 250 references name something that does not exist[^]*did you mean "main-0"/,
   }),
   "too many environments": () => ({
     config: `name: a\nenvironments:\n${times(LIMITS.environments + 1, (i) => `  e${i}: {}\n`)}`,
@@ -113,11 +113,11 @@ export const HOSTILE: Record<string, () => Hostile> = {
   }),
   "thousands of wrong names, each near thousands of right ones": () => ({
     config: `name: a\nservices:\n${service("s", `links: [${times(4000, (i) => `secert-${i},`)}]`)}${secrets(1000)}`,
-    refusal: /more than 250 references lead nowhere[^]*did you mean "secret-0"/,
+    refusal: /more than 250 references name something that does not exist[^]*did you mean "secret-0"/,
   }),
   "thousands of buckets with no connection": () => ({
     config: `name: a\ns3:\n  connections: [{ name: main, host: a }]\n  buckets:\n${times(2000, (i) => `    - { name: bucket${i}, connection: mian }\n`)}`,
-    refusal: /more than 250 references lead nowhere[^]*did you mean "main"/,
+    refusal: /more than 250 references name something that does not exist[^]*did you mean "main"/,
   }),
   "an error after a long line of brackets": () => ({
     config: `name: a\nx: "${"[".repeat(MARKS - 20)}" y`,

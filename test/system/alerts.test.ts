@@ -258,7 +258,7 @@ test("a receiver that is down gets the alert later and once, also after a reboot
   await receiver.stop();
   await main.sh(`touch ${mark}; ${roundsOf(2)}`);
   const [, server] = await status("web");
-  expect(server.alertProblems).toContain("Webhook 1 has not taken 1 of its alerts: no answer.");
+  expect(server.alertProblems).toContain("Webhook 1 has not accepted 1 of its alerts: no answer.");
   // This is all that a boot takes from the checks.
   await main.sh("rm -r /run/croft-watch");
   await receiver.start();

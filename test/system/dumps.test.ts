@@ -146,7 +146,7 @@ test("a dump that was damaged on its way is refused with the cause, and nothing 
   const throughTerminal = (bytes: Buffer) => Buffer.from(bytes.toString("latin1").replaceAll("\n", "\r\n"), "latin1");
   const cases: [Buffer, RegExp][] = [
     [throughTerminal(custom), /docker exec -t/],
-    [gzipSync(custom).subarray(0, -20), /cut short/],
+    [gzipSync(custom).subarray(0, -20), /truncated/],
     [Buffer.from(`\ufeffSELECT 1;${END}`, "utf16le"), /UTF-16/],
     [await bytesOf("small", "--compress zstd"), /zstd -dc/],
   ];
@@ -186,7 +186,7 @@ test("rows alone fill the tables of a schema that was imported before, once, and
 test("a dump of some tables or schemas imports, or says what it lacks", async () => {
   expect(await imported("bare", await dumpOf("small", "--table public.t1"))).toMatchObject({ tables: 1, rows: 1 });
   const { stderr } = await load("bare", await bytesOf("small", "--schema app"), ...REPLACE);
-  expect(stderr).toMatch(/does not exist.*fix: the dump needs something that it does not hold/s);
+  expect(stderr).toMatch(/does not exist.*fix: the dump refers to an object that it does not contain/s);
   expect(
     await imported("bare", await dumpOf("small", "--schema public --exclude-table spatial_ref_sys"), ...REPLACE),
   ).toMatchObject({ tables: 3 });
@@ -207,7 +207,9 @@ test("settings are carried over or named, and so is another sort order", async (
   expect(stdout + stderr).not.toContain("hunter2");
   expect(await sql("bare", "SHOW TimeZone")).toBe("Europe/Vienna");
 
-  expect((await load("bare", `CREATE TABLE public.a ();${END}`)).stdout).toContain("neither its database's settings");
+  expect((await load("bare", `CREATE TABLE public.a ();${END}`)).stdout).toContain(
+    "does not include the database's settings",
+  );
   expect(await sql("bare", "SHOW TimeZone")).toBe("Europe/Vienna");
 
   const zone = `CREATE DATABASE old;\nCREATE TABLE public.zone AS SELECT current_setting('TimeZone');${END}`;

@@ -67,7 +67,7 @@ test("the next try carries over the rows that were written since, and the app fo
 
 test("a move that is done again, as after a kill, keeps its WAL apart from what the first copy archived", async () => {
   await team.project.run(["stack", "import", "--file", "before.json"]);
-  expect((await team.up()).output).toMatch(/had here before stays in \S+before-move/);
+  expect((await team.up()).output).toMatch(/earlier data on this server stays in \S+before-move/);
   await team.sql("web", ADD_ORDERS);
   orders = await team.sql("web", SUM_ORDERS);
   await team.croft(["backup", "now", "db"]);

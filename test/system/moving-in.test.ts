@@ -157,7 +157,7 @@ test("a dump that is cut short, or that needs more than the owner may do, change
   const whole = fs.readFileSync(file("legacy.sql"), "utf8");
   const custom = fs.readFileSync(file("legacy.dump"));
   const cases: [string | Buffer, RegExp][] = [
-    [whole.slice(0, whole.indexOf("\n", whole.length / 2) + 1), /cut short/],
+    [whole.slice(0, whole.indexOf("\n", whole.length / 2) + 1), /truncated/],
     [custom.subarray(0, custom.length / 2), /pg_restore: error/],
     [`RESET ALL;\nALTER ROLE shop SUPERUSER;\n${whole}`, /Line 2: ERROR: +permission denied/],
   ];

@@ -87,7 +87,7 @@ test("a changed locale is refused, also where the state no longer has the databa
   const usual = { settings: { max_connections: 40 }, backup: { archiveTimeout: "10m" } };
   const swedish = { ...usual, databases: [databases[0], { name: "names", locale: "sv-SE" }] };
   configure(swedish);
-  const refusal = /created with the locale de-DE.*add a database of another name with the locale sv-SE/s;
+  const refusal = /created with the locale de-DE.*add a new database with the locale sv-SE/s;
   const refused = await project.preview({ mayFail: true });
   expect([refused.status !== 0, refused.output]).toEqual([true, expect.stringMatching(refusal)]);
   configure({ ...usual, databases: [databases[0]] });
@@ -104,7 +104,7 @@ test("a server that is lost with its data volume comes back with all but the las
   early = { ids: await ledger.ids(), moment: await now() };
   const output = await loseAndRebuild(100);
   expect(output).toContain("Hetzner no longer has bank-test-db-0");
-  expect(output).not.toMatch(/Cannot log in|does not answer as itself|backup.*failed/);
+  expect(output).not.toMatch(/Cannot log in|is unreachable or has another host key|backup.*failed/);
   expect(await status()).toMatchObject({ exit: 0, stream: { status: "ok" } });
   expect(changes((await project.preview()).steps)).toEqual([]);
 }, 600_000);

@@ -255,7 +255,7 @@ test("a rollback succeeds with the registry stopped, keeps today's passwords and
 
     const rerun = await up({ tag: "v2" });
     expect(changes(rerun.steps)).toEqual([]);
-    expect(rerun.output).toContain(`stays on ${IMAGE}:v1, as it was rolled back from ${IMAGE}:v2`);
+    expect(rerun.output).toContain(`is pinned to ${IMAGE}:v1 after a rollback from ${IMAGE}:v2`);
     await up({ web: { env: { GREETING: "new" } }, worker: { extras: {} } });
     expect(await started()).toEqual(["web v1 2", "worker v1 2"]);
   });
@@ -265,7 +265,7 @@ test("a rollback succeeds with the registry stopped, keeps today's passwords and
     { release: 5, image: `${IMAGE}:v1`, current: true, rolledBackFrom: `${IMAGE}:v2` },
     ...["v1", "v2", "v2", "v1"].map((tag) => ({ image: `${IMAGE}:${tag}`, current: false })),
   ]);
-  expect((await croft(["status", "web"])).stdout).toContain(`runs ${IMAGE}:v1, as it was rolled back`);
+  expect((await croft(["status", "web"])).stdout).toContain(`is pinned to ${IMAGE}:v1 after a rollback`);
   expect((await croft(["rollback", "web"])).stderr).toContain("There is no earlier image");
 });
 
@@ -275,7 +275,10 @@ test("a new tag ends a rollback, and hosts hold one that the state has not heard
   const lock = path.join(project.backend, ".pulumi/locks/organization/team/test/other.json");
   project.write({ [path.relative(project.dir, lock)]: '{"pid":1,"username":"ci","hostname":"runner"}' });
   const { status, stderr } = await croft(["rollback", "web"]);
-  expect([status, stderr]).toEqual([1, expect.stringContaining("The state could not be told")]);
+  expect([status, stderr]).toEqual([
+    1,
+    expect.stringContaining("The rollback could not be recorded in the Pulumi state"),
+  ]);
   fs.rmSync(lock);
   await up({ db: { rotation: { revision: 3 } } });
   expect(await started()).toEqual(["web v1 2", "worker v1 2", "web v1 2", "worker v1 2"]);

@@ -72,7 +72,7 @@ test("a list's entries are counted, but a manifest's List may hold as many as th
 
   const list = (items: number) => () =>
     load("name: a\nmanifests: [m.yaml]", { files: { "m.yaml": `kind: List\nitems:\n${"- x\n".repeat(items)}` } });
-  expect(list(TOTALS.documents)).toThrow("this is no Kubernetes document");
+  expect(list(TOTALS.documents)).toThrow("this is not a Kubernetes document");
   expect(list(TOTALS.documents + 1)).toThrow("more than 10,000 documents");
 });
 

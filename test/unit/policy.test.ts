@@ -205,7 +205,7 @@ const CASES: Record<string, [pass: Given | Given[], fail: Given | Given[], says:
       }),
       "its age",
     ],
-    [password({ keepers: { month: "1" } }), password({}), "Nothing ever replaces it"],
+    [password({ keepers: { month: "1" } }), password({}), "It is never rotated"],
   ],
   "unprivileged-scans": [
     [job(safe), job(safe, { hostNetwork: true }), "hostNetwork"],
@@ -264,7 +264,7 @@ const CASES: Record<string, [pass: Given | Given[], fail: Given | Given[], says:
     [
       kube("App", { metadata: { name: "6ba7b810-9dad-11d1-80b4-00c04fd430c8" } }),
       kube("App", { metadata: { name: "shop" } }),
-      "no GUID",
+      "not a GUID",
     ],
   ],
 };
@@ -297,7 +297,7 @@ describe("one of Croft's own resources", () => {
     ["a recipe without a format", records, key({ recipe: "{}" })],
     ["a key without an age", records, key({ recipe: '{"format":"uuid"}', since: undefined })],
   ])("fails each rule that cannot read it: %s", (_, rules, resource) => {
-    for (const rule of rules) expect(violations(rule, resource)).toEqual([expect.stringContaining("cannot judge it")]);
+    for (const rule of rules) expect(violations(rule, resource)).toEqual([expect.stringContaining("cannot check it")]);
   });
 
   test.each([

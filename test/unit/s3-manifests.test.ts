@@ -134,7 +134,7 @@ describe("Rook's format", () => {
 
 test("a document of another kind is named, never dropped silently", () => {
   expect(read(documents(["Deployment", "app", {}], ["ConfigMap", "plain", { a: "b" }])).warnings).toEqual([
-    expect.stringMatching(/m\.yaml:1:1: Deployment "app": Croft does not model the kind Deployment/),
+    expect.stringMatching(/m\.yaml:1:1: Deployment "app": Croft does not support the kind Deployment/),
     expect.stringMatching(/m\.yaml:3:1: ConfigMap "plain"/),
   ]);
 });
@@ -200,8 +200,8 @@ testWithSamples("Stackable's own samples load", () => {
 test.each([
   ['accessKey: a, secretKey: b, sessionToken: "${secret:token}"', undefined],
   ['accessKey: a, secretKey: b, sessionToken: ""', undefined],
-  ["sessionToken: hush", "works only beside its keys"],
-  ["secretClass: keys, sessionToken: hush", "works only beside its keys"],
+  ["sessionToken: hush", "works only together with accessKey and secretKey"],
+  ["secretClass: keys, sessionToken: hush", "works only together with accessKey and secretKey"],
   ['accessKey: a, secretKey: b, sessionToken: "hush\\nx: y"', "must be one line"],
 ])("a config with the credentials { %s } has the mistake %s", (keys, words) => {
   const found = mistakes(

@@ -128,7 +128,7 @@ test("a dangling reference lists the known names, and none crosses a namespace",
   ];
   expect(() => resolveBucket({ namespace: "here", connection: "nothing" }, connections)).toThrow("(known: a, b)");
   expect(() => resolveBucket({ namespace: "here", connection: "far" }, connections)).toThrow(
-    /in namespace "there".*never crosses/,
+    /in namespace "there".*cannot cross/,
   );
 });
 

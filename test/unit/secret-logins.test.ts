@@ -100,8 +100,8 @@ test.each<[object, string]>([
   [{ ...login, type: BASIC }, "has no effect"],
   [{ ...login, static: { username: "ci", ".dockerconfigjson": "{}" } }, "given twice"],
   [{ type: DOCKER, static: { ".dockerconfigjson": "token" } }, "not the JSON"],
-  [{ type: DOCKER, templates: [{ name: ".dockerconfigjson", yaml: {} }] }, "must make JSON"],
-  [{ type: BASIC, keys: [{ name: "password", hidden: true }] }, "and not hidden"],
+  [{ type: DOCKER, templates: [{ name: ".dockerconfigjson", yaml: {} }] }, "must produce JSON"],
+  [{ type: BASIC, keys: [{ name: "password", hidden: true }] }, "must not be hidden"],
 ])("%j is refused", (secret, words) => {
   const found = mistakes(JSON.stringify({ name: "a", secrets: [{ name: "s", ...secret }] }));
   expect(found).toMatchObject([{ message: expect.stringContaining(words) }]);

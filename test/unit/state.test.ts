@@ -65,5 +65,5 @@ test("a planned bucket must state how it checks TLS, unless a preview does not k
   const isUnverified = (endpoint: unknown) =>
     isUnverifiedBucket({ type: dynamicType("Bucket"), props: { endpoint } } as never);
   expect([{ tls: "none" }, { tls: "ca" }, UNKNOWN].map(isUnverified)).toEqual([true, false, false]);
-  expect(() => isUnverified({})).toThrow("cannot judge it");
+  expect(() => isUnverified({})).toThrow("cannot check it");
 });

@@ -46,10 +46,10 @@ test.each([
   ["${env:SET: -3}", "takes a part", "export it"],
   ["${env:SET:(-3)}", "takes a part", "export it"],
   ["${env:SET.x}", "not a variable's name", "${env:NAME}"],
-  ["${secret:token:-hunter2}", 'a path alone, and no ":-"', "only ${env:...}"],
-  ["${secret:token:hunter2}", 'a path alone, and no ":"', "only ${env:...}"],
-  ["${#secret:token}", 'a path alone, and no "#"', "only ${env:...}"],
-  ["${file:a.txt:-hunter2}", 'a path alone, and no ":-"', "only ${env:...}"],
+  ["${secret:token:-hunter2}", 'only a path, without ":-"', "only ${env:...}"],
+  ["${secret:token:hunter2}", 'only a path, without ":"', "only ${env:...}"],
+  ["${#secret:token}", 'only a path, without "#"', "only ${env:...}"],
+  ["${file:a.txt:-hunter2}", 'only a path, without ":-"', "only ${env:...}"],
 ])("%s is refused, and Croft's form is shown", (text, message, fix) => {
   const found = mistakes(config(text), { variables });
   expect(found).toMatchObject([

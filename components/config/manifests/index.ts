@@ -34,7 +34,7 @@ function readerOf(document: Document): Reader | undefined {
 /** A product's resource that describes its bucket itself. */
 function readProduct(document: Document, context: Context): void {
   readS3Bucket(document, context, document.get("spec", "s3config"));
-  document.skip("Croft does not model this kind. Its s3config is read as a bucket, and the rest is not deployed");
+  document.skip("Croft does not support this kind. Its s3config is read as a bucket, and the rest is not deployed");
 }
 
 /** A document, or the items of a `List` or a JSON array. */
@@ -56,7 +56,11 @@ function unwrap(node: Node): Node[] {
 function isIdentified(document: Document): boolean {
   const { root, kind, name } = document;
   if (!kind) {
-    document.refuse(root, "this is no Kubernetes document, as it has no kind", "add apiVersion and kind, or remove it");
+    document.refuse(
+      root,
+      "this is not a Kubernetes document, because it has no kind",
+      "add apiVersion and kind, or remove it",
+    );
     return false;
   }
   if (name || (!readerOf(document) && !get(root, "name"))) return true;
@@ -74,7 +78,11 @@ function documentsOf(file: Node, findings: Findings, budget: Budget): Document[]
     roots = readDocuments(path, findings.problems, budget)?.flatMap(unwrap);
   } catch (error) {
     if (error instanceof LimitError) throw error;
-    findings.problems.push({ ...place, message: messageOf(error), fix: "give a file's path from this file's folder" });
+    findings.problems.push({
+      ...place,
+      message: messageOf(error),
+      fix: "give a file's path relative to this file's folder",
+    });
   }
   if (!roots) return [];
   if (roots.length === 0) {
@@ -115,7 +123,7 @@ export function readManifests(
   }
   for (const document of documents.filter((document) => !used.has(document))) {
     const what = ["Secret", "ConfigMap"].includes(document.kind) ? "a plain" : "the kind";
-    document.skip(`Croft does not model ${what} ${document.kind}, so this document is not deployed`);
+    document.skip(`Croft does not support ${what} ${document.kind}, so this document is not deployed`);
   }
   const { secrets, connections, buckets, secretClasses, ...scans } = entries;
   return fromPlain({ namespace: "default", s3: { connections, buckets, secretClasses }, secrets, scans }, first.at);

@@ -102,11 +102,11 @@ export function readSecretClass(document: Document, context: Context): void {
   const search = get(backend, "k8sSearch");
   const elsewhere = textAt(search, "searchNamespace", "name");
   if (!search) {
-    document.skip("only a class with the k8sSearch backend is modelled, so this one is not deployed", backend);
+    document.skip("only a class with the k8sSearch backend is supported, so this one is not deployed", backend);
   } else if (elsewhere) {
     document.notice(
       search,
-      `it searches the namespace "${elsewhere}", but Croft looks for a class's Secret only in its user's own`,
+      `it searches the namespace "${elsewhere}", but Croft looks for a class's Secret only in the namespace where the class is used`,
     );
   }
   // A class whose Secret is among the manifests is declared by that Secret.

@@ -39,7 +39,7 @@ function take(
       foldWord(textAt(value) ?? "") !== "namespacelocal" &&
       (textAt(value) ?? itemsOf(value)[0] ?? entriesOf(value)[0]);
     if (isSet && ![...keys, ...read, "env"].includes(key))
-      document.notice(value, `Croft does not model ${key} here, so it is left out`);
+      document.notice(value, `Croft does not support ${key} here, so it is left out`);
   }
   return compact({
     ...Object.fromEntries(keys.map((key) => [key, get(node, key)])),
@@ -63,7 +63,7 @@ function readScanType(document: Document, context: Context): void {
   if (second)
     document.refuse(
       second,
-      "Croft runs a scanner with no container beside it",
+      "Croft does not support sidecar containers for a scanner",
       "install this type with Helm, and use the operator",
     );
   const deadline = get(job, "activeDeadlineSeconds");

@@ -78,7 +78,7 @@ export function readGeneratedSecret(document: Document, context: Context): void 
     document.refuse(node, `unknown annotation "${key}"`, fix);
   }
   if (truthOf(textAt(document.root, "immutable")))
-    document.notice(document.get("immutable"), "immutable is not used, as it would stop rotation");
+    document.notice(document.get("immutable"), "immutable is ignored, because it would prevent rotation");
 
   const type = textAt(document.root, "type")?.trim().toLowerCase() ?? "";
   const ofType = KEYS_OF_TYPE.get(type);

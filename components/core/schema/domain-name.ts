@@ -48,7 +48,7 @@ export function domainFault(name: string): Fault | undefined {
   if (domainToASCII(name) === name) return undefined;
   return {
     rule: "must have valid Punycode after xn--",
-    fix: "write the name in its own letters, to be shown its ASCII form",
+    fix: "write the name in Unicode, and the next error will show its ASCII form",
   };
 }
 

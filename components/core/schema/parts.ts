@@ -102,7 +102,8 @@ export function checked<S extends z.ZodType>(schema: S, check: (value: z.output<
 export function exclusive(value: object, keys: readonly string[], required: boolean = false): Problem[] {
   const given = keys.filter((key) => (value as Record<string, unknown>)[key] !== undefined);
   const [first, second] = given;
-  if (second) return [{ path: [second], message: `cannot stand beside "${first}"`, fix: "remove one of the two" }];
+  if (second)
+    return [{ path: [second], message: `cannot be used together with "${first}"`, fix: "remove one of the two" }];
   if (first || !required) return [];
   return [{ path: [], message: `needs one of: ${keys.join(", ")}`, fix: "add one of them" }];
 }

@@ -50,7 +50,7 @@ export function boundedCheck(check: () => readonly Problem[]): readonly Problem[
   } catch (error) {
     const [first] = wrongNames;
     if (!first || wrongNames.length <= LIMITS.wrongNames) throw error;
-    const message = `more than ${LIMITS.wrongNames} references lead nowhere. The first: ${first.message}`;
+    const message = `more than ${LIMITS.wrongNames} references name something that does not exist. The first: ${first.message}`;
     return [{ ...first, path: [], message }];
   } finally {
     wrongNames = undefined;

@@ -27,7 +27,7 @@ const file = object({
     "must be an absolute path of letters, digits and . _ - @ + : = ,",
     "write it like /etc/agent/agent.conf",
   ).refine((path) => !RESERVED.test(path), {
-    error: "must not be in Croft's own folders, on a volume or in memory, and must not be an SSH key's",
+    error: "must not be in Croft's own folders, on a volume or in memory, and must not be an SSH key file",
     params: { fix: "choose a place such as /etc/agent/ or /usr/local/bin/" },
   }),
   /** The file's contents. */

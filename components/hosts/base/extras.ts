@@ -20,7 +20,12 @@ function fileOf(subject: string, { content, ...file }: Extras["files"][number]):
 }
 
 function unitFileOf(subject: string, name: string, content: pulumi.Input<string>): HostFile {
-  const text = open(subject, `the unit ${name}`, content, "put it in a secret file, and name that in EnvironmentFile");
+  const text = open(
+    subject,
+    `the unit ${name}`,
+    content,
+    "put it in a secret file, and name that file in EnvironmentFile",
+  );
   const installed = template({ text }, ({ text }) =>
     /^\s*\[Install\]/m.test(text) ? text : `${text}\n[Install]\nWantedBy=multi-user.target\n`,
   );

@@ -126,7 +126,9 @@ export const provider: dynamic.ResourceProvider<SetupProps, SetupProps> = {
     } catch (error) {
       // A dead server must still be replaceable, and another key means that another server holds the address by now.
       if (!(error instanceof ConnectError) || !["unreachable", "wrong-key"].includes(error.failure)) throw error;
-      console.warn(`${props.server} does not answer as itself, so its volumes are detached without an unmount.`);
+      console.warn(
+        `${props.server} is unreachable or has another host key, so its volumes are detached without an unmount.`,
+      );
     }
   },
 };

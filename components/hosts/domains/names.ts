@@ -59,7 +59,9 @@ export function checkDomains(service: Named, others: readonly Named[], settings:
     others.find((other) => other.name !== service.name && domainsOf(other, settings).some((it) => it.name === domain));
   const rival = holder(shared);
   return [
-    ...(rival ? [{ path: ["name"], message: `makes the name ${shared}, which "${rival.name}" has too`, fix }] : []),
+    ...(rival
+      ? [{ path: ["name"], message: `results in the DNS name ${shared}, which "${rival.name}" also uses`, fix }]
+      : []),
     ...own.flatMap(({ name, zone }, index): Problem[] => {
       const path = ["domains", index];
       if (zone && !isUnder(name, zone)) {

@@ -67,7 +67,7 @@ export class HetznerApi {
     const read = async (): Promise<Action> => (await this.#request<{ action: Action }>(`actions/${action.id}`)).action;
     const ended = await poll(read, { pauses: PAUSES, timeout: ACTION_TIMEOUT }, ({ status }) => status !== "running");
     if (ended.status === "running")
-      throw new CroftError(`${command} has not ended in ${formatDuration(ACTION_TIMEOUT)}`);
+      throw new CroftError(`${command} did not finish within ${formatDuration(ACTION_TIMEOUT)}`);
     if (ended.error) throw new Refused(ended.error);
   }
 

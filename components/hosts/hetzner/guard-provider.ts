@@ -14,7 +14,7 @@ export const provider: dynamic.ResourceProvider<GuardProps, GuardProps> = {
   async check(olds, { found, ...news }) {
     if (!olds.guarding && Array.isArray(found) && found.length > 0 && !process.env[ADOPTION]) {
       throw new CroftError(
-        `Hetzner has ${found.join(" and ")} already, which this stack's state does not know.\n` +
+        `Hetzner already has ${found.join(" and ")}, which this stack's state does not contain.\n` +
           "    fix: if the state was lost, run `croft adopt`; if another stack has the same platform name and " +
           "environment, rename one of the two; if you renamed a component, give it an alias",
       );

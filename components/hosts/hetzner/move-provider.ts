@@ -14,7 +14,7 @@ async function unprotect({ server, move }: MoveProps): Promise<object> {
     await new HetznerApi(move?.api)
       .act(`primary_ips/${id}`, "change_protection", { delete: false })
       .catch((error: unknown) => {
-        throw new CroftError(`Cannot give up the addresses of ${server}: ${messageOf(error)}\n    fix: run this again`);
+        throw new CroftError(`Cannot release the addresses of ${server}: ${messageOf(error)}\n    fix: run this again`);
       });
   }
   return { server };

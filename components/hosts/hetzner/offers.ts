@@ -106,17 +106,17 @@ export function checkOrder(offers: readonly Offer[], order: Order): Problem[] {
   }
   if (isIn(wanted, location)) return [];
   const only = wanted.locations.length > 0 ? ` (only in ${wanted.locations.join(", ")})` : "";
-  const message = `${type} is not available in ${location} now${only}, so no server is made, stopped or deleted. ${listOffers(offers)}`;
+  const message = `${type} is not available in ${location} now${only}, so no server is created, stopped or deleted. ${listOffers(offers)}`;
   return [{ path, message, fix: `${[...alternatives(offers, order), "try again later"].join("; or ")}. ${FOR_ALL}` }];
 }
 
 /** What to do if an order fails. A program never learns that one has, so this is said beforehand. */
 export function adviseOnOrder(offers: readonly Offer[], order: Order): string {
   return [
-    `Ordering ${order.type} in ${order.location}. If Hetzner refuses, do this, and run pulumi up --refresh:`,
+    `Ordering ${order.type} in ${order.location}. If Hetzner refuses, follow the advice for its error, and run pulumi up --refresh:`,
     `  resource_unavailable: ${[...alternatives(offers, order), "wait"].join("; or ")}`,
     "  resource_limit_exceeded: ask for a higher limit in Hetzner's console, under Limits",
-    '  to drop a server, or give up: first run pulumi up with only "protect: false" set. That counts even if its order fails',
+    '  to remove a server instead: first run pulumi up with "protect: false" as the only change. It takes effect even if the order fails',
     "If the next run fails with not_found or uniqueness_error, run croft repair.",
   ].join("\n");
 }

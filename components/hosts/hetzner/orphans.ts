@@ -53,7 +53,7 @@ export function warnOfOrphans(
   const warn = (what: string | false): void => {
     if (!what) return;
     void pulumi.log.warn(
-      `Hetzner has ${what} already, which this update would create, and fail on. An earlier create that failed may have left it.\n` +
+      `Hetzner already has ${what}, so this update would fail to create it. An earlier failed update may have left it behind.\n` +
         "    fix: run `croft repair`, unless you are replacing it on purpose",
       parent,
     );

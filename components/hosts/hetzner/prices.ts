@@ -21,9 +21,7 @@ export type Prices = z.output<typeof answer>["pricing"];
 export function pricesIn(body: unknown): Prices {
   const { data, error } = answer.safeParse(body);
   if (data) return data.pricing;
-  throw new CroftError(
-    `Hetzner's price list has a form that Croft does not know, at ${error.issues[0]?.path.join(".")}.`,
-  );
+  throw new CroftError(`Hetzner's price list has an unexpected format at ${error.issues[0]?.path.join(".")}.`);
 }
 
 /** For a month, without VAT, and in cents, so that the parts add up to the total. */

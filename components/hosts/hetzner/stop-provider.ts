@@ -56,7 +56,7 @@ async function recover(props: StopProps, api: HetznerApi, id: number): Promise<s
 async function resize(props: StopProps, { serverId: id, keepDisk, api: access }: Resize): Promise<void> {
   const { server, serverType } = props;
   const api = new HetznerApi(access);
-  const refusal = (error: unknown): string => `Cannot make ${server} a ${serverType}: ${messageOf(error)}`;
+  const refusal = (error: unknown): string => `Cannot change ${server} to the type ${serverType}: ${messageOf(error)}`;
   const { status } = await api.server(id).catch((error: unknown) => {
     throw new CroftError(`${refusal(error)}\n    fix: check HCLOUD_TOKEN or hcloud:token, and run this again`);
   });

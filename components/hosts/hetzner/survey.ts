@@ -128,7 +128,7 @@ export class Survey {
     const isMissing = !(await this.server(server));
     // A refusal would keep the user from giving up, and there is no server that the order could harm.
     if (problems.length > 0 && isMissing && (await this.#liftsProtection(location))) {
-      const message = `${type} is not on sale in ${location}, so this update will fail at its order, once it has lifted the protection.`;
+      const message = `${type} is not available in ${location}, so this update will remove the protection, and then fail to create the server.`;
       return pulumi.log.warn(message, this.parent);
     }
     // One error is printed once, however many instances meet it.
@@ -159,7 +159,7 @@ export class Survey {
         this.#refuse(path, `cannot find the volume "${name}": ${oneLine(error)}`, "name one in this Hetzner project"),
       );
     if (["croft/cloud", "croft/environment"].every((label) => volume.labels?.[label] === this.service.labels[label])) {
-      const message = `the volume ${name} is this stack's own, and would be deleted as no longer declared`;
+      const message = `the volume ${name} is managed by this stack, and would be deleted because it is no longer declared`;
       this.#refuse(path, message, "remove it from the list");
     }
     if (volume.location && volume.location !== location) this.#refuseMove(volume, location);
@@ -184,7 +184,7 @@ export class Survey {
     this.#refuse(
       ["hetznerLocation"],
       `is ${wanted}, but the volume ${name} is in ${location} and cannot move`,
-      `set hetznerLocation to ${location}; to move, add a service of another name and copy the data to it`,
+      `set hetznerLocation to ${location}; to move, add a service with another name and copy the data to it`,
     );
   }
 

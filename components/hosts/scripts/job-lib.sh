@@ -100,7 +100,7 @@ unmount_volumes() {
     systemctl stop "${MOUNT_UNITS[i]}" || true
     if mountpoint --quiet "${MOUNT_POINTS[i]}"; then
       systemctl start --no-block "${mounted[@]}" multi-user.target
-      fail "${MOUNT_POINTS[i]} is in use. End what uses it, such as a shell in that folder, and try again."
+      fail "${MOUNT_POINTS[i]} is in use. Stop whatever uses it, such as a shell in that folder, and try again."
     fi
   done
   sync
@@ -126,7 +126,7 @@ check_links() {
     why=${why##*: }
     [[ $answers ]] || dead+=("The link to $name is dead: $address:$port does not answer this host (${why:-Timed out}).")
   done <"$1"
-  ((${#dead[@]} == 0)) || fail "${dead[*]} Look at the other side too. \`pulumi up --refresh\` mends what it can."
+  ((${#dead[@]} == 0)) || fail "${dead[*]} Check the linked service too. \`pulumi up --refresh\` repairs what it can."
 }
 
 # reset_and VERB UNIT: systemd refuses to start a unit that has used up its start limit, as a crashing one does.

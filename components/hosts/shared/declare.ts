@@ -26,7 +26,7 @@ export function byName<Args extends OnServer & { group?: HostGroup }>(subject: s
   const { server, group } = args;
   if (!(server instanceof Server)) return args;
   if (group && group !== server.nodes.group) {
-    refuse(subject, [{ path: ["group"], message: "is not that of the server", fix: "leave it out" }]);
+    refuse(subject, [{ path: ["group"], message: "differs from the server's group", fix: "leave it out" }]);
   }
   return { ...args, server: server.name, group: server.nodes.group };
 }
@@ -52,7 +52,7 @@ function admit({ subject, group, config, transform = {}, server, place, keepsDat
   const edits = Object.keys(transform).filter((child) => child !== "dnsRecord");
   refuse(subject, [
     ...group.admit({ ...config, certificates: domainsIn(workload.routes ?? []) }),
-    ...edits.map((child) => ({ path: ["transform", child], message: 'cannot stand beside "server"', fix })),
+    ...edits.map((child) => ({ path: ["transform", child], message: 'cannot be used together with "server"', fix })),
     ...(keepsData && !server.nodes.host.volumes.data ? [noVolume(server.name)] : []),
     ...checkFolders(slotFor(config), workload, dataFolder),
   ]);

@@ -15,7 +15,7 @@ export function checkTenant(service: Placed, others: readonly Placed[]): Problem
   const { server = "", instances = 1 } = service;
   const servers = others.filter(({ isServer }) => isServer).map(({ name }) => name);
   if (!servers.includes(server)) return [dangling(["server"], "server", server, servers)];
-  const message = 'cannot stand beside "server"';
+  const message = 'cannot be used together with "server"';
   const problems: Problem[] = Object.entries(service)
     .filter(([key, value]) => Object.hasOwn(machineShape, key) && value !== undefined)
     .map(([key]) => ({ path: [key], message, fix: `remove it here, and set it on the server "${server}"` }));
@@ -23,11 +23,11 @@ export function checkTenant(service: Placed, others: readonly Placed[]): Problem
     problems.push({
       path: ["instances"],
       message,
-      fix: "remove it, or remove server to give each instance one of its own",
+      fix: "remove it, or remove server to give each instance a dedicated server",
     });
   }
   if (others.filter((other) => other.server === server).length === MAX_SERVICES) {
-    const full = `"${server}" has ${MAX_SERVICES} services already, which is all that a server takes`;
+    const full = `"${server}" has ${MAX_SERVICES} services already, which is the limit for one server`;
     problems.push({ path: ["server"], message: full, fix: "add another server" });
   }
   return problems;
@@ -66,7 +66,7 @@ export const BARE_SITE: Claim = {
 
 export const taken = ({ what, path, fix }: Claim, server: string, holder: string | undefined): Problem => ({
   path,
-  message: `on "${server}" it would claim ${what}, and so does ${holder}`,
+  message: `on "${server}" it would use ${what}, which ${holder} also uses`,
   fix,
 });
 

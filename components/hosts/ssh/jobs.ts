@@ -91,13 +91,13 @@ function deliver(client: Client, target: Login, delivery: Delivery): Promise<Out
           delivery.outcome = { status: Number(first), output };
           channel.end("\n");
         } else if (word === "croft-progress") job.onProgress?.(line.slice(word.length + 1));
-        else if (word === "croft-lost") fail("was cut off, and how it ended is not known");
+        else if (word === "croft-lost") fail("was interrupted, and its result is unknown");
         else said += `${line}\n`;
       });
       channel.on("close", (status: unknown) => {
         if (delivery.outcome) resolve(delivery.outcome);
         else if (typeof status === "number") resolve({ status: status || 1, output: said.trim() });
-        else reject(new Dropped("it was cut off"));
+        else reject(new Dropped("it was interrupted"));
       });
     });
   }).finally(() => clearTimeout(timer));

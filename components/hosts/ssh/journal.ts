@@ -53,7 +53,9 @@ export function withLogs(output: string, redact: (text: string) => string): stri
   const shown = units.flatMap(([unit, own]) => {
     const kept = withoutVisitors(lastRun(own)).filter((line, index, all) => line.trim() && line !== all[index - 1]);
     const last = kept.slice(-Math.floor(MOST_LINES / units.length)).map((line) => `  | ${line.slice(0, LONGEST_LINE)}`);
-    return last.length > 0 ? [`The last lines of ${unit}, less any requests (\`croft logs\` has all):`, ...last] : [];
+    return last.length > 0
+      ? [`The last lines of ${unit}, without requests (\`croft logs\` shows everything):`, ...last]
+      : [];
   });
   const first = lines.findIndex((line) => LOG.test(line));
   return lines.flatMap((line, index) => (index === first ? shown : LOG.test(line) ? [] : [line])).join("\n");

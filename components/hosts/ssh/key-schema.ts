@@ -61,9 +61,9 @@ function publicKeyFault(line: string): Fault | undefined {
     fix,
   });
   if (line.includes("PRIVATE KEY-----")) return fault(", and not a private key");
-  if (/^-+ ?BEGIN /.test(line)) return fault(", and not in PEM's or PuTTY's", "convert it with ssh-keygen -i -f FILE");
+  if (/^-+ ?BEGIN /.test(line)) return fault(", not in PEM or PuTTY format", "convert it with ssh-keygen -i -f FILE");
   const [, type = "", base64 = ""] = /^(\S+) (\S+)(?:[ \t][^\r\n]*)?\r?\n?$/.exec(line) ?? [];
-  if (type === "ssh-dss") return fault(", and no DSA key, which the hosts' OpenSSH has dropped", NEW_KEY);
+  if (type === "ssh-dss") return fault(", and not a DSA key, which the hosts' OpenSSH no longer supports", NEW_KEY);
   if (type.includes("-cert-")) return fault(", and not a certificate");
   const check = TYPES.get(type);
   if (!check && /(^|\s)(ssh|ecdsa|sk)-\S+\s+AAAA/.test(line) && !line.trim().includes("\n")) {
@@ -72,8 +72,8 @@ function publicKeyFault(line: string): Fault | undefined {
   }
   if (!check) return fault(", on one line that starts with its type, such as ssh-ed25519");
   const [named, ...fields] = fieldsOf(base64);
-  if (named && String(named) !== type) return fault(", with the type that its data has");
-  if (!check(fields)) return fault(", and its data is cut short or damaged");
+  if (named && String(named) !== type) return fault(", but its type does not match its data");
+  if (!check(fields)) return fault(", but its data is truncated or damaged");
   if (type !== "ssh-rsa") return undefined;
   const bits = BigInt(`0x${fields[1]?.toString("hex")}`).toString(2).length;
   if (bits >= RSA_BITS.least && bits <= RSA_BITS.most) return undefined;

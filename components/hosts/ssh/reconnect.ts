@@ -43,12 +43,14 @@ export async function reconnecting<T>(
     }
     const unfinished = `${lost}. It may still finish there.`;
     if (drops > MAX_DROPS) {
-      throw new CroftError(`${unfinished} That was ${drops} times.\n    fix: check the network, and run this again`);
+      throw new CroftError(
+        `${unfinished} The connection dropped ${drops} times.\n    fix: check the network, and run this again`,
+      );
     }
     console.warn(`${lost}. Connecting again.`);
     client = await connect(target, options).catch((error: unknown) => {
       throw new CroftError(
-        `${unfinished}\n${messageOf(error).split("\n")[0]}\n    fix: once it answers, run this again`,
+        `${unfinished}\n${messageOf(error).split("\n")[0]}\n    fix: once the server answers, run this again`,
       );
     });
   }

@@ -208,7 +208,9 @@ export class BucketClient {
       const answer = await this.#send("POST", "empty", { query: { delete: "" }, body });
       const [failure] = parseXml<{ Error: { Code: string; Message: string }[] }>(answer).Error ?? [];
       if (failure || body === last) {
-        throw new CroftError(`Cannot empty the bucket "${this.bucket}": ${failure?.Message ?? "its objects stay"}.`);
+        throw new CroftError(
+          `Cannot empty the bucket "${this.bucket}": ${failure?.Message ?? "its objects were not deleted"}.`,
+        );
       }
       last = body;
     }

@@ -158,15 +158,16 @@ function refusal(store: Store, status: number, text: string): { code: string; ca
   // MinIO forgets temporary keys once they have expired.
   if (store.sessionToken && (badToken || unknownKey)) {
     return explained(
-      "the temporary keys have expired, or the session token is not theirs. Run pulumi up with fresh ones and no " +
-        "other change: a refresh, a deletion and croft's commands use those of the last up.",
+      "the temporary keys have expired, or the session token does not belong to them. Run pulumi up with new keys and no " +
+        "other change: a refresh, a deletion and croft's commands use the keys of the last pulumi up.",
     );
   }
-  if (badToken) return explained("the keys are temporary. Give their sessionToken beside them.");
+  if (badToken) return explained("the keys are temporary. Also give their sessionToken.");
   if (unknownKey) return explained("the store does not know the access key.");
   if (code === "SignatureDoesNotMatch" || /invalid signature/i.test(said)) return explained("the secret key is wrong.");
   if (code === "RequestTimeTooSkewed") return explained("this machine's clock is off.");
-  if (status === 403 && store.accessKey) return explained("the key lacks the right, or the bucket is someone else's.");
+  if (status === 403 && store.accessKey)
+    return explained("the key lacks the permission, or the bucket is someone else's.");
   if (status === 403) return explained("it is not allowed without credentials. Give the connection keys.");
   if (/HTTP request to an HTTPS/i.test(said))
     return explained('it expects TLS. Remove "tls: none", or use an https URL.');

@@ -75,7 +75,7 @@ export function claimBucket(name: string, args: ClaimArgs, parent: pulumi.Resour
   const field = (key: string): pulumi.Output<string> =>
     pulumi.all([id, data]).apply(([id, values]) => {
       if (values?.[key]) return values[key];
-      throw new CroftError(`The ConfigMap ${id} has no ${key}. Is it that of an ObjectBucketClaim?`);
+      throw new CroftError(`The ConfigMap ${id} has no ${key}. Does it belong to an ObjectBucketClaim?`);
     });
   const key = (key: string): pulumi.Output<string> => secretValue(keys, key, `The Secret of the claim of "${name}"`);
   return {

@@ -18,8 +18,8 @@ const SECRET_CLASS_SPEC = { backend: { k8sSearch: { searchNamespace: { pod: {} }
 
 const NO_SESSION_TOKEN: Problem = {
   path: ["credentials", "sessionToken"],
-  message: "cannot go to Stackable, whose products read only accessKey and secretKey",
-  fix: "give it keys that last, or turn stackable off; temporary keys for Croft's own calls go under management",
+  message: "cannot be passed to Stackable, whose products read only accessKey and secretKey",
+  fix: "use permanent keys, or turn stackable off; temporary keys for Croft's own calls go under management",
 };
 
 export interface ClassSecret {

@@ -8,7 +8,7 @@ import { SCOPE_PREFIX, templateError } from "./syntax";
 export const templateText = checked(z.string(), (given) => {
   const error = templateError(given);
   return error
-    ? [{ path: [], message: `is no valid template: ${error}`, fix: "write it like {{attributes.port}}" }]
+    ? [{ path: [], message: `is not a valid template: ${error}`, fix: "write it like {{attributes.port}}" }]
     : [];
 });
 
@@ -24,7 +24,13 @@ const expression = checked(
   ({ operator, values = [] }) =>
     operator.endsWith("In") === values.length > 0
       ? []
-      : [{ path: ["values"], message: "goes with In and NotIn, and no other operator", fix: "add or remove it" }],
+      : [
+          {
+            path: ["values"],
+            message: "is required with the operators In and NotIn, and not allowed with the others",
+            fix: "add or remove it",
+          },
+        ],
 );
 
 const selectorShape = {
@@ -146,7 +152,7 @@ export const cascades = checked(
   ({ rules, matchLabels, matchExpressions }): Problem[] =>
     (rules ?? matchLabels ?? matchExpressions)
       ? []
-      : [{ path: [], message: "chooses no rule", fix: 'name some under rules, or choose all with "matchLabels: {}"' }],
+      : [{ path: [], message: "selects no rule", fix: 'name some under rules, or select all with "matchLabels: {}"' }],
 );
 
 const pattern = z.string().optional();

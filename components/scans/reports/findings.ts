@@ -18,16 +18,16 @@ export const isGap = ({ category }: RawFinding): boolean => category === INCOMPL
 export const isComplete = (findings: readonly RawFinding[]): boolean => !findings.some(isGap);
 
 function errorOf(finding: unknown): string | undefined {
-  if (!isPlainObject(finding)) return "is no object";
+  if (!isPlainObject(finding)) return "is not an object";
   const lacking = ["name", "category"].find((key) => typeof finding[key] !== "string");
   if (lacking) return `has no ${lacking}`;
   if (!SEVERITIES.some((severity) => severity === finding.severity))
     return `needs a severity of ${SEVERITIES.join(", ")}`;
   const other = ["description", "location", "mitigation"].find((key) => typeof (finding[key] ?? "") !== "string");
-  if (other) return `has a ${other} that is no text`;
+  if (other) return `has a ${other} that is not text`;
   return finding.attributes === undefined || isPlainObject(finding.attributes)
     ? undefined
-    : "has attributes that are no object";
+    : "has attributes that are not an object";
 }
 
 /** Checks what a parser or a hook has returned. */

@@ -49,7 +49,7 @@ function holderProblems(bucket: BucketEntry, config: ServicesConfig, hasData: Ha
   const backedUp = services.filter(
     (it) => (hasData(it) ?? !it.stateless) && planBackups(it, config.hosts?.backup).enabled,
   );
-  const kept = `is kept by the service "${holder.name}"`;
+  const kept = `is stored in the service "${holder.name}"`;
   if (backedUp.includes(holder)) {
     const fix = "add the provider backup_local for that service, or use a bucket elsewhere";
     return [{ message: `${kept}, which cannot back up to itself`, fix }];
@@ -73,7 +73,10 @@ export function checkBackupBucket(name: string, config: ServicesConfig, hasData:
   }
   const problems = accessProblems(bucket, config);
   if ((bucket.onDelete ?? "retain") !== "retain") {
-    problems.push({ message: `has "onDelete: ${bucket.onDelete}", but backups outlive the stack`, fix: "remove that" });
+    problems.push({
+      message: `has "onDelete: ${bucket.onDelete}", but backups must outlive the stack`,
+      fix: "remove that",
+    });
   }
   const start = `${scopedName({ cloud: config.name, environment: config.environment })}-`;
   const reaches = (prefix: unknown): boolean =>

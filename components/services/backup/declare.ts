@@ -26,7 +26,7 @@ export interface BackupArgs {
 
 const EXPIRES =
   "backs up with temporary keys, which its hosts cannot renew. Once they expire, backups to the bucket fail until " +
-  "pulumi up brings new ones. Give it keys that last, under backup.credentials.";
+  "pulumi up delivers new keys. Give it permanent keys under backup.credentials.";
 
 function valuesOf(subject: string, bucket: S3Bucket, own: BackupPlan["credentials"]): BackupBucket {
   const refusal = ({ message, fix }: { message: string; fix: string }): CroftError =>
@@ -34,7 +34,8 @@ function valuesOf(subject: string, bucket: S3Bucket, own: BackupPlan["credential
   const { ca, credentials: shared } = bucket.access;
   const credentials = own ? keysOf(own) : shared;
   for (const keys of [credentials, shared, bucket.managementAccess().credentials]) if (keys) withhold(keys.secretKey);
-  if (!bucket.retained) throw refusal({ message: "would go with the stack", fix: 'give it onDelete: "retain"' });
+  if (!bucket.retained)
+    throw refusal({ message: "would be deleted with the stack", fix: 'give it onDelete: "retain"' });
   if (!credentials) throw refusal(NEEDS_KEYS);
   const endpoint = bucket.access.endpoint.apply((known) => {
     if (known.tls === "none") throw refusal(NEEDS_TLS);
@@ -70,7 +71,7 @@ export function declareBackups(name: string, args: BackupArgs, parent: pulumi.Re
   // A server with no volume at all has a refusal of its own.
   if (!local && !bucket && (!server || server.nodes.host.volumes.data)) {
     const fix = `give its ${server ? "server a backupSize" : "group a backup volume"} or a bucket, or set backup.enabled to false`;
-    refuse(subject, [{ path: ["backup"], message: "has nowhere to go", fix }]);
+    refuse(subject, [{ path: ["backup"], message: "has no backup volume or bucket to write to", fix }]);
   }
   const keys = declareKeys(name, { group, config, server, revision: plan.keyRevision }, parent);
   const heartbeatUrl = plan.heartbeatUrl && pulumi.secret(plan.heartbeatUrl);

@@ -28,7 +28,7 @@ export interface KeysInUse {
 export function refuseEarlierKey(label: string, { backups: before }: KeysInUse, { backups: now }: KeysInUse): void {
   if (!Array.isArray(before?.earlierKeys) || !before.earlierKeys.includes(now?.keyName)) return;
   throw new CroftError(
-    `The backups of ${label} would go back to a key that was rotated out, as backup.keyRevision is gone or has an earlier value.\n` +
+    `The backups of ${label} would go back to a key that was rotated out, because backup.keyRevision was removed or set to an earlier value.\n` +
       "    fix: put its last value back, or give it a new one to rotate the key again",
   );
 }

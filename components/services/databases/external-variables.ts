@@ -56,7 +56,7 @@ function checkUrl(url: string, { password, sslmode, ca }: Given): Problem[] {
   if (lacking) return problem(`names no ${lacking}`, FORM);
   if (parts.password === undefined && password === undefined) return problem("has no password", 'add "password"');
   if (parts.password !== undefined && password !== undefined) {
-    return problem("cannot stand beside a URL that has one", "remove one of the two", "password");
+    return problem("cannot be used together with a URL that has a password", "remove one of the two", "password");
   }
   if (parts.sslmode !== undefined && !SSL_MODES.some((mode) => mode === parts.sslmode)) {
     return problem("has an sslmode that libpq does not know", `use one of: ${SSL_MODES.join(", ")}`);
@@ -76,12 +76,12 @@ function checkTls(sslmode: string | undefined, ca: unknown): Problem[] {
 export function checkExternal(config: Given): Problem[] {
   if (config.url === undefined) {
     const lacking = (["database", "user", "password"] as const).filter((key) => config[key] === undefined);
-    const problems = lacking.map((key) => ({ path: [key], message: 'is required beside "host"', fix: "add it" }));
+    const problems = lacking.map((key) => ({ path: [key], message: 'is required with "host"', fix: "add it" }));
     return [...problems, ...checkTls(config.sslmode, config.ca)];
   }
   const surplus = (["port", "database", "user"] as const).filter((key) => config[key] !== undefined);
   return [
-    ...surplus.map((key) => ({ path: [key], message: 'cannot stand beside "url"', fix: "put it in the URL" })),
+    ...surplus.map((key) => ({ path: [key], message: 'cannot be used together with "url"', fix: "put it in the URL" })),
     ...(typeof config.url === "string" ? checkUrl(config.url, config) : []),
   ];
 }

@@ -8,7 +8,7 @@ import { checkExternal, externalVariables, type KnownExternal } from "./external
 import { type ExternalConfig, externalDatabaseSchema } from "./schema";
 
 export type ExternalDatabaseArgs = z.input<typeof externalDatabaseSchema> & {
-  /** Never given: it has no children. */
+  /** Not supported, because this component creates no resources. */
   transform?: never;
 };
 

@@ -33,7 +33,7 @@ export function resolveLogin({ name, databases, allowFrom }: Server, wanted: Par
   if (allowFrom.length > 0) return login;
   return {
     path: ["service"],
-    message: `the firewall of "${name}" admits no pod`,
+    message: `the firewall of "${name}" does not allow connections from pods`,
     fix: "add the private range of the cluster's nodes to that service's allowFrom",
     missing: "allowFrom",
   };

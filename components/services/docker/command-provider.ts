@@ -37,7 +37,7 @@ function comingImage(props: CommandProps, { version, heldBack }: GoodRelease): s
   const image = props.image ?? version;
   const chosen = chooseImage(server, { image: version ?? image, heldBack }, { image, keepTag });
   if (!chosen.heldBack && chosen.image === image) return image;
-  const notice = `The release command does not run, as the service stays on ${version}.`;
+  const notice = `The release command does not run, because the service is pinned to ${version}.`;
   console.warn(redact(`${labelOf(props)}: ${notice}`, secrets));
   return undefined;
 }

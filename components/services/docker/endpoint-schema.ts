@@ -143,7 +143,10 @@ function checkEndpoint(
 ): [key: string, Omit<Problem, "path">][] {
   const { containerPort, publicPort } = own;
   const rivals = before.filter((other) => protocolOf(other) === protocolOf(own));
-  const twice = (port: number) => ({ message: `${port} is that of an earlier endpoint`, fix: "list each port once" });
+  const twice = (port: number) => ({
+    message: `${port} is already used by an earlier endpoint`,
+    fix: "list each port once",
+  });
   if (rivals.some((other) => other.containerPort === containerPort)) return [["containerPort", twice(containerPort)]];
   if (publicPort === undefined) return [];
   const holder = own.type === "tcp" && SERVER_PORTS[publicPort];
@@ -152,7 +155,10 @@ function checkEndpoint(
       message: "has no effect, as Caddy serves http on 80 and 443",
       fix: 'remove it, or add "type: tcp"',
     }) ||
-    (access?.public === false && { message: 'cannot stand beside "public: false"', fix: "remove one of the two" }) ||
+    (access?.public === false && {
+      message: 'cannot be used together with "public: false"',
+      fix: "remove one of the two",
+    }) ||
     (holder && { message: `${publicPort} is the port of ${holder} on every server`, fix: "choose another" }) ||
     (rivals.some((other) => other.publicPort === publicPort) && twice(publicPort));
   return problem ? [["publicPort", problem]] : [];
@@ -164,9 +170,9 @@ function checkDomain(
 ): [string, string, string][] {
   const served = config.endpoints.filter(isHttp).map((it) => it.containerPort);
   if (containerPort !== undefined && redirectTo)
-    return [["redirectTo", 'cannot stand beside "containerPort"', "remove one of the two"]];
+    return [["redirectTo", 'cannot be used together with "containerPort"', "remove one of the two"]];
   if (containerPort !== undefined && !served.includes(containerPort)) {
-    return [["containerPort", `${containerPort} is the port of no http endpoint`, "add it to endpoints"]];
+    return [["containerPort", `${containerPort} is not the port of an http endpoint`, "add it to endpoints"]];
   }
   if (redirectTo === undefined) return [];
   if (served.length === 0) return [["redirectTo", "needs an http endpoint", "add one, or remove redirectTo"]];
@@ -180,7 +186,7 @@ function checkDomain(
     for (const it of config.domains)
       if (typeof it === "object" && it.name === step && it.redirectTo) reached.add(it.redirectTo);
   }
-  return reached.has(name) ? [["redirectTo", `leads back to ${name}`, "name a domain that serves the site"]] : [];
+  return reached.has(name) ? [["redirectTo", `redirects back to ${name}`, "name a domain that serves the site"]] : [];
 }
 
 /** The keys that nothing would act on. */
@@ -188,7 +194,7 @@ function checkUnused(config: Reach): Problem[] {
   const { endpoints, domains, access: { from, basicAuth } = {}, maxBodySize } = config;
   const lacking = (what: string, ...path: string[]): Problem =>
     config.access?.public === false
-      ? { path, message: 'cannot stand beside "public: false"', fix: "remove one of the two" }
+      ? { path, message: 'cannot be used together with "public: false"', fix: "remove one of the two" }
       : { path, message: `needs ${what}`, fix: `add one, or remove the ${path.at(-1)}` };
   const open = endpoints.length > 0 ? "an http endpoint or a publicPort" : "an endpoint to serve";
   return [

@@ -38,7 +38,7 @@ export const privatePortsOf = (placed: readonly PlacedEndpoint[]): Port[] =>
 export function checkPublicPorts(slot: Slot, endpoints: readonly Endpoint[]): Problem[] {
   const own = placeEndpoints(slot, endpoints).flatMap(({ privatePort, gatePort }) => [privatePort, gatePort]);
   return endpoints.flatMap(({ publicPort = 0 }, index) => {
-    const message = `${publicPort} is a port that the service has on the private network or on loopback`;
+    const message = `${publicPort} is already used by the service on the private network or on loopback`;
     return own.includes(publicPort)
       ? [{ path: ["endpoints", index, "publicPort"], message, fix: "choose another" }]
       : [];

@@ -33,8 +33,8 @@ export function chooseImage(server: string, old: DeployedImage, { image, keepTag
   if (image === undefined) return {};
   if (keepTag && old.image === undefined) {
     throw new CroftError(
-      `tag is empty, which keeps the tag that is deployed, but the state knows of none on ${server}\n` +
-        "    fix: give the service's tag a value for this run, such as by the variable that it names",
+      `tag is empty, which keeps the deployed tag, but the state has no deployed tag for ${server}\n` +
+        "    fix: give the service's tag a value for this run, such as by setting the environment variable that it reads",
     );
   }
   const asked = keepTag ? splitImage(image).repository + splitImage(old.image ?? "").version : image;

@@ -39,7 +39,7 @@ async function apply(props: ImageProps, olds?: ImageProps, deployed: DeployedIma
   const held = chooseImage(props.server, deployed, props);
   const chosen = held.heldBack ? held : props;
   if (held.heldBack) {
-    const notice = `It stays on ${held.image}, as it was rolled back from ${held.heldBack}. Run \`pulumi refresh\` to record that.`;
+    const notice = `The service is pinned to ${held.image} after a rollback from ${held.heldBack}. Run \`pulumi refresh\` to record the rollback.`;
     console.warn(`${labelOf(props)}: ${redact(notice, props.secrets)}`);
   }
   const hold = { expected: deployed.heldBack, next: chosen.heldBack };
@@ -55,7 +55,7 @@ export const provider: dynamic.ResourceProvider<ImageProps, ImageProps> = {
     const { image, heldBack } = chooseImage(news.server, olds, { image: news.image, keepTag });
     if (heldBack) {
       console.warn(
-        `${labelOf(news)} stays on ${image}, as it was rolled back from ${heldBack}. A new image, or croft rollback --to, ends that.`,
+        `${labelOf(news)} is pinned to ${image} after a rollback from ${heldBack}. To unpin it, deploy a new image, or run croft rollback --to.`,
       );
     }
     return { inputs: compact({ ...news, image, heldBack }) };

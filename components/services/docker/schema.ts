@@ -107,7 +107,7 @@ const dockerShape = {
    */
   user: textWhere(
     /^\w[\w.-]*(:\w[\w.-]*)?$/,
-    "must be a user, with a group if any",
+    "must be a user, optionally followed by :group",
     'write it like app or "1000:1000"',
   ).optional(),
   /**
@@ -218,7 +218,7 @@ export function checkImage(
   if (from !== undefined) {
     return (["image", "tag", "registry", "release"] as const)
       .filter((key) => config[key] !== undefined)
-      .map((key) => ({ path: [key], message: 'cannot stand beside "from"', fix: "set it on that service" }));
+      .map((key) => ({ path: [key], message: 'cannot be used together with "from"', fix: "set it on that service" }));
   }
   if (image === undefined) {
     const fix = 'add it, or share another service\'s with "from"';
@@ -226,13 +226,13 @@ export function checkImage(
   }
   if (tag === undefined || typeof image !== "string" || !splitImage(image).version) return [];
   const fix = `write it as ${splitImage(image).repository}, or remove tag`;
-  return [{ path: ["image"], message: 'has a tag of its own, which "tag" would override', fix }];
+  return [{ path: ["image"], message: 'already has a tag, which "tag" would override', fix }];
 }
 
 function checkDocker(config: Omit<DockerConfig, "name">): Problem[] {
   const problems = checkReach(config);
   if (config.healthCheck.path !== undefined && !config.endpoints.some(isHttp)) {
-    const message = `needs an ${config.endpoints.length > 0 ? "http " : ""}endpoint to ask`;
+    const message = `needs an ${config.endpoints.length > 0 ? "http " : ""}endpoint to check`;
     problems.push({ path: ["healthCheck", "path"], message, fix: "add one, or remove the path" });
   }
   return [...problems, ...checkNoData(config, "stateless")];

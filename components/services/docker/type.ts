@@ -19,7 +19,7 @@ function checkSource({ name, from }: Entry, { services = [] }: Around): Problem[
   const others = services.filter((other) => other.type === "docker" && other.name !== name);
   const source = others.find((other) => other.name === from);
   if (!source && services.some((other) => other.name === from && other.type !== "docker")) {
-    return [{ path: ["from"], message: `"${from}" is no docker service`, fix: "to use it, list it under links" }];
+    return [{ path: ["from"], message: `"${from}" is not a docker service`, fix: "to use it, list it under links" }];
   }
   const names = others.map((other) => other.name);
   if (!source) return [dangling(["from"], "other docker service", from, names)];

@@ -9,4 +9,4 @@ export const SECRET_ARGUMENT = {
 };
 
 export const word = input(processText);
-export const words = z.array(word, { error: "write each word as an item of a list, like [bin/report, --all]" }).min(1);
+export const words = z.array(word, { error: "write each argument as a list item, like [bin/report, --all]" }).min(1);

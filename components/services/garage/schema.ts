@@ -42,7 +42,7 @@ const accessKey = object({
 // Garage finds a website's bucket by an alias that is the domain.
 const publicDomain = textWithout((domain) => {
   const rule =
-    "must be a domain name that Garage takes for a bucket's: of at most 63 characters, and not starting with xn--";
+    "must be a domain name that Garage accepts as a bucket name: at most 63 characters, and not starting with xn--";
   return domainFault(domain) ?? (isBucketName(domain) ? undefined : { rule, fix: "write it like assets.example.org" });
 });
 

@@ -47,7 +47,7 @@ const placedExtension = object({
    */
   schema: textWhere(
     /^(?!pg_|information_schema$)[a-z_][a-z0-9_]{0,62}$/,
-    "must be a schema's name, of lower-case letters, digits and underscores, and none of PostgreSQL's own",
+    "must be a schema's name, of lower-case letters, digits and underscores, and not one that PostgreSQL reserves",
     "use one such as extensions",
   ),
 });

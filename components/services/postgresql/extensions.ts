@@ -37,7 +37,7 @@ export async function requireInstalled(query: Query, { database, extensions }: D
   const lacking = extensions.find((extension) => !available.some(({ name }) => name === extension));
   if (lacking === undefined) return;
   throw new CroftError(
-    `The database "${database}" wants the extension "${lacking}", which is not installed on its server.\n` +
+    `The database "${database}" needs the extension "${lacking}", which is not installed on its server.\n` +
       "    fix: check its name, or add the Debian package that has it to the service's packages",
   );
 }
@@ -50,13 +50,13 @@ async function dropUnused(query: Query, { name, schema }: Created, wanted: strin
     ]);
     for (const table of own.filter(({ isSequence }) => !isSequence)) {
       const rows = await query(`SELECT FROM (SELECT FROM ${table.name} ${table.condition}) own LIMIT 1`);
-      if (rows.length > 0) throw new CroftError(`${table.name} has rows of yours.`);
+      if (rows.length > 0) throw new CroftError(`${table.name} contains your data.`);
     }
     await query(`DROP EXTENSION ${identifier(name)} RESTRICT`);
   } catch (error) {
     throw new CroftError(
       `The extension "${name}" cannot move from the schema ${schema} to ${wanted} while it is in use. ${messageOf(error)}\n` +
-        `    fix: give it "schema: ${schema}"; or add a database of another name that has it in ${wanted}`,
+        `    fix: give it "schema: ${schema}"; or add a new database that has it in ${wanted}`,
     );
   }
 }

@@ -33,5 +33,5 @@ export function restartNotice(olds: ReleaseProps, news: ReleaseProps): string | 
   if (!news.units.includes(unit) || !olds.units.includes(postgresqlPlaces(slotOf(olds)).unit)) return undefined;
   const causes = [...new Set(causesOf(olds, news, unit))];
   if (causes.length === 0) return undefined;
-  return `${labelOf(news)}: This update restarts PostgreSQL and ends its connections, as ${causes.join(", and ")}.`;
+  return `${labelOf(news)}: This update restarts PostgreSQL and closes its connections, because ${causes.join(", and ")}.`;
 }

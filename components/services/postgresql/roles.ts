@@ -59,7 +59,7 @@ export async function ensureRole(query: Query, name: string, kind: RoleKind, pas
   if (!role) await query(`CREATE ROLE ${identifier(name)}; ${comment}`);
   else if (role.mark !== markOf(kind)) {
     throw new CroftError(
-      `PostgreSQL has a role "${name}" already, which Croft did not make as this ${kind}.\n` +
+      `PostgreSQL has a role "${name}" already, which Croft did not create as this ${kind}.\n` +
         `    fix: choose another name, or hand the role over with: ${comment}`,
     );
   }

@@ -18,7 +18,7 @@ const FIXED_SETTINGS =
 
 const settingName = textWhere(
   (name) => /^[a-z_][a-z0-9_]*(\.[a-z_][a-z0-9_]*)?$/.test(name) && !FIXED_SETTINGS.test(name),
-  "must be the lower-case name of a setting, and none for files, addresses, TLS keys, password hashing or backups",
+  "must be the lower-case name of a setting, and not one that Croft manages: files, addresses, TLS keys, password hashing or backups",
   "use one such as shared_buffers",
 );
 const settingText = textWhere(/^[^\0\r\n]*$/, "must be one line", "join the lines");
@@ -78,7 +78,7 @@ function checkUpgrade({ majorVersion, upgradeFrom, packages }: Versions): Proble
   if (upgradeFrom === undefined) return [];
   if (upgradeFrom >= majorVersion) {
     const message = `got ${upgradeFrom}, but must be lower than majorVersion, which is ${majorVersion}`;
-    return [{ path: ["upgradeFrom"], message, fix: "give the present version here, and the new one in majorVersion" }];
+    return [{ path: ["upgradeFrom"], message, fix: "give the current version here, and the new one in majorVersion" }];
   }
   return packages.flatMap((name, index) => {
     const newer = name.replace(`postgresql-${upgradeFrom}-`, `postgresql-${majorVersion}-`);

@@ -50,7 +50,7 @@ export async function inDatabase<T>(
   client.on("error", () => undefined);
   try {
     await client.connect().catch((error: unknown) => {
-      throw new ServiceDown(`PostgreSQL does not let Croft into "${database}": ${messageOf(error)}`);
+      throw new ServiceDown(`Croft cannot connect to the PostgreSQL database "${database}": ${messageOf(error)}`);
     });
     return await work(async (sql, values) => {
       try {

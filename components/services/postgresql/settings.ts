@@ -28,7 +28,7 @@ function checkSetting(name: string, value: string): Omit<Problem, "path"> | unde
   const [, unit] = /^\s*(?!0x)[\d.]+\s*([a-z%]+)\s*$/i.exec(value) ?? [];
   if (!units || unit === undefined || units.includes(unit)) return undefined;
   return {
-    message: `got "${value}", but its unit must be one of these, in this case: ${units.join(", ")}`,
+    message: `got "${value}", but its unit must be one of these (case-sensitive): ${units.join(", ")}`,
     fix: `write it like ${example}`,
   };
 }

@@ -56,7 +56,7 @@ export function awsConnection(config: z.output<typeof schema>, env: NodeJS.Proce
   const { accessKey = env.AWS_ACCESS_KEY_ID, secretKey = env.AWS_SECRET_ACCESS_KEY } = config;
   if (!accessKey || !secretKey || (config.accessKey === undefined && env.AWS_SESSION_TOKEN)) {
     throw new CroftError(
-      "The backup_aws_s3 provider needs a key that lasts, as hosts keep using it.\n" +
+      "The backup_aws_s3 provider needs a permanent access key, because hosts keep using it.\n" +
         "    fix: give it accessKey and secretKey, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY and no AWS_SESSION_TOKEN",
     );
   }

@@ -25,7 +25,7 @@ function publicHalf(file: string): string {
   } catch (error) {
     throw new CroftError(
       `The ssh_key provider cannot use ${file}: ${messageOf(error)}\n` +
-        "    fix: name a key with no passphrase, or put its public half under hosts.authorizedKeys",
+        "    fix: name a key with no passphrase, or put its public key under hosts.authorizedKeys",
     );
   }
 }

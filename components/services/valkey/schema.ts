@@ -14,7 +14,7 @@ const settingName = textWhere(
   "must be the name of a setting in valkey.conf",
   "write it like notify-keyspace-events",
 ).refine((name) => !FIXED_SETTINGS.test(name), {
-  error: "is a setting that Croft makes itself",
+  error: "is a setting that Croft manages",
   params: { fix: "remove it; the keys maxMemory and cache set the limit and the persistence" },
 });
 

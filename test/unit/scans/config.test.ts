@@ -15,13 +15,13 @@ const KEY = "scope.cascading.securecodebox.io/cidr";
 const limited = { rules: [], scopeLimiter: { allOf: [{ key: KEY, operator: "InCIDR", values: ["{{location}}"] }] } };
 
 test.each([
-  [{ ...run({}), bucket: undefined }, "results need a place"],
+  [{ ...run({}), bucket: undefined }, "is required, to store the results"],
   [{ ...run({}), bucket: "our" }, 'did you mean "out"'],
   [run({ scanType: "nmpa" }), 'did you mean "nmap"'],
   [run({ scanType: undefined }), "needs one of: scanType, exposureOf"],
   [run({ exposureOf: ["web"] }), 'no service named "web"'],
   [run({ interval: "7h" }), "must divide"],
-  [run({ cascades: {} }), "chooses no rule"],
+  [run({ cascades: {} }), "selects no rule"],
   [run({ cascades: { rules: ["shh"] } }), 'no rule named "shh"'],
   [run({ cascades: limited }), "has no annotation"],
   [run({ cascades: limited, annotations: { [KEY]: "10.0.0.0/33" } }), "needs one range"],
@@ -29,7 +29,7 @@ test.each([
     { ...run({ cascades: { matchLabels: {} } }), rules: [rule("web", { scanType: "nikto" })] },
     'for the rule "web", there is no scan type',
   ],
-  [{ rules: [rule("web", { parameters: ["{{location"] })] }, "no valid template"],
+  [{ rules: [rule("web", { parameters: ["{{location"] })] }, "not a valid template"],
   [{ rules: [{ ...rule("web"), scanAnnotations: { [KEY]: "0.0.0.0/0" } }] }, "cannot change the scope"],
   [
     { types: [{ name: "own", image: "a", results: { type: "a", location: "/home/securecodebox/a" } }] },
@@ -93,7 +93,7 @@ spec:
     ],
   });
   expect(warnings).toEqual([
-    expect.stringMatching(/scb\.yaml:13:\d+: ScanType "own": Croft does not model hostNetwork/),
+    expect.stringMatching(/scb\.yaml:13:\d+: ScanType "own": Croft does not support hostNetwork/),
   ]);
 });
 

@@ -28,7 +28,7 @@ test.each([
   ["alerts: { webhooks: [{ url: hooks.slack.com/hush }] }", "must be an http or https URL"],
   ["alerts: { webhooks: https://chat.example/hush }", "list"],
   ["alerts: { webhooks: [{ url: 'https://chat.example/hush', format: slak }] }", "slack"],
-  ["alerts: { webhooks: [] }", "has nowhere to send to"],
+  ["alerts: { webhooks: [] }", "has no destination for alerts"],
   ["alerts: { heartbeatUrl: 'https://monitor.example/hush/{host}' }", "other than {server}"],
   ["metrics: true", "allowFrom"],
   ["backup: { drillInterval: 0 }", "false for no drills"],

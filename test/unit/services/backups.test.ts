@@ -32,7 +32,7 @@ test.each([
   ["name: safe, connection: plain", "pgBackRest needs TLS"],
   [`name: safe, connection: { url: "HTTP://s3.example", ${KEYS} }`, "pgBackRest needs TLS"],
   ["name: safe, connection: https://s3.example", "has no credentials"],
-  ["name: safe, connection: main, onDelete: empty", "backups outlive the stack"],
+  ["name: safe, connection: main, onDelete: empty", "backups must outlive the stack"],
   ["name: safe, connection: main, expiry: [{ after: 30d }]", "set backup.retention"],
   ["name: safe, connection: main, expiry: [{ prefix: acme-prod-db, after: 30d }]", "set backup.retention"],
   ["name: safe, connection: store", "cannot back up to itself"],
@@ -98,7 +98,7 @@ test("backup_aws_s3 goes to its own region, and refuses a key that will expire",
   const env = { AWS_ACCESS_KEY_ID: "a", AWS_SECRET_ACCESS_KEY: "b", AWS_REGION: "us-east-1" };
   expect(awsConnection(entry, env)).toMatchObject({ host: "s3.eu-west-1.amazonaws.com", region: "eu-west-1" });
   for (const wrong of [{}, { ...env, AWS_SESSION_TOKEN: "t" }])
-    expect(() => awsConnection(entry, wrong)).toThrow("a key that lasts");
+    expect(() => awsConnection(entry, wrong)).toThrow("a permanent access key");
   const credentials = { accessKey: "c", secretKey: "d", sessionToken: "e" };
   expect(awsConnection({ ...entry, ...credentials }, env)).toMatchObject({ credentials });
 });

@@ -103,7 +103,7 @@ test("what would lose data, or fail with the server off, is refused", async () =
   expect(await foreign({ serverId: 1 })).toBe("9");
   await expect(foreign({ serverId: 2 })).rejects.toThrow("attached to server 2");
   await expect(foreign({ location: "hel1" })).rejects.toThrow("cannot move");
-  await expect(foreign({ labels })).rejects.toThrow("this stack's own");
+  await expect(foreign({ labels })).rejects.toThrow("is managed by this stack");
 });
 
 test("a service that has lost all but its addresses stays where they are", async () => {
@@ -119,7 +119,7 @@ test("a program is held to the rules of a config file", () => {
   expect(service({ name: "a".repeat(46) })).toThrow("at most 64 characters");
   expect(service({ hetznerLocation: "ash" })).toThrow("private network is in eu-central");
   expect(service({})).toThrow('already named "web"');
-  expect(service({ rootDomain: "acme.example" })).toThrow('cannot stand beside "group"');
+  expect(service({ rootDomain: "acme.example" })).toThrow('cannot be used together with "group"');
   expect(service({ group: "hosts" })).toThrow("must be a HostGroup");
 });
 

@@ -100,9 +100,9 @@ test.each([
 test("a dump that is cut anywhere before its last comment is refused", async () => {
   const whole = `${KEPT.join("\n")}\n${END}`;
   for (let length = 0; length < whole.length - 4; length++) {
-    await expect(filtered(whole.slice(0, length))).rejects.toThrow(/cut short|psql command/);
+    await expect(filtered(whole.slice(0, length))).rejects.toThrow(/truncated|psql command/);
   }
-  await expect(filtered(`${whole}SELECT 1;\n`)).rejects.toThrow("cut short");
+  await expect(filtered(`${whole}SELECT 1;\n`)).rejects.toThrow("truncated");
   expect(await filtered(`SELECT 1;\n${END}\n\\unrestrict abc\n\n`)).toContain("SELECT 1;");
 });
 
@@ -171,7 +171,7 @@ test.each([
   ["LOCALE_PROVIDER = icu LOCALE = 'C' ICU_LOCALE = 'de-u-co-phonebk'", "de", '"locale: de-u-co-phonebk"'],
   ["LOCALE = 'German_Germany.1252'", undefined, "its language's tag"],
   ["LOCALE = 'C'", "en-US", "with no locale"],
-  ["LOCALE_PROVIDER = icu ICU_LOCALE = 'en' ICU_RULES = '&a < z'", "en", "rules of its own"],
+  ["LOCALE_PROVIDER = icu ICU_LOCALE = 'en' ICU_RULES = '&a < z'", "en", "custom ICU rules"],
 ])("a database with %j, imported into one that sorts as %s, warns of %s", (options, present, words) => {
   const warning = compareOrders(`CREATE DATABASE a WITH ENCODING = 'UTF8' ${options};`, "shop", present);
   expect(warning).toEqual(words && expect.stringContaining(words));

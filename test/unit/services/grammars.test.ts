@@ -51,8 +51,8 @@ describe("SSH keys", () => {
   });
 
   test("the message says what was given instead, and repeats no private key", () => {
-    expect(ofKey(ed25519.pub.slice(0, 60))).toEqual(once("cut short"));
-    expect(ofKey(lineOf("ssh-dss", "p", "q", "g", "y"))).toEqual(once("no DSA key"));
+    expect(ofKey(ed25519.pub.slice(0, 60))).toEqual(once("truncated"));
+    expect(ofKey(lineOf("ssh-dss", "p", "q", "g", "y"))).toEqual(once("not a DSA key"));
     expect(ofKey(lineOf("ssh-ed25519-cert-v01@openssh.com", "x"))).toEqual(once("not a certificate"));
     for (const line of [`from="192.0.2.0/24" ${ed25519.pub}`, `\t${ed25519.pub}`, ed25519.pub.replace(" ", "\u00a0")])
       expect(ofKey(line)).toEqual(once("remove any options or spaces"));
@@ -179,7 +179,7 @@ test.each<[object, string]>([
   [database({ locale: "de-DE" }, 14), "PostgreSQL 15 or later"],
   [database({ extensions: ["PostGIS"] }), "must be an extension's name"],
   [database({ extensions: [{ name: "vector" }] }), "schema"],
-  [database({ extensions: [{ name: "vector", schema: "pg_temp" }] }), "none of PostgreSQL's own"],
+  [database({ extensions: [{ name: "vector", schema: "pg_temp" }] }), "not one that PostgreSQL reserves"],
   [database({ extensions: ["vector", { name: "vector", schema: "a" }] }), "listed twice"],
 ])("%j is refused", (config, words) => expect(said(config)).toEqual(once(words)));
 

@@ -59,11 +59,7 @@ const moved =
 test.each<[string, App, string]>([
   ["insists on HTTPS, and works", secure(200), "passed"],
   ["insists on HTTPS, and fails", secure(500), "/up answered with status 500"],
-  [
-    "ignores the proxy's header",
-    ({ url }) => [301, { location: `https://shop.example${url}` }],
-    "redirects without end",
-  ],
+  ["ignores the proxy's header", ({ url }) => [301, { location: `https://shop.example${url}` }], "redirects in a loop"],
   ["redirects to a page that fails", moved(500), "/next answered with status 500"],
   ["redirects to its login", moved(401), "passed"],
   ["redirects to another site", () => [302, { location: "https://shop.example.org/" }], "passed"],

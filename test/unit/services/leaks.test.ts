@@ -52,7 +52,7 @@ test.each([
   [{ safe: shared, top: cluster, uploads: { publish: false }, main: { publish: true } }, "s3.connections[0].publish"],
 ])("the backups' key would get out with %j", (parts, words) => {
   expect(problems(parts)).toEqual([expect.stringContaining(words)]);
-  expect(problems(parts)[0]).toMatch(/a key that can delete the backups\n +fix: .*keys of their own/);
+  expect(problems(parts)[0]).toMatch(/a key that can delete the backups\n +fix: .*separate keys/);
 });
 
 test("the backups' bucket and its connection are not published", () => {

@@ -79,7 +79,7 @@ describe("a release", () => {
     [{ serverId: "2" }, "its server is rebuilt"],
   ])("says that it restarts PostgreSQL: %#", (change, cause) => {
     expect(restartNotice(olds, { ...olds, ...change })).toBe(
-      `db-0: This update restarts PostgreSQL and ends its connections, as ${cause}.`,
+      `db-0: This update restarts PostgreSQL and closes its connections, because ${cause}.`,
     );
   });
 

@@ -25,15 +25,15 @@ const login = (keys: object) => ({ access: { basicAuth: { username: "ann", passw
 test.each([
   [{ endpoints: [{ containerPort: 80, publicPort: 8443 }] }, 'add "type: tcp"'],
   [{ endpoints: [tcp(22)] }, "22 is the port of SSH"],
-  [{ endpoints: [tcp(5000), tcp(5000, 7001)] }, "5000 is that of an earlier endpoint"],
-  [{ endpoints: [{ containerPort: 80 }, tcp(8000)] }, "8000 is a port that the service has"],
-  [{ endpoints: [tcp(5000)], access: { public: false } }, 'cannot stand beside "public: false"'],
+  [{ endpoints: [tcp(5000), tcp(5000, 7001)] }, "5000 is already used by an earlier endpoint"],
+  [{ endpoints: [{ containerPort: 80 }, tcp(8000)] }, "8000 is already used by the service"],
+  [{ endpoints: [tcp(5000)], access: { public: false } }, 'cannot be used together with "public: false"'],
   [{ endpoints: [tcp()], domains: ["a.example"] }, "needs an http endpoint or a publicPort"],
   [{ endpoints: [tcp(5000)], healthCheck: { path: "/" } }, "needs an http endpoint"],
   [{ endpoints: [tcp(5000)], ...login({}) }, "needs an http endpoint"],
-  [{ domains: ["a.example"], access: { public: false } }, 'cannot stand beside "public: false"'],
-  [{ domains: [{ name: "a.example", containerPort: 81 }] }, "81 is the port of no http endpoint"],
-  [{ domains: [redirect("a.example", "a.example")] }, "leads back to a.example"],
+  [{ domains: ["a.example"], access: { public: false } }, 'cannot be used together with "public: false"'],
+  [{ domains: [{ name: "a.example", containerPort: 81 }] }, "81 is not the port of an http endpoint"],
+  [{ domains: [redirect("a.example", "a.example")] }, "redirects back to a.example"],
   [{ domains: [redirect("a.example", "https://b.example")] }, "no scheme or path"],
   [{ domains: [redirect("a.example", "b.example 200\n}")] }, "redirectTo"],
   [{ domains: [redirect("a.example", "{env.HOME}.example")] }, "redirectTo"],
@@ -59,8 +59,8 @@ test.each([
 });
 
 test.each([
-  [{ services: [{ type: "valkey", name: "q", settings: { requirepass: "x" } }] }, "Croft makes itself"],
-  [{ services: [{ type: "valkey", name: "q", cache: true, backup: {} }] }, 'cannot stand beside "cache"'],
+  [{ services: [{ type: "valkey", name: "q", settings: { requirepass: "x" } }] }, "Croft manages"],
+  [{ services: [{ type: "valkey", name: "q", cache: true, backup: {} }] }, 'cannot be used together with "cache"'],
   [
     { servers: [{ name: "s", stateless: true }], services: [{ type: "valkey", name: "q", server: "s" }] },
     "has no volume",
@@ -83,7 +83,7 @@ test("two services on one server cannot have one public port, unless their proto
       ],
     });
   expect(beside("s", "tcp")).toEqual([
-    expect.stringContaining('services[1].endpoints[1].publicPort: on "s" it would claim port 5000, and so does "a"'),
+    expect.stringContaining('services[1].endpoints[1].publicPort: on "s" it would use port 5000, which "a" also uses'),
   ]);
   expect([beside("s", "udp"), beside("t", "tcp")]).toEqual([[], []]);
 });
@@ -207,7 +207,7 @@ describe("the bill", () => {
     expect(() => centsOf(prices, { ...machine, type: "cx23" }, 0)).toThrow(
       /no price for a cx23 in sin.*one of: cpx12/s,
     );
-    expect(() => pricesIn({ pricing: { currency: "EUR" } })).toThrow("a form that Croft does not know");
+    expect(() => pricesIn({ pricing: { currency: "EUR" } })).toThrow("an unexpected format");
   });
 });
 

@@ -66,12 +66,12 @@ const file = (path: string, more = {}) => [{ ...web, extras: { files: [{ path, c
 
 test.each<[string, object[], object?]>([
   ["image: is required", [{ type: "docker", name: "web" }]],
-  ["image: has a tag of its own", [{ ...web, tag: "2" }]],
+  ["image: already has a tag", [{ ...web, tag: "2" }]],
   ["must be an image's tag", [{ ...web, image: "shop", tag: "feature/x" }]],
   ['did you mean "web"', [web, { ...worker, from: "wbe" }]],
   ['no other docker service named "worker"', [worker, web].map((it) => ({ ...it, image: undefined, from: "worker" }))],
   ['"worker" has no image of its own', [web, worker, { ...worker, name: "third", from: "worker" }]],
-  ['release: cannot stand beside "from"', [web, { ...worker, release: ["migrate"] }]],
+  ['release: cannot be used together with "from"', [web, { ...worker, release: ["migrate"] }]],
   ['"worker" links back to "web"', [{ ...web, links: ["worker"] }, worker]],
   ["fix: write it like [bin/migrate, --all]", [{ ...web, release: "bin/migrate --all" }]],
   ["must be an absolute path", file("/etc/a b")],

@@ -47,7 +47,7 @@ describe("the schema", () => {
     [{ image: "nginx; id" }, "must be an image reference"],
     [{ image: "team/App" }, "lower case"],
     [{ endpoints: [{ containerPort: 65536 }] }, "at most 65535"],
-    [{ endpoints: [{ containerPort: 1 }, { containerPort: 1 }] }, "1 is that of an earlier endpoint"],
+    [{ endpoints: [{ containerPort: 1 }, { containerPort: 1 }] }, "1 is already used by an earlier endpoint"],
     [{ healthCheck: { path: "/up" } }, "needs an endpoint"],
     [{ environmentVars: { "A=B": "c" } }, "LOG_LEVEL"],
     [{ environmentVars: { A: "b\0" } }, "NUL"],

@@ -37,7 +37,9 @@ describe("in a config", () => {
     expect(said(`name: acme\nservers: [{ name: main, ${given} }]`)).toEqual([]);
     for (const type of TYPES) {
       expect(said(`${HEAD}  - { type: ${type}, name: a, server: main,\n      ${given} }`)).toEqual(
-        one(new RegExp(`^7 services\\[0\\].${key}: cannot stand beside "server"\n.*set it on the server "main"`)),
+        one(
+          new RegExp(`^7 services\\[0\\].${key}: cannot be used together with "server"\n.*set it on the server "main"`),
+        ),
       );
     }
   });
@@ -46,14 +48,14 @@ describe("in a config", () => {
   test.each([
     [HEAD + app("a").replace("main", "mian"), /^6 .*server: there is no server named "mian".*\n.*did you mean "main"/],
     [HEAD + app("a") + app("b").replace("main", "a"), /^7 .*there is no server named "a" \(known: main\)/],
-    [HEAD + app("a", "instances: 2"), /^6 .*instances: cannot stand beside "server"/],
+    [HEAD + app("a", "instances: 2"), /^6 .*instances: cannot be used together with "server"/],
     ...TYPES.map((type): [string, RegExp] => [
       `${HEAD.replace("main }", "main, stateless: true }")}  - { type: ${type}, name: a, server: main }`,
       /^6 .*"main" is stateless/,
     ]),
     [
       HEAD.replace(/rootDomain.*/, "") + ["a", "b"].map((it) => app(it, "endpoints: [{ containerPort: 80 }]")).join(""),
-      /^7 .*port 80, for a site with no domain, and so does "a"/,
+      /^7 .*port 80, for a site with no domain, which "a" also uses/,
     ],
     [HEAD + app("main"), /^6 .*"main" names both a server and a service/],
     [HEAD + app("a", "renamedFrom: main"), /^6 .*renamedFrom: .*keep the name "main"/],
@@ -148,7 +150,10 @@ environments:
       [needs(9, "services[2].from", "admin")],
     ],
     [`{ servers: [${off("main")}] }`, [needs(5, "services[0].server", "main"), needs(6, "services[1].server", "main")]],
-    [`{ services: [${off("admin")}, { name: web, server: main }] }`, one(/^7 services\[2\].dataSize: cannot stand/)],
+    [
+      `{ services: [${off("admin")}, { name: web, server: main }] }`,
+      one(/^7 services\[2\].dataSize: cannot be used together/),
+    ],
     [`{ services: [${off("admin")}, { name: db, server: admin }] }`, one(/^9 .*there is no server named "admin"/)],
     ["{ servers: [{ name: main, dataSize: 1 }] }", one(/^9 servers\[0\].dataSize/)],
   ])("the environment %s is refused at the right line", (override, expected) => {
@@ -184,9 +189,9 @@ describe("in a program", () => {
   });
 
   test.each([
-    [{ dataSize: 20 }, /dataSize: cannot stand beside "server"/],
-    [{ transform: { server: {} } }, /transform.server: cannot stand beside "server"/],
-    [{ rootDomain: "acme.example" }, /rootDomain: cannot stand beside/],
+    [{ dataSize: 20 }, /dataSize: cannot be used together with "server"/],
+    [{ transform: { server: {} } }, /transform.server: cannot be used together with "server"/],
+    [{ rootDomain: "acme.example" }, /rootDomain: cannot be used together with/],
     [{ server: "main" }, /there is no server named "main"/],
     [{ name: "main" }, /names both a server and a service/],
   ])("a service with %j is refused", (args, message) => {
@@ -196,7 +201,9 @@ describe("in a program", () => {
 
   test("a service is in its server's group, and has data only where there is a volume", () => {
     const [server, group] = [new croft.Server("main", { stateless: true }), new croft.HostGroup("other")];
-    expect(() => new croft.DockerService("a", { image: "a:1", server, group })).toThrow("is not that of the server");
+    expect(() => new croft.DockerService("a", { image: "a:1", server, group })).toThrow(
+      "differs from the server's group",
+    );
     expect(() => new croft.PostgresqlService("b", { server })).toThrow('"main" is stateless');
     expect(() => new croft.DockerService("c", { image: "a:1", server, stateless: true })).not.toThrow();
   });
@@ -227,13 +234,13 @@ describe("in a program", () => {
   const root = { rootDomain: "acme.example" };
 
   test.each([
-    ["port 80", [web, web], {}, /port 80, for a site with no domain, and so does "a"\n.*set rootDomain/],
-    ["a public port", [listens(5201), listens(5201)], {}, /claim port 5201, and so does "a"/],
+    ["port 80", [web, web], {}, /port 80, for a site with no domain, which "a" also uses\n.*set rootDomain/],
+    ["a public port", [listens(5201), listens(5201)], {}, /use port 5201, which "a" also uses/],
     [
       "an offset",
       [db, db].map((it) => ({ ...it, portOffset: 10_000 })),
       {},
-      /port 15432, and so does "a"\n.*portOffset/,
+      /port 15432, which "a" also uses\n.*portOffset/,
     ],
     ["a unit", Array(2).fill({ type: "own", runs: { units: ["x.service"] } }), {}, /the unit x.service/],
     ["a file", Array(2).fill({ type: "own", runs: { files: [{ path: "/x", content: "" }] } }), {}, /the file \/x/],
@@ -245,12 +252,12 @@ describe("in a program", () => {
   test("a site and a store cannot claim one domain", () => {
     const store = { type: "s3", buckets: [{ name: "www", publicAccess: true, publicAccessDomains: ["shop.example"] }] };
     expect(() => platform([{ ...web, domains: ["shop.example"] }, store], root)).toThrow(
-      /the domain shop.example, and so does "a"/,
+      /the domain shop.example, which "a" also uses/,
     );
   });
 
   test.each([22, 80, 443])("port %d is the server's own", (port) => {
-    expect(() => platform([listens(port)])).toThrow(`claim port ${port}, and so does the server itself`);
+    expect(() => platform([listens(port)])).toThrow(`use port ${port}, which the server itself also uses`);
   });
 
   test("a plugin's type opens its port at the server's firewall, and keeps its data in its slot", async () => {
@@ -304,7 +311,12 @@ describe("in an inventory", () => {
     ["a service leaves a shared server", [on("a")], [], null],
     ["it is renamed", [on("a")], [on("a", { id: "site", name: "site" })], /leave its data behind.*"renamedFrom: web"/],
     ["it is renamed with the key", [on("a")], [on("a", { name: "site" })], null],
-    ["it gets another type", [on("a")], [on("a", { type: "GarageService" })], /Another type would take the folders/],
+    [
+      "it gets another type",
+      [on("a")],
+      [on("a", { type: "GarageService" })],
+      /A service of another type would take over the folders/,
+    ],
     ["it moves to another", [on("a")], [on("b")], /data on the server "a".*give it "movedFrom: a"/],
     ["it moves with the key", [on("a")], [on("b", { movedFrom: "a" })], null],
     ["it moves with a wrong key", [on("a")], [on("b", { movedFrom: "c" })], /"movedFrom: a"/],
@@ -325,7 +337,12 @@ describe("in an inventory", () => {
     ["two instances leave", [alone(false, { instances: 2 })], [on("a", { movedFrom: "web" })], /"instances: 1"/],
     ["a server is removed", [server("a")], [], /Removing the server "a" would delete the volume/],
     ["it is removed once unprotected", [server("a", { parts: { "the volume": false } })], [], null],
-    ["a server is renamed", [server("a")], [server("b")], /The server "a" would go with its data.*"renamedFrom: a"/],
+    [
+      "a server is renamed",
+      [server("a")],
+      [server("b")],
+      /The server "a" would be removed with its data.*"renamedFrom: a"/,
+    ],
     [
       "it is made stateless",
       [server("a")],

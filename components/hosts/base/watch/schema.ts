@@ -50,7 +50,13 @@ export const alerts = checked(
   ({ webhooks = [], heartbeatUrl }) =>
     webhooks.length > 0 || heartbeatUrl !== undefined
       ? []
-      : [{ path: [], message: "has nowhere to send to", fix: "add webhooks or heartbeatUrl, or remove this key" }],
+      : [
+          {
+            path: [],
+            message: "has no destination for alerts",
+            fix: "add webhooks or heartbeatUrl, or remove this key",
+          },
+        ],
 );
 
 export const metrics = object(

@@ -70,7 +70,7 @@ make_room() {
   ((${#entries[@]})) || return 0
   install -d -m 700 "$aside"
   mv "${entries[@]}" "$aside"
-  echo "notice: The data that the service had here before stays in $aside until you delete it."
+  echo "notice: The service's earlier data on this server stays in $aside until you delete it."
 }
 
 settle() {

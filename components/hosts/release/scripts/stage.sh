@@ -63,7 +63,7 @@ require_free_sites() {
     for other in "${path%@*}"@*; do
       [[ -f $other && $(<"$other") != "$SLOT" ]] || continue
       name=${other##*/} name=${name%@*}
-      fail "Another service on this server still serves ${name:-port 80}."$'\n'"    fix: take it from that one in one up, and give it to this one in the next"
+      fail "Another service on this server still serves ${name:-port 80}."$'\n'"    fix: remove it from the other service and run pulumi up, then add it to this service and run pulumi up again"
     done
   done
 }

@@ -151,7 +151,7 @@ roll_back() {
     ((status == 0)) && echo "The previous release is serving again." && return
     echo "The previous release is back in place, but is not healthy either. $(tail --lines 1 rollback.log)"
   elif is_base; then
-    echo "There is no earlier base, so the firewall and SSH stay as they are."
+    echo "There is no earlier server configuration to roll back to, so the firewall and SSH stay as they are."
   else
     attempt withdraw &>/dev/null
     echo "There is no earlier release, so the service is stopped."

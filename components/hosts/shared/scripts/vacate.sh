@@ -29,4 +29,4 @@ find /etc/systemd/system -maxdepth 1 -name "$SLOT-*.d" -empty -delete
 kept=()
 for folder in "$SLOT_DATA" "$SLOT_BACKUPS"; do [[ ! -d $folder ]] || kept+=("$folder"); done
 ((${#kept[@]} == 0)) ||
-  echo "notice: The service is gone from this server, and its data stays. To delete that: croft ssh $SHARED_SERVER -- rm -rf ${kept[*]}"
+  echo "notice: The service was removed from this server, but its data was kept. To delete the data: croft ssh $SHARED_SERVER -- rm -rf ${kept[*]}"

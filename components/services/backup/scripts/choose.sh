@@ -9,7 +9,7 @@ source "${BASH_SOURCE%/*}/common.sh"
 stop() {
   local way="croft backup restore $SELECTOR${TARGET:+ --to $(date --date "@$TARGET" +%FT%T.%6NZ)} --allow-older"
   [[ -z $ALLOW_OLDER ]] || fail "$1"$'\n'"$UNCHANGED"
-  fail "$1"$'\n'"$UNCHANGED"$'\n'"    fix: mend the cause and try again; or, to accept older data, run: $way"
+  fail "$1"$'\n'"$UNCHANGED"$'\n'"    fix: resolve the cause and try again; or, to accept older data, run: $way"
 }
 
 index_if_used() {
@@ -67,7 +67,7 @@ fetch_newest() {
   for ((line = 1; line <= count; line++)); do
     pick "$line"
     if [[ -z $ALLOW_OLDER ]] && is_older; then
-      stop "${failures[0]:-The newest data is in no backup.}"$'\n'"The next backup, of $(iso "$time") in $source, has older data."
+      stop "${failures[0]:-No backup contains the newest data.}"$'\n'"The next backup, of $(iso "$time") in $source, has older data."
     fi
     rm -rf "${SCRATCH:?}"/* "$WORK/short"
     show_progress "$$" &>/dev/null 5>&- 6>&- 9>&- &

@@ -35,7 +35,7 @@ report_drill() {
     state=failed
     causes+=("The newest backup in $1 did not pass its restore drill.")
   elif ((EPOCHSECONDS - ${due:-EPOCHSECONDS} > DRILL_LATE_SECONDS)); then
-    state=overdue problem="It has been due since $(iso "$due"), and has not finished."
+    state=overdue problem="The drill has been due since $(iso "$due"), and has not finished."
     causes+=("The restore drill of $1 is overdue.")
   fi
   [[ ${CROFT_FACTS:-} ]] || printf 'drill of '

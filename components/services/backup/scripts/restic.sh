@@ -123,7 +123,7 @@ keep() {
     "$WORK/$1.snapshots")
   # shellcheck disable=SC2086 # Each id is a word.
   [[ -z $old ]] || tool "$1" forget --prune $old 2>"$WORK/forget" ||
-    fail "$(head --lines 1 "$WORK/forget" | cut --characters -300). If the repository is damaged, move its folder aside to begin a new one."
+    fail "$(head --lines 1 "$WORK/forget" | cut --characters -300). If the repository is damaged, move its folder aside to start a new repository."
 }
 
 fetch() {

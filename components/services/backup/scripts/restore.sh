@@ -85,7 +85,7 @@ replace() {
   make_scratch "$OWN"
   pick 1
   (($(room_in "$OWN") > bytes)) ||
-    fail "The data volume has no room for $(numfmt --to iec "$bytes") beside the present data. Raise dataSize first."
+    fail "The data volume has no room for $(numfmt --to iec "$bytes") next to the current data. Raise dataSize first."
   before_restore "$source" || true
   fetch_newest
   capture save_present

@@ -44,7 +44,7 @@ has_room() {
 
 take() {
   local repository time going=("$@") began=$EPOCHSECONDS failed=0
-  [[ -e $SLOT_READY ]] || fail "The data volume is not mounted, or has not had its data yet."
+  [[ -e $SLOT_READY ]] || fail "The data volume is not mounted, or its data has not been restored or created yet."
   notice_moves
   for repository; do remember "$repository" attempt "$began"; done
 

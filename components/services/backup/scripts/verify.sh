@@ -22,7 +22,7 @@ guard_drill() {
     else
       continue
     fi
-    record_drill "$1" "$3" "It was stopped, as $cause"
+    record_drill "$1" "$3" "The test restore was stopped, because $cause"
     systemctl stop --no-block "$DRILL_UNIT"
     return
   done
@@ -35,7 +35,7 @@ verify_one() {
   : >"$WORK/readable"
   : >"$WORK/archive"
   survey "$1" | awk '$4 != "replaced"' | tac >"$WORK/backups"
-  [[ -s $WORK/backups ]] || fail "It holds no backup."
+  [[ -s $WORK/backups ]] || fail "The repository has no backup."
   index "$1"
   pick 1
   for folder in "${SCRATCH_DISKS[@]}"; do

@@ -8,15 +8,16 @@ function scheduleFault(text: string): Fault | undefined {
   const cron = parseSchedule(text);
   const fix = 'write it like "0 3 * * *" for 03:00 each day, or "@hourly"';
   if (!cron) {
-    const fields = "minute (0-59), hour (0-23), day (1-31), month (1-12) and weekday (0-7), with ranges that rise";
+    const fields =
+      "minute (0-59), hour (0-23), day (1-31), month (1-12) and weekday (0-7), with ranges in ascending order";
     return { rule: `must be a cron schedule of five fields: ${fields}`, fix };
   }
   const [tooShort] = Object.entries(cron).find(([, { oversteps }]) => oversteps) ?? [];
   if (tooShort) {
-    const rule = `must have no step that is longer than its field, as the count of the ${tooShort} begins anew each time`;
+    const rule = `must not have a step that is larger than its field's range, because the count of the ${tooShort} restarts at the end of the range`;
     return { rule, fix: 'put the step in the next field, as "0 */2 * * *" does for every two hours' };
   }
-  return everFires(cron) ? undefined : { rule: "must name a day that one of its months has", fix };
+  return everFires(cron) ? undefined : { rule: "must name a day that exists in one of its months", fix };
 }
 
 function knownAs(timeZone: string): string | undefined {

@@ -10,7 +10,7 @@ for record in "$SLOT_STATE"/jobs/*; do
   job=${record##*/} job=${job%.*} unit=$SLOT-run-job@$job
   [[ -f $record && ! -f $SLOT_SETTINGS/job-$job.env ]] || continue
   if [[ $(systemctl is-active "$unit.service") == activating ]]; then
-    [[ $record != *.begun ]] || echo "notice: The job $job is removed, and its present run goes on to its end. \`croft logs\` has its output."
+    [[ $record != *.begun ]] || echo "notice: The job $job was removed, but its current run continues until it finishes. \`croft logs\` has its output."
     continue
   fi
   rm --force "$record" "/var/lib/systemd/timers/stamp-$unit.timer"

@@ -33,7 +33,7 @@ is_drained_or_needed() { is_idle "$CONTAINER" || ! is_running "$NEXT"; }
 
 report_cut() {
   is_idle "$CONTAINER" ||
-    echo "notice: The old container still had requests or websockets after $DRAIN_SECONDS seconds, which have ended with it. drainTimeout sets that time."
+    echo "notice: The old container still had requests or websockets after $DRAIN_SECONDS seconds, and they were closed. To wait longer, raise drainTimeout."
 }
 
 # For the journal alone.

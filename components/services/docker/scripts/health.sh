@@ -39,7 +39,7 @@ answers() {
     [[ $status == 3?? && ($location == / || $location == /[!/]*) && -z $cookie ]] || return 0
     path=$location below=500
   done
-  reason="$HEALTH_PATH redirects without end. An app that insists on HTTPS must trust the header X-Forwarded-Proto"
+  reason="$HEALTH_PATH redirects in a loop. An app that insists on HTTPS must trust the header X-Forwarded-Proto"
   return 1
 }
 
@@ -54,7 +54,7 @@ listens() {
   local port
   for port in "${TCP_PORTS[@]}"; do
     [[ $port != "$CONTAINER_PORT" ]] || continue
-    reason="port $port takes no connection"
+    reason="port $port does not accept connections"
     # shellcheck disable=SC2016 # The arguments are the inner shell's.
     timeout 2 bash -c ': <>"/dev/tcp/$0/$1"' "$1" "$port" 2>/dev/null || return 1
   done

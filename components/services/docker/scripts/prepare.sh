@@ -26,8 +26,8 @@ fi
 at=$(data_path "$FILES$SLOT_SETTINGS/container.json")
 folder=$(kept_volumes | jq --raw-output --arg at "$at" '.[$at] // empty')
 if [[ $folder == volumes/* && $(ls -A "$DATA") ]]; then
-  echo "dataPath is $at, where the image's volume is kept already. That would hide the files in $DATA."
-  echo "    fix: set dataPath back, as both folders are kept and backed up"
+  echo "dataPath is $at, but a volume of the image is already stored for that path. Using it would hide the files in $DATA."
+  echo "    fix: set dataPath back; both folders are already kept and backed up"
   exit 1
 fi
 

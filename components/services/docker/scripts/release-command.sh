@@ -40,7 +40,7 @@ else
   echo "The command of $IMAGE exited with status $status$cause."
 fi
 if journalctl --quiet --identifier release --unit "$NAME" --since "@$began" --grep 'unable to start container process' &>/dev/null; then
-  echo "No shell reads the command: write each word as an item, like [bin/migrate, --all]."
+  echo "The command runs without a shell: write each argument as a list item, like [bin/migrate, --all]."
 fi
 journalctl --quiet --identifier release --unit "$NAME" --since "@$began" --lines 20 --output cat | sed 's/^/  | /'
 fail "\`croft logs\` has all its output."

@@ -34,7 +34,7 @@ data_path() {
 # A container can put a link in the place of a folder, which would give the next one a part of the host.
 require_no_link() {
   [[ $(realpath --canonicalize-missing "$KEPT/$1") == "$(realpath --canonicalize-missing "$KEPT/${1%%/*}")${1#"${1%%/*}"}" ]] && return
-  echo "The volume's folder $KEPT/$1 leads elsewhere, so it is not mounted. Put a folder in the place of the link." >&2
+  echo "The volume's folder $KEPT/$1 leads elsewhere through a symbolic link, so it is not mounted. Replace the link with a folder." >&2
   return 1
 }
 

@@ -143,9 +143,9 @@ fetch() {
   local version=${details%%$'\t'*} timeline cores=2
   [[ $DRILLING ]] || cores=$(($(nproc) > cores ? $(nproc) : cores))
   rm --force "$WORK/recovery.log"
-  ((version <= MAJOR)) || refuse_version "It is of PostgreSQL $version. Set majorVersion to that."
+  ((version <= MAJOR)) || refuse_version "The backup is from PostgreSQL $version. Set majorVersion to $version."
   [[ -x $(bin_of "$version")/postgres ]] ||
-    refuse_version "It is of PostgreSQL $version, which is not installed. Set upgradeFrom: $version, and run pulumi up."
+    refuse_version "The backup is from PostgreSQL $version, which is not installed. Set upgradeFrom: $version, and run pulumi up."
   index_stream "$version" "${details##*$'\t'}"
   timeline=$(timeline_of "$version")
   install -d -m 700 -o postgres -g postgres "$3"

@@ -32,6 +32,6 @@ attempt as_postgres "$(bin_of "$MAJOR")/postgres" --config-file="$settings" -C p
 said=$(sed --regexp-extended --quiet "s/^.*(LOG|DETAIL|HINT): +//; T; s| in file \"$settings\".*||; p" "$settings.log")
 ((status == 0)) || said=${said:-$(<"$settings.log")}
 rm "$settings" "$settings.log"
-((status == 0)) || fail "PostgreSQL $MAJOR refuses its settings: $said"$'\n'"    fix: correct that under settings"
+((status == 0)) || fail "PostgreSQL $MAJOR refuses its settings: $said"$'\n'"    fix: correct the service's settings"
 
 if [[ $UPGRADE_FROM && -d $CLUSTERS/$UPGRADE_FROM && ! -d $CLUSTERS/$MAJOR ]]; then upgrade; fi

@@ -30,7 +30,7 @@ report_wal() {
 engine_report() {
   local archived late streamed behind problem=''
   # The stream of a server that has just started is about to connect.
-  within 3 look_at_wal || problem="WAL is not being streamed to the backup volume, so a lost data volume would cost all that is not archived yet. \`croft logs\` shows why."
+  within 3 look_at_wal || problem="WAL is not being streamed to the backup volume, so losing the data volume would lose every commit that is not archived yet. \`croft logs\` shows why."
   ((${behind:-0} < BEHIND_SECONDS)) || problem="The stream of WAL to the backup volume is $behind seconds behind."
   [[ $late ]] || late=$(find "$DATA/pg_wal/archive_status" -name '*.ready' -mmin "+$LATE_MINUTES" -print -quit 2>/dev/null) || true
   report_wal wal "$archived" "${late:+"WAL is not reaching every repository. \`croft logs\` shows why."}"

@@ -24,4 +24,4 @@ sync --file-system "$SLOT_STATE"
 
 # One that is stopped reads them at its next start.
 is_stopped_or_told() { [[ $(systemctl is-active "$VALKEY_UNIT") == inactive ]] || { write_users && valkey acl load; }; }
-within 600 is_stopped_or_told &>load.log || fail "Valkey does not take its users: $(tail --lines 1 load.log)"
+within 600 is_stopped_or_told &>load.log || fail "Valkey cannot load its users: $(tail --lines 1 load.log)"

@@ -25,7 +25,7 @@ check_disks() {
     contains "$path" / "${MOUNT_POINTS[@]}" || continue
     fix="Find what fills it with: croft ssh SERVICE -- du -xhd2 /" problem='' used=${used%\%} inodes=${inodes//[!0-9]/}
     [[ $path != "$DATA_VOLUME" ]] || fix="Raise dataSize."
-    ((${inodes:-0} < FULL_PERCENT)) || problem="It has $inodes% of the files that it can hold. $fix"
+    ((${inodes:-0} < FULL_PERCENT)) || problem="It uses $inodes% of its inodes. $fix"
     ((used < FULL_PERCENT)) || problem="It is $used% full. $fix"
     [[ $path == / || $path == "$DATA_VOLUME" ]] || problem=
     fact disk "$path" "$size" "$used" "$problem"
@@ -59,7 +59,7 @@ check_certificate() {
   fi
   read -r start end <"$DATES/$1" && [[ $end ]] || return 0
   if ((6 * (end - EPOCHSECONDS) < end - start)); then
-    problem="The certificate of $1 ends at $(date --utc --date "@$end" +%FT%TZ), and has not been renewed."
+    problem="The certificate of $1 expires at $(date --utc --date "@$end" +%FT%TZ), and has not been renewed."
     trouble "certificate:$1" "$problem" "logs {}"
   fi
   fact certificate "$1" "$end" "$((3 * (end - EPOCHSECONDS) < end - start))" "$problem"
@@ -83,7 +83,7 @@ restart_loop() {
   if ((${#times[@]} > 1 && times[1] - times[0] < 3600)); then steady=$((times[1] - times[0] > 30 ? 2 * (times[1] - times[0]) : 60)); fi
   ((EPOCHSECONDS - times[-1] < steady)) || return 0
   exit=$(journalctl --quiet --since "@$((times[-1] - 60))" --lines 1 --output cat "UNIT=$1" "MESSAGE_ID=$EXITED")
-  echo "$1 keeps restarting: its count of restarts is $2${exit:+, and it last ended with ${exit##*, }}$(cause_of_end "$1"). \`croft logs\` shows why."
+  echo "$1 keeps restarting: its restart count is $2${exit:+, and it last ended with ${exit##*, }}$(cause_of_end "$1"). \`croft logs\` shows why."
 }
 
 # Sets `settled` if each unit is active, and none is in the middle of a switch.
@@ -144,7 +144,7 @@ check_service() {
     ((${#down[@]} > before)) || down+=("${said:-The health check does not pass.}")
   fi
   if ! sift run_hooks "$RELEASE" STATUS "$CHECK_SECONDS" && [[ $settled ]] && ((${#down[@]} == before)); then
-    down+=("${said:-The service does not tell its status.}")
+    down+=("${said:-The service does not report its status.}")
   fi
   ((${#down[@]} == before)) || trouble health "${down[*]:before}" "logs {}"
   [[ $dead_links ]] || return 0

@@ -20,7 +20,7 @@ BEGIN { FS = "\t" }
 $2 == "healthy" { add("service_healthy", "Whether its units run, its links answer and its check passes.", "", $3) }
 $2 == "trouble" && !seen[service, $3]++ { add("problem", "Present for each check that finds a problem.", label("check", $3), 1) }
 $2 == "unit" { add("unit_restarts", "How often systemd has restarted the unit since it was started.", label("unit", $3), $5) }
-$2 == "certificate" { add("certificate_expiry_timestamp_seconds", "When the certificate ends.", label("domain", $3), $4) }
+$2 == "certificate" { add("certificate_expiry_timestamp_seconds", "When the certificate expires.", label("domain", $3), $4) }
 $2 == "repository" { add("backup_success_timestamp_seconds", "The last backup, or archived WAL.", label("repository", $3), seconds($5)) }
 $2 == "drill" {
   add("drill_timestamp_seconds", "When the last restore drill ended.", label("repository", $3), seconds($5))

@@ -25,7 +25,7 @@ look() {
   local down=()
   {
     attempt "$2"
-    ((status == 0)) || trouble checks "Its checks ended early, with status $status." "status {}"
+    ((status == 0)) || trouble checks "The server's checks stopped early, with status $status." "status {}"
   } >"$ROUND/$1.new"
 }
 
@@ -55,7 +55,7 @@ read_facts() {
   facts=$(<"$ROUND/$1.new")
   if [[ $facts == *$'fact\tbusy' ]]; then
     pause_alerts "$service"
-    note_problem "$SERVER" "$service" busy "A release or a restore has kept it from being checked for an hour." "status {}"
+    note_problem "$SERVER" "$service" busy "A release or a restore has blocked the service's checks for an hour." "status {}"
     return
   fi
   echo "$facts" >"$ROUND/$1.facts"

@@ -99,7 +99,7 @@ deliver() {
     while [[ -v "waiting[$index]" ]]; do
       json=${waiting[$index]%%$'\n'*}
       if [[ -v "URLS[index]" ]] && ! send "$index" "$json"; then
-        echo "Webhook $((index + 1)) has not taken $(wc --lines <<<"${waiting[$index]}") of its alerts: $answer." >>"$ROUND/undelivered"
+        echo "Webhook $((index + 1)) has not accepted $(wc --lines <<<"${waiting[$index]}") of its alerts: $answer." >>"$ROUND/undelivered"
         break
       fi
       if [[ $json == "${waiting[$index]}" ]]; then unset "waiting[$index]"; else waiting[$index]=${waiting[$index]#*$'\n'}; fi

@@ -43,7 +43,7 @@ recall() {
   [[ $since && $running_id != "$id" ]] || { since= && return; }
   id=$running_id
   [[ -z $running ]] || return 0
-  began=$since ended=$since since='' result=interrupted problem="was cut off, as by a reboot."
+  began=$since ended=$since since='' result=interrupted problem="was interrupted, such as by a reboot."
 }
 
 create() {
@@ -60,7 +60,7 @@ execute() {
   wait $! || status=$?
   wait
   if [[ $stopped ]]; then
-    result=interrupted problem="was stopped, as by a reboot or a restore."
+    result=interrupted problem="was stopped, such as by a reboot or a restore."
   elif ((status == 0)); then
     result=ok problem=
   elif ((SECONDS - started >= TIMEOUT)); then
@@ -121,7 +121,7 @@ report() {
     problem=${problem:+Its last run $problem} scheduled=$(scheduled_at)
     due=$(due_after "$((${ended:-0} > scheduled ? ended : scheduled))")
     if [[ $since ]] && ((EPOCHSECONDS > since + TIMEOUT + GRACE + LATE_SECONDS)); then
-      result=overdue problem="Its run has not ended, although its timeout has passed."
+      result=overdue problem="It is still running, although its timeout has passed."
     elif [[ -z $running ]] && ((EPOCHSECONDS > due + LATE_SECONDS)); then
       result=overdue problem="It was due at $(date --utc --date "@$due" +%FT%TZ), and has not run."
     fi
