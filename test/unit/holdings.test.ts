@@ -36,7 +36,7 @@ test.each([
     "left with no backups",
     [service("a")],
     [service("a", { parts: { "the volume data": true } })],
-    "protects: the volume backup.",
+    'protected resources of the service "a": the volume backup.',
   ],
   [
     "in a renamed environment",

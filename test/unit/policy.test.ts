@@ -228,7 +228,7 @@ const CASES: Record<string, [pass: Given | Given[], fail: Given | Given[], says:
     [plan({ cascades: scope }), plan({ cascades: { rules: ["ssh"] } }), "no scope"],
   ],
   "pinned-images": [
-    [job({ image: "host:5000/shop:1.4" }), job({ image: "host:5000/shop" }), "host:5000/shop can change"],
+    [job({ image: "host:5000/shop:1.4" }), job({ image: "host:5000/shop" }), "host:5000/shop is not pinned"],
     [croft("HostRelease", { image: "shop:deadbeef" }), croft("HostRelease", { image: "shop:latest" }), "shop:latest"],
     [
       plan({ hooks: [{ image: `hook@sha256:${"0".repeat(64)}` }] }),

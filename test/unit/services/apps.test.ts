@@ -34,7 +34,7 @@ test.each<[string, string]>([
     config({ domains: ["a.example"] }, {}, { ...web, name: "api", domains: ["a.example"] }),
     'already a domain of "web"',
   ],
-  [config({ stateless: true, existingVolumes: { data: ["a"] } }), 'beside "stateless"'],
+  [config({ stateless: true, existingVolumes: { data: ["a"] } }), 'together with "stateless"'],
   [config({ existingVolumes: { data: ["a", "b"] } }), "there is no instance 1"],
   [config({ existingVolumes: { data: ["a"], backup: ["a"] } }), '"a" is named twice'],
   [config({}, { hosts: { network: "theirs" } }), 'is required in the existing network "theirs"'],

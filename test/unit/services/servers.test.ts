@@ -347,7 +347,7 @@ describe("in an inventory", () => {
       "it is made stateless",
       [server("a")],
       [server("a", { stateless: true, parts: {} })],
-      /what the server "a" protects/,
+      /protected resources of the server "a"/,
     ],
   ])("%s", (_, olds, news, pattern) => {
     const found = refusalsOf(sections(olds), sections(news)).map(({ message, fix }) => `${message} ${fix}`);
