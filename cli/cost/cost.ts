@@ -7,7 +7,7 @@ import { readConfig } from "../read-config";
 import { pulumi } from "../stack";
 import { printJson, printTable } from "../table";
 
-const PATIENCE = 10 * SECOND;
+const RETRY_TIMEOUT = 10 * SECOND;
 const NO_TOKEN =
   "Hetzner's price list needs a token.\n    fix: set HCLOUD_TOKEN, or hcloud:token in the stack's config";
 
@@ -24,7 +24,7 @@ function tokenOf(stack: string | undefined): string {
 }
 
 async function fetchPrices(stack: string | undefined): Promise<Prices> {
-  const answer = new HetznerApi({ token: tokenOf(stack) }, PATIENCE).pricing().catch((error: unknown) => {
+  const answer = new HetznerApi({ token: tokenOf(stack) }, RETRY_TIMEOUT).pricing().catch((error: unknown) => {
     throw new CroftError(`Cannot get Hetzner's prices: ${messageOf(error)}`);
   });
   return pricesIn(await answer);

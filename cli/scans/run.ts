@@ -8,7 +8,7 @@ import {
   failureOf,
   type FoundScan,
   hasEnded,
-  holdUpOf,
+  pendingReasonOf,
   isRunning,
   type LiveJob,
   type LivePod,
@@ -75,10 +75,10 @@ async function awaitEnd(caller: Caller, scan: FoundScan, started: LiveJob): Prom
     await printNewJobs(scan, started, steps);
     if (hasEnded(job)) return failureOf(job, pods);
     if (isRunning(pods)) activeAt = Date.now();
-    const holdUp = holdUpOf(pods) ?? "no pod was created for it";
-    if (Date.now() - activeAt > PENDING_TIMEOUT) return holdUp;
-    if (Date.now() - activeAt > 30 * SECOND && told !== holdUp)
-      console.error(printable(`The coordinator is not running: ${(told = holdUp)}`));
+    const pendingReason = pendingReasonOf(pods) ?? "no pod was created for it";
+    if (Date.now() - activeAt > PENDING_TIMEOUT) return pendingReason;
+    if (Date.now() - activeAt > 30 * SECOND && told !== pendingReason)
+      console.error(printable(`The coordinator is not running: ${(told = pendingReason)}`));
     return false;
   };
   return (await poll(check, { pauses: [SECOND], timeout: Infinity }, (outcome) => outcome !== false)) || undefined;

@@ -7,7 +7,7 @@ import { explainScheduling, layersOf, type Scheduling } from "./scheduling";
 import type { StoredScan } from "./state";
 
 export { bucketKeyOf, planEntry } from "./check";
-export { failureOf, hasEnded, holdUpOf, isRunning, type LiveJob, type LivePod } from "./native/progress";
+export { failureOf, hasEnded, pendingReasonOf, isRunning, type LiveJob, type LivePod } from "./native/progress";
 export { compare, type Compared } from "./reports/compare";
 export { isComplete, isGap } from "./reports/findings";
 export { baselineOf, recordsOf } from "./reports/history";

@@ -37,10 +37,10 @@ class Refused extends CroftError {
 }
 
 export class HetznerApi {
-  /** `patience` is how long a request is tried again, in milliseconds. */
+  /** `retryTimeout` is how long a request is retried, in milliseconds. */
   constructor(
     private readonly access: ApiAccess = {},
-    private readonly patience: number = RETRY_TIMEOUT,
+    private readonly retryTimeout: number = RETRY_TIMEOUT,
   ) {}
 
   pricing(): Promise<unknown> {
@@ -75,7 +75,7 @@ export class HetznerApi {
   #request<Answer>(path: string, body?: object): Promise<Answer> {
     const isTransient = (error: Error): boolean =>
       error instanceof Refused ? BUSY.includes(error.failure.code) : !body;
-    const schedule = { pauses: PAUSES, timeout: this.patience };
+    const schedule = { pauses: PAUSES, timeout: this.retryTimeout };
     return retry(() => this.#send<Answer>(path, body), schedule, isTransient).catch((error: unknown) => {
       throw error instanceof Refused ? error : new CroftError(`Hetzner's API does not answer: ${messageOf(error)}`);
     });

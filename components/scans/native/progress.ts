@@ -70,7 +70,7 @@ export function failureOf({ status }: LiveJob, pods: readonly LivePod[]): string
 }
 
 /** Why nothing runs. Undefined where there is no pod to tell. */
-export function holdUpOf(pods: readonly LivePod[]): string | undefined {
+export function pendingReasonOf(pods: readonly LivePod[]): string | undefined {
   const pod = newest(pods);
   if (!pod) return undefined;
   const unscheduled = holding(pod.status?.conditions, "PodScheduled", "False");

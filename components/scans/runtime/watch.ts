@@ -1,6 +1,6 @@
 import { formatDuration } from "../../core/duration";
 import { backoff, poll } from "../../core/retry";
-import { failureOf, hasEnded, holdUpOf, isRunning, stageOf } from "../native/progress";
+import { failureOf, hasEnded, pendingReasonOf, isRunning, stageOf } from "../native/progress";
 import type { Cluster } from "./cluster";
 
 /** In milliseconds. */
@@ -28,7 +28,7 @@ export async function awaitJob(
     if (isRunning(pods) || stageOf(pods) !== stage) [stage, activeAt] = [stageOf(pods), Date.now()];
 
     const refused = `no pod was created. ${warning ?? "A quota or the namespace's Pod Security level may refuse it."}`;
-    const stuck = `nothing ran for ${formatDuration(timeouts.pending)}, as ${holdUpOf(pods) ?? refused}`;
+    const stuck = `nothing ran for ${formatDuration(timeouts.pending)}, as ${pendingReasonOf(pods) ?? refused}`;
     const reason =
       Date.now() > timeouts.deadline
         ? "the run went past its timeout"

@@ -3,7 +3,7 @@
 source "${BASH_SOURCE%/*}/restore.sh"
 
 # A drill ends once its disk is this full. Its estimate leaves a tenth, but WAL and the service's own writes come on top.
-BRIM_PERCENT=95
+MAX_DISK_PERCENT=95
 
 # record_drill REPO BEGAN PROBLEM
 record_drill() {
@@ -15,7 +15,7 @@ record_drill() {
 guard_drill() {
   local cause
   while sleep 1 && [[ -d /proc/$4 ]]; do
-    if (($(df --output=pcent "$2" | tr -dc 0-9) >= BRIM_PERCENT)); then
+    if (($(df --output=pcent "$2" | tr -dc 0-9) >= MAX_DISK_PERCENT)); then
       cause="it would have filled the disk at $2."
     elif ((EPOCHSECONDS - $3 >= DRILL_LIMIT)); then
       cause="backups cannot wait for it any longer. If it was slow and not stuck, raise backup.interval."

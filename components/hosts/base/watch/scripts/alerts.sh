@@ -6,7 +6,7 @@
 source webhooks.sh
 
 # For how many rounds a problem must last. These may pass by themselves, as during the reboot of a server at a link's end.
-declare -A PATIENCE=([health]=3 [link]=3 [server]=3 [network]=3 [backup]=3 [reboot]=3 [checks]=3 [busy]=65)
+declare -A ROUNDS_BEFORE_ALERT=([health]=3 [link]=3 [server]=3 [network]=3 [backup]=3 [reboot]=3 [checks]=3 [busy]=65)
 # These do not stop the heartbeat, and have one reminder a day at most.
 WARNINGS=(reboot memory busy)
 DAY=86400
@@ -60,7 +60,7 @@ note_restart() {
   local id="$SERVER $1 health"
   echo "Restarting $1, which keeps failing its health check." >&2
   found[$id]=${found[$id]/$'\t'/$' So the server has restarted it.\t'}
-  [[ -v "began[$id]" ]] || streak[$id]=${PATIENCE[health]}
+  [[ -v "began[$id]" ]] || streak[$id]=${ROUNDS_BEFORE_ALERT[health]}
 }
 
 pause_alerts() { paused[$1]=yes; }
@@ -106,7 +106,7 @@ advance() {
   ! is_paused "$server" "$service" "$check" || return 0
   streak[$1]=$rounds
   case ${found[$1]:+found}-${began[$1]:+open} in
-    found-) ((rounds < ${PATIENCE[$check]:-1})) || begin_alert "$1" ;;
+    found-) ((rounds < ${ROUNDS_BEFORE_ALERT[$check]:-1})) || begin_alert "$1" ;;
     found-open) continue_alert "$1" ;;
     -open) ((rounds < ${CALM_ROUNDS[times]:-${CALM_ROUNDS[-1]}})) || end_alert "$1" ;;
     -) unset "streak[$1]" ;;
