@@ -17,10 +17,13 @@ const USERNAME = "croft";
 
 function app(version: string): ImageSpec {
   const script = fs.readFileSync(scriptPath("app.sh"), "utf8");
-  const paths = ["/app", ...["index.cgi", "env", "data"].map((name) => `/www/cgi-bin/${name}`)];
+  const paths = ["/app", ...["index.cgi", "env", "data", "notes"].map((name) => `/www/cgi-bin/${name}`)];
   const files = Object.fromEntries(paths.map((name) => [name, script]));
   return { packages: ["busybox"], files, command: ["/app"], env: { APP_VERSION: version }, user: "1000" };
 }
+
+/** The tutorial's app. It is a second image, so that those who pull `app` do not wait for psql. */
+const notes = (version: string): ImageSpec => ({ ...app(version), packages: ["busybox", "postgresql-client-17"] });
 
 /** Laid out like upstream's image: the program, and no shell. */
 const garage = (): ImageSpec => ({
@@ -61,6 +64,7 @@ export async function startRegistries(context: Context, pods: boolean): Promise<
   await Promise.all([serve(context, REGISTRY), serve(context, PRIVATE_REGISTRY, password)]);
   const open = { host: REGISTRY };
   for (const tag of ["v1", "v2", "broken"]) await publishImage(open, `app:${tag}`, app(tag), dir);
+  for (const tag of ["v1", "v2"]) await publishImage(open, `notes:${tag}`, notes(tag), dir);
   await publishImage(open, "dxflrs/garage:v2.2.0", garage(), dir);
   for (const [name, spec] of Object.entries(pods ? POD_IMAGES : {}))
     await publishImage(open, name.replace("docker.io/", ""), spec, dir);
