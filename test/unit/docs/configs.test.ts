@@ -27,8 +27,8 @@ const CONFIGS: Record<string, (fragment: object) => object> = {
   },
 };
 
-// A pod's spec is no config. It is checked as code.
-const configs = examplesIn("yaml").filter(({ partOf }) => partOf !== "pod");
+// A pod's spec is no config. It is checked as code. A Compose file is another tool's config.
+const configs = examplesIn("yaml").filter(({ partOf }) => partOf !== "pod" && partOf !== "compose");
 
 test.each(configs)("the config at $where is valid", ({ text, partOf = "top" }) => {
   expect(Object.keys(CONFIGS)).toContain(partOf);
