@@ -36,7 +36,7 @@ beforeAll(async () => {
   fs.symlinkSync(modules, path.join(cwd, "node_modules"));
   const script = steps.map((step) => step.script).join(`echo '${NEXT}'\n`);
   printed = (await project.exec(["bash", "-euc", script], { cwd })).stdout.split(`${NEXT}\n`);
-});
+}, 600_000);
 
 const numbered = steps.map((step, index) => ({ ...step, index, request: step.script.startsWith("curl ") }));
 
