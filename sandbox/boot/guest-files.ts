@@ -14,6 +14,9 @@ export const leaderFile = (dir: string, serverId: number) => path.join(dir, "dev
 /** The CAs of the sandbox and of Pebble. */
 export const trustFile = (dir: string) => path.join(dir, "trust.pem");
 
+/** Each new guest gets a copy of what is in this folder, at the same paths. */
+export const extraFiles = (dir: string) => path.join(dir, "guest-files");
+
 /** The process id of a running guest's systemd. */
 export function leaderOf(dir: string, serverId: number): number | undefined {
   return Number(readOrEmpty(leaderFile(dir, serverId))) || undefined;
@@ -47,6 +50,11 @@ RemainAfterExit=true
 ExecStart=/bin/bash /${IFUP_SCRIPT} %i
 `;
 
+/** systemd runs its generators at every reload, and these have nothing to do in a container. An empty file masks one. */
+const IDLE_GENERATORS = "debug getty gpt-auto hibernate-resume rc-local run ssh system-update sysv tpm2"
+  .split(" ")
+  .map((name) => `etc/systemd/system-generators/systemd-${name}-generator`);
+
 export interface PublicAddresses {
   ipv4?: string;
   ipv6?: string;
@@ -70,6 +78,7 @@ function firstFiles({ id, name, userData, authorizedKeys }: Server): Record<stri
     "etc/docker/daemon.json": JSON.stringify({ "registry-mirrors": [`https://${REGISTRY}`] }),
     "etc/resolv.conf": `nameserver ${OUTSIDE}\n`,
     "etc/hosts": "127.0.0.1 localhost\n::1 localhost\n",
+    ...Object.fromEntries(IDLE_GENERATORS.map((file) => [file, ""])),
   };
 }
 
@@ -93,6 +102,7 @@ export function prepareDisk(dir: string, server: Server, addresses: PublicAddres
     for (const [name, text] of Object.entries(files)) {
       writeFile(path.join(folder, "upper", name), text, name.endsWith("user-data") ? 0o600 : 0o644);
     }
+    if (first && fs.existsSync(extraFiles(dir))) fs.cpSync(extraFiles(dir), path.join(folder, "upper"), { recursive: true });
   } finally {
     process.umask(umask);
   }

@@ -15,6 +15,9 @@ const INSTALLED = [
   ...["curl", "ca-certificates", "procps", "sudo"],
 ];
 
+/** The largest libraries that PostgreSQL needs. They have no program and no service, and each guest would unpack them anew. */
+const LIBRARIES = ["libllvm19", "libicu76", "libperl5.40"];
+
 /** What a guest can install, and an image can be built from. */
 const OFFERED = [
   ...["docker.io", "docker-cli", "apparmor", "jq", "caddy", "nftables", "busybox", "unattended-upgrades"],
@@ -24,7 +27,7 @@ const OFFERED = [
 ];
 
 const SCRIPT = scriptPath("build-root.sh");
-const ARGUMENTS = [SUITE, INSTALLED.join(), OFFERED.join()];
+const ARGUMENTS = [SUITE, [...INSTALLED, ...LIBRARIES].join(), OFFERED.join()];
 
 /** A name in the cache that changes with what goes into the entry. */
 export function cacheEntry(kind: string, ...inputs: (string | Buffer)[]): string {

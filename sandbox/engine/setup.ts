@@ -55,9 +55,6 @@ export async function setUpEngine({ dir, world }: Context, cli: string, official
   // Nothing else is running here, so any lock is that of a run which was killed.
   fs.rmSync(path.join(backend, ".pulumi", "locks"), { recursive: true, force: true });
   const plugins = installPlugins(home, official);
-  const plan = `plan=$(${shellWords([...nodeModule("wrapper"), cli])} "$@") || exit`;
-  // Where its S3 backend finds no keys, the AWS SDK would ask a metadata service for some.
-  writeScript(path.join(dir, "bin", "pulumi"), `export AWS_EC2_METADATA_DISABLED=true\n${plan}\neval "$plan"`);
 
   const env = {
     PULUMI_HOME: home,
@@ -70,6 +67,15 @@ export async function setUpEngine({ dir, world }: Context, cli: string, official
     PULUMI_ENABLE_LEGACY_PLUGIN_SEARCH: "true",
   };
   const version = await versionOf(cli, ["version"], env);
+  const wrapper = [
+    // Every run of a platform asks for this.
+    `[ "$*" != version ] || exec ${shellWords(["echo", version])}`,
+    // Where its S3 backend finds no keys, the AWS SDK would ask a metadata service for some.
+    "export AWS_EC2_METADATA_DISABLED=true",
+    `plan=$(${shellWords([...nodeModule("wrapper"), cli])} "$@") || exit`,
+    'eval "$plan"',
+  ];
+  writeScript(path.join(dir, "bin", "pulumi"), wrapper.join("\n"));
   const lines: Part["lines"] = [["Pulumi", `real: CLI ${version} on Node ${process.versions.node}, file backend`]];
   if (isTooOld(version)) {
     lines.push(["", `warning: fine here, but real stacks need CLI ${OLDEST_FIT_CLI} or later`]);

@@ -61,6 +61,7 @@ const QUICK = {
   // With this set, Node parses every CA that it knows before it runs anything.
   NODE_EXTRA_CA_CERTS: undefined,
   GOGC: "400",
+  PULUMI_DIY_BACKEND_DISABLE_CHECKPOINT_BACKUPS: "true",
   GLIBC_TUNABLES: "glibc.malloc.hugetlb=1",
 };
 
@@ -69,8 +70,12 @@ export const PLAIN_NODE = {
   CROFT_TEST_WARM: undefined,
   NODE_OPTIONS: undefined,
   GOGC: undefined,
+  PULUMI_DIY_BACKEND_DISABLE_CHECKPOINT_BACKUPS: undefined,
   GLIBC_TUNABLES: undefined,
 };
+
+/** The state is written once, at the end. An `up` that is to be killed does not come this way, and writes it at every step. */
+const ONE_CHECKPOINT = { PULUMI_EXPERIMENTAL: "true", PULUMI_SKIP_CHECKPOINTS: "true" };
 
 const nameOf = (urn: string) => urn.split("::").slice(3).join("::");
 
@@ -103,7 +108,7 @@ export class TestProject {
   constructor({ program = "", files, name = uniqueName("project"), stack = "test", env }: ProjectOptions) {
     this.name = name;
     this.stack = stack;
-    const CROFT_TEST_WARM = path.join(path.dirname(this.dir), "warm");
+    const CROFT_TEST_WARM = process.env.CROFT_TEST_CODE_CACHE ?? path.join(path.dirname(this.dir), "warm");
     fs.mkdirSync(CROFT_TEST_WARM, { recursive: true });
     const PULUMI_BACKEND_URL = pathToFileURL(this.backend).href;
     this.env = { PULUMI_BACKEND_URL, PULUMI_STACK: stack, CROFT_TEST_WARM, ...QUICK, ...env };
@@ -116,6 +121,10 @@ export class TestProject {
     fs.mkdirSync(path.join(this.dir, "node_modules"), { recursive: true });
     fs.symlinkSync(checkout, path.join(this.dir, "node_modules/pulumi-croft"));
     fs.symlinkSync(path.join(checkout, "node_modules/@pulumi"), path.join(this.dir, "node_modules/@pulumi"));
+  }
+
+  private get quick(): boolean {
+    return this.env.CROFT_TEST_WARM !== undefined;
   }
 
   write(files: Record<string, string>): void {
@@ -143,7 +152,7 @@ export class TestProject {
     const result = await this.exec(
       ["pulumi", command, "--non-interactive", "--color=never", ...logged, ...args, ...(options.args ?? [])],
       // The event log is among the CLI's debug features.
-      { ...options, env: { PULUMI_DEBUG_COMMANDS: "true", ...options.env } },
+      { ...options, env: { PULUMI_DEBUG_COMMANDS: "true", ...(this.quick && ONE_CHECKPOINT), ...options.env } },
     );
     return { ...result, steps: readSteps(log, command === "refresh" ? "resOutputsEvent" : "resourcePreEvent") };
   }

@@ -7,6 +7,9 @@ const path = require("node:path");
 const v8 = require("node:v8");
 const vm = require("node:vm");
 
+// These processes end before an optimizing compiler or more threads would pay off.
+for (const flag of ["--no-opt", "--no-parallel-scavenge", "--semi-space-growth-factor=8"]) v8.setFlagsFromString(flag);
+
 /** Its files stay in place during a run. Those of a test's project do not. */
 const CHECKOUT = path.resolve(__dirname, "../..") + path.sep;
 /** A script that is compiled here can have no `#!` line, and cannot import an ES module. */

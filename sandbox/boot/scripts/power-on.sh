@@ -18,7 +18,10 @@ mount --bind . /run/disk
 mount --bind image/ /run/image
 mount --bind "../../devices/${PWD##*/}" /run/devices
 cd /run/disk
-mount -t overlay overlay -o lowerdir=/run/image,upperdir=upper,workdir=work /run/root
+# A guest's power cut loses nothing that this machine's kernel holds, so its syncs need not reach the disk. Such a mount
+# leaves a mark that would refuse the next.
+rm -rf work/work/incompat/volatile
+mount -t overlay overlay -o lowerdir=/run/image,upperdir=upper,workdir=work,volatile /run/root
 umount --recursive /sys/fs/cgroup
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 
