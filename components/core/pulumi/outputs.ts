@@ -25,6 +25,17 @@ export function delayed<Options extends pulumi.ResourceOptions>(opts: Options, u
   return { ...opts, dependsOn: until.then(() => opts.dependsOn ?? []) };
 }
 
+type Declaration<Args> = [name: string, args: Args, opts: pulumi.CustomResourceOptions];
+
+/**
+ * The constructor arguments of an official provider's resource whose `dependsOn` is a promise. Its class would put that
+ * promise into an output, so a transformation sets it afterwards.
+ */
+export function withLateDependencies<Args>([name, args, { dependsOn, ...rest }]: Declaration<Args>): Declaration<Args> {
+  const restore: pulumi.ResourceTransformation = ({ props, opts }) => ({ props, opts: { ...opts, dependsOn } });
+  return [name, args, { ...rest, transformations: [restore, ...(rest.transformations ?? [])] }];
+}
+
 type Resources = pulumi.Input<pulumi.Resource>[];
 export type Dependencies = pulumi.Input<Resources>;
 

@@ -2,7 +2,7 @@
 import * as hcloud from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import { inventoryOf } from "../../core/pulumi/inventory";
-import { delayed, registered } from "../../core/pulumi/outputs";
+import { delayed, registered, withLateDependencies } from "../../core/pulumi/outputs";
 import { transformed } from "../../core/pulumi/transform";
 import type { VolumeRole } from "../base/mounts";
 import type { VolumeSpec } from "../volume-plan";
@@ -41,7 +41,7 @@ function createVolume(machine: Machine, spec: VolumeSpec, protect: boolean, befo
   const turn = survey
     .volume(args.name)
     .then((live) => (live ? live.size !== args.size && registered(before) : machine.delivered()));
-  return new hcloud.Volume(child, { ...args, size: safeSize }, delayed(opts, turn));
+  return new hcloud.Volume(...withLateDependencies([child, { ...args, size: safeSize }, delayed(opts, turn)]));
 }
 
 export function attachVolumes(

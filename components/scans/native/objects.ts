@@ -5,6 +5,7 @@ import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { milliseconds } from "../../core/duration";
 import { digest, shorten } from "../../core/names";
+import { withLateDependencies } from "../../core/pulumi/outputs";
 import { type Transform, transformed } from "../../core/pulumi/transform";
 import { canonicalJson, compact, lazy } from "../../core/values";
 import { metadataOf, type Named } from "../component";
@@ -95,7 +96,7 @@ export function declareNative(name: string, args: NativeArgs, parent: pulumi.Res
     jobTemplate: { metadata: { labels: { ...metadata.labels, "croft/scan": asLabel(spec.name) } }, spec: jobSpec },
   };
   const cronJob = new k8s.batch.v1.CronJob(
-    ...transformed(transform?.cronJob, `${name}-cronjob`, { metadata, spec: cron }, { parent, dependsOn }),
+    ...withLateDependencies(transformed(transform?.cronJob, `${name}-cronjob`, { metadata, spec: cron }, { parent, dependsOn })),
   );
   if (schedule !== undefined || spec.suspend) return { cronJob, plan: planMap, serviceAccount };
 
@@ -109,6 +110,6 @@ export function declareNative(name: string, args: NativeArgs, parent: pulumi.Res
   const replaceOnChanges = ['metadata.annotations["croft/target"]'];
   const jobOptions = { parent, dependsOn, deleteBeforeReplace: true, ignoreChanges: ["spec"], replaceOnChanges };
   const jobArgs = { metadata: { ...metadata, annotations }, spec: jobSpec };
-  const job = new k8s.batch.v1.Job(...transformed(transform?.job, `${name}-job`, jobArgs, jobOptions));
+  const job = new k8s.batch.v1.Job(...withLateDependencies(transformed(transform?.job, `${name}-job`, jobArgs, jobOptions)));
   return { cronJob, job, plan: planMap, serviceAccount };
 }
