@@ -156,8 +156,11 @@ renew() {
   reset_and restart "$1"
 }
 
+are_all_active() { (($# == 0)) || [[ $(systemctl is-active "$@" | sort --unique) == active ]]; }
+
 require_running() {
   local unit
+  ! are_all_active "$@" || return 0
   for unit; do systemctl is-active --quiet "$unit" || fail "$unit is not running."; done
 }
 

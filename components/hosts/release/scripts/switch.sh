@@ -49,13 +49,17 @@ retire() {
 # stopped, but not if it has failed: the file that is being replaced may be why. The base's may serve other slots too,
 # so those that can reload do that.
 start_units() {
-  local unit shared
+  local unit shared running=()
   mapfile -t shared < <(base_units)
+  # The base's come first, and mostly need nothing, which one question shows.
+  if are_all_active "${shared[@]}"; then running=("${shared[@]}"); fi
   for unit in "${UNITS[@]}"; do
     if contains "$unit" "$@" && contains "$unit" "${shared[@]}"; then
       reload_shared "$unit"
     elif contains "$unit" "$@"; then
       renew "$unit"
+    elif contains "$unit" "${running[@]}"; then
+      continue
     elif systemctl is-failed --quiet "$unit"; then
       reset_and start "$unit"
     else

@@ -18,7 +18,7 @@ take_turn() {
 
 end_turn() { exec 7>&-; }
 
-serving_id() { inspect "$CONTAINER" '{{.Id}}'; }
+serving_id() { inspect "$CONTAINER" .Id; }
 
 # One that stays unhealthy gets requests in the end, as there is no other, and it may be able to answer some.
 await_start() { ((${#TCP_PORTS[@]} == 0)) || ! await_health exit_status is_healthy "$1" || note_pass; }

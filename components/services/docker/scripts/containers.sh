@@ -8,20 +8,23 @@ OWN_RELEASE=${OWN_RELEASE%/files}
 # shellcheck disable=SC2034 # The scripts that include this read them.
 GATE=$SLOT-gate KILLED_MARK=$SLOT_STATE/killed-for-memory
 
-# inspect CONTAINER TEMPLATE: prints nothing where there is no such container.
-inspect() { docker container inspect --format "$2" "$1" 2>/dev/null || true; }
+# inspect CONTAINER FILTER: prints nothing where there is no such container. A switch asks often, and Docker's CLI is slow to start.
+inspect() {
+  curl --silent --fail --noproxy '*' --unix-socket /run/docker.sock "http://localhost/containers/$1/json" |
+    jq --raw-output "$2" 2>/dev/null || true
+}
 
-is_running() { [[ $(inspect "$1" '{{.State.Running}}') == true ]]; }
+is_running() { [[ $(inspect "$1" .State.Running) == true ]]; }
 
 # memory_note CONTAINER: what follows its exit status, if the kernel has killed one of its processes.
 memory_note() {
-  [[ $(inspect "$1" '{{.State.OOMKilled}}') != true ]] ||
+  [[ $(inspect "$1" .State.OOMKilled) != true ]] ||
     echo " (killed for using too much memory: see resources.memory)"
 }
 
-ending_of() { echo "$(inspect "$1" '{{.State.ExitCode}}' | grep . || echo unknown)$(memory_note "$1")"; }
+ending_of() { echo "$(inspect "$1" .State.ExitCode | grep . || echo unknown)$(memory_note "$1")"; }
 
-address_of() { inspect "$1" '{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}'; }
+address_of() { inspect "$1" '[.NetworkSettings.Networks[].IPAddress] | join("")'; }
 
 # It is the same for two releases that would make the same container.
 fingerprint() {

@@ -112,7 +112,7 @@ leads_to() { [[ $(gate_rule) == *"dnat to ${2:-$(address_of "$1")}:"* ]]; }
 requests_of() {
   local pid host port filter=()
   for port in "${TCP_PORTS[@]}"; do filter+=(or sport eq ":$port"); done
-  read -r pid host <<<"$(inspect "$1" '{{.State.Pid}} {{range .NetworkSettings.Networks}}{{.Gateway}}{{end}}')"
+  read -r pid host <<<"$(inspect "$1" '"\(.State.Pid) \([.NetworkSettings.Networks[].Gateway] | join(""))"')"
   [[ $host ]] || return 0
   nsenter --target "$pid" --net ss --no-header --tcp --numeric state connected exclude time-wait exclude close-wait \
     dst "$host" "${filter[@]}" 2>/dev/null |

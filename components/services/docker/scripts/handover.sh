@@ -46,7 +46,7 @@ remove_container() { docker rm --force --volumes "$1" &>/dev/null || true; }
 has_memory_for_two() {
   local used available
   is_running "$CONTAINER" || return 0
-  used=$(control_group_of "$(inspect "$CONTAINER" '{{.State.Pid}}')" | memory_of 2>/dev/null) || true
+  used=$(control_group_of "$(inspect "$CONTAINER" .State.Pid)" | memory_of 2>/dev/null) || true
   available=$(meminfo MemAvailable)
   ((available < ${used:-0} * 5 / 4)) || return 0
   echo "notice: The server has too little memory for two containers: the old one uses $(numfmt --to iec "$used")," \
@@ -90,7 +90,7 @@ give_up() {
 }
 
 # A release that is taken back asks for the container that still runs.
-is_up_to_date() { is_releasing && is_running "$CONTAINER" && [[ $(inspect "$CONTAINER" '{{.Config.Labels.croft}}') == "$(fingerprint)" ]]; }
+is_up_to_date() { is_releasing && is_running "$CONTAINER" && [[ $(inspect "$CONTAINER" .Config.Labels.croft) == "$(fingerprint)" ]]; }
 
 hand_over() {
   local said way_back=

@@ -23,7 +23,7 @@ is_at_work() {
 
 [[ $(systemctl is-active "$UNIT") == active ]]
 if [[ ! -e $PASSED_MARK ]]; then
-  read -r pid started <<<"$(inspect "$CONTAINER" '{{if .State.Running}}{{.State.Pid}} {{.State.StartedAt}}{{end}}')"
+  read -r pid started <<<"$(inspect "$CONTAINER" '.State | select(.Running) | "\(.Pid) \(.StartedAt)"')"
   [[ $pid ]] && ((EPOCHSECONDS - $(date --date "$started" +%s) >= HEALTH_TIMEOUT)) || exit 1
   if [[ $DATA ]] && is_at_work "$pid"; then exit 1; fi
 fi

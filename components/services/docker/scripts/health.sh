@@ -46,7 +46,7 @@ answers() {
 keeps_running() {
   local started
   reason="the container did not keep running for $MIN_HEALTHY_SECONDS seconds"
-  started=$(inspect "$1" '{{if .State.Running}}{{.State.StartedAt}}{{end}}')
+  started=$(inspect "$1" '.State | select(.Running).StartedAt')
   [[ $started ]] && ((EPOCHSECONDS - $(date --date "$started" +%s) >= MIN_HEALTHY_SECONDS))
 }
 
