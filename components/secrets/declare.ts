@@ -8,6 +8,7 @@ import { mapLeaves } from "../core/values";
 import { splitSecretPath } from "./check";
 import { GeneratedSecret } from "./generated-secret";
 import { issuersOf } from "./key-plans";
+import { withSharedClock } from "./record/clock";
 import type { SecretEntry } from "./schema";
 import { openStore, type PassStore } from "./store";
 import { secretStoreOf } from "./store-choice";
@@ -35,7 +36,9 @@ export class Secrets {
     private readonly place: Placement,
   ) {
     this.#entries = new Map(entries.map((entry) => [place.key(entry), entry]));
-    for (const key of this.#entries.keys()) this.#declare(key);
+    withSharedClock(place.platform, place.opts.parent, () => {
+      for (const key of this.#entries.keys()) this.#declare(key);
+    });
   }
 
   /** A copy of a part of the config, with an output in the place of each `${secret:path}`. */

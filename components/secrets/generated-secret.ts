@@ -36,7 +36,7 @@ export type GeneratedSecretArgs = Omit<Fields, "issuer"> & {
   issuer?: Fields["issuer"] | GeneratedSecret;
   /** The secrets that its own and its keys' `issuer` may name, under those names. */
   issuers?: Record<string, GeneratedSecret>;
-  /** Edits the arguments of the children. */
+  /** Changes the arguments of the resources that this component creates. */
   transform?: LiveArgs["transform"];
 };
 
@@ -104,9 +104,7 @@ export class GeneratedSecret extends Component {
     if (!Object.hasOwn(this.#data, key)) refuse(this.subject, [dangling([], "key", key, Object.keys(this.#data))]);
     return withFallback(this.#data, key).apply((value) => {
       if (value !== undefined || this.#spec.touch !== false) return value ?? "";
-      throw new CroftError(
-        `${this.subject} has no value for "${key}", as "touch: false" keeps it from being generated.`,
-      );
+      throw new CroftError(`${this.subject} has no value for "${key}", because "touch: false" prevents generating it.`);
     });
   }
 

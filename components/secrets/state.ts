@@ -3,6 +3,7 @@ import { DAY } from "../core/duration";
 import { at, entriesAt, fromJson, isChildOf, lacks, required, type Resource, textAt, UNKNOWN } from "../core/planned";
 import { dynamicIn, dynamicType, nameOf, reveal, type StackResource } from "../core/stack";
 import { fromBase64 } from "../core/text";
+import { compact, mapValues } from "../core/values";
 import type { Status } from "./annotations";
 import type { ClockState } from "./record/clock-provider";
 import type { History, Request, Values } from "./record/rotation";
@@ -29,6 +30,11 @@ export interface RecordState {
 export const KEY_PREFIX = "key:";
 
 export const RECORD_SUFFIX = "-record";
+export const CLOCK_SUFFIX = "-clock";
+
+/** What a platform's clock calls a key. It stays the same when the platform is renamed with an alias. */
+export const sharedClockKey = (platform: string, secret: string, key: string): string =>
+  `${secret.slice(platform.length + 1)}/${key}`;
 
 const RECORD = dynamicType("SecretRecord");
 const componentOf = (recordUrn: string): string => nameOf(recordUrn).slice(0, -RECORD_SUFFIX.length);
@@ -72,7 +78,12 @@ export interface KeyStatus {
 }
 
 /** `ticks` are those of the secret's clock. One that the record has not seen tells of a run that did not finish. */
-export function keyStatuses(secret: string, history: History, ticks: ClockState["ticks"], now: number): KeyStatus[] {
+export function keyStatuses(
+  secret: string,
+  history: History,
+  ticks: Partial<ClockState["ticks"]>,
+  now: number,
+): KeyStatus[] {
   return Object.entries(history.keys).map(([key, { since, dueAt, tick, rotated, failure: stored }]) => {
     const due = Date.parse(dueAt ?? "") <= now;
     const unfinished = due && ticks?.[key] !== undefined && ticks[key].at !== tick;
@@ -83,10 +94,15 @@ export function keyStatuses(secret: string, history: History, ticks: ClockState[
 }
 
 export function keyStatusesIn(resources: readonly StackResource[], now: number): KeyStatus[] {
-  const ticks = new Map(dynamicIn<ClockState>(resources, "RotationClock").map((it) => [it.parent, it.state.ticks]));
+  const clocks = new Map(dynamicIn<ClockState>(resources, "RotationClock").map((it) => [it.parent, it.state.ticks]));
+  const parents = new Map<string | undefined, string | undefined>(resources.map(({ urn, parent }) => [urn, parent]));
   return resources.flatMap((resource) => {
-    const secret = storedSecret(resource);
-    return secret?.history ? keyStatuses(secret.label, secret.history, ticks.get(resource.parent), now) : [];
+    const { component = "", label = "", history } = storedSecret(resource) ?? {};
+    if (!history) return [];
+    const platform = parents.get(resource.parent) ?? "";
+    const shared = (key: string) => clocks.get(platform)?.[sharedClockKey(nameOf(platform), component, key)];
+    const ticks = clocks.get(resource.parent) ?? compact(mapValues(history.keys, (_, key) => shared(key)));
+    return keyStatuses(label, history, ticks, now);
   });
 }
 

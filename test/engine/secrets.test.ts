@@ -1,5 +1,4 @@
 // A secret's life on the real engine and API server.
-import fs from "node:fs";
 import type { ClientRequest } from "node:http";
 import https from "node:https";
 import { newAuthority } from "../../sandbox/world/certificates";
@@ -91,18 +90,6 @@ async function annotations(name: string) {
   );
 }
 
-/** Moves every time that these resources have recorded into the past. */
-function backdate(names: string[], milliseconds: number): void {
-  const earlier = (time: string) => new Date(Date.parse(time) - milliseconds).toISOString();
-  const state = JSON.parse(project.stateText());
-  for (const name of names) {
-    const resource = state.checkpoint.latest.resources.find(({ urn }) => urn.endsWith(`::${name}`));
-    for (const side of ["inputs", "outputs"])
-      resource[side] = JSON.parse(JSON.stringify(resource[side]).replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, earlier));
-  }
-  fs.writeFileSync(project.stateFile, JSON.stringify(state));
-}
-
 beforeAll(async () => {
   const namespace = await createNamespace();
   settings = { namespace, age: "1h", db: { keys: ["gone"] }, issuer: { certificate: ca.cert, privateKey: ca.key } };
@@ -172,7 +159,7 @@ test("a second up changes nothing", async () => {
 test("once the age is up, preview shows a change to those keys alone", async () => {
   await pulumi("up", { age: "50m", frozen: { age: "1s", touch: false } });
   expect(await all()).toEqual(first);
-  backdate(
+  project.backdate(
     ["db", "ssh", "basic", "pull"].flatMap((name) => [`${name}-clock`, `${name}-record`]),
     HOUR,
   );

@@ -170,6 +170,18 @@ export class TestProject {
     return fs.readFileSync(this.stateFile, "utf8");
   }
 
+  /** Moves every time that these resources have recorded into the past. */
+  backdate(names: string[], milliseconds: number): void {
+    const earlier = (time: string) => new Date(Date.parse(time) - milliseconds).toISOString();
+    const state = JSON.parse(this.stateText());
+    for (const name of names) {
+      const resource = state.checkpoint.latest.resources.find(({ urn }) => urn.endsWith(`::${name}`));
+      for (const side of ["inputs", "outputs"])
+        resource[side] = JSON.parse(JSON.stringify(resource[side]).replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, earlier));
+    }
+    fs.writeFileSync(this.stateFile, JSON.stringify(state));
+  }
+
   /** The resources in the state, with each secret replaced by its value. */
   async resources(): Promise<StateResource[]> {
     const { stdout } = await this.run(["stack", "export", "--show-secrets"]);

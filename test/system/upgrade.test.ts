@@ -225,6 +225,13 @@ describe.each(RELEASES)("from %s", (commit) => {
     expect(changes((await project.preview({ args: ["--expect-no-changes"] })).steps)).toEqual([]);
   });
 
+  test("a secret whose old date has come rotates, though its new clock has not ticked", async () => {
+    const state = project.stateText();
+    project.backdate(["p-cookie-record"], 30 * 86_400_000);
+    const { steps } = await project.preview().finally(() => fs.writeFileSync(project.stateFile, state));
+    expect(Object.keys(steps.find(({ name }) => name === "p-cookie-content").diff)).toContain("data.key");
+  });
+
   test("the old scan results open, and the next run is compared with them", async () => {
     expect(await json("scan", "results", "perimeter")).toMatchObject(scan);
     const { findings } = await json("scan", "run", "perimeter");

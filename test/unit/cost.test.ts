@@ -26,6 +26,14 @@ test.each<[GeneratedSecretArgs, string[]]>([
   expect(types.sort()).toEqual(["GeneratedSecret", "SecretRecord", ...more].sort());
 });
 
+test("a platform's secrets share one clock, but for those with a certificate", async () => {
+  const secrets = ["a", "b", "c"].map((name) => `{ name: ${name}, keys: [password], age: 30d }`);
+  new Platform("p", load(`name: acme\nnamespace: n\nsecrets: [${secrets}, { name: tls, type: kubernetes.io/tls }]`));
+  await pulumi.runtime.waitForRPCs();
+  const count = (wanted: string) => types.filter((type) => type === wanted).length;
+  expect([count("RotationClock"), count("RandomPassword"), count("SecretRecord")]).toEqual([2, 3, 4]);
+});
+
 // The SDK walks an output's whole value in search of unknowns, and a resource leads to every other.
 test("no output holds the resources that a release waits for", async () => {
   const releases: unknown[] = [];
@@ -40,4 +48,15 @@ test("no output holds the resources that a release waits for", async () => {
     ["ReleaseCommand", "Release", "ServerNetwork"],
     ["Release", "Release", "ServerNetwork"],
   ]);
+});
+
+test("nor those that a volume waits for", async () => {
+  const volumes: unknown[] = [];
+  const note = ({ type, opts }: pulumi.ResourceTransformationArgs) =>
+    void (type.endsWith(":Volume") && volumes.push(opts.dependsOn));
+  new Platform("p", load("name: acme\nservices: [{ type: docker, name: web, image: a:1 }]"), {
+    transformations: [note],
+  });
+  await pulumi.runtime.waitForRPCs();
+  expect(volumes.map((dependsOn) => dependsOn instanceof Promise)).toEqual([true, true]);
 });

@@ -152,6 +152,31 @@ describe("a record", () => {
     fc.assert(property, { seed: 1 });
   });
 
+  test("that moves to a new clock rotates when it was due, keeps its overlaps, and comes back into step", () => {
+    const days = (max: number) => fc.integer({ min: 1, max });
+    const property = fc.property(days(29), days(25), days(3), (moved, overlap, oldCount) => {
+      const policy = { age: 30 * DAY, overlap: overlap * DAY };
+      const keys = { a: { age: policy.age, identity: "" } };
+      let record = run(undefined, 0, `v${oldCount}`, { policy, key: { tick: iso(0) } });
+      let clock: object = {};
+      const rotations = [0];
+      for (let day = moved; day <= 300; day++) {
+        clock = { keys, ticks: advanceClock(clock, keys, day * DAY) };
+        const { count, at } = clock.ticks.a;
+        // A provider makes a new value whenever the count changes.
+        const candidate = count === oldCount && day < moved + 30 ? `v${oldCount}` : `v${count} of ${at}`;
+        const next = run(record, day, candidate, { policy, key: { tick: at } });
+        if (next.values.a !== record.values.a) rotations.push(day);
+        record = next;
+      }
+      const lives = rotations.slice(1).map((day, index) => day - rotations[index]);
+      expect([lives[0], lives.at(-1), Math.max(...lives)]).toEqual([30, 30, 30]);
+      expect(Math.min(...lives)).toBeGreaterThanOrEqual(Math.max(15, overlap));
+      expect(record.history.keys.a.since).toBe(clock.ticks.a.at);
+    });
+    fc.assert(property, { seed: 1 });
+  });
+
   test("whose clock ticked without it is reported as failed", () => {
     const ticked = run(undefined, 0, "one", { policy, key: { tick: iso(0) } });
     expect(keyStatuses("s", ticked.history, { a: { count: 1, at: iso(0) } }, 31 * DAY)).toMatchObject([
@@ -187,7 +212,7 @@ describe("adopt, set on a secret that has values already,", () => {
   test("is refused where the Secret is its own", async () => {
     await expect(
       check(await check({}, {}), { adopt: true }, { data: { a: "generated" }, byCroft: true }),
-    ).rejects.toThrow("would delete it");
+    ).rejects.toThrow("adopting the Secret would delete it");
   });
 });
 

@@ -25,7 +25,8 @@ export const quoted = (entries: readonly { name: string }[]): string =>
   entries.map(({ name }) => `"${name}"`).join(" or ");
 
 /** Ends the fix of what looks like a rename. */
-export const IF_NO_RENAME = "If this is no rename, add the new one in one up, and remove the old one in the next";
+export const IF_NO_RENAME =
+  "If this is not a rename, add the new entry and run pulumi up, then remove the old entry and run pulumi up again";
 
 export function checkScope(old: Scope, wanted: Scope): Refusal[] {
   const [what, was, now] =
@@ -36,7 +37,7 @@ export function checkScope(old: Scope, wanted: Scope): Refusal[] {
   return [
     {
       message:
-        `The ${what} "${was}" would be renamed to "${now}". That name starts the names of servers, volumes and buckets, ` +
+        `The ${what} "${was}" would be renamed to "${now}". That name is the prefix of the names of servers, volumes and buckets, ` +
         "and of the folders that hold the backups, so the data would be left behind.",
       fix:
         `set the name back to "${was}". To move to another, deploy it as a new stack, copy the data over ` +
@@ -61,6 +62,6 @@ export function checkObjects(olds: Holdings<HeldObject>, news: Holdings<HeldObje
     .filter((old) => old.protected)
     .map(({ subject }) => ({
       message: `${subject} is protected, and would be deleted or replaced.`,
-      fix: 'put it back as it was. To let it go, set "protect: false" on it or on the platform, run pulumi up, and then make this change',
+      fix: 'undo the change. To delete it, set "protect: false" on it or on the platform, run pulumi up, and then make this change',
     }));
 }

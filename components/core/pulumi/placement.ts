@@ -9,7 +9,7 @@ interface Entry {
 /** What a platform gives the components of its entries: their names, namespace, scope and options. */
 export class Placement {
   constructor(
-    private readonly platform: string,
+    readonly platform: string,
     readonly scope: Scope,
     readonly namespace: string | undefined,
     /** The default for what holds data. */

@@ -96,7 +96,9 @@ export function declareNative(name: string, args: NativeArgs, parent: pulumi.Res
     jobTemplate: { metadata: { labels: { ...metadata.labels, "croft/scan": asLabel(spec.name) } }, spec: jobSpec },
   };
   const cronJob = new k8s.batch.v1.CronJob(
-    ...withLateDependencies(transformed(transform?.cronJob, `${name}-cronjob`, { metadata, spec: cron }, { parent, dependsOn })),
+    ...withLateDependencies(
+      transformed(transform?.cronJob, `${name}-cronjob`, { metadata, spec: cron }, { parent, dependsOn }),
+    ),
   );
   if (schedule !== undefined || spec.suspend) return { cronJob, plan: planMap, serviceAccount };
 
@@ -110,6 +112,8 @@ export function declareNative(name: string, args: NativeArgs, parent: pulumi.Res
   const replaceOnChanges = ['metadata.annotations["croft/target"]'];
   const jobOptions = { parent, dependsOn, deleteBeforeReplace: true, ignoreChanges: ["spec"], replaceOnChanges };
   const jobArgs = { metadata: { ...metadata, annotations }, spec: jobSpec };
-  const job = new k8s.batch.v1.Job(...withLateDependencies(transformed(transform?.job, `${name}-job`, jobArgs, jobOptions)));
+  const job = new k8s.batch.v1.Job(
+    ...withLateDependencies(transformed(transform?.job, `${name}-job`, jobArgs, jobOptions)),
+  );
   return { cronJob, job, plan: planMap, serviceAccount };
 }

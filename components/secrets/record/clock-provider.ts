@@ -18,7 +18,8 @@ export function advanceClock(olds: Partial<ClockState>, keys: ClockState["keys"]
   return mapValues(keys, ({ age, identity }, name) => {
     const last = olds.ticks?.[name];
     if (last && olds.keys?.[name]?.identity === identity && Date.parse(last.at) + age > now) return last;
-    return { count: (last?.count ?? 0) + 1, at: new Date(now).toISOString() };
+    // The clocks of format version 1 count from 1. So a key that comes from one gets a new candidate, ready for when it is due.
+    return { count: last ? last.count + 1 : 0, at: new Date(now).toISOString() };
   });
 }
 

@@ -27,7 +27,7 @@ function latest(
   const [ours, theirs] = [inState.history.generatedAt, inStore.history.generatedAt];
   if (ours && theirs && ours !== theirs) {
     throw new CroftError(
-      `${subject} was generated twice: the secret store has other values than the state. Move the store's entry aside to keep the state's.`,
+      `${subject} was generated twice: the secret store and the state have different values. To keep the state's values, move or rename the store's entry.`,
     );
   }
   return inStore.history.changes > inState.history.changes ? inStore : inState;

@@ -8,17 +8,9 @@ import type { SecretSpec } from "../fields";
 import type { KeyPlan } from "../key-plans";
 import { KEY_PREFIX, RECORD_SUFFIX, type RecordState } from "../state";
 import { type CandidateArgs, declareCandidate, type Supply } from "./candidates";
-import type { Tick } from "./clock-provider";
+import { declareTicks } from "./clock";
 import { mockedValues } from "./mocked-values";
 import type { History, Request, Values } from "./rotation";
-
-class RotationClock extends DynamicResource {
-  declare readonly ticks: pulumi.Output<Record<string, Tick> | undefined>;
-
-  constructor(name: string, keys: pulumi.Inputs, opts: pulumi.CustomResourceOptions) {
-    super("RotationClock", name, { keys, ticks: undefined }, opts);
-  }
-}
 
 /** A secret's arguments, with what follows from them. */
 export interface ResolvedSecret extends SecretSpec {
@@ -53,7 +45,7 @@ export class SecretRecord extends DynamicResource {
       // By default this holds even once the last key that never rotates is gone from the program.
       protect: spec.protect ?? true,
       seed: seed && pulumi.secret(seed),
-      keys: requestKeys(name, args, { parent }),
+      keys: requestKeys(name, args, parent),
     };
     const inputs = {
       label,
@@ -88,15 +80,19 @@ function identityOf({ recipe: { commonName, dnsNames, ipAddresses, ...plain }, p
 function requestKeys(
   name: string,
   { spec: { plans, touch = true }, label, issuerOf }: RecordArgs,
-  opts: pulumi.CustomResourceOptions,
+  parent: pulumi.Resource,
 ): Record<string, Supply> {
-  const ageing = plans.filter(({ policy }) => touch && policy.age !== undefined);
   const ages = Object.fromEntries(
-    ageing.map((plan) => [plan.name, { age: plan.policy.age, identity: identityOf(plan) }]),
+    plans.flatMap((plan) => {
+      const { age } = plan.policy;
+      return touch && age !== undefined ? [[plan.name, { age, identity: identityOf(plan) }] as const] : [];
+    }),
   );
-  const clock = ageing.length > 0 ? new RotationClock(`${name}-clock`, ages, opts) : undefined;
+  // A key that changes clocks gets its next value early, and a certificate would be expiring meanwhile.
+  const mayShare = plans.every(({ recipe }) => recipe.format !== "certificate");
+  const tickOf = declareTicks(name, ages, parent, mayShare);
   const requests = plans.map((plan) => {
-    const tick = plan.name in ages ? clock?.ticks.apply((ticks) => ticks?.[plan.name]) : undefined;
+    const tick = Object.hasOwn(ages, plan.name) ? tickOf(plan.name) : undefined;
     const identity = identityOf(plan);
     const generation = tick?.apply((now) => `${identity} ${now?.count}`) ?? identity;
     const issuer = issuerOf(plan);
@@ -109,7 +105,7 @@ function requestKeys(
       tick: tick?.apply((now) => now?.at),
       issuer: issuer?.certificate,
       ...(touch &&
-        declareCandidate(`${name}-key+${plan.name}`, { plan, generation, issuer, fallbackName: label }, opts)),
+        declareCandidate(`${name}-key+${plan.name}`, { plan, generation, issuer, fallbackName: label }, { parent })),
     };
     return [plan.name, request] as const;
   });

@@ -101,6 +101,14 @@ function dueAt(since: string, { policy, parts }: KeyRequest, values: Values): st
   }
 }
 
+/**
+ * When the age of a value begins that was made at `tick`, before its key was due. Counting from then puts the key back in step
+ * with its clock, so that no later value waits in the state. It still lasts for half its age, and for the whole overlap.
+ */
+function sinceOfSpare(tick: string, { age = 0, overlap = 0 }: Policy, now: number): string {
+  return iso(Math.min(now, Math.max(Date.parse(tick), now - age + Math.max(age / 2, overlap))));
+}
+
 interface Outcome {
   history?: KeyHistory;
   values: Values;
@@ -178,8 +186,10 @@ function advanceKey(
   if (wanted && fresh) {
     const kept = policy.overlap === undefined ? {} : pick(current, names, PREVIOUS);
     const previousUntil = policy.overlap === undefined ? undefined : iso(now + policy.overlap);
+    const isSpare = due && !reshaped && !demanded && tick !== undefined && tick === before.tick;
+    const since = isSpare ? sinceOfSpare(tick, policy, now) : start;
     return {
-      ...outcome({ ...candidate, ...issuer, ...kept }, start, { previousUntil, rotated: true }),
+      ...outcome({ ...candidate, ...issuer, ...kept }, since, { previousUntil, rotated: true }),
       event: "rotated",
     };
   }
@@ -200,7 +210,9 @@ function advanceKey(
 export function yieldToSeed(old: SecretRecord, { subject, keys, seed }: Omit<Request, "givenChanged">): SecretRecord {
   const live = Object.entries(keys).filter(([, { parts }]) => seed?.data[parts.value] !== undefined);
   if (seed?.byCroft && live.some(([, { parts }]) => seed.data[parts.value] === old.values[parts.value])) {
-    throw new CroftError(`${subject} made its Secret itself, and adopting it would delete it. Remove "adopt: true".`);
+    throw new CroftError(
+      `${subject} already manages its Secret, and adopting the Secret would delete it. Remove "adopt: true".`,
+    );
   }
   const kept = Object.entries(old.history.keys).filter(([name]) => !live.some(([key]) => key === name));
   return { ...old, history: { ...old.history, keys: Object.fromEntries(kept) } };
