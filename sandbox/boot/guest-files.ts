@@ -102,7 +102,8 @@ export function prepareDisk(dir: string, server: Server, addresses: PublicAddres
     for (const [name, text] of Object.entries(files)) {
       writeFile(path.join(folder, "upper", name), text, name.endsWith("user-data") ? 0o600 : 0o644);
     }
-    if (first && fs.existsSync(extraFiles(dir))) fs.cpSync(extraFiles(dir), path.join(folder, "upper"), { recursive: true });
+    if (first && fs.existsSync(extraFiles(dir)))
+      fs.cpSync(extraFiles(dir), path.join(folder, "upper"), { recursive: true });
   } finally {
     process.umask(umask);
   }

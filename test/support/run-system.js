@@ -10,26 +10,28 @@ const { parseArgs } = require("node:util");
 const AT_ONCE = Number(process.env.CROFT_TEST_SANDBOXES ?? 2);
 /** These begin first, so that none of them is left to run alone at the end. */
 const LONGEST = [
-  "gapless",
-  "product",
   "upgrade",
+  "gapless",
   "sharing",
   "recovery",
+  "product",
   "drills",
-  "postgresql",
-  "alerts",
   "keys",
+  "alerts",
+  "scans",
   "faults",
   "moves",
+  "postgresql",
   "releases",
-  "scans",
-  "platform",
-  "dumps",
-  "moving-in",
-  "shortages",
   "hosts",
-  "apps",
   "shared-commands",
+  "dumps",
+  "shortages",
+  "platform",
+  "moving-in",
+  "apps",
+  "smoke",
+  "tutorial",
 ];
 
 const { values, positionals } = parseArgs({ options: { t: { type: "string" } }, allowPositionals: true });
