@@ -10,7 +10,7 @@ require.extensions[".ts"] = (module, file) => {
 };
 
 const PARTS = ["preview", "secrets", "scale", "guids", "limits"];
-/** These need root, and run only when they are named. */
+/** These need root. */
 const BOOTED = ["releases", "switches", "recovery", "postgresql", "sites", "watch"];
 
 // The tests' helpers register their clean-up with jest.
@@ -18,11 +18,7 @@ const cleanUps = [];
 globalThis.afterAll = (cleanUp) => cleanUps.push(cleanUp);
 
 async function measure(parts) {
-  const cpus = os.cpus();
-  console.log(
-    `${cpus.length} x ${cpus[0].model}, ${Math.round(os.totalmem() / 2 ** 30)} GiB, Node ${process.version}\n`,
-  );
-  console.log("| Measure | Croft | Baseline | Ratio | Target | Result |\n|---|---|---|---|---|---|");
+  console.log("\n| Measure | Croft | Baseline | Ratio | Target | Result |\n|---|---|---|---|---|---|");
   try {
     for (const part of parts)
       for (const row of await require(`./${part}.ts`).measure()) console.log(`| ${row.join(" | ")} |`);
@@ -31,20 +27,31 @@ async function measure(parts) {
   }
 }
 
-async function main(chosen) {
-  if (chosen.length > 0 && chosen.every((part) => BOOTED.includes(part))) {
-    return inBootedSandbox({}, (env) => {
-      process.env.CROFT_TEST_ENV = JSON.stringify(env);
-      return measure(chosen).then(() => 0);
-    });
-  }
-  if (!chosen.every((part) => PARTS.includes(part))) {
-    throw new Error(`Name no part, some of ${PARTS.join(", ")}, or some of ${BOOTED.join(", ")}.`);
-  }
+async function measureUnbooted(parts) {
   await setUp();
   const stop = () => globalThis.stopSandbox().finally(() => process.exit(1));
   process.once("SIGINT", stop).once("SIGTERM", stop);
-  await measure(chosen.length > 0 ? chosen : PARTS).finally(globalThis.stopSandbox);
+  await measure(parts).finally(globalThis.stopSandbox);
+  process.off("SIGINT", stop).off("SIGTERM", stop);
+}
+
+async function main(named) {
+  const all = [...PARTS, ...BOOTED];
+  if (!named.every((part) => all.includes(part))) throw new Error(`Name no part, or some of ${all.join(", ")}.`);
+  const chosen = named.length > 0 ? named : process.getuid() === 0 ? all : PARTS;
+  const [unbooted, booted] = [PARTS, BOOTED].map((parts) => chosen.filter((part) => parts.includes(part)));
+  // The booted sandbox starts this program a second time, with that variable.
+  if (!process.env.CROFT_TEST_DIR) {
+    const cpus = os.cpus();
+    const memory = Math.round(os.totalmem() / 2 ** 30);
+    console.log(`${cpus.length} x ${cpus[0].model}, ${memory} GiB, Node ${process.version}`);
+    if (unbooted.length > 0) await measureUnbooted(unbooted);
+  }
+  if (booted.length === 0) return;
+  await inBootedSandbox({}, (env) => {
+    process.env.CROFT_TEST_ENV = JSON.stringify(env);
+    return measure(booted).then(() => 0);
+  });
 }
 
 main(process.argv.slice(2)).catch((error) => {

@@ -1,16 +1,12 @@
-import path from "node:path";
-import { checkout } from "../support/exec";
 import { writeByHand } from "./by-hand";
 import { platform } from "./configs";
 import { inTurn, ratioRow } from "./measure";
-import { deploy, PLAIN, preview, PROGRAM } from "./stack";
+import { deploy, PLAIN, preview, PROGRAM, TUNING } from "./stack";
 
 const LIBRARY = `
 const { loadConfig, Platform } = require("pulumi-croft");
 const platform = new Platform("platform", loadConfig("cloud.yaml", { environment: "test" }));
 module.exports = { summary: platform.summary, credentials: platform.credentials };`;
-
-const TUNING = `require(${JSON.stringify(path.join(checkout, "dist/components/speed.js"))}).speedUpSdk();`;
 
 export async function measure(): Promise<string[][]> {
   const { project, count } = await deploy(

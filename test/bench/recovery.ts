@@ -23,30 +23,33 @@ export async function measure(): Promise<string[][]> {
   const rebuild = () => shop.up({ args: ["--refresh"] });
   let moment = "";
 
-  const results = await inTurn({
-    "Servers and data volumes gone, restored from the backup volumes": () =>
-      recover(() => shop.destroy(["data"]), rebuild),
-    "Servers and both volumes gone, restored from S3": () => recover(() => shop.destroy(["data", "backup"]), rebuild),
-    "PostgreSQL restored to a moment": () =>
-      recover(
-        () => ((moment = new Date().toISOString()), shop.sql("DROP TABLE orders")),
-        () => shop.croft(["backup", "restore", "db", "--to", moment, "--yes"]),
-      ),
-    "From a commit until its WAL is in S3, which is what can be lost": async () => {
-      await shop.addRows(1);
-      const segment = await shop.walSegment();
-      return time(() => eventually(() => shop.isArchived(segment)));
+  const results = await inTurn(
+    {
+      "Servers and data volumes gone, restored from the backup volumes": () =>
+        recover(() => shop.destroy(["data"]), rebuild),
+      "Servers and both volumes gone, restored from S3": () => recover(() => shop.destroy(["data", "backup"]), rebuild),
+      "PostgreSQL restored to a moment": () =>
+        recover(
+          () => ((moment = new Date().toISOString()), shop.sql("DROP TABLE orders")),
+          () => shop.croft(["backup", "restore", "db", "--to", moment, "--yes"]),
+        ),
+      "From a commit until its WAL is in S3, which is what can be lost": async () => {
+        await shop.addRows(1);
+        const segment = await shop.walSegment();
+        return time(() => eventually(() => shop.isArchived(segment)));
+      },
+      "`croft adopt` on an empty state": () =>
+        recover(
+          async () => {
+            await shop.croft(["kit", "save"]);
+            fs.rmSync(shop.project.stateFile);
+            await shop.project.run(["stack", "init", shop.project.stack]);
+          },
+          () => shop.croft(["adopt", "--yes"]),
+        ),
     },
-    "`croft adopt` on an empty state": () =>
-      recover(
-        async () => {
-          await shop.croft(["kit", "save"]);
-          fs.rmSync(shop.project.stateFile);
-          await shop.project.run(["stack", "init", shop.project.stack]);
-        },
-        () => shop.croft(["adopt", "--yes"]),
-      ),
-  });
+    1,
+  );
   await removeServers();
   return Object.entries(results).map(([what, seconds]) => plainRow(what, seconds, "s"));
 }

@@ -8,13 +8,16 @@ import { time } from "./measure";
 /** The shipped program, on the project's cloud.yaml. */
 export const PROGRAM = `module.exports = require(${JSON.stringify(path.join(checkout, "stacks/main.js"))});`;
 
+/** What the shipped program begins with. */
+export const TUNING = `require(${JSON.stringify(path.join(checkout, "dist/components/speed.js"))}).speedUpSdk();`;
+
 /** How the shipped program runs, and how a plain compiled one does. */
 const SHIPPED = parse(fs.readFileSync(path.join(checkout, "Pulumi.yaml"), "utf8")).runtime;
 export const PLAIN = { name: "nodejs", options: { typescript: false } };
 
-/** Deploys a config with the shipped program, and counts the resources in its state. */
-export async function deploy(config: string): Promise<{ project: TestProject; count: number }> {
-  const project = createProject({ files: { "cloud.yaml": config, "index.js": PROGRAM }, env: PLAIN_NODE });
+/** Deploys a config with the shipped program, or another, and counts the resources in its state. */
+export async function deploy(config: string, program = PROGRAM): Promise<{ project: TestProject; count: number }> {
+  const project = createProject({ files: { "cloud.yaml": config, "index.js": program }, env: PLAIN_NODE });
   // This `up` is not measured, and a checkpoint for each step would take minutes.
   await project.up({ env: { PULUMI_EXPERIMENTAL: "true", PULUMI_SKIP_CHECKPOINTS: "true" } });
   const count = JSON.parse(project.stateText()).checkpoint.latest.resources.length;
