@@ -48,9 +48,9 @@ function hostsOf(name: string | undefined, options: Options, chosen = selectHost
     release ? release.takesBackups : hasVolumes,
   );
   if (hosts.length > 0) return hosts;
-  const why = "it is stateless, or backup.enabled is false";
   const several = name === undefined || chosen.some(isServer);
-  throw new CroftError(`${several ? "No service here takes" : `"${name}" takes no`} backups: ${why}.`);
+  const cause = several ? "No service here takes backups: each" : `"${name}" takes no backups: it`;
+  throw new CroftError(`${cause} is stateless, or has backup.enabled set to false.`);
 }
 
 const DOING: Record<string, string> = { now: "backing up", verify: "verifying its backups", restore: "restoring" };

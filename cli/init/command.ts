@@ -12,6 +12,7 @@ function init(dir: string, { name, json }: { name?: string; json?: boolean }): v
   console.log("\nTry it in the sandbox, which needs no account:");
   for (const command of next) console.log(`  ${command}`);
   console.log("\nThen edit cloud.yaml. Its first lines say how to deploy it for real.");
+  console.log("To boot its server on this machine, see node_modules/pulumi-croft/docs/tutorial.md.");
 }
 
 export const initCommand = withExits(new Command("init"), {

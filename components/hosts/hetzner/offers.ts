@@ -113,7 +113,7 @@ export function checkOrder(offers: readonly Offer[], order: Order): Problem[] {
 /** What to do if an order fails. A program never learns that one has, so this is said beforehand. */
 export function adviseOnOrder(offers: readonly Offer[], order: Order): string {
   return [
-    `Ordering ${order.type} in ${order.location}. If Hetzner refuses, follow the advice for its error, and run pulumi up --refresh:`,
+    `Ordering ${order.type} in ${order.location}. You need the following only if Hetzner refuses the order. In that case, do what its error calls for, and run pulumi up --refresh:`,
     `  resource_unavailable: ${[...alternatives(offers, order), "wait"].join("; or ")}`,
     "  resource_limit_exceeded: ask for a higher limit in Hetzner's console, under Limits",
     '  to remove a server instead: first run pulumi up with "protect: false" as the only change. It takes effect even if the order fails',
