@@ -1,4 +1,4 @@
-// The check that a host runs, against a server on loopback. Only `docker`, which would give the container's address, is left out.
+// The check that a host runs, against a server on loopback. Only Docker, which would give the container's address, is left out.
 import http from "node:http";
 import fs from "node:fs";
 import type { AddressInfo } from "node:net";
@@ -36,7 +36,7 @@ async function check(app: App, domains = ["shop.example"]): Promise<string> {
     fs.mkdirSync(path.dirname(target), { recursive: true });
     fs.writeFileSync(target, String(file.content));
   }
-  const script = `exec 2>&1; docker() { echo 127.0.0.1; }; touch "$RELEASE/release.env"; source "$RELEASE/files$0"
+  const script = `exec 2>&1; touch "$RELEASE/release.env"; source "$RELEASE/files$0"; address_of() { echo 127.0.0.1; }
     await_health true is_healthy app && echo passed || echo "$reason"`;
   const child = spawn("bash", ["-c", script, `${OWN_SLOT.scripts}/health.sh`], {
     env: { ...process.env, RELEASE, HEALTH_LIMIT: "0" },
