@@ -43,14 +43,20 @@ const waiting = [...new Set([...LONGEST, ...all])].filter(
 );
 const alone = waiting.length === 1;
 const results = [];
+const running = new Set();
 
 async function run(name) {
   const start = performance.now();
   const args = [require.resolve("./run-booted"), name, ...(values.t ? ["-t", values.t] : [])];
-  const child = spawn(process.execPath, args, { stdio: alone ? "inherit" : ["ignore", "pipe", "pipe"] });
+  // Linux shares the processor out by session, and each service on a guest has one. In a common session, the tests' own
+  // commands would wait behind all of those.
+  const options = alone ? { stdio: "inherit" } : { stdio: ["ignore", "pipe", "pipe"], detached: true };
+  const child = spawn(process.execPath, args, options);
+  running.add(child);
   // Side by side, each file's output is held back until it has ended.
   const streams = alone ? [] : [child.stdout, child.stderr];
   const [[status], ...output] = await Promise.all([once(child, "exit"), ...streams.map(text)]);
+  running.delete(child);
   process.stderr.write(output.join(""));
   const seconds = String(Math.round((performance.now() - start) / 1000)).padStart(5);
   results.push(`${status === 0 ? "passed" : "FAILED"} ${seconds} s  ${name}`);
@@ -61,5 +67,11 @@ async function lane() {
   while (waiting.length > 0) await run(waiting.shift());
 }
 
+function interrupt(signal) {
+  waiting.length = 0;
+  for (const child of running) process.kill(-child.pid, signal);
+}
+
+if (!alone) for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, interrupt);
 if (waiting.length === 0) throw new Error(`No system test has such a name. There are: ${all.join(", ")}.`);
 void Promise.all(Array.from({ length: AT_ONCE }, lane)).then(() => console.error(`\n${results.join("\n")}`));

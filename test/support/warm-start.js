@@ -7,8 +7,10 @@ const path = require("node:path");
 const v8 = require("node:v8");
 const vm = require("node:vm");
 
-// These processes end before an optimizing compiler or more threads would pay off.
-for (const flag of ["--no-opt", "--no-parallel-scavenge", "--semi-space-growth-factor=8"]) v8.setFlagsFromString(flag);
+// These processes end before an optimizing compiler or more threads would pay off. The CLI is the exception, because it runs
+// scrypt in JavaScript for a recovery kit.
+const FLAGS = ["--no-opt", "--no-parallel-scavenge", "--semi-space-growth-factor=8"];
+if (!/croft(\.js)?$/.test(process.argv[1])) for (const flag of FLAGS) v8.setFlagsFromString(flag);
 
 /** Its files stay in place during a run. Those of a test's project do not. */
 const CHECKOUT = path.resolve(__dirname, "../..") + path.sep;
