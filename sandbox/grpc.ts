@@ -1,6 +1,9 @@
 import { createRequire } from "node:module";
 import { promisify } from "node:util";
 import type * as Grpc from "@grpc/grpc-js";
+import { answerProbes } from "./probe";
+
+answerProbes();
 
 /** Loads the very copy of a package that the SDK's generated code uses, wherever the package manager put it. */
 export const requireFromSdk = createRequire(require.resolve("@pulumi/pulumi/package.json"));

@@ -2,12 +2,11 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { installPackage } from "../../sandbox/tools";
 import { textsOf } from "../support/docs";
+import { CURRENT_LTS, ltsNode } from "../support/lts";
 import { checkout, copyCheckout, packCopy, run } from "../support/pack";
 import { readArguments } from "../support/undocumented";
 
-const CURRENT_LTS = "24";
 const work = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "croft-package-")));
 const source = path.join(work, "source");
 
@@ -89,7 +88,7 @@ test("from npm pack, a TypeScript program deploys, the guide's unit tests pass, 
 }, 900_000);
 
 test("from a git URL, what croft init writes in an empty folder deploys, on the current Node LTS with the newest Pulumi SDK", () => {
-  const node = path.join(installPackage(`nodejs=${CURRENT_LTS}`), "bin/node");
+  const node = ltsNode();
   const PATH = [path.dirname(node), process.env.PATH].join(path.delimiter);
   expect(run(work, ["node", "--version"], PATH)).toMatch(new RegExp(`^v${CURRENT_LTS}\\.`));
   const newest = run(work, ["npm", "view", "@pulumi/pulumi", "version"], PATH).trim();
