@@ -7,7 +7,17 @@ import { type Field, fieldOf } from "../../components/config/fields";
 import { platformSchema } from "../../components/config/schema";
 import { readProject } from "../../sandbox/plugins/hcloud/project";
 import { registry } from "../../components/services/registry";
-import { CROFT, createProject, exec, kubectl, sandboxEnv, secretData, tempDir, uniqueName } from "../support";
+import {
+  CROFT,
+  createProject,
+  exec,
+  kubectl,
+  PLAIN_NODE,
+  sandboxEnv,
+  secretData,
+  tempDir,
+  uniqueName,
+} from "../support";
 import { filesUnder, generatedSecrets, leaks, marker, stateFiles, watchArguments } from "../support/leaks";
 import { assumeRole, minio } from "../support/s3";
 
@@ -185,7 +195,14 @@ test("no marker and no generated secret is in the state, the output, rendered fi
   Object.assign(secrets, { ordinary: marker("ordinary"), library: marker("library") });
   const aws = { AWS_ENDPOINT_URL: minio.url, AWS_REGION: minio.region, AWS_CA_BUNDLE: path.join(tempDir(), "ca") };
   fs.writeFileSync(aws.AWS_CA_BUNDLE, minio.ca ?? "");
-  const env = { ...variables, ...aws, LIBRARY: secrets.library, CROFT_KIT_PASSPHRASE: "correct horse battery" };
+  // Pulumi is to write every file that it would for a user.
+  const env = {
+    ...PLAIN_NODE,
+    ...variables,
+    ...aws,
+    LIBRARY: secrets.library,
+    CROFT_KIT_PASSPHRASE: "correct horse battery",
+  };
   const project = createProject({ name: cloud, program, env, files: { "cloud.yaml": JSON.stringify(config) } });
   const croft = (...args: string[]) => project.exec([...CROFT, ...args]);
   const watcher = watchArguments();
