@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { parse } from "yaml";
 import { checkout } from "../support/exec";
-import { createProject, PLAIN_NODE, type TestProject } from "../support/project";
+import { createProject, ONE_CHECKPOINT, PLAIN_NODE, type TestProject } from "../support/project";
 import { time } from "./measure";
 
 /** The shipped program, on the project's cloud.yaml. */
@@ -19,7 +19,7 @@ export const PLAIN = { name: "nodejs", options: { typescript: false } };
 export async function deploy(config: string, program = PROGRAM): Promise<{ project: TestProject; count: number }> {
   const project = createProject({ files: { "cloud.yaml": config, "index.js": program }, env: PLAIN_NODE });
   // This `up` is not measured, and a checkpoint for each step would take minutes.
-  await project.up({ env: { PULUMI_EXPERIMENTAL: "true", PULUMI_SKIP_CHECKPOINTS: "true" } });
+  await project.up({ env: ONE_CHECKPOINT });
   const count = JSON.parse(project.stateText()).checkpoint.latest.resources.length;
   console.error(`deployed ${count} resources in ${project.dir}`);
   return { project, count };

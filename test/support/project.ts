@@ -75,7 +75,7 @@ export const PLAIN_NODE = {
 };
 
 /** The state is written once, at the end. An `up` that is to be killed does not come this way, and writes it at every step. */
-const ONE_CHECKPOINT = { PULUMI_EXPERIMENTAL: "true", PULUMI_SKIP_CHECKPOINTS: "true" };
+export const ONE_CHECKPOINT = { PULUMI_EXPERIMENTAL: "true", PULUMI_SKIP_CHECKPOINTS: "true" };
 
 const nameOf = (urn: string) => urn.split("::").slice(3).join("::");
 
