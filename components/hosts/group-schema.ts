@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { checked, name, object, scopeShape } from "../core/schema/parts";
 import { checkDnsZone } from "./placement-rules";
-import { environmentVars, groupShape, instanceType, location } from "./schema";
+import { environmentVars, instanceType, location } from "./schema";
+import { groupShape } from "./settings-schema";
 
 export const hostGroupSchema = checked(
   object({

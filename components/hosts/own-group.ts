@@ -3,7 +3,8 @@ import { refuse } from "../core/errors";
 import { scopeShape } from "../core/schema/parts";
 import { HostGroup } from "./group";
 import { originalName } from "./placement";
-import { groupShape, type HostConfig } from "./schema";
+import type { HostConfig } from "./schema";
+import { groupShape } from "./settings-schema";
 
 interface Member {
   /** The component's name, and how errors name it. */

@@ -1,7 +1,8 @@
 // Which volumes a server gets.
 import type { VolumeRole } from "./base/mounts";
 import { DEFAULT_DATA_SIZE, MAX_VOLUME_SIZE } from "./placement";
-import type { HostConfig, HostsConfig } from "./schema";
+import type { HostConfig } from "./schema";
+import type { HostsConfig } from "./settings-schema";
 
 export type Storage = "none" | "data" | "both";
 

@@ -4,7 +4,7 @@ import type { z } from "zod";
 import type { Problem } from "../core/errors";
 import type { HostGroup } from "../hosts/group";
 import type { Site } from "../hosts/placement-rules";
-import type { HostsConfig } from "../hosts/schema";
+import type { HostsConfig } from "../hosts/settings-schema";
 import type { ServerEntry } from "../hosts/shared/schema";
 import type { Logins, StepProps } from "../hosts/ssh/step-provider";
 import type { S3Bucket } from "../s3/bucket";

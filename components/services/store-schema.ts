@@ -1,7 +1,8 @@
 // The keys that services which hold data for others share: PostgreSQL and Garage.
 import { z } from "zod";
 import { duration, name, object, scopeShape } from "../core/schema/parts";
-import { groupShape, serviceShape } from "../hosts/schema";
+import { serviceShape } from "../hosts/schema";
+import { groupShape } from "../hosts/settings-schema";
 import { linkTargetShape } from "./links/schema";
 
 export const revision = z.union([z.string(), z.number()]);

@@ -1,6 +1,6 @@
 // What a server gets for a workload, worked out with no Pulumi.
 import { baseWorkload } from "../../components/hosts/base/base";
-import type { HostsConfig } from "../../components/hosts/schema";
+import type { HostsConfig } from "../../components/hosts/settings-schema";
 import { OWN_SLOT } from "../../components/hosts/slot";
 import { combine, type HostFile, type Workload } from "../../components/hosts/workload";
 import { slotWorkload } from "../../components/services/slot-workload";

@@ -2,7 +2,7 @@
 import { unescape } from "node:querystring";
 import { LETS_ENCRYPT } from "../domains/certificate-limits";
 import { envFile, script } from "../formats";
-import type { HostsConfig } from "../schema";
+import type { HostsConfig } from "../settings-schema";
 import type { HostFile } from "../workload";
 
 /** After a failure at Let's Encrypt, Caddy orders there again only once an order here has passed. */

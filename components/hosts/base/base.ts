@@ -1,7 +1,7 @@
 // What every server has, whatever its services: a firewall, key-only SSH, upkeep, its own checks and, where any may have a route, the proxy.
 import type { Input } from "@pulumi/pulumi";
 import { toCidr } from "../../core/ranges";
-import type { HostsConfig } from "../schema";
+import type { HostsConfig } from "../settings-schema";
 import { combine, template, type Workload } from "../workload";
 import type { ProxyOptions } from "./caddyfile";
 import { firewall, SSH_PORT } from "./firewall";

@@ -1,7 +1,7 @@
 // Caddy's config. It names no domain, so it stays the same when sites come and go.
 import { LETS_ENCRYPT } from "../domains/certificate-limits";
 import type { ServerPlace } from "../placement";
-import type { HostsConfig } from "../schema";
+import type { HostsConfig } from "../settings-schema";
 import type { Route } from "../workload";
 import { ACCESS_LOG, LOG_FORMAT } from "./access-log";
 import { MOUNT_POINTS } from "./mounts";

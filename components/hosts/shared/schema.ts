@@ -1,7 +1,8 @@
 // The keys of a server that several services share.
 import { z } from "zod";
 import { checked, exclusive, name, object, scopeShape } from "../../core/schema/parts";
-import { entryShape, groupShape, machineShape } from "../schema";
+import { entryShape, machineShape } from "../schema";
+import { groupShape } from "../settings-schema";
 
 const serverShape = {
   /**

@@ -15,7 +15,8 @@ import {
   textWhere,
 } from "../../core/schema/parts";
 import { sizeFrom } from "../../core/schema/size";
-import { checkNoData, environmentVars, groupShape, entryShape, serviceShape } from "../../hosts/schema";
+import { checkNoData, environmentVars, entryShape, serviceShape } from "../../hosts/schema";
+import { groupShape } from "../../hosts/settings-schema";
 import { links, linkTargetShape } from "../links/schema";
 import type { Linked } from "../links/workload";
 import { checkReach, endpointShape, isHttp } from "./endpoint-schema";

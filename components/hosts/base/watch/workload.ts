@@ -1,7 +1,7 @@
 // The timer by which each server checks itself, with Croft absent.
 import { join } from "node:path";
 import { envFile, scripts, unitText } from "../../formats";
-import type { HostsConfig } from "../../schema";
+import type { HostsConfig } from "../../settings-schema";
 import { isShared, library, OWN_SLOT, scriptFiles, SHARED, type Slot } from "../../slot";
 import { combine, type HostFile, type Workload } from "../../workload";
 import { type AlertOptions, alertsWorkload } from "./alerts";
